@@ -1,0 +1,136 @@
+package subnetenv
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hnsgate/hnsgate/pkg/textfile"
+)
+
+const (
+	clean = "FLANNEL_NETWORK=10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n"
+	dual  = "FLANNEL_NETWORK=10.1.0.0/16,10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\n" +
+		"FLANNEL_IPV6_NETWORK=fd00:42::/56\nFLANNEL_IPV6_SUBNET=fd00:42:0:2::1/64\nFLANNEL_MTU=1430\nFLANNEL_IPMASQ=false\n"
+)
+
+func edit(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }
+
+func utf16(ascii string) string { return strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
+
+// saved holds ways of saving clean, and a word of the quirk. flannel reads those without one.
+var saved = map[string]struct{ data, quirk string }{
+	"as written":      {clean, ""},
+	"no last newline": {strings.TrimSpace(clean), ""},
+	"CRLF":            {edit("\n", "\r\n"), ""},
+	"comments":        {"# lease\n\n" + clean + "  # end", ""},
+	"unknown key":     {clean + "FLANNEL_BACKEND=vxlan\n", ""},
+	"repeated key":    {"FLANNEL_MTU=9000\n" + clean, ""},
+	"BOM":             {"\ufeff" + clean, "byte order mark"},
+	"UTF-16":          {"\xff\xfe" + utf16(edit("\n", "\r\n")), "UTF-16"},
+	"UTF-16, no BOM":  {utf16(clean), "UTF-16"},
+	"CR":              {edit("\n", "\r"), "carriage return"},
+	"double quotes":   {edit("1450", `"1450"`), "line 3"},
+	"single quotes":   {edit("true", "'true'"), "line 4"},
+	"spaces":          {edit("=", " = "), "line 1"},
+	"trailing space":  {edit("true", "true "), "line 4"},
+	"export":          {edit("FLANNEL", "export FLANNEL"), "line 1"},
+	"inline comment":  {edit("1450", `"1450" # less 50`), "line 3"},
+	"True":            {edit("true", "True"), "line 4"},
+	"lower case":      {strings.ToLower(clean), "line 1"},
+}
+
+func TestWaysOfSaving(t *testing.T) {
+	for name, tc := range saved {
+		env, err := Parse([]byte(tc.data))
+		if err != nil || env.String() != clean {
+			t.Errorf("%s: got %q, %v", name, env, err)
+		}
+		if (env.Quirk == "") != (tc.quirk == "") || !strings.Contains(env.Quirk, tc.quirk) {
+			t.Errorf("%s: quirk %q, want %q", name, env.Quirk, tc.quirk)
+		}
+	}
+}
+
+func TestDualStackAndLists(t *testing.T) {
+	env, err := Parse([]byte(dual))
+	if err != nil || len(env.IPv4.Networks) != 2 || env.IPv6.Subnet.String() != "fd00:42:0:2::1/64" || env.IPMasq || env.String() != dual {
+		t.Errorf("got %#v, %v", env, err)
+	}
+	if spaced, err := Parse([]byte(strings.ReplaceAll(dual, ",", ", "))); err != nil || spaced.String() != dual || spaced.Quirk == "" {
+		t.Errorf("with a space in the list: %#v, %v", spaced, err)
+	}
+}
+
+func TestEveryCutIsIncomplete(t *testing.T) {
+	for _, whole := range []string{strings.TrimSpace(clean), strings.TrimSpace(dual), "\xff\xfe" + utf16(strings.TrimSpace(clean))} {
+		for n := range len(whole) {
+			if _, err := Parse([]byte(whole[:n])); !errors.Is(err, ErrIncomplete) {
+				t.Errorf("%q: got %v", whole[:n], err)
+			}
+		}
+	}
+}
+
+func TestErrorsNameKeyAndLine(t *testing.T) {
+	for data, want := range map[string]string{
+		edit("10.42.2.1/24", "10.42.2.1"):          `line 2: FLANNEL_SUBNET: "10.42.2.1" is not an IPv4 CIDR`,
+		edit("10.42.2.1/24", "fd00::1/64"):         `line 2: FLANNEL_SUBNET: "fd00::1/64" is not an IPv4 CIDR`,
+		edit("10.42.2.1/24", "10.9.2.1/24"):        "line 2: FLANNEL_SUBNET: 10.9.2.1/24 is outside the network 10.42.0.0/16",
+		edit("10.42.2.1/24", "10.42.2.1/8"):        "line 2: FLANNEL_SUBNET: 10.42.2.1/8 is outside the network 10.42.0.0/16",
+		edit("/16", "/16,"):                        `line 1: FLANNEL_NETWORK: "" is not an IPv4 CIDR`,
+		edit("1450", "-1"):                         `line 3: FLANNEL_MTU: "-1" is not a number of bytes`,
+		edit("true", "yes"):                        `line 4: FLANNEL_IPMASQ: "yes" is neither true nor false`,
+		edit("FLANNEL_MTU=", "MTU "):               `line 3: "MTU 1450" is not KEY=value`,
+		edit("FLANNEL_MTU=1450\n", ""):             "FLANNEL_MTU is missing: the file is incomplete",
+		clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n": "FLANNEL_IPV6_SUBNET is missing: the file is incomplete",
+	} {
+		_, err := Parse([]byte(data))
+		if parseErr, ok := errors.AsType[*Error](err); !ok || parseErr.Error() != want {
+			t.Errorf("%q: got %v, want %s", data, err, want)
+		}
+	}
+}
+
+func TestLoadRefusesByName(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "subnet.env")
+	for size, want := range map[int]error{MaxSize: nil, MaxSize + 1: textfile.ErrTooLarge} {
+		if err := os.WriteFile(path, []byte(clean+strings.Repeat("#", size-len(clean))), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Load(path); !errors.Is(err, want) {
+			t.Errorf("%d bytes: got %v, want %v", size, err, want)
+		}
+	}
+	if _, err := Load(dir); !errors.Is(err, textfile.ErrNotRegular) || !strings.Contains(err.Error(), dir) {
+		t.Errorf("a folder: got %v", err)
+	}
+}
+
+// FuzzParse holds that whatever is accepted has a clean copy that means the same.
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(dual))
+	for _, tc := range saved {
+		f.Add([]byte(tc.data))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		env, err := Parse(data)
+		if err != nil {
+			if _, ok := errors.AsType[*Error](err); !ok || strings.ContainsAny(err.Error(), "\r\n") {
+				t.Fatalf("error %q", err)
+			}
+			return
+		}
+		again, err := Parse([]byte(env.String()))
+		if err != nil || again.Quirk != "" || again.String() != env.String() {
+			t.Fatalf("the copy %q reads as %#v, %v", env, again, err)
+		}
+		// flannel's plugin finds a key only in this spelling, at the start of a line.
+		if env.Quirk == "" && env.IPMasq && !strings.Contains("\n"+string(data), "\nFLANNEL_IPMASQ=true") {
+			t.Fatal("flannel would miss IPMASQ, but there is no quirk")
+		}
+	})
+}
