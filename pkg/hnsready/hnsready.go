@@ -1,0 +1,125 @@
+// Package hnsready tells whether a Windows HNS network is ready to carry pods:
+// it exists, HNS has given it a management IP, and the right adapter holds that
+// address. [Look] asks once and [Wait] asks until the answer is yes.
+//
+// HNS is only ever read. Every call returns when its context ends, even if HNS
+// hangs, and a process never has more than one query in flight.
+package hnsready
+
+import (
+	"context"
+	"net/netip"
+	"time"
+)
+
+// Want describes a ready network. Fields left zero are not checked.
+type Want struct {
+	// Network is the exact name of the HNS network. If it is empty HNS is not
+	// asked, and the only check is that some adapter holds NodeIP.
+	Network string
+	// Type is Overlay or L2Bridge. Empty accepts both.
+	Type Type
+	// Subnet must be one of the network's subnets. Host bits are ignored.
+	Subnet netip.Prefix
+	// Interface is the name of the adapter that the network must be bound to.
+	// Case is ignored and * matches anything. "Ethernet" also matches the names
+	// that binding gives it, "vEthernet (Ethernet)" and "vEthernet (Ethernet) 2".
+	Interface string
+	// NodeIP is a range, or a single address as a /32 or /128, in which the
+	// bound adapter must hold an address.
+	NodeIP netip.Prefix
+	// EndpointOn lists the network types on which the host's own endpoint,
+	// named Network + "_ep", must exist.
+	EndpointOn []Type
+	// Leftover returns an error if the network dates from before this boot.
+	Leftover func(context.Context, Network) error
+	// Skip lists checks to leave out. CheckHNS leaves out all that read HNS.
+	Skip []Check
+}
+
+// Check names one condition of readiness.
+type Check string
+
+// The checks, in the order of a look.
+const (
+	CheckHNS          Check = "hns"           // HNS answers
+	CheckNetwork      Check = "network"       // a network of that name and type exists
+	CheckBoot         Check = "boot"          // it is not a leftover
+	CheckSubnet       Check = "subnet"        // it has the wanted subnet
+	CheckManagementIP Check = "management-ip" // HNS has given it a management IP
+	CheckInterface    Check = "interface"     // the wanted adapter holds that IP
+	CheckNodeIP       Check = "node-ip"       // that adapter holds the node's IP
+	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
+)
+
+// State is the result of a check.
+type State int
+
+// The states. Unknown means that a check it builds on did not hold.
+const (
+	Unknown State = iota
+	Holds
+	Fails
+)
+
+// Verdict is the result of one check. From Look and Wait it is the first check
+// that fails or, on a ready node, has State Holds and no Check.
+type Verdict struct {
+	Check Check
+	State State
+	// Seen, Expected and Remedy are for people; their wording may change.
+	Seen, Expected, Remedy string
+	// Err is set if the host could not be read. It may wrap ErrDown,
+	// ErrAccessDenied or the context's error.
+	Err error
+}
+
+// Ready reports whether the verdict is positive.
+func (v Verdict) Ready() bool { return v.State == Holds }
+
+// String returns "ready", or the check and what it saw.
+func (v Verdict) String() string {
+	if v.Check == "" && v.Ready() {
+		return "ready"
+	}
+	return string(v.Check) + ": " + v.Seen
+}
+
+// Look runs the checks once on this machine and stops at the first that fails.
+func Look(ctx context.Context, want Want) Verdict {
+	return look(ctx, Local(), want)
+}
+
+// Wait looks until the network is ready or ctx ends, and returns the last verdict.
+func Wait(ctx context.Context, want Want) Verdict {
+	return wait(ctx, Local(), want)
+}
+
+func look(ctx context.Context, host Host, want Want) Verdict {
+	for v := range Inspect(ctx, host, want) {
+		if v.State == Fails {
+			return v
+		}
+	}
+	return Verdict{State: Holds}
+}
+
+func wait(ctx context.Context, host Host, want Want) Verdict {
+	var last Verdict
+	for {
+		began := time.Now()
+		v := look(ctx, host, want)
+		took := time.Since(began)
+		if last.State == Unknown || !v.Interrupted(took) {
+			last = v
+		}
+		if last.Ready() {
+			return last
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-time.After(Pause(took)):
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package hnsready
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var (
+	ip     = netip.MustParseAddr
+	prefix = netip.MustParsePrefix
+)
+
+type described struct {
+	networks  []Network
+	endpoints []Endpoint
+	adapters  []Adapter
+	hns       func(context.Context) error
+	reads     int
+}
+
+func (d *described) Networks(ctx context.Context, _ string) ([]Network, error) {
+	if d.reads++; d.hns != nil {
+		return d.networks, d.hns(ctx)
+	}
+	return d.networks, nil
+}
+
+func (d *described) Endpoints(context.Context, string) ([]Endpoint, error) {
+	d.reads++
+	return d.endpoints, nil
+}
+
+func (d *described) Adapters(context.Context) ([]Adapter, error) {
+	d.reads++
+	return d.adapters, nil
+}
+
+func ready() (*described, Want) {
+	host := &described{
+		networks:  []Network{{ID: "abc", Name: "Calico", Type: Overlay, Subnets: []netip.Prefix{prefix("10.42.2.0/24")}, ManagementIP: ip("192.0.2.10")}},
+		endpoints: []Endpoint{{Name: "Calico_ep", NetworkID: "ABC"}},
+		adapters: []Adapter{
+			{Name: "vEthernet (Ethernet) 2", Up: true, Addrs: []Address{{IP: ip("192.0.2.10")}, {IP: ip("192.0.2.11")}}},
+			{Name: "vEthernet (nat)", Up: true, Addrs: []Address{{IP: ip("172.20.0.1")}}},
+		},
+	}
+	return host, Want{
+		Network: "Calico", Type: Overlay, Subnet: prefix("10.42.2.1/24"),
+		Interface: "Ethernet", NodeIP: prefix("192.0.2.10/32"), EndpointOn: []Type{Overlay},
+	}
+}
+
+func TestLook(t *testing.T) {
+	failing := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
+	for _, tc := range []struct {
+		change func(*described, *Want)
+		want   string // in the verdict and its remedy
+	}{
+		{func(*described, *Want) {}, "ready"},
+		{func(d *described, _ *Want) { d.networks, d.hns = nil, failing(ErrDown) }, "hns: a query to HNS failed: the service is stopped"},
+		{func(d *described, _ *Want) { d.hns = failing(ErrAccessDenied) }, "access denied; run as administrator"},
+		{func(d *described, w *Want) { d.hns, w.Skip = failing(ErrDown), []Check{CheckHNS} }, "ready"},
+		{func(d *described, _ *Want) { d.networks[0].Name = "calico" }, "network: HNS network Calico does not exist"},
+		{func(d *described, _ *Want) { d.networks[0].Type = L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
+		{func(d *described, w *Want) { d.networks[0].Type, w.Type = "NAT", "" }, "is of type NAT, not Overlay or L2Bridge"},
+		{func(d *described, w *Want) { d.networks[0].Type, w.Type, d.endpoints = "l2bridge", "", nil }, "ready"},
+		{func(d *described, w *Want) { d.networks[0].Type, w.Type = "L2Tunnel", L2Bridge }, "ready"},
+		{func(d *described, _ *Want) {
+			d.networks = append([]Network{{Name: "Calico", Type: "NAT"}}, d.networks...)
+		}, "ready"},
+		{func(_ *described, w *Want) {
+			w.Leftover = func(_ context.Context, n Network) error { return errors.New(n.ID) }
+		}, "boot: HNS network Calico is left over from before this boot (abc)"},
+		{func(_ *described, w *Want) { w.Subnet = prefix("10.42.7.1/24") }, "subnet: HNS network Calico has subnet 10.42.2.0/24, not 10.42.7.0/24"},
+		{func(_ *described, w *Want) { w.Subnet, w.Skip = prefix("10.42.7.1/24"), []Check{CheckSubnet} }, "ready"},
+		{func(d *described, _ *Want) { d.networks[0].ManagementIP = netip.Addr{} }, "management-ip: HNS network Calico has no management IP"},
+		{func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("0.0.0.0") }, "has no management IP"},
+		{func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("169.254.3.4") }, "management-ip: HNS network Calico has the link-local"},
+		{func(d *described, _ *Want) { d.adapters = d.adapters[1:] }, "interface: HNS network Calico has management IP 192.0.2.10 but no adapter holds it"},
+		{func(d *described, _ *Want) { d.adapters[0].Up = false }, "its adapter vEthernet (Ethernet) 2 is down"},
+		{func(d *described, _ *Want) { d.adapters[0].Addrs[0].Flaw = "tentative" }, "it is tentative on vEthernet (Ethernet) 2"},
+		{func(d *described, _ *Want) {
+			d.adapters = append([]Adapter{{Name: "Ethernet", Addrs: []Address{{IP: ip("192.0.2.10")}}}}, d.adapters...)
+		}, "ready"},
+		{func(d *described, _ *Want) { d.adapters[0].Name = "vEthernet (Backup)" }, "interface: HNS network Calico is bound to vEthernet (Backup)"},
+		{func(d *described, w *Want) { d.adapters[0].Name, w.Interface = "vEthernet (以太网)", "" }, "ready"},
+		{func(_ *described, w *Want) { w.NodeIP = prefix("192.0.2.11/32") }, "ready"},
+		{func(_ *described, w *Want) { w.NodeIP = prefix("192.0.2.0/24") }, "ready"},
+		{func(_ *described, w *Want) { w.NodeIP = prefix("172.20.0.1/32") }, "the node IP is 172.20.0.1 but it is on vEthernet (nat)"},
+		{func(d *described, w *Want) {
+			w.NodeIP, d.adapters[0].Addrs[1].Flaw = prefix("192.0.2.11/32"), "duplicate"
+		}, "node-ip: "},
+		{func(d *described, _ *Want) { d.endpoints = nil }, "endpoint: HNS endpoint Calico_ep does not exist"},
+		{func(d *described, _ *Want) { d.endpoints[0].NetworkID = "old" }, "endpoint: HNS endpoint Calico_ep is on network old"},
+		{func(d *described, w *Want) { d.hns, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
+		{func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter holds it"},
+		{func(_ *described, w *Want) { *w = Want{} }, "neither a network nor an address is named"},
+	} {
+		host, want := ready()
+		tc.change(host, &want)
+		v := look(t.Context(), host, want)
+		if got := v.String() + "; " + v.Remedy; !strings.Contains(got, tc.want) || v.Ready() != (tc.want == "ready") {
+			t.Errorf("got %q, want %q", got, tc.want)
+		}
+	}
+}
+
+func TestALookReadsEachThingOnceAndNoFurtherThanItMust(t *testing.T) {
+	host, want := ready()
+	if look(t.Context(), host, want); host.reads != 3 {
+		t.Errorf("ready: %d reads", host.reads)
+	}
+	host.reads, host.networks[0].ManagementIP = 0, netip.Addr{}
+	if look(t.Context(), host, want); host.reads != 1 {
+		t.Errorf("not bound: %d reads", host.reads)
+	}
+}
+
+func TestAFailedQueryLeavesTheRestUnknown(t *testing.T) {
+	host, want := ready()
+	host.hns = func(context.Context) error { return ErrDown }
+	for v := range Inspect(t.Context(), host, want) {
+		if (v.Check == CheckHNS) != (v.State == Fails && errors.Is(v.Err, ErrDown)) || v.State == Holds {
+			t.Errorf("%+v", v)
+		}
+	}
+}
+
+func TestInterfacePatterns(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"Ethernet", "Ethernet"}:                           true,
+		{"ethernet", "vEthernet (Ethernet)"}:               true,
+		{"Ethernet", "vEthernet (Ethernet) 12"}:            true,
+		{"Ethernet", "vEthernet (Ethernet 2)"}:             false,
+		{"Ethernet", "Ethernet 2"}:                         false,
+		{"Ethernet 2", "vEthernet (Ethernet) 2"}:           false,
+		{"Ethernet*", "vEthernet (Ethernet 2)"}:            true,
+		{"vEthernet (Ethernet)", "vEthernet (Ethernet)"}:   true,
+		{"*nat*", "vEthernet (Ethernet)"}:                  false,
+		{"a*a", "a"}:                                       false,
+		{"以太网", "vEthernet (以太网)"}:                         true,
+		{"NIC [1] (left)", "vEthernet (NIC [1] (left)) 3"}: true,
+	} {
+		if got := matches(pair[0], pair[1]); got != want {
+			t.Errorf("matches(%q) = %v", pair, got)
+		}
+	}
+}
+
+func TestWait(t *testing.T) {
+	const deadline = 10 * time.Second
+	hang := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+	for name, tc := range map[string]struct {
+		from       time.Duration // HNS is down until then
+		then       func(context.Context) error
+		want       string
+		endsAround time.Duration
+	}{
+		"comes up":              {3 * time.Second, func(context.Context) error { return nil }, "ready", 3 * time.Second},
+		"stays down":            {time.Hour, nil, "stopped", deadline},
+		"hangs":                 {3 * time.Second, hang, "no answer", deadline},
+		"cut off by a deadline": {deadline - 2*minPause, hang, "stopped", deadline},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			host, want := ready()
+			host.hns = func(ctx context.Context) error {
+				if time.Since(began) < tc.from {
+					return ErrDown
+				}
+				return tc.then(ctx)
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), deadline)
+			defer cancel()
+			v := wait(ctx, host, want)
+			if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > minPause {
+				t.Errorf("%s: %v after %s", name, v, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestHungCallsDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var calls atomic.Int32
+		l, back := make(line, 1), make(chan struct{})
+		query := func() ([]int, error) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			return call(ctx, l, func() ([]int, error) {
+				n := calls.Add(1)
+				<-back
+				return []int{int(n)}, nil
+			})
+		}
+		for range 5 {
+			if _, err := query(); !errors.Is(err, context.DeadlineExceeded) {
+				t.Fatal(err)
+			}
+		}
+		close(back)
+		if got, err := query(); err != nil || got[0] != 2 {
+			t.Errorf("got %v, %v; want a fresh answer from the second call", got, err)
+		}
+	})
+}
+
+func TestAPanicIsAnError(t *testing.T) {
+	l := make(line, 1)
+	for range 2 {
+		if _, err := call(t.Context(), l, func() ([]int, error) { panic("boom") }); err == nil || !strings.Contains(err.Error(), "boom") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

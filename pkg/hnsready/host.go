@@ -1,0 +1,66 @@
+package hnsready
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+)
+
+// Causes of a failed query, found in [Verdict.Err] with errors.Is.
+var (
+	ErrDown         = errors.New("the service is stopped or still starting")
+	ErrAccessDenied = errors.New("access denied")
+)
+
+// Host is where the checks meet the machine. It is an interface so that they
+// can be run on a described node too. Methods return when their context ends.
+type Host interface {
+	// Networks returns the HNS networks that answer to name.
+	Networks(ctx context.Context, name string) ([]Network, error)
+	// Endpoints returns the HNS endpoints that answer to name.
+	Endpoints(ctx context.Context, name string) ([]Endpoint, error)
+	// Adapters returns one snapshot of all network adapters.
+	Adapters(ctx context.Context) ([]Adapter, error)
+}
+
+// Local returns this machine. Where that is not Windows it has adapters, and
+// its HNS queries fail with [errors.ErrUnsupported].
+func Local() Host { return local{} }
+
+type local struct{}
+
+// Type is the kind of an HNS network.
+type Type string
+
+// The types that carry pods. An L2Tunnel passes for an L2Bridge, as it does in win-bridge.
+const (
+	Overlay  Type = "Overlay"
+	L2Bridge Type = "L2Bridge"
+)
+
+// Network is an HNS network.
+type Network struct {
+	ID, Name     string
+	Type         Type
+	Subnets      []netip.Prefix
+	ManagementIP netip.Addr // zero until HNS has bound the network
+}
+
+// Endpoint is an HNS endpoint.
+type Endpoint struct {
+	Name, NetworkID string
+}
+
+// Adapter is a network adapter of the host.
+type Adapter struct {
+	Name  string
+	Up    bool
+	Addrs []Address
+}
+
+// Address is an IP address on an adapter.
+type Address struct {
+	IP netip.Addr
+	// Flaw is "tentative", "duplicate" or "invalid" if the address cannot be used.
+	Flaw string
+}

@@ -1,0 +1,41 @@
+//go:build !windows
+
+package hnsready
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+)
+
+var errNoHNS = fmt.Errorf("only Windows has HNS: %w", errors.ErrUnsupported)
+
+func (local) Networks(context.Context, string) ([]Network, error)   { return nil, errNoHNS }
+func (local) Endpoints(context.Context, string) ([]Endpoint, error) { return nil, errNoHNS }
+
+func (local) Adapters(ctx context.Context) ([]Adapter, error) {
+	return call(ctx, adapterLine, readLinks)
+}
+
+func readLinks() ([]Adapter, error) {
+	links, err := net.Interfaces()
+	if err != nil {
+		return nil, err
+	}
+	adapters := make([]Adapter, len(links))
+	for i, link := range links {
+		adapters[i] = Adapter{Name: link.Name, Up: link.Flags&net.FlagUp != 0}
+		addrs, err := link.Addrs()
+		if err != nil {
+			return nil, err
+		}
+		for _, addr := range addrs {
+			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
+				adapters[i].Addrs = append(adapters[i].Addrs, Address{IP: prefix.Addr()})
+			}
+		}
+	}
+	return adapters, nil
+}
