@@ -1,0 +1,152 @@
+// Package jsonobj edits a JSON object without disturbing the rest of it. Members
+// keep their order, spelling and exact values, which a map[string]any would not
+// do for large integers. Keys match as in encoding/json: in any case, last wins.
+package jsonobj
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Object is a JSON object. Its methods never change their receiver.
+type Object []Member
+
+// Member is one key and its value.
+type Member struct {
+	Key   string
+	Value json.RawMessage
+}
+
+// Parse parses data, which must be one JSON object.
+func Parse(data []byte) (Object, error) {
+	if !json.Valid(data) {
+		return nil, syntaxError(data)
+	}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	if open, _ := dec.Token(); open != json.Delim('{') {
+		return nil, errors.New("not a JSON object")
+	}
+	obj := Object{}
+	for dec.More() {
+		token, err := dec.Token()
+		if err != nil {
+			return nil, err
+		}
+		key, _ := token.(string)
+		m := Member{Key: key}
+		if err := dec.Decode(&m.Value); err != nil {
+			return nil, err
+		}
+		obj = append(obj, m)
+	}
+	return obj, nil
+}
+
+func syntaxError(data []byte) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return errors.New("it is empty")
+	}
+	err := json.Unmarshal(data, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+	}
+	return err
+}
+
+// Get returns the value of key, or nil if it is absent or null.
+func (o Object) Get(key string) json.RawMessage {
+	for _, m := range slices.Backward(o) {
+		if strings.EqualFold(m.Key, key) && string(m.Value) != "null" {
+			return m.Value
+		}
+	}
+	return nil
+}
+
+// Text returns the value of key if it is a string, and otherwise "".
+func (o Object) Text(key string) (s string) {
+	if value := o.Get(key); value != nil {
+		_ = json.Unmarshal(value, &s)
+	}
+	return s
+}
+
+// Object returns the value of key if it is an object, and otherwise nil.
+func (o Object) Object(key string) (obj Object) {
+	if value := o.Get(key); value != nil {
+		obj, _ = Parse(value)
+	}
+	return obj
+}
+
+// Objects returns the objects in the list that is the value of key.
+func (o Object) Objects(key string) (list []Object) {
+	var items []json.RawMessage
+	if value := o.Get(key); value != nil {
+		_ = json.Unmarshal(value, &items)
+	}
+	for _, item := range items {
+		if obj, err := Parse(item); err == nil {
+			list = append(list, obj)
+		}
+	}
+	return list
+}
+
+// With returns o with key, however it is spelled there, set to value.
+func (o Object) With(key string, value json.RawMessage) Object {
+	out, found := slices.Clone(o), false
+	for i := range out {
+		if strings.EqualFold(out[i].Key, key) {
+			out[i].Value, found = value, true
+		}
+	}
+	if !found {
+		out = append(out, Member{key, value})
+	}
+	return out
+}
+
+// WithText is With for a string.
+func (o Object) WithText(key, value string) Object { return o.With(key, quote(value)) }
+
+// Without returns o without the keys.
+func (o Object) Without(keys ...string) Object {
+	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(m.Key, key) })
+	})
+}
+
+// Bytes returns o as JSON.
+func (o Object) Bytes() json.RawMessage {
+	members := make([][]byte, len(o))
+	for i, m := range o {
+		members[i] = slices.Concat(quote(m.Key), []byte(":"), m.Value)
+	}
+	return enclose("{", members, "}")
+}
+
+// List returns objects as a JSON list.
+func List(objects []Object) json.RawMessage {
+	items := make([][]byte, len(objects))
+	for i, o := range objects {
+		items[i] = o.Bytes()
+	}
+	return enclose("[", items, "]")
+}
+
+func enclose(open string, items [][]byte, end string) []byte {
+	return slices.Concat([]byte(open), bytes.Join(items, []byte(",")), []byte(end))
+}
+
+func quote(s string) json.RawMessage {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(s) // a string always encodes
+	return bytes.TrimSpace(b.Bytes())
+}
