@@ -1,0 +1,5 @@
+package state
+
+import "os"
+
+func restrict(dir string) error { return os.Chmod(dir, 0o700) }
