@@ -1,0 +1,16 @@
+package delegate
+
+import (
+	"os/exec"
+	"runtime"
+	"syscall"
+)
+
+var extensions = []string{""}
+
+// tether has the kernel kill the plugin when the thread that started it ends.
+func tether(cmd *exec.Cmd) (release func()) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	runtime.LockOSThread()
+	return runtime.UnlockOSThread
+}
