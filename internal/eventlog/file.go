@@ -1,0 +1,74 @@
+package eventlog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hnsgate/hnsgate/pkg/textfile"
+)
+
+const (
+	// maxSize caps the log, and its one older generation, at some thousand lines each.
+	maxSize = 1 << 20
+	older   = ".1"
+)
+
+// appendLine adds a line under a lock on the file. A full log is copied and
+// emptied, because Windows cannot rename a file that somebody is following.
+func appendLine(path string, line []byte, limit int64) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	unlock, err := lock(f)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if size+int64(len(line)) > limit {
+		last := make([]byte, min(size, limit))
+		if _, err := f.ReadAt(last, size-int64(len(last))); err == nil && os.WriteFile(path+older, last, 0o644) != nil {
+			_ = os.Remove(path + older) // the cap matters more than the history
+		}
+		if err := f.Truncate(0); err != nil {
+			return err
+		}
+		size = 0
+	}
+	if _, err := f.WriteAt(line, size); err != nil {
+		return errors.Join(err, f.Truncate(size)) // a full disk must not leave half a line
+	}
+	return nil
+}
+
+// Read returns the events in the log at path, oldest first. It passes over damaged lines.
+func Read(path string) ([]Event, error) {
+	var events []Event
+	for _, name := range []string{path + older, path} {
+		data, err := textfile.Read(name, 2*maxSize)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for line := range bytes.Lines(data) {
+			var e Event
+			if json.Unmarshal(line, &e) == nil {
+				events = append(events, e)
+			}
+		}
+	}
+	return events, nil
+}
