@@ -1,0 +1,211 @@
+package install
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/containernetworking/cni/pkg/invoke"
+
+	"github.com/hnsgate/hnsgate/internal/cnidir"
+	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+)
+
+const theirs = `{"name": "k8s", "cniVersion": "1.0.0", "disableCheck": true, "plugins": [
+	{"type": "calico", "vxlan_vni": 9007199254740993, "capabilities": {"dns": true}}, {"type": "portmap"}]}`
+
+var calico = config.Wrapper{Name: "calico-win", InstallAs: "hnsgate-calico", Plugins: []string{"calico"}, Needs: config.CalicoNeeds}
+
+type node struct {
+	t    *testing.T
+	root string
+}
+
+// newNode has Calico installed. Programs are short texts.
+func newNode(t *testing.T) node {
+	n := node{t, t.TempDir()}
+	n.write("conf/10-calico.conflist", theirs)
+	n.write("bin/calico"+exe, "calico")
+	return n
+}
+
+func (n node) must(err error) {
+	n.t.Helper()
+	if err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+func (n node) write(name, content string) {
+	path := filepath.Join(n.root, name)
+	n.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
+}
+
+func (n node) installer(program string, options Options) *Installer {
+	dirs := cnidir.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
+	return &Installer{Wrapper: calico, Dirs: dirs, Self: []byte(program), Options: options}
+}
+
+func (n node) do(plan Plan, err error) {
+	n.t.Helper()
+	n.must(err)
+	for _, step := range plan.Steps {
+		n.must(step.Do())
+	}
+}
+
+func (n node) files() map[string]string {
+	files := map[string]string{}
+	n.must(fs.WalkDir(os.DirFS(n.root), ".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			data, _ := os.ReadFile(filepath.Join(n.root, path))
+			files[path] = strings.ReplaceAll(string(data), strings.Trim(string(jsonobj.Object{}.WithText("", n.root)[0].Value), `"`), "ROOT")
+		}
+		return err
+	}))
+	return files
+}
+
+// runs returns the program that a runtime would start now, found by libcni and os/exec.
+func (n node) runs() string {
+	paths, err := cnidir.List(filepath.Join(n.root, "conf"))
+	n.must(err)
+	file, err := cnidir.Load(paths[0])
+	n.must(err)
+	path, err := invoke.FindInPath(file.Entries[0].Text("type"), []string{filepath.Join(n.root, "bin")})
+	n.must(err)
+	path, err = exec.LookPath(path)
+	n.must(err)
+	program, err := os.ReadFile(path)
+	n.must(err)
+	return string(program)
+}
+
+func (n node) ours() string {
+	return strings.NewReplacer(" ", "", "\n", "", `\\`, "/").Replace(n.files()["conf/00-hnsgate.conflist"])
+}
+
+func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
+	n := newNode(t)
+	n.do(n.installer("v1", Options{Observe: true, NodeIP: "192.0.2.1"}).Install())
+	const want = `{"name":"k8s","cniVersion":"1.0.0","disableCheck":true,"plugins":[{"type":"hnsgate-calico","vxlan_vni":9007199254740993,"capabilities":{"dns":true},` +
+		`"readiness":{"source":"ROOT/conf/10-calico.conflist","timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1"}},{"type":"portmap"}]}`
+	if n.ours() != want || n.files()["conf/10-calico.conflist"] != theirs {
+		t.Errorf("got %s", n.ours())
+	}
+}
+
+func TestFlagsAreDeclarativeAndOtherSettingsSurvive(t *testing.T) {
+	n := newNode(t)
+	n.write("conf/00-hnsgate.conflist", `{"plugins": [{"type": "hnsgate-calico", "readiness": {"timeout": 0, "onTimeout": "delegate", "skip": ["boot"]}}]}`)
+	n.do(n.installer("v1", Options{Interface: "E*"}).Install())
+	if !strings.Contains(n.ours(), `"readiness":{"skip":["boot"],"source":"ROOT/conf/10-calico.conflist","interface":"E*"}`) {
+		t.Errorf("got %s", n.ours())
+	}
+}
+
+func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
+	n := newNode(t)
+	for _, name := range []string{"00-calico.conf", "0-calico.conf", "0-0-a.conf"} {
+		n.do(n.installer("v1", Options{}).Install())
+		n.write("conf/"+name, `{"name": "k8s", "type": "calico"}`)
+		n.do(n.installer("v1", Options{}).Install())
+		paths, _ := cnidir.List(filepath.Join(n.root, "conf"))
+		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], cnidir.IsOwn) {
+			t.Errorf("%s: the folder has %q", name, paths)
+		}
+	}
+}
+
+func TestKilledAtAnyStep(t *testing.T) {
+	install := func(program string) func(node) (Plan, error) {
+		return func(n node) (Plan, error) { return n.installer(program, Options{}).Install() }
+	}
+	uninstall := func(n node) (Plan, error) { return n.installer("", Options{}).Uninstall() }
+	for name, tc := range map[string]struct {
+		installed bool
+		run       func(node) (Plan, error)
+		want      string
+	}{
+		"install":   {false, install("v2"), "v2"},
+		"upgrade":   {true, install("v2"), "v2"},
+		"uninstall": {true, uninstall, "calico"},
+	} {
+		prepare := func() (node, []Step) {
+			n := newNode(t)
+			if tc.installed {
+				n.do(install("v1")(n))
+			}
+			plan, err := tc.run(n)
+			n.must(err)
+			return n, plan.Steps
+		}
+		whole, steps := prepare()
+		before := whole.runs()
+		if whole.do(Plan{Steps: steps}, nil); whole.runs() != tc.want {
+			t.Errorf("%s: the node runs %s", name, whole.runs())
+		}
+		if again, err := tc.run(whole); len(again.Steps) > 0 || err != nil {
+			t.Errorf("%s: a second run plans %v, %v", name, again, err)
+		}
+		for done := range steps {
+			n, steps := prepare()
+			n.do(Plan{Steps: steps[:done]}, nil)
+			if got := n.runs(); got != before && got != tc.want {
+				t.Errorf("%s, killed before %q: the node runs %q", name, steps[done].Description, got)
+			}
+			n.write("conf/00-hnsgate.conflist.123.tmp", "{")
+			n.write("bin/hnsgate-calico"+exe+".123.tmp", "v")
+			if n.do(tc.run(n)); !maps.Equal(n.files(), whole.files()) {
+				t.Errorf("%s, killed before %q and run again: %q", name, steps[done].Description, n.files())
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for _, tc := range []struct{ file, content, want string }{
+		{"conf/0-containerd-nat.conf", `{"name": "nat", "type": "nat"}`, "is a NAT config, probably left by containerd's installer: delete it"},
+		{"conf/07-flannel.conf", `{"name": "f", "type": "flannel"}`, "which calico-win does not wrap: use flannel-win"},
+		{"conf/10-calico.conflist", "{\n\"name\": ", "10-calico.conflist: line 2"},
+		{"conf/10-calico.conflist", strings.Replace(theirs, "calico", "calico-win", 1), "names calico-win already"},
+		{"conf/00-hnsgate.conflist", `{"type": "hnsgate-calico", "readiness": {"skip": ["bot"]}}`, `the nearest valid one is "boot"`},
+		{"conf/10-calico.conflist", "", "there is no CNI config"},
+		{"bin/calico" + exe, "", "the real plugin is absent"},
+	} {
+		n := newNode(t)
+		if n.write(tc.file, tc.content); tc.content == "" {
+			n.must(os.Remove(filepath.Join(n.root, tc.file)))
+		}
+		_, err := n.installer("v1", Options{}).Install()
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Remedy == "" || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
+		}
+	}
+}
+
+func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
+	n := newNode(t)
+	n.do(n.installer("v1", Options{}).Install())
+	n.must(os.RemoveAll(filepath.Join(n.root, "bin")))
+	n.write("bin/other", "")
+	plan, err := n.installer("v1", Options{}).Install()
+	if n.do(plan, nil); err == nil || n.runs() != "v1" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUninstallKeepsABinaryThatAnEditedConfigNeeds(t *testing.T) {
+	n := newNode(t)
+	n.write("conf/05-mine.conf", `{"name": "k8s", "type": "hnsgate-calico"}`)
+	if _, err := n.installer("", Options{}).Uninstall(); err == nil || !strings.Contains(err.Error(), "05-mine.conf names calico-win") {
+		t.Errorf("got %v", err)
+	}
+}
