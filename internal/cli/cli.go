@@ -1,0 +1,133 @@
+// Package cli is the entry point of both binaries, and the operator's commands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"github.com/hnsgate/hnsgate/internal/cnidir"
+	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/verbs"
+)
+
+// version is stamped by the Makefile.
+var version = "devel"
+
+const (
+	exitOK      = 0
+	exitProblem = 1
+	exitUsage   = 2
+)
+
+const overview = `%[1]s %[2]s holds a pod's CNI ADD until the node's pod network is ready.
+
+usage: %[1]s COMMAND [flags]
+
+  doctor     say whether the node is ready, and if not, why
+  wait       wait until the node, a network or an address is ready
+  install    put the wrapper in front of the node's CNI config
+  uninstall  take it out again
+  version    print the version
+  help       print this; help COMMAND lists a command's flags
+
+With CNI_COMMAND set it is a CNI plugin.
+Exit codes: 0 fine, 1 not ready or a problem found, 2 bad usage.
+`
+
+// errReported fails a command whose output has already said why.
+var errReported = errors.New("reported")
+
+// usageError is a fault in the command line.
+type usageError struct{ error }
+
+// Main runs the program and exits.
+func Main(w config.Wrapper) {
+	if os.Getenv("CNI_COMMAND") != "" {
+		os.Exit(verbs.Main(w))
+	}
+	os.Exit(run(w, os.Args[1:]))
+}
+
+// command is one run of an operator's command.
+type command struct {
+	wrapper config.Wrapper
+	flags   *flag.FlagSet
+	args    []string
+	given   cnidir.Dirs
+}
+
+func run(w config.Wrapper, args []string) int {
+	if len(args) == 0 {
+		args = []string{"help"}
+	} else if len(args) == 2 && args[0] == "help" {
+		args = []string{args[1], "--help"}
+	}
+	c := command{wrapper: w, flags: flag.NewFlagSet(args[0], flag.ContinueOnError), args: args[1:]}
+	ctx := context.Background()
+	var err error
+	switch args[0] {
+	case "doctor":
+		err = c.doctor(ctx)
+	case "wait":
+		err = c.wait(ctx)
+	case "install":
+		err = c.install(ctx)
+	case "uninstall":
+		err = c.uninstall()
+	case "version", "--version", "-version":
+		fmt.Printf("%s %s %s/%s\n", w.Name, version, runtime.GOOS, runtime.GOARCH)
+	case "help", "--help", "-help", "-h", "/?":
+		fmt.Printf(overview, w.Name, version)
+	default:
+		err = usageError{fmt.Errorf("unknown command %q", args[0])}
+	}
+	return c.exitCode(err)
+}
+
+func (c *command) exitCode(err error) int {
+	switch {
+	case err == nil, errors.Is(err, flag.ErrHelp):
+		return exitOK
+	case errors.As(err, new(usageError)):
+		c.complain(fmt.Errorf("%w (see %s help)", err, c.wrapper.Name))
+		return exitUsage
+	case !errors.Is(err, errReported):
+		c.complain(err)
+	}
+	return exitProblem
+}
+
+func (c *command) complain(err error) {
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w: run as administrator", err)
+	}
+	fmt.Fprintf(os.Stderr, "%s: %v\n", c.wrapper.Name, err)
+}
+
+// parse adds the flags that all commands have, and reads the command line.
+func (c *command) parse() error {
+	c.flags.StringVar(&c.given.Conf, "conf-dir", "", "the CNI config `folder` (default: detected)")
+	c.flags.StringVar(&c.given.Bin, "bin-dir", "", "the CNI plugin `folder` (default: detected)")
+	c.flags.SetOutput(io.Discard)
+	err := c.flags.Parse(c.args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Printf("usage: %s %s [flags]\n\n", c.wrapper.Name, c.flags.Name())
+		c.flags.VisitAll(func(f *flag.Flag) {
+			value, usage := flag.UnquoteUsage(f)
+			fmt.Printf("  --%-20s %s\n", f.Name+" "+value, usage)
+		})
+		return err
+	case err != nil:
+		return usageError{err}
+	case c.flags.NArg() > 0:
+		return usageError{fmt.Errorf("unexpected argument %q", c.flags.Arg(0))}
+	}
+	return nil
+}

@@ -1,0 +1,10 @@
+package cli
+
+import "golang.org/x/sys/windows"
+
+// onTerminal reports whether stdout takes escape sequences, which a console must be asked to.
+func onTerminal() bool {
+	var mode uint32
+	return windows.GetConsoleMode(windows.Stdout, &mode) == nil &&
+		windows.SetConsoleMode(windows.Stdout, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+}

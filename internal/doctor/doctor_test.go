@@ -1,0 +1,155 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hnsgate/hnsgate/internal/cnidir"
+	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+type oneAdapter struct{ hnsready.Host }
+
+func (oneAdapter) Adapters(context.Context) ([]hnsready.Adapter, error) {
+	return []hnsready.Adapter{{Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr("192.0.2.10")}}}}, nil
+}
+
+const (
+	theirs = `{"name": "n", "cniVersion": "1.0.0", "type": "flannel", "subnetFile": "subnet.env", "delegate": {"type": "win-overlay"}}`
+	ours   = `{"name": "n", "cniVersion": "1.0.0", "plugins": [{"type": "flannel-win", "readiness": {"source": "10.conf", "logFile": "log/log"}}]}`
+)
+
+// examine runs doctor on a healthy, installed node with some files changed. An empty content removes one.
+func examine(t *testing.T, changes map[string]string, nodes string) (Report, error) {
+	t.Chdir(t.TempDir())
+	files := map[string]string{
+		"00-hnsgate.conflist": ours, "10.conf": theirs, "flannel": "x", "flannel-win": "x", "win-overlay": "x",
+		"subnet.env": "FLANNEL_NETWORK=10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n",
+	}
+	maps.Copy(files, changes)
+	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
+	for name, content := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o755)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	e := Exam{
+		Wrapper: config.Wrapper{Name: "flannel-win", InstallAs: "flannel-win", Plugins: []string{"flannel"}, Needs: config.FlannelNeeds},
+		Dirs:    cnidir.Dirs{Conf: ".", Bin: "."}, Host: gate.Host{Host: oneAdapter{}}, NodeName: "WIN-1",
+	}
+	if nodes != "" {
+		e.Nodes = strings.NewReader(nodes)
+	}
+	return e.Run(t.Context())
+}
+
+// expect wants a finding that starts "status check" and contains the rest, or with "" only good ones.
+func expect(t *testing.T, r Report, head, rest string) {
+	t.Helper()
+	found := slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return f.Status != OK && (head == "" || fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, rest) && f.Remedy != "" && f.Expected != "")
+	})
+	if found != (head != "") || r.OK == strings.HasPrefix(head, "fail") {
+		t.Errorf("want %s: %s\n%s", head, rest, r.Text(false))
+	}
+}
+
+func TestInstallation(t *testing.T) {
+	setting := func(s string) string { return strings.Replace(ours, `"source"`, s+`, "source"`, 1) }
+	for _, tc := range []struct{ file, content, head, rest string }{
+		{"", "", "", ""},
+		{"00-hnsgate.conflist", "", "warn wrapper", "not installed"},
+		{"0-containerd-nat.json", `{"name": "nat", "type": "nat"}`, "fail shadow", "0-containerd-nat.json sorts ahead of 00-hnsgate.conflist"},
+		{"0-flannel.conf", theirs, "fail shadow", "sorts ahead of 00-hnsgate.conflist"},
+		{"00-hnsgate.conflist", "\ufeff" + ours, "fail config", "byte order mark"},
+		{"00-hnsgate.conflist", "{", "fail config", "containerd cannot load"},
+		{"00-hnsgate.conflist", setting(`"timout": 1`), "fail config", `"timout"`},
+		{"flannel-win", "", "fail wrapper", "every pod fails"},
+		{"flannel", "", "fail plugin", "there is no flannel"},
+		{"win-overlay", "", "fail binaries", "there is no win-overlay"},
+		{"00-hnsgate.conflist", setting(`"timeout": 60`), "warn timeout", "can stall containerd"},
+		{"00-hnsgate.conflist", strings.Replace(ours, `"source": "10.conf"`, `"timeout": 60`, 1), "fail timeout", "can stall containerd"},
+		{"10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "capabilities"},
+		{"10.conf", "", "fail source", "10.conf does not exist"},
+	} {
+		r, err := examine(t, map[string]string{tc.file: tc.content}, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, r, tc.head, tc.rest)
+	}
+}
+
+func TestWaits(t *testing.T) {
+	line := func(msg, check string, ms int) string {
+		return fmt.Sprintf(`{"time":"2026-01-02T03:04:05Z","msg":%q,"check":%q,"waitedMs":%d}`+"\n", msg, check, ms)
+	}
+	r, _ := examine(t, map[string]string{
+		"log/log.1": line("waiting", "hns", 0) + line("ready", "hns", 1500) + "junk\n",
+		"log/log":   line("timed out", "subnet-file", 20001) + line("ready", "subnet-file", 3000) + line("failed", "", 0),
+	}, "")
+	const want = "3, the last at 2026-01-02 03:04:05: median 3s, longest 20s; ready (2), timed out (1); on subnet-file (2), hns (1)"
+	if !strings.Contains(r.Text(false), want) || strings.Contains(r.Text(false), "\x1b") || !strings.Contains(r.Text(true), "\x1b[32mok") {
+		t.Error(r.Text(false))
+	}
+}
+
+func nodeJSON(name, metadata, cidr, ip string) string {
+	return fmt.Sprintf(`{"kind": "Node", "metadata": {%s "name": %q}, "spec": {"podCIDR": %q},
+		"status": {"addresses": [{"type": "InternalIP", "address": %q}, {"type": "ExternalIP", "address": "203.0.113.1"}], "images": [{}]}}`, metadata, name, cidr, ip)
+}
+
+func list(nodes ...string) string {
+	return `{"apiVersion": "v1", "items": [` + strings.Join(nodes, ",") + `], "kind": "List", "metadata": {"resourceVersion": ""}}`
+}
+
+func TestCluster(t *testing.T) {
+	own := func(metadata string) string { return nodeJSON("win-1", metadata, "10.42.2.0/24", "192.0.2.10") }
+	annotated := func(annotations string) string { return own(`"annotations": {` + annotations + `},`) }
+	large := []string{}
+	for i := range 5000 {
+		large = append(large, nodeJSON(fmt.Sprint("n", i), "", "", fmt.Sprintf("198.18.%d.%d", i/256, i%256)))
+	}
+	for _, tc := range []struct{ nodes, head, rest string }{
+		{own(""), "", ""},
+		{list(append(large, annotated(`"projectcalico.org/IPv4Address": "192.0.2.10/24"`))...), "", ""},
+		{"\xff\xfe" + strings.Join(strings.Split(list(own("")), ""), "\x00") + "\x00", "", ""},
+		{list(nodeJSON("win-1.example.com", "", "10.42.2.0/24", "192.0.2.10")), "", ""},
+		{list(large[:2]...), "fail node", "none of the 2 Nodes is named WIN-1"},
+		{own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "held by finalizer wrangler.cattle.io/node"},
+		{annotated(`"projectcalico.org/IPv4Address": "192.0.2.9/24"`), "fail node-address", "IPv4Address is 192.0.2.9"},
+		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9"`), "fail node-address", "public-ip is 192.0.2.9"},
+		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9", "flannel.alpha.coreos.com/public-ip-overwrite": "192.0.2.9"`), "", ""},
+		{nodeJSON("win-1", "", "10.42.2.0/24", "192.0.2.9"), "fail node-address", "InternalIP is 192.0.2.9"},
+		{list(nodeJSON("old", "", "", "192.0.2.10"), own("")), "fail node-conflict", "Node old claims this host's 192.0.2.10"},
+		{nodeJSON("win-1", "", "10.42.7.0/24", "192.0.2.10"), "fail node-cidr", "podCIDR is 10.42.7.0/24, but subnet.env has 10.42.2.0/24"},
+	} {
+		r, err := examine(t, nil, tc.nodes)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, r, tc.head, tc.rest)
+	}
+}
+
+func TestWhatIsNotANodeList(t *testing.T) {
+	whole := list(nodeJSON("a", "", "", ""))
+	for input, want := range map[string]string{
+		"NAME STATUS": "invalid character", " ": "empty or cut off", whole[:70]: "empty or cut off", whole[:len(whole)-1]: "empty or cut off",
+		"[]": "where { should be", list(): "no nodes", list(`{"kind": "Pod"}`): "kind Pod",
+	} {
+		if _, err := readNodes(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", input, err, want)
+		}
+	}
+}
