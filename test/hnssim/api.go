@@ -1,0 +1,167 @@
+package hnssim
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// HRESULTs of the real service.
+const (
+	NetworkNotFound  = 0x803b0001
+	EndpointNotFound = 0x803b0002
+	notImplemented   = 0x80004001
+	invalidArgument  = 0x80070057
+)
+
+// Failure is an error with its record. The text is not English, as on many nodes.
+func Failure(hresult uint32) Answer {
+	return Answer{HResult: hresult, Text: fmt.Sprintf(`{"Success":false,"Error":"Ein Fehler ist aufgetreten.","ErrorCode":%d}`, hresult)}
+}
+
+func success[V any](value V) Answer {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return Answer{Text: string(text)}
+}
+
+func (s *Sim) answer(c Call) Answer {
+	verb, kind, _ := strings.Cut(c.Op, " ")
+	switch kind {
+	case "Network":
+		return s.networkCall(verb, c)
+	case "Endpoint":
+		return s.endpointCall(verb, c)
+	case "Namespace":
+		return s.namespaceCall(verb, c)
+	}
+	return s.v1Call(c)
+}
+
+// filter is a query's Filter, which is JSON inside a string.
+type filter struct{ ID, Name string }
+
+func filterOf(query string) (f filter) {
+	var q struct{ Filter string }
+	_ = json.Unmarshal([]byte(query), &q)
+	_ = json.Unmarshal([]byte(q.Filter), &f) // no filter matches all
+	return f
+}
+
+// matches is loose about case, so that a caller who trusts the first hit shows.
+func (f filter) matches(id, name string) bool {
+	return (f.ID == "" || strings.EqualFold(f.ID, id)) && (f.Name == "" || strings.EqualFold(f.Name, name))
+}
+
+func (s *Sim) networkCall(verb string, c Call) Answer {
+	n := s.network(c.ID)
+	switch {
+	case verb == "Enumerate":
+		ids, f := []string{}, filterOf(c.Arg)
+		for _, n := range s.networks {
+			if f.matches(n.ID, n.Name) {
+				ids = append(ids, n.ID)
+			}
+		}
+		return success(ids)
+	case verb == "Create":
+		var doc networkV2
+		if json.Unmarshal([]byte(c.Arg), &doc) != nil || len(doc.Ipams) == 0 || len(doc.Ipams[0].Subnets) == 0 {
+			return Failure(invalidArgument)
+		}
+		return Answer{Text: s.addNetwork(Network{
+			Name: doc.Name, Type: doc.Type, Subnet: doc.Ipams[0].Subnets[0].Prefix,
+			Persistent: doc.Flags&nonPersistent == 0, policies: doc.Policies,
+		})}
+	case n == nil:
+		return Failure(NetworkNotFound)
+	case verb == "Query":
+		return success(n.v2())
+	case verb == "Modify":
+		var request struct{ Settings networkV2 }
+		if json.Unmarshal([]byte(c.Arg), &request) != nil {
+			return Failure(invalidArgument)
+		}
+		n.policies = slices.Concat(n.policies, request.Settings.Policies)
+	case verb == "Delete":
+		s.deleteNetworks(func(n Network) bool { return n.ID == c.ID })
+	}
+	return Answer{Text: c.ID}
+}
+
+func (s *Sim) endpointCall(verb string, c Call) Answer {
+	e := s.endpoint(c.ID)
+	switch {
+	case verb == "Enumerate":
+		ids, f := []string{}, filterOf(c.Arg)
+		for _, e := range s.endpoints {
+			if f.matches(e.ID, e.Name) {
+				ids = append(ids, e.ID)
+			}
+		}
+		return success(ids)
+	case verb == "Create":
+		var doc struct{ Name string }
+		if json.Unmarshal([]byte(c.Arg), &doc) != nil {
+			return Failure(invalidArgument)
+		}
+		if s.network(c.ID) == nil {
+			return Failure(NetworkNotFound)
+		}
+		return Answer{Text: s.addEndpoint(Endpoint{Name: doc.Name, NetworkID: c.ID, Settings: json.RawMessage(c.Arg)})}
+	case e == nil:
+		return Failure(EndpointNotFound)
+	case verb == "Query":
+		return success(e.v2())
+	case verb == "Delete":
+		s.endpoints = slices.DeleteFunc(s.endpoints, func(e Endpoint) bool { return e.ID == c.ID })
+	}
+	return Answer{Text: c.ID}
+}
+
+// namespaceCall takes every namespace to exist. On a real node containerd has made it.
+func (s *Sim) namespaceCall(verb string, c Call) Answer {
+	switch verb {
+	case "Enumerate":
+		if id := filterOf(c.Arg).ID; id != "" {
+			return success([]string{id})
+		}
+		return success([]string{})
+	case "Query":
+		return success(struct{ ID string }{c.ID})
+	case "Modify":
+		var request struct {
+			RequestType string
+			Settings    struct{ EndpointID string }
+		}
+		_ = json.Unmarshal([]byte(c.Arg), &request) // junk names no endpoint
+		e := s.endpoint(request.Settings.EndpointID)
+		if e == nil {
+			return Failure(EndpointNotFound)
+		}
+		if e.namespace = ""; request.RequestType == "Add" {
+			e.namespace = c.ID
+		}
+	}
+	return Answer{Text: c.ID}
+}
+
+func (s *Sim) v1Call(c Call) Answer {
+	var output Answer
+	switch c.Op + " " + c.ID {
+	case "GET /globals/version":
+		output.Text = `{"Major":13,"Minor":3}`
+	case "GET /networks/":
+		docs := []networkV1{}
+		for _, n := range s.networks {
+			docs = append(docs, n.v1())
+		}
+		output = success(docs)
+	default:
+		return Failure(notImplemented)
+	}
+	return Answer{Text: `{"Success":true,"Output":` + output.Text + `}`}
+}

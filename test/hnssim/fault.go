@@ -1,0 +1,30 @@
+package hnssim
+
+import "sync"
+
+// Fault may answer a call in place of the simulator, or hold it up. It returns nil to let it through.
+type Fault func(Call) *Answer
+
+// SetFault applies f to all calls from now on. nil mends the service.
+func (s *Sim) SetFault(f Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fault = f
+}
+
+// Fail makes every call fail with a Win32 error, such as 0x6b5 for a stopped service.
+func (s *Sim) Fail(code uint32) {
+	s.SetFault(func(Call) *Answer { return new(Failure(0x80070000 | code)) })
+}
+
+// Hang blocks the calls that stuck picks, or all if it is nil, until resume is called.
+func (s *Sim) Hang(stuck func(Call) bool) (resume func()) {
+	resumed := make(chan struct{})
+	s.SetFault(func(c Call) *Answer {
+		if stuck == nil || stuck(c) {
+			<-resumed
+		}
+		return nil
+	})
+	return sync.OnceFunc(func() { close(resumed) })
+}

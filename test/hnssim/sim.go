@@ -1,0 +1,159 @@
+// Package hnssim simulates the Host Networking Service: enough of its v2 and v1
+// APIs for hcsshim, the Windows CNI plugins and flannel's VXLAN backend. Like
+// those plugins it checks little, and it keeps a record of what was done to it.
+package hnssim
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Network is an HNS network.
+type Network struct {
+	ID, Name, Type string
+	Subnet         string
+	ManagementIP   string
+	Persistent     bool // it survives a reboot
+	RemoteRoutes   int  // one for each other node
+	V1Only         bool // only the v1 API shows the management IP
+
+	policies []json.RawMessage
+}
+
+// Endpoint is an HNS endpoint.
+type Endpoint struct {
+	ID, Name, NetworkID string
+	Settings            json.RawMessage // as it was created
+
+	namespace string
+}
+
+// Attachment is the record of an endpoint being created.
+type Attachment struct {
+	Endpoint string
+	Network  Network // as it was then
+	At       time.Time
+}
+
+// Sim is one node's HNS. The zero value is a running service with no networks.
+type Sim struct {
+	mu          sync.Mutex
+	ids         int
+	networks    []Network
+	endpoints   []Endpoint
+	attachments []Attachment
+	deleted     map[string]bool
+	calls       []Call
+	fault       Fault
+}
+
+func (s *Sim) newID() string {
+	s.ids++
+	return fmt.Sprintf("abcdef00-0000-4000-8000-%012x", s.ids)
+}
+
+// AddNetwork adds n and returns its ID.
+func (s *Sim) AddNetwork(n Network) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.addNetwork(n)
+}
+
+func (s *Sim) addNetwork(n Network) string {
+	n.ID = s.newID()
+	s.networks = append(s.networks, n)
+	return n.ID
+}
+
+// SetManagementIP binds the network with this ID.
+func (s *Sim) SetManagementIP(id, ip string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n := s.network(id); n != nil {
+		n.ManagementIP = ip
+	}
+}
+
+// AddEndpoint adds an endpoint to the network with this ID.
+func (s *Sim) AddEndpoint(networkID, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addEndpoint(Endpoint{Name: name, NetworkID: networkID, Settings: json.RawMessage("{}")})
+}
+
+func (s *Sim) addEndpoint(e Endpoint) string {
+	e.ID = s.newID()
+	s.endpoints = append(s.endpoints, e)
+	if n := s.network(e.NetworkID); n != nil {
+		s.attachments = append(s.attachments, Attachment{e.Name, *n, time.Now()})
+	}
+	return e.ID
+}
+
+// DeleteNetworks deletes the networks that doomed picks, with their endpoints.
+func (s *Sim) DeleteNetworks(doomed func(Network) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.deleteNetworks(doomed)
+}
+
+func (s *Sim) deleteNetworks(doomed func(Network) bool) {
+	if s.deleted == nil {
+		s.deleted = map[string]bool{}
+	}
+	for _, n := range s.networks {
+		if doomed(n) {
+			s.deleted[n.ID] = true
+			s.endpoints = slices.DeleteFunc(s.endpoints, func(e Endpoint) bool { return e.NetworkID == n.ID })
+		}
+	}
+	s.networks = slices.DeleteFunc(s.networks, doomed)
+}
+
+// All picks every network.
+func All(Network) bool { return true }
+
+// Reboot drops the networks that are not persistent.
+func (s *Sim) Reboot() { s.DeleteNetworks(func(n Network) bool { return !n.Persistent }) }
+
+// Networks returns the networks that exist.
+func (s *Sim) Networks() []Network { return snapshot(s, &s.networks) }
+
+// Endpoints returns the endpoints that exist.
+func (s *Sim) Endpoints() []Endpoint { return snapshot(s, &s.endpoints) }
+
+// Attachments returns every creation of an endpoint so far.
+func (s *Sim) Attachments() []Attachment { return snapshot(s, &s.attachments) }
+
+// Calls returns every call so far.
+func (s *Sim) Calls() []Call { return snapshot(s, &s.calls) }
+
+// Deleted reports whether the network with this ID has been deleted.
+func (s *Sim) Deleted(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.deleted[id]
+}
+
+func snapshot[E any](s *Sim, list *[]E) []E {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(*list)
+}
+
+func (s *Sim) network(id string) *Network {
+	if i := slices.IndexFunc(s.networks, func(n Network) bool { return n.ID == id }); i >= 0 {
+		return &s.networks[i]
+	}
+	return nil
+}
+
+func (s *Sim) endpoint(id string) *Endpoint {
+	if i := slices.IndexFunc(s.endpoints, func(e Endpoint) bool { return e.ID == id }); i >= 0 {
+		return &s.endpoints[i]
+	}
+	return nil
+}
