@@ -9,8 +9,11 @@ require (
 	github.com/containerd/go-cni v1.1.15
 	github.com/containernetworking/cni v1.3.1
 	github.com/flannel-io/flannel v0.28.11
+	github.com/hnsgate/hnsgate v0.0.0-00010101000000-000000000000
 	golang.org/x/sys v0.51.0
-	golang.org/x/text v0.43.0
+	golang.org/x/text v0.44.0
+	google.golang.org/grpc v1.85.0
+	k8s.io/cri-api v0.38.0
 )
 
 require (
@@ -44,8 +47,9 @@ require (
 	go.opentelemetry.io/otel/metric v1.47.0 // indirect
 	go.opentelemetry.io/otel/sdk v1.47.0 // indirect
 	go.opentelemetry.io/otel/trace v1.47.0 // indirect
-	golang.org/x/net v0.61.0 // indirect
+	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
+	google.golang.org/genproto/googleapis/rpc v0.0.0-20261202194610-22e8acf14972 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
 	k8s.io/apimachinery v0.34.10 // indirect
 	k8s.io/klog/v2 v2.140.0 // indirect

@@ -15,10 +15,17 @@ type Command struct {
 	Stdin string
 }
 
+// PluginCall is a call of a CNI plugin with no runtime in between.
+func PluginCall(path, binDir, verb, config string) Command {
+	return Command{Args: []string{path}, Stdin: config, Env: []string{
+		"CNI_COMMAND=" + verb, "CNI_CONTAINERID=c1", "CNI_NETNS=none", "CNI_IFNAME=eth0", "CNI_PATH=" + binDir,
+	}}
+}
+
 // Output is what a program has printed, and how it ended.
 type Output struct {
 	Stdout, Stderr string
-	ExitCode       int
+	PID, ExitCode  int
 	Began, Ended   time.Time
 }
 
@@ -81,7 +88,7 @@ func (a *Agent) process(id int) *process {
 // Peek returns what the program has printed so far.
 func (a *Agent) Peek(id int, out *Output) error {
 	p := a.process(id)
-	*out = Output{Stdout: p.stdout.String(), Stderr: p.stderr.String(), Began: p.began}
+	*out = Output{Stdout: p.stdout.String(), Stderr: p.stderr.String(), PID: p.cmd.Process.Pid, Began: p.began}
 	return nil
 }
 

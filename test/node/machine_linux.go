@@ -86,15 +86,10 @@ func (n *Node) Mount(dir string, full bool) {
 	n.ns.Do(func() error { return os.WriteFile(n.Path(dir+`\filler`), make([]byte, 4096), 0o644) })
 }
 
-// DropExports leaves HNS's DLL without its network functions, or restores them.
-func (n *Node) DropExports(drop bool) {
+// DropExports leaves HNS's DLL without its network functions.
+func (n *Node) DropExports() {
 	n.t.Helper()
-	from := "vmcompute.dll" // it has every export
-	if drop {
-		from = "computenetwork-partial.dll"
-	}
-	n.Remove(system32 + "computenetwork.dll")
-	build.Must(n.t, os.Link(n.Path(system32+from), n.Path(system32+"computenetwork.dll")))
+	build.Must(n.t, os.Rename(n.Path(system32+"computenetwork-partial.dll"), n.Path(system32+"computenetwork.dll")))
 }
 
 // WriteCalicoMarker does what Calico's start-up script does after its clean-up.

@@ -1,0 +1,2 @@
+// Package linux tests the Linux build, and hnsgate's readers against the code that they mirror.
+package linux

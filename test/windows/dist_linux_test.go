@@ -1,0 +1,50 @@
+package windows
+
+import (
+	"archive/zip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/node"
+)
+
+// The clone has what is committed, so this fails for a file that was never added.
+func TestTheReleaseArchives(t *testing.T) {
+	run := func(dir string, args ...string) string {
+		out, err := build.Run(dir, nil, args[0], args[1:]...)
+		build.Must(t, err)
+		return out
+	}
+	var dists, sums []string
+	for range 2 {
+		clone := filepath.Join(t.TempDir(), "clone")
+		run("", "git", "-c", "safe.directory=*", "clone", "--quiet", build.Root(), clone)
+		run(clone, "make", "dist", "VERSION=v9.8.7")
+		dists, sums = append(dists, clone+"/dist"), append(sums, run(clone+"/dist", "cat", "SHA256SUMS"))
+	}
+	if checked := run(dists[0], "sha256sum", "--check", "SHA256SUMS"); sums[0] != sums[1] || strings.Count(checked, ": OK") != 4 {
+		t.Errorf("two clones built\n%s\n%s\n%s", sums[0], sums[1], checked)
+	}
+	contains(t, run(dists[0], "tar", "-tvf", "hnsgate-v9.8.7-linux-arm64.tar.gz"), "-rwxr-xr-x", "flannel-win", "calico-win", "LICENSE")
+
+	s := node.Deploy(t, node.RKE2Flannel)
+	archive, err := zip.OpenReader(filepath.Join(dists[0], "hnsgate-v9.8.7-windows-amd64.zip"))
+	build.Must(t, err)
+	defer archive.Close()
+	build.Must(t, os.CopyFS(s.Path(`C:\hnsgate`), archive))
+
+	const exe = `C:\hnsgate\flannel-win.exe`
+	exits(t, s.Run(`C:\hnsgate\calico-win.exe`, "version"), 0, "calico-win v9.8.7 windows/amd64")
+	exits(t, s.Run(exe, "install"), 0)
+	succeeds(t, s.Call("RELOAD", ""))
+	add := s.Add("web")
+	s.AwaitCheck("web", "subnet-file")
+	s.BringUp()
+	getsAddress(t, <-add)
+	if exits(t, s.Run(exe, "uninstall"), 0); len(s.List(s.Conf)) != 1 || len(s.List(s.Bin)) != len(s.Plugins) {
+		t.Errorf("after uninstall: %v and %v", s.List(s.Conf), s.List(s.Bin))
+	}
+}
