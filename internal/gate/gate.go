@@ -32,6 +32,9 @@ type Host struct {
 	hnsready.Host
 	HasHNS bool
 	Boot   boot.Host
+	// Addresses returns a text that changes when an address does. It costs far
+	// less than Adapters, and is needed only with HNS.
+	Addresses func(context.Context) string
 	// Watch is [watch.Paths].
 	Watch func(ctx context.Context, paths []string) <-chan struct{}
 	// NewTurn returns a turn among the waiters that give the same key.

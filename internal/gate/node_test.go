@@ -146,6 +146,7 @@ func (n *node) gate(readiness string) *Gate {
 	}
 	return &Gate{Config: conf, BinDirs: []string{n.dir}, Host: Host{
 		Host: n, HasHNS: true, Watch: n.watch,
-		NewTurn: func(key string) Turn { n.turns++; return Alone(key) },
+		Addresses: func(context.Context) string { return fmt.Sprint(n.has("no address")) },
+		NewTurn:   func(key string) Turn { n.turns++; return Alone(key) },
 	}}
 }

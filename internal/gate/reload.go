@@ -16,6 +16,8 @@ import (
 const (
 	// A first look that takes this long is no longer that of a ready node.
 	slowLook = 250 * time.Millisecond
+	// The folder is watched. This poll keeps a missed event from costing a whole timeout.
+	folderPoll = 500 * time.Millisecond
 	// When the change is the source being written, it gets this long to be whole.
 	settle = 250 * time.Millisecond
 )
@@ -77,7 +79,7 @@ func (g *Gate) awaitChange(ctx context.Context, dir string, since time.Time) {
 	for ctx.Err() == nil {
 		select {
 		case <-changed:
-		case <-time.After(filePoll):
+		case <-time.After(folderPoll):
 		case <-ctx.Done():
 		}
 		if !maps.Equal(before, stamps(dir)) {

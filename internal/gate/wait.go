@@ -16,8 +16,9 @@ const (
 	// This long before the deadline every waiter takes a survey, in turn or not,
 	// so that its error is its own and fresh, and still comes on time.
 	lastCall = time.Second
-	// Files are watched. This poll is for what a watch misses, such as the target of a link.
-	filePoll = 500 * time.Millisecond
+	// A whole look is taken this often, for what a watch or a peek misses, such as
+	// the target of a link.
+	lookInterval = time.Second
 )
 
 // Hooks connect a wait to its caller. Either may be nil.
@@ -77,6 +78,7 @@ type waiter struct {
 
 	report      Report
 	took        time.Duration // by the last look
+	peeked      string
 	surveyed    bool
 	startFailed bool
 }
@@ -117,7 +119,8 @@ func (w *waiter) try(ctx context.Context) (started bool) {
 	return v.Ready()
 }
 
-// rest returns true when it is time for the next look, and false when the wait is over.
+// rest returns true when it is time for the next look, and false when the wait is
+// over. A whole look is due once in a while. In between, only what is missing is polled.
 func (w *waiter) rest(ctx context.Context) bool {
 	until := ctx
 	if !w.surveyed {
@@ -125,18 +128,46 @@ func (w *waiter) rest(ctx context.Context) bool {
 		until, cancel = context.WithDeadline(ctx, w.surveyAt)
 		defer cancel()
 	}
-	pause := hnsready.Pause(w.took)
-	switch w.report.Verdict().Check {
-	case config.CheckSource, config.CheckFiles, config.CheckSubnetFile, config.CheckNodename:
-		pause = filePoll
+	peek, pause := w.peeker(), hnsready.Pause(w.took)
+	if peek == nil {
+		pause = lookInterval
 	}
-	select {
-	case <-w.changed:
-	case <-time.After(pause):
-	case <-until.Done():
+	for due := time.Now().Add(lookInterval); ; {
+		select {
+		case <-w.changed:
+			due = time.Time{}
+		case <-time.After(pause):
+		case <-until.Done():
+		}
+		w.turn.Take(until)
+		began := time.Now()
+		if until.Err() != nil || !began.Before(due) {
+			return ctx.Err() == nil
+		}
+		before := w.peeked
+		if w.peeked = peek(until); w.peeked == "" || w.peeked != before {
+			return ctx.Err() == nil
+		}
+		pause = hnsready.Pause(time.Since(began))
 	}
-	w.turn.Take(until)
-	return ctx.Err() == nil
+}
+
+// peeker returns a cheap read whose answer changes when the failing check may have
+// come to hold, or is empty if it cannot tell. For a file, which is watched, there is none.
+func (w *waiter) peeker() func(context.Context) string {
+	switch check := w.report.Verdict().Check; {
+	case check == config.CheckSource, check == config.CheckFiles, check == config.CheckSubnetFile, check == config.CheckNodename:
+		return nil
+	case !w.Host.HasHNS:
+	case check == hnsready.CheckInterface, check == hnsready.CheckNodeIP:
+		return w.Host.Addresses
+	case check == hnsready.CheckNetwork, check == hnsready.CheckManagementIP:
+		return func(ctx context.Context) string {
+			networks, err := w.Host.Networks(ctx, w.report.Needs.HNS.Network)
+			return fmt.Sprint(networks, err)
+		}
+	}
+	return func(context.Context) string { return "" }
 }
 
 // key is the same for waiters whose looks would find the same.

@@ -12,6 +12,7 @@ package turn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"runtime"
@@ -24,11 +25,10 @@ import (
 const slot = 2 * time.Second
 
 // Turn is one process's place among those that wait for the same thing.
-// One goroutine must make all calls: a mutex belongs to a thread.
 type Turn struct {
-	name  string
-	mutex windows.Handle // 0 unless it is held
-	slot  time.Duration  // start of the slot that mutex stands for
+	name    string
+	slot    time.Duration // start of the slot that is held
+	release func()        // nil unless one is
 }
 
 // New returns a turn among the processes that give the same key. It takes no lock.
@@ -44,57 +44,53 @@ func (t *Turn) Take(ctx context.Context) {
 	for ctx.Err() == nil {
 		now := windows.DurationSinceBoot()
 		current := now.Truncate(slot)
-		if t.mutex != 0 && t.slot == current {
+		if t.release != nil && t.slot == current {
 			return
 		}
 		t.Leave()
-		if t.acquire(ctx, current, current+slot-now) != nil {
+		var err error
+		if t.release, err = lock(ctx, fmt.Sprintf("%s-%d", t.name, current/slot), current+slot-now); err != nil {
 			return
 		}
+		t.slot = current
 	}
-}
-
-// acquire waits for the mutex of one slot. Not getting it is no error.
-func (t *Turn) acquire(ctx context.Context, start, limit time.Duration) error {
-	ended, err := windows.CreateEvent(nil, 1, 0, nil)
-	if err != nil {
-		return err
-	}
-	signalled := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		_ = windows.SetEvent(ended)
-		close(signalled)
-	})
-	defer func() {
-		if !stop() {
-			<-signalled
-		}
-		_ = windows.CloseHandle(ended)
-	}()
-
-	// For a mutex that exists this returns both a handle and an error.
-	mutex, err := windows.CreateMutex(nil, false, windows.StringToUTF16Ptr(fmt.Sprintf("%s-%d", t.name, start/slot)))
-	if mutex == 0 {
-		return err
-	}
-	runtime.LockOSThread()
-	event, err := windows.WaitForMultipleObjects([]windows.Handle{mutex, ended}, false, uint32(limit.Milliseconds())+1)
-	if err == nil && (event == windows.WAIT_OBJECT_0 || event == windows.WAIT_ABANDONED) {
-		t.mutex, t.slot = mutex, start
-		return nil
-	}
-	runtime.UnlockOSThread()
-	_ = windows.CloseHandle(mutex)
-	return err
 }
 
 // Leave passes the turn on, if it is held.
 func (t *Turn) Leave() {
-	if t.mutex == 0 {
-		return
+	if t.release != nil {
+		t.release()
+		t.release = nil
 	}
-	_ = windows.ReleaseMutex(t.mutex)
-	_ = windows.CloseHandle(t.mutex)
-	t.mutex = 0
-	runtime.UnlockOSThread()
+}
+
+// lock waits for a named mutex, and returns nil if it did not get it in time.
+// A mutex belongs to a thread, so a goroutine with its own thread holds it.
+func lock(ctx context.Context, name string, limit time.Duration) (release func(), err error) {
+	// For a mutex that exists this returns both a handle and an error.
+	mutex, err := windows.CreateMutex(nil, false, windows.StringToUTF16Ptr(name))
+	if mutex == 0 {
+		return nil, err
+	}
+	held, unwanted, done := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		event, err := windows.WaitForSingleObject(mutex, uint32(limit.Milliseconds())+1)
+		if event == windows.WAIT_OBJECT_0 || event == windows.WAIT_ABANDONED {
+			close(held)
+			<-unwanted
+			err = windows.ReleaseMutex(mutex)
+		}
+		done <- errors.Join(err, windows.CloseHandle(mutex))
+	}()
+	select {
+	case <-held:
+		return func() { close(unwanted); <-done }, nil
+	case err := <-done:
+		return nil, err
+	case <-ctx.Done():
+		close(unwanted)
+		return nil, nil
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -27,6 +28,7 @@ var errRelayed = errors.New("the real plugin failed")
 
 // Main serves the call in the environment and on stdin, and returns the exit code.
 func Main(w config.Wrapper) int {
+	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
 	c := call{verb: os.Getenv("CNI_COMMAND")}
 	serve := func(verb func(context.Context) error) func(*skel.CmdArgs) error {
 		return func(args *skel.CmdArgs) error { return c.serve(w, args, verb) }

@@ -53,9 +53,9 @@ var template = sync.OnceValues(func() (string, error) {
 		// With a drive for Linux's root, Wine takes /run/flannel for the Linux path.
 		{"rm", "-f", prefix + "/dosdevices/z:", prefix + "/wineserver"},
 		compile("bcryptprimitives.dll", "prng.c", "-ladvapi32"),
-		compile("computenetwork.dll", "hns.c", "-lws2_32", "-lole32"),
-		compile("vmcompute.dll", "hns.c", "-lws2_32", "-lole32"),
-		compile("computenetwork-partial.dll", "-DWITHOUT_NETWORKS", "hns.c", "-lws2_32", "-lole32"),
+		compile("computenetwork.dll", "hns.c", "-lole32"),
+		compile("vmcompute.dll", "hns.c", "-lole32"),
+		compile("computenetwork-partial.dll", "-DWITHOUT_NETWORKS", "hns.c", "-lole32"),
 		{"touch", done},
 	} {
 		if _, err := build.Run(sources, wineEnv(prefix), command[0], command[1:]...); err != nil {

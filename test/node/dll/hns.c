@@ -9,24 +9,37 @@
 #define UNREACHABLE HRESULT_FROM_WIN32(RPC_S_SERVER_UNAVAILABLE)
 #define NO_TEXT 0xffffffff
 
-static PVOID idle; // a connection that is not in use
+// The socket is Linux's own. Through Wine's Winsock each send and receive is a
+// round trip to wineserver, and that would be most of what a benchmark measures.
+enum { READ = 0, WRITE = 1, CLOSE = 3, OPEN_SOCKET = 41, CONNECT = 42, CLOSE_ON_EXEC = 0x80000, INTERRUPTED = -4 };
 
-static SOCKET dial(void) {
-	SOCKET s = (SOCKET)InterlockedExchangePointer(&idle, NULL);
+static INT_PTR linux_call(INT_PTR number, INT_PTR a, INT_PTR b, INT_PTR c) {
+	__asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
+	return number;
+}
+
+static LONG idle; // a connection that is not in use
+
+static LONG dial(void) {
+	LONG s = InterlockedExchange(&idle, 0);
 	if (s)
 		return s;
-	WSADATA data;
-	WSAStartup(MAKEWORD(2, 2), &data);
-	struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(PORT), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-	s = WSASocketW(AF_INET, SOCK_STREAM, 0, NULL, 0, WSA_FLAG_NO_HANDLE_INHERIT);
-	connect(s, (struct sockaddr *)&to, sizeof to); // a failure shows in send
+	BYTE to[16] = {AF_INET, 0, PORT >> 8, PORT & 0xff, 127, 0, 0, 1};
+	s = linux_call(OPEN_SOCKET, AF_INET, SOCK_STREAM | CLOSE_ON_EXEC, 0);
+	linux_call(CONNECT, s, (INT_PTR)to, sizeof to); // a failure shows in the first write
 	return s;
 }
 
-static BOOL receive(SOCKET s, void *into, int length) {
-	for (int n; length > 0; into = (char *)into + n, length -= n)
-		if ((n = recv(s, into, length, 0)) <= 0)
+static BOOL transfer(int direction, LONG s, void *data, INT_PTR length) {
+	while (length > 0) {
+		INT_PTR n = linux_call(direction, s, (INT_PTR)data, length);
+		if (n == INTERRUPTED)
+			continue;
+		if (n <= 0)
 			return FALSE;
+		data = (char *)data + n;
+		length -= n;
+	}
 	return TRUE;
 }
 
@@ -38,17 +51,17 @@ static HRESULT call(const wchar_t *op, const wchar_t *id, const wchar_t *arg, wc
 	DWORD *request = malloc(sizeof(DWORD) + 2 * room), head[2];
 	*request = 2 * _snwprintf((wchar_t *)(request + 1), room, L"%lu\n%ls\n%ls\n%ls\n%ls", GetCurrentProcessId(), program, op, id, arg);
 
-	SOCKET s = dial();
-	BOOL ok = send(s, (char *)request, sizeof(DWORD) + *request, 0) > 0 && receive(s, head, sizeof head);
+	LONG s = dial();
+	BOOL ok = transfer(WRITE, s, request, sizeof(DWORD) + *request) && transfer(READ, s, head, sizeof head);
 	free(request);
 	wchar_t *text = NULL;
 	if (ok && head[1] != NO_TEXT) {
 		text = CoTaskMemAlloc(head[1] + 2);
 		text[head[1] / 2] = 0;
-		ok = receive(s, text, head[1]);
+		ok = transfer(READ, s, text, head[1]);
 	}
-	if (!ok || InterlockedCompareExchangePointer(&idle, (PVOID)s, NULL))
-		closesocket(s);
+	if (!ok || InterlockedCompareExchange(&idle, s, 0))
+		linux_call(CLOSE, s, 0, 0);
 
 	HRESULT hr = ok ? (HRESULT)head[0] : UNREACHABLE;
 	wchar_t **into = FAILED(hr) ? failure : answer;
