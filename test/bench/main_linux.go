@@ -1,0 +1,114 @@
+// Command bench measures whole processes beside a baseline in the same run, and
+// prints the ratios. Arguments pick benchmarks by name.
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/test/agent"
+	"github.com/hnsgate/hnsgate/test/build"
+)
+
+var benchmarks = []struct {
+	name string
+	run  func(build.T)
+}{
+	{"ready-linux", readyLinux},
+	{"ready-windows", readyWindows},
+	{"file", fileLatency},
+	{"hns", hnsLatency},
+	{"crowd", crowd},
+	{"routes", routes},
+	{"waiting-linux", waitingLinux},
+	{"waiting-windows", waitingWindows},
+	{"size", size},
+}
+
+func main() {
+	fmt.Printf(row, "what", "result", "target", "", "from")
+	for _, b := range benchmarks {
+		if len(os.Args) == 1 || slices.Contains(os.Args[1:], b.name) {
+			t := new(build.Script)
+			b.run(t)
+			t.Close()
+		}
+	}
+}
+
+const row = "%-52s %9s %8s  %-6s %s\n"
+
+func report(what, unit string, value, target float64, from string, args ...any) {
+	verdict := "met"
+	if value > target {
+		verdict = "MISSED"
+	}
+	fmt.Printf(row, what, fmt.Sprintf("%.3g%s", value, unit), fmt.Sprintf("%.3g%s", target, unit), verdict, fmt.Sprintf(from, args...))
+}
+
+// interleave runs the cases in turn, each round starting with the next one, and
+// returns their medians in milliseconds. A case is told how far the run is, from 0 to 1.
+func interleave(rounds int, cases ...func(progress float64) time.Duration) []float64 {
+	samples := make([][]time.Duration, len(cases))
+	for round := range rounds {
+		for k := range cases {
+			i := (round + k) % len(cases)
+			samples[i] = append(samples[i], cases[i]((float64(round)+0.5)/float64(rounds)))
+		}
+	}
+	medians := make([]float64, len(cases))
+	for i := range samples {
+		slices.Sort(samples[i])
+		medians[i] = float64(samples[i][rounds/2]) / float64(time.Millisecond)
+	}
+	return medians
+}
+
+// phase spreads the moments of an event evenly over a polling interval, after the waiter has settled.
+func phase(progress float64, interval time.Duration) {
+	time.Sleep(300*time.Millisecond + time.Duration(progress*float64(interval)))
+}
+
+func succeeded(t build.T, out agent.Output) agent.Output {
+	if out.ExitCode != 0 {
+		t.Fatalf("a measured program failed: %s", out)
+	}
+	return out
+}
+
+// cpuPercent returns how much of one core all threads of the process use over some seconds.
+func cpuPercent(pid int) float64 {
+	used := func() (total time.Duration) {
+		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+		for _, path := range paths {
+			var ran time.Duration
+			data, _ := os.ReadFile(path)
+			_, _ = fmt.Sscan(string(data), &ran) // a thread may just have ended
+			total += ran
+		}
+		return total
+	}
+	const span = 10 * time.Second
+	before := used()
+	time.Sleep(span)
+	return 100 * float64(used()-before) / float64(span)
+}
+
+func peakMB(t build.T, pid int) (mb float64) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	build.Must(t, err)
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(line, &mb)
+	build.Must(t, err)
+	return mb * 1024 / 1e6
+}
+
+func size(t build.T) {
+	info, err := os.Stat(build.Program(t, "windows", "flannel-win"))
+	build.Must(t, err)
+	report("Stripped Windows binary", " MB", float64(info.Size())/1e6, 9, "amd64")
+}
