@@ -65,7 +65,11 @@ func (c Config) Follow(source File) (Config, error) {
 		i = slices.IndexFunc(source.Entries, c.Wrapper.Owns)
 	}
 	if i < 0 {
-		return c, fmt.Errorf("it has no entry of type %s", c.Plugin)
+		var types []string
+		for _, e := range source.Entries {
+			types = append(types, e.Text("type"))
+		}
+		return c, fmt.Errorf("it has no entry of type %s, only %.40q", c.Plugin, types)
 	}
 	entry := source.Entries[i].Without("name", "cniVersion")
 	for _, key := range injected {
@@ -82,7 +86,7 @@ func (w Wrapper) Owns(entry jsonobj.Object) bool {
 	return Type(entry) == w.Name || Type(entry) == w.InstallAs
 }
 
-// Type returns the plugin that entry names, without the .exe that Windows allows.
+// Type returns the plugin that entry names. Windows allows any case, and .exe.
 func Type(entry jsonobj.Object) string { return bare(entry.Text("type")) }
 
-func bare(plugin string) string { return strings.TrimSuffix(plugin, ".exe") }
+func bare(plugin string) string { return strings.TrimSuffix(strings.ToLower(plugin), ".exe") }

@@ -133,7 +133,7 @@ const follower = `{"name":"ours","cniVersion":"1.1.0","type":"hnsgate-calico","s
 
 var sources = []string{
 	`{"name":"theirs","cniVersion":"0.3.1","type":"calico","mode":"vxlan"}`,
-	"\ufeff" + `{"name":"theirs","plugins":[{"type":"tuning"},{"type":"calico.exe","mode":"vxlan"}]}`,
+	"\ufeff" + `{"name":"theirs","plugins":[{"type":"tuning"},{"type":"Calico.EXE","mode":"vxlan"}]}`,
 	`{"name":"theirs","plugins":[{"type":"calico-win","mode":"vxlan","readiness":{"timeout":1}}]}`,
 }
 
@@ -150,8 +150,8 @@ func TestFollow(t *testing.T) {
 		}
 	}
 	file, _ := ParseFile([]byte(`{"type":"nat"}`))
-	if _, err := parse(t, calico, follower).Follow(file); err == nil {
-		t.Error("followed a config with no matching entry")
+	if _, err := parse(t, calico, follower).Follow(file); err == nil || !strings.Contains(err.Error(), `only ["nat"]`) {
+		t.Errorf("with no matching entry: %v", err)
 	}
 }
 

@@ -39,7 +39,7 @@ func (c Config) complete() bool { return !c.GateOnly || c.followed }
 func FlannelNeeds(c Config) Needs {
 	n := Needs{HNS: hnsready.Want{Network: c.Entry.Text("name")}}
 	attaching := bare(c.Plugin)
-	if strings.Contains(strings.ToLower(c.Plugin), "flannel") { // its releases are named flannel-amd64 and so on
+	if strings.Contains(attaching, "flannel") { // its releases are named flannel-amd64 and so on
 		n.SubnetFile = cmp.Or(c.Entry.Text("subnetFile"), subnetenv.DefaultPath)
 		n.HNS.EndpointOn = []hnsready.Type{hnsready.L2Bridge}
 		n.Delegate = Type(c.Entry.Object("delegate"))
