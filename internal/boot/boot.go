@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// Grace is how long a leftover holds pods. After that nothing is likely to
+	// grace is how long a leftover holds pods. After that nothing is likely to
 	// delete it, and pods on an old network are better than no pods.
-	Grace = 10 * time.Minute
+	grace = 10 * time.Minute
 	// formatVersion is that of the memory file.
 	formatVersion = 1
 )
@@ -111,12 +111,12 @@ func graceLeft(h Host, id string, uptime time.Duration, record bool) time.Durati
 		if record && h.SetMark("seen "+id, uptime.Milliseconds()) != nil {
 			return 0 // without the mark the grace would never end
 		}
-		return Grace
+		return grace
 	}
 	// Another process may have made the mark just after uptime was read. One
 	// from further ahead is damaged.
-	if age := uptime.Milliseconds() - seen; age > -time.Minute.Milliseconds() && age < Grace.Milliseconds() {
-		return Grace - time.Duration(age)*time.Millisecond
+	if age := uptime.Milliseconds() - seen; age > -time.Minute.Milliseconds() && age < grace.Milliseconds() {
+		return grace - time.Duration(age)*time.Millisecond
 	}
 	return 0
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/cnidir"
 	"github.com/hnsgate/hnsgate/internal/doctor"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/internal/gate"
 )
 
@@ -27,7 +28,7 @@ func (c *command) doctor(ctx context.Context) error {
 	default:
 		f, err := os.Open(*nodes)
 		if err != nil {
-			return usageError{fmt.Errorf("--nodes: %s", gate.Plain(err))}
+			return usageError{fmt.Errorf("--nodes: %s", fspath.Describe(err))}
 		}
 		defer f.Close()
 		exam.Nodes = f

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/hnsgate/hnsgate/internal/fspath"
 )
 
 // How configs are loaded is tested against go-cni itself, in test/linux.
@@ -28,7 +30,7 @@ func TestConfigured(t *testing.T) {
 
 func TestOneKnownFolderImpliesTheOther(t *testing.T) {
 	for _, known := range candidates() {
-		if got := Detect(Dirs{Conf: known.Conf}); !slices.Contains(candidates(), got) || got.Conf != absolute(known.Conf) {
+		if got := Detect(Dirs{Conf: known.Conf}); !slices.Contains(candidates(), got) || got.Conf != fspath.Whole(known.Conf) {
 			t.Errorf("%v: got %v", known, got)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -32,7 +33,7 @@ func Detect(given Dirs) Dirs {
 			break
 		}
 	}
-	return Dirs{Conf: absolute(cmp.Or(given.Conf, found.Conf)), Bin: absolute(cmp.Or(given.Bin, found.Bin))}
+	return Dirs{Conf: fspath.Whole(cmp.Or(given.Conf, found.Conf)), Bin: fspath.Whole(cmp.Or(given.Bin, found.Bin))}
 }
 
 func candidates() []Dirs {
@@ -88,12 +89,6 @@ func firstString(toml string) string {
 	return s
 }
 
-func samePath(a, b string) bool { return b != "" && strings.EqualFold(absolute(a), absolute(b)) }
-
-// absolute keeps links as they are. RKE2's bin folder is one, and it moves.
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
+func samePath(a, b string) bool {
+	return b != "" && strings.EqualFold(fspath.Whole(a), fspath.Whole(b))
 }

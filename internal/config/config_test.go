@@ -31,7 +31,7 @@ const everySetting = `{"READINESS": {"Timeout": "1m", "onTimeout": "Delegate", "
 	"networkType": "l2bridge", "nodeIP": "192.0.2.1", "interface": "E*", "files": ["a"], "skip": ["Boot"], "source": "s", "logFile": ""}}`
 
 func TestSettings(t *testing.T) {
-	defaults := Settings{Timeout: 20 * time.Second, Plugin: "flannel", LogFile: DefaultLogFile}
+	defaults := Settings{Timeout: 20 * time.Second, Plugin: "flannel", LogFile: defaultLogFile}
 	for entry, want := range map[string]Settings{
 		`{}`:                               defaults,
 		`{"readiness": null}`:              defaults,
@@ -45,7 +45,7 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%s: got %+v", entry, got)
 		}
 	}
-	for value, want := range map[string]time.Duration{`0`: 0, `"0"`: 0, `1.5`: 1500 * time.Millisecond, `"45"`: 45 * time.Second, `2e2`: MaxTimeout, `"250ms"`: 250 * time.Millisecond} {
+	for value, want := range map[string]time.Duration{`0`: 0, `"0"`: 0, `1.5`: 1500 * time.Millisecond, `"45"`: 45 * time.Second, `2e2`: maxTimeout, `"250ms"`: 250 * time.Millisecond} {
 		if got := parse(t, flannel, `{"readiness": {"timeout": `+value+`}}`).Timeout; got != want {
 			t.Errorf("timeout %s: got %s", value, got)
 		}
@@ -139,7 +139,7 @@ var sources = []string{
 
 func TestFollow(t *testing.T) {
 	for _, source := range sources {
-		file, err := ParseFile([]byte(source))
+		file, err := parseFile([]byte(source))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -149,7 +149,7 @@ func TestFollow(t *testing.T) {
 			t.Errorf("%s: got %s, %v", source, got, err)
 		}
 	}
-	file, _ := ParseFile([]byte(`{"type":"nat"}`))
+	file, _ := parseFile([]byte(`{"type":"nat"}`))
 	if _, err := parse(t, calico, follower).Follow(file); err == nil || !strings.Contains(err.Error(), `only ["nat"]`) {
 		t.Errorf("with no matching entry: %v", err)
 	}
@@ -169,7 +169,7 @@ func FuzzParse(f *testing.F) {
 				return
 			}
 			c.Needs()
-			if c.Timeout < 0 || c.Timeout > MaxTimeout || c.Plugin == "" || strings.ContainsAny(c.Plugin, `/\`) {
+			if c.Timeout < 0 || c.Timeout > maxTimeout || c.Plugin == "" || strings.ContainsAny(c.Plugin, `/\`) {
 				t.Fatalf("settings %+v", c.Settings)
 			}
 			var before, after map[string]json.RawMessage
@@ -197,7 +197,7 @@ func FuzzFollow(f *testing.F) {
 		f.Add([]byte(source))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := ParseFile(data)
+		file, err := parseFile(data)
 		if err != nil {
 			return
 		}

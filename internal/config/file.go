@@ -28,15 +28,15 @@ func LoadFile(path string) (File, error) {
 	if err != nil {
 		return File{Path: path}, err
 	}
-	f, err := ParseFile(data)
+	f, err := parseFile(data)
 	if f.Path = path; err != nil {
 		return f, &fs.PathError{Op: "parse", Path: path, Err: err}
 	}
 	return f, nil
 }
 
-// ParseFile reads the content of a config file.
-func ParseFile(data []byte) (f File, err error) {
+// parseFile reads the content of a config file.
+func parseFile(data []byte) (f File, err error) {
 	data, f.SavedAs = textfile.Decode(data)
 	if f.Top, err = jsonobj.Parse(data); err != nil {
 		return f, err

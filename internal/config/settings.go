@@ -20,10 +20,10 @@ const (
 	// DefaultTimeout leaves room under the 30 s after which kubelet declares the
 	// runtime down: a config reload makes containerd's status wait for a running ADD.
 	DefaultTimeout = 20 * time.Second
-	// MaxTimeout leaves the real plugin some of the 240 s that kubelet gives a sandbox.
-	MaxTimeout = 200 * time.Second
-	// DefaultLogFile is on the current drive on Windows.
-	DefaultLogFile = "/var/log/hnsgate/hnsgate.log"
+	// maxTimeout leaves the real plugin some of the 240 s that kubelet gives a sandbox.
+	maxTimeout = 200 * time.Second
+	// defaultLogFile is on the current drive on Windows.
+	defaultLogFile = "/var/log/hnsgate/hnsgate.log"
 )
 
 // The checks that hnsgate adds to those of package hnsready.
@@ -88,7 +88,7 @@ func Keys() []string {
 
 // parseSettings returns the first fault, but reads on for the sake of DEL.
 func parseSettings(block json.RawMessage, plugin string) (s Settings, fault error) {
-	s = Settings{Timeout: DefaultTimeout, Plugin: plugin, LogFile: DefaultLogFile}
+	s = Settings{Timeout: DefaultTimeout, Plugin: plugin, LogFile: defaultLogFile}
 	if block == nil {
 		return s, nil
 	}
@@ -146,8 +146,8 @@ func setTimeout(s *Settings, value json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	if d > MaxTimeout {
-		return fmt.Errorf("%.40s is over the limit of %.0fs", v, MaxTimeout.Seconds())
+	if d > maxTimeout {
+		return fmt.Errorf("%.40s is over the limit of %.0fs", v, maxTimeout.Seconds())
 	}
 	s.Timeout = d
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/cnidir"
 	"github.com/hnsgate/hnsgate/internal/config"
 	"github.com/hnsgate/hnsgate/internal/delegate"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 )
@@ -46,7 +47,7 @@ func (e Exam) installation(entry cnidir.Entry, look gate.Report) []Finding {
 func (e Exam) active(paths []string, err error, entry cnidir.Entry) Finding {
 	f := Finding{Group: groupInstallation, Check: "config", Expected: "a config that containerd can load"}
 	if err != nil {
-		return f.fail(gate.Plain(err), "run as administrator, or pass --conf-dir")
+		return f.fail(fspath.Describe(err), "run as administrator, or pass --conf-dir")
 	}
 	if len(paths) == 0 {
 		return f.fail("there is no CNI config in "+e.Dirs.Conf, "start the distribution's CNI, or pass --conf-dir")
@@ -54,7 +55,7 @@ func (e Exam) active(paths []string, err error, entry cnidir.Entry) Finding {
 	file, err := cnidir.Load(paths[0])
 	switch {
 	case err != nil:
-		return f.fail("containerd cannot load "+gate.Plain(err), "mend or delete it: containerd tries no other, so the node has no CNI")
+		return f.fail("containerd cannot load "+fspath.Describe(err), "mend or delete it: containerd tries no other, so the node has no CNI")
 	case file.SavedAs != "":
 		return f.fail(fmt.Sprintf("containerd cannot load %s: it is saved as %s", file.Path, file.SavedAs), "save it as ASCII, or as UTF-8 without a byte order mark")
 	case entry.Path == "":

@@ -1,12 +1,11 @@
 package doctor
 
 import (
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 )
 
 // Waits sums up the ADDs in the log that found the node not ready.
@@ -27,10 +26,10 @@ func sumUpWaits(log string) Waits {
 	if log == "" {
 		return w
 	}
-	w.Log, _ = filepath.Abs(log)
+	w.Log = fspath.Whole(log)
 	events, err := eventlog.Read(log)
 	if err != nil {
-		w.Error = gate.Plain(err)
+		w.Error = fspath.Describe(err)
 	}
 	var lengths []int64
 	for _, e := range events {

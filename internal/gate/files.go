@@ -10,6 +10,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/config"
 	"github.com/hnsgate/hnsgate/internal/delegate"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -48,7 +49,7 @@ func (l *look) files(ctx context.Context) {
 
 func (l *look) nodename(ctx context.Context) {
 	if path := l.Needs.NodenameFile; path != "" && !l.skips(config.CheckNodename) {
-		l.judge(config.CheckNodename, "the file exists", whole(path), exist(ctx, path),
+		l.judge(config.CheckNodename, "the file exists", fspath.Whole(path), exist(ctx, path),
 			"Calico's node service writes it at start-up: read its log")
 	}
 }
@@ -77,15 +78,15 @@ func (l *look) subnetFile(ctx context.Context) {
 	case err != nil:
 		remedy = "delete it and restart flanneld, which writes it anew"
 	case l.gate.Host.HasHNS && !env.IPv4.Subnet.IsValid():
-		err = fmt.Errorf("%s has no IPv4 subnet", whole(path))
+		err = fmt.Errorf("%s has no IPv4 subnet", fspath.Whole(path))
 		remedy = "flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json"
 	case l.Config.GateOnly && env.Quirk != "":
-		err = fmt.Errorf("flannel would reject or misread %s: %s", whole(path), env.Quirk)
+		err = fmt.Errorf("flannel would reject or misread %s: %s", fspath.Whole(path), env.Quirk)
 		remedy = "restart flanneld, which writes it anew, or drop gateOnly so that flannel gets a clean copy"
 	default:
 		l.Env, l.Needs.HNS.Subnet = env, env.IPv4.Subnet
 	}
-	l.judge(config.CheckSubnetFile, "whole and valid", whole(path), err, remedy)
+	l.judge(config.CheckSubnetFile, "whole and valid", fspath.Whole(path), err, remedy)
 }
 
 const (

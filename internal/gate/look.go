@@ -2,15 +2,12 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 // steps is the order of a look. Each step adds the verdicts of the checks that apply.
@@ -53,7 +50,7 @@ func (l *look) skips(check hnsready.Check) bool { return slices.Contains(l.Confi
 func (l *look) judge(check hnsready.Check, expected, seen string, err error, remedy string) {
 	v := hnsready.Verdict{Check: check, State: hnsready.Holds, Expected: expected, Seen: seen}
 	if err != nil {
-		v.State, v.Seen, v.Remedy, v.Err = hnsready.Fails, Plain(err), remedy, err
+		v.State, v.Seen, v.Remedy, v.Err = hnsready.Fails, fspath.Describe(err), remedy, err
 	}
 	l.add(v)
 }
@@ -84,31 +81,4 @@ func bounded[T any](ctx context.Context, what string, read func() (T, error)) (T
 	case <-time.After(diskGrace):
 		return none, fmt.Errorf("reading %s got no answer: %w", what, ctx.Err())
 	}
-}
-
-// Plain words an error about a file for an operator: the whole path first, and no
-// system call or localized text for the common causes.
-func Plain(err error) string {
-	pathErr, ok := errors.AsType[*fs.PathError](err)
-	if !ok {
-		return err.Error()
-	}
-	path := whole(pathErr.Path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return path + " does not exist"
-	case errors.Is(err, fs.ErrPermission):
-		return path + ": access denied"
-	case errors.Is(err, textfile.ErrNotRegular), errors.Is(err, textfile.ErrTooLarge):
-		return fmt.Sprintf("%s %v", path, pathErr.Err)
-	}
-	return fmt.Sprintf("%s: %v", path, pathErr.Err)
-}
-
-// whole adds the drive letter that the default paths lack.
-func whole(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -185,7 +186,7 @@ func (r Report) NotStarted(err error) Report {
 	r.Verdicts = slices.DeleteFunc(slices.Clone(r.Verdicts), func(v hnsready.Verdict) bool { return v.Check == config.CheckPlugin })
 	r.Verdicts = append(r.Verdicts, hnsready.Verdict{
 		Check: config.CheckPlugin, State: hnsready.Fails, Expected: pluginExpected, Err: err,
-		Seen:   "the real plugin cannot be started: " + Plain(err),
+		Seen:   "the real plugin cannot be started: " + fspath.Describe(err),
 		Remedy: "if it is not just being replaced, install it again",
 	})
 	return r

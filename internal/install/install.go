@@ -15,7 +15,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/cnidir"
 	"github.com/hnsgate/hnsgate/internal/config"
 	"github.com/hnsgate/hnsgate/internal/delegate"
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/internal/state"
 )
 
@@ -31,12 +31,12 @@ type Installer struct {
 	current os.FileInfo // the installed binary, when it was last found equal to Self
 }
 
-// Refusal is why nothing was installed or removed.
-type Refusal struct {
-	Reason, Remedy string
+// refusal is why nothing was installed or removed.
+type refusal struct {
+	reason, remedy string
 }
 
-func (r *Refusal) Error() string { return r.Reason + ": " + r.Remedy }
+func (r *refusal) Error() string { return r.reason + ": " + r.remedy }
 
 // Install plans an installation: the binary first and the config last. With an
 // error, the plan is what would keep an earlier installation working.
@@ -55,7 +55,7 @@ func (in *Installer) Install() (Plan, error) {
 
 func (in *Installer) planConfig(theirs, own []string) (Plan, error) {
 	if len(theirs) == 0 {
-		return Plan{}, &Refusal{"there is no CNI config in " + in.Dirs.Conf,
+		return Plan{}, &refusal{"there is no CNI config in " + in.Dirs.Conf,
 			"start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
 	}
 	source, index, err := in.loadSource(theirs[0])
@@ -64,7 +64,7 @@ func (in *Installer) planConfig(theirs, own []string) (Plan, error) {
 	}
 	i := slices.IndexFunc(cnidir.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
 	if i < 0 {
-		return Plan{}, &Refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
+		return Plan{}, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
 	}
 	path := filepath.Join(in.Dirs.Conf, cnidir.OwnNames[i])
 	content, settings, err := in.render(source, index, own)
@@ -93,19 +93,19 @@ func (in *Installer) planConfig(theirs, own []string) (Plan, error) {
 func (in *Installer) loadSource(path string) (config.File, int, error) {
 	source, err := cnidir.Load(path)
 	if err != nil {
-		return source, 0, &Refusal{"containerd cannot load " + gate.Plain(err), "mend it, or delete it if it is a leftover"}
+		return source, 0, &refusal{"containerd cannot load " + fspath.Describe(err), "mend it, or delete it if it is a leftover"}
 	}
 	if slices.ContainsFunc(source.Entries, in.Wrapper.Owns) {
-		return source, 0, &Refusal{fmt.Sprintf("%s names %s already", path, in.Wrapper.Name),
+		return source, 0, &refusal{fmt.Sprintf("%s names %s already", path, in.Wrapper.Name),
 			"take that edit out and run install again, or go on copying the binary by hand"}
 	}
 	index := cnidir.Wrappable(in.Wrapper, source)
 	if index < 0 {
 		reason, remedy := cnidir.Foreign(in.Wrapper, source)
-		return source, 0, &Refusal{reason, remedy}
+		return source, 0, &refusal{reason, remedy}
 	}
 	if _, err := delegate.Find(source.Entries[index].Text("type"), []string{in.Dirs.Bin}); err != nil {
-		return source, 0, &Refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
+		return source, 0, &refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
 	}
 	return source, index, nil
 }
@@ -126,7 +126,7 @@ func (in *Installer) Uninstall() (Plan, error) {
 		case own:
 			plan.Warning = path + " belongs to hnsgate's other binary, and stays"
 		case namesUs:
-			return Plan{}, &Refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path, in.Wrapper.Name), "take that edit out first"}
+			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path, in.Wrapper.Name), "take that edit out first"}
 		}
 	}
 	plan.Steps = removals(slices.Concat(remove, in.passingConfigs(), []string{in.binary()}, passingBinaries(in.binary())))

@@ -185,7 +185,7 @@ func TestRefusals(t *testing.T) {
 			n.must(os.Remove(filepath.Join(n.root, tc.file)))
 		}
 		_, err := n.installer("v1", Options{}).Install()
-		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Remedy == "" || !strings.Contains(err.Error(), tc.want) {
+		if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
 		}
 	}

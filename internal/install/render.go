@@ -59,7 +59,7 @@ func (in *Installer) render(source config.File, index int, own []string) (conten
 	settings = block.Bytes()
 	entry = entry.WithText("type", in.Wrapper.InstallAs).With("readiness", settings)
 	if _, err := config.Parse(in.Wrapper, entry.Bytes()); err != nil {
-		return nil, nil, &Refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Dirs.Conf, err), "mend it, or run uninstall first"}
+		return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Dirs.Conf, err), "mend it, or run uninstall first"}
 	}
 
 	top, entries := source.Top, slices.Clone(source.Entries)

@@ -12,7 +12,6 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"runtime"
@@ -72,23 +71,26 @@ func lock(ctx context.Context, name string, limit time.Duration) (release func()
 	if mutex == 0 {
 		return nil, err
 	}
-	held, unwanted, done := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	var waitErr error
+	held, unwanted, gone := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	go func() {
+		defer close(gone)
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		event, err := windows.WaitForSingleObject(mutex, uint32(limit.Milliseconds())+1)
+		var event uint32
+		event, waitErr = windows.WaitForSingleObject(mutex, uint32(limit.Milliseconds())+1)
 		if event == windows.WAIT_OBJECT_0 || event == windows.WAIT_ABANDONED {
 			close(held)
 			<-unwanted
-			err = windows.ReleaseMutex(mutex)
+			_ = windows.ReleaseMutex(mutex)
 		}
-		done <- errors.Join(err, windows.CloseHandle(mutex))
+		_ = windows.CloseHandle(mutex)
 	}()
 	select {
 	case <-held:
-		return func() { close(unwanted); <-done }, nil
-	case err := <-done:
-		return nil, err
+		return func() { close(unwanted); <-gone }, nil
+	case <-gone:
+		return nil, waitErr
 	case <-ctx.Done():
 		close(unwanted)
 		return nil, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/delegate"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/fspath"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 )
@@ -29,7 +30,7 @@ func (c *call) startUnchecked(ctx context.Context) (*running, error) {
 	conf, _ := gate.Follow(limited, c.gate.Config)
 	plugin, err := c.start(ctx, gate.Report{Config: conf, Needs: conf.Needs()})
 	if err != nil {
-		err = fmt.Errorf("the real plugin cannot be started: %s", gate.Plain(err))
+		err = fmt.Errorf("the real plugin cannot be started: %s", fspath.Describe(err))
 		c.log.Add(eventlog.Failed, "", err.Error(), 0)
 	}
 	return plugin, err

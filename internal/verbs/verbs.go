@@ -47,7 +47,7 @@ func Main(w config.Wrapper) int {
 type call struct {
 	verb      string
 	gate      gate.Gate
-	badConfig error // a fault in the readiness block, which only DEL gets past
+	badConfig bool // a fault in the readiness block, which only DEL gets past
 	log       *eventlog.Log
 	waitedOn  hnsready.Check // the last that failed
 	exitCode  int            // the real plugin's
@@ -58,7 +58,7 @@ func (c *call) serve(w config.Wrapper, args *skel.CmdArgs, verb func(context.Con
 	c.gate = gate.Gate{Host: gate.Local(), Config: conf, BinDirs: filepath.SplitList(args.Path)}
 	c.log = eventlog.New(conf.LogFile, slog.String("verb", c.verb), slog.String("pod", podName(args.Args)), slog.String("container", args.ContainerID))
 	defer c.log.Close()
-	if c.badConfig = err; err != nil {
+	if c.badConfig = err != nil; c.badConfig {
 		if c.verb != "DEL" {
 			c.log.Add(eventlog.Failed, "", err.Error(), 0)
 			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(err.Error()), " "), "")
@@ -102,14 +102,12 @@ func (c *call) add(ctx context.Context) error {
 
 func (c *call) del(ctx context.Context) error {
 	plugin, err := c.startUnchecked(ctx)
-	switch {
-	case err == nil:
-		return c.finish(plugin)
-	case c.badConfig != nil:
-		return nil // the block may not even name the real plugin, and must not stop the teardown
+	// A bad block may not even name the real plugin, and must not stop the teardown.
+	if err != nil && !c.badConfig {
+		// containerd takes a DEL error with these words for success, and the pod's address would leak.
+		return errors.New(strings.ReplaceAll(err.Error(), "not found", "missing"))
 	}
-	// containerd takes a DEL error with these words for success, and the pod's address would leak.
-	return errors.New(strings.ReplaceAll(err.Error(), "not found", "missing"))
+	return c.finish(plugin)
 }
 
 func (c *call) gc(ctx context.Context) error {

@@ -30,10 +30,11 @@ func Paths(ctx context.Context, paths []string) <-chan struct{} {
 		default:
 		}
 	}
+	if len(paths) == 0 {
+		return changed
+	}
 	go func() {
-		if len(paths) == 0 || notify(ctx, paths, signal) == nil {
-			return
-		}
+		_ = notify(ctx, paths, signal) // whatever ends it, polling takes over
 		for ticks := time.Tick(fallback); ; {
 			select {
 			case <-ticks:
@@ -46,6 +47,7 @@ func Paths(ctx context.Context, paths []string) <-chan struct{} {
 	return changed
 }
 
+// notify signals changes until it fails or ctx ends.
 func notify(ctx context.Context, paths []string, signal func()) error {
 	paths = slices.Clone(paths)
 	for i := range paths {
@@ -66,8 +68,8 @@ func notify(ctx context.Context, paths []string, signal func()) error {
 			}
 		}
 		signal()
-		if !next(ctx, w, paths) {
-			return nil
+		if err := next(ctx, w, paths); err != nil {
+			return err
 		}
 	}
 }
@@ -98,17 +100,17 @@ func nearestFolder(path string) string {
 }
 
 // next waits for an event on a path, on one of its parents or inside it.
-func next(ctx context.Context, w *fsnotify.Watcher, paths []string) bool {
+func next(ctx context.Context, w *fsnotify.Watcher, paths []string) error {
 	for {
 		select {
 		case <-ctx.Done():
-			return false
-		case <-w.Errors: // events were lost
-			return true
+			return ctx.Err()
+		case err := <-w.Errors: // events may have been lost
+			return err
 		case event := <-w.Events:
 			name := filepath.Clean(event.Name)
 			if slices.ContainsFunc(paths, func(path string) bool { return within(path, name) || within(name, path) }) {
-				return true
+				return nil
 			}
 		}
 	}
