@@ -1,0 +1,114 @@
+// Command dist packs the built binaries into release archives, with checksums.
+// No time, owner or order from the build machine gets in.
+package main
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// epoch is the earliest time that a zip file can hold.
+var epoch = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
+
+type file struct {
+	name string
+	mode fs.FileMode
+	data []byte
+}
+
+func main() {
+	version := flag.String("version", "", "the release")
+	from := flag.String("from", "", "a folder with a folder OS-ARCH for each platform")
+	to := flag.String("to", "", "the folder for the archives")
+	flag.Parse()
+	if err := run(*version, *from, *to); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(version, from, to string) error {
+	if err := os.MkdirAll(to, 0o755); err != nil {
+		return err
+	}
+	var sums []byte
+	for _, platform := range []string{"linux-amd64", "linux-arm64", "windows-amd64", "windows-arm64"} {
+		exe, extension, pack := "", ".tar.gz", packTar
+		if strings.HasPrefix(platform, "windows") {
+			exe, extension, pack = ".exe", ".zip", packZip
+		}
+		files, err := contents(filepath.Join(from, platform), exe)
+		if err != nil {
+			return err
+		}
+		var archive bytes.Buffer
+		name := fmt.Sprintf("hnsgate-%s-%s%s", version, platform, extension)
+		if err := errors.Join(pack(&archive, files), os.WriteFile(filepath.Join(to, name), archive.Bytes(), 0o644)); err != nil {
+			return err
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive.Bytes()), name)
+	}
+	return os.WriteFile(filepath.Join(to, "SHA256SUMS"), sums, 0o644)
+}
+
+func contents(built, exe string) ([]file, error) {
+	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755}, {name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}}
+	for _, pattern := range []string{"docs/*.md", "examples/*"} {
+		names, _ := filepath.Glob(pattern) // fails only on a bad pattern
+		for _, name := range names {
+			files = append(files, file{name: filepath.ToSlash(name), mode: 0o644})
+		}
+	}
+	for i, f := range files {
+		path := f.name
+		if f.mode&0o111 != 0 {
+			path = filepath.Join(built, f.name)
+		}
+		var err error
+		if files[i].data, err = os.ReadFile(path); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func packZip(out *bytes.Buffer, files []file) error {
+	archive := zip.NewWriter(out)
+	for _, f := range files {
+		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: epoch}
+		header.SetMode(f.mode)
+		w, err := archive.CreateHeader(header)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(f.data); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func packTar(out *bytes.Buffer, files []file) error {
+	compressed := gzip.NewWriter(out)
+	archive := tar.NewWriter(compressed)
+	for _, f := range files {
+		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: epoch}); err != nil {
+			return err
+		}
+		if _, err := archive.Write(f.data); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), compressed.Close())
+}
