@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -300,4 +301,25 @@ func TestWait(t *testing.T) {
 	exits(t, start("--network", "Calico").Wait(), 0)
 	s.Reboot()
 	exits(t, start("--network", "Calico", "--timeout", "0").Wait(), 1, "not ready: boot: ")
+}
+
+func TestTheREADMEShowsRealOutput(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.AddNetwork(node.IP)
+	s.SetAdapter("Ethernet")
+	exits(t, s.Run(tool(s), "install"), 0)
+	succeeds(t, s.Call("RELOAD", ""))
+	event := s.Call("ADD", "web").Err
+	_, report, _ := strings.Cut(s.Run(tool(s), "doctor").Stdout, "\n") // the first line has the version
+
+	readme, err := os.ReadFile(filepath.Join(build.Root(), "README.md"))
+	build.Must(t, err)
+	plain := func(text string) string {
+		return regexp.MustCompile(`\d{4}-\d\d-\d\d [\d:]+`).ReplaceAllString(strings.Join(strings.Fields(text), " "), "")
+	}
+	for _, output := range []string{event, report} {
+		if output == "" || !strings.Contains(plain(string(readme)), plain(output)) {
+			t.Errorf("the README does not show:\n%s", output)
+		}
+	}
 }

@@ -1,0 +1,2 @@
+// Package docs keeps the manual true to the code.
+package docs

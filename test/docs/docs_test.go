@@ -1,0 +1,73 @@
+package docs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/test/build"
+)
+
+func read(t *testing.T, name string) string {
+	data, err := os.ReadFile(filepath.Join(build.Root(), name))
+	build.Must(t, err)
+	return string(data)
+}
+
+func matches(pattern, text string) (found []string) {
+	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, m[1])
+	}
+	return found
+}
+
+// firstColumn returns the names in the table under a heading.
+func firstColumn(page, heading string) []string {
+	_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n#")
+	return matches("(?m)^\\| `([^`]+)` \\|", section)
+}
+
+func TestTheReferenceHasTheCodesKeysAndChecks(t *testing.T) {
+	reference := read(t, "docs/configuration.md")
+	if got := firstColumn(reference, "Settings"); !slices.Equal(got, config.Keys()) {
+		t.Errorf("the keys in the reference are %v", got)
+	}
+	for where, got := range map[string][]string{
+		"the reference":   firstColumn(reference, "Checks"),
+		"troubleshooting": matches("(?m)^### `(.+)`$", read(t, "docs/troubleshooting.md")),
+	} {
+		if fmt.Sprint(got) != fmt.Sprint(config.Checks()) {
+			t.Errorf("the checks in %s are %v", where, got)
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob(filepath.Join(build.Root(), "docs", "*.md"))
+	build.Must(t, err)
+	for _, page := range append(pages, filepath.Join(build.Root(), "README.md")) {
+		text, err := os.ReadFile(page)
+		build.Must(t, err)
+		for _, link := range matches(`\]\(([^)#]+)[)#]`, string(text)) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link)); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
+
+func TestNothingForTestsIsShipped(t *testing.T) {
+	for _, goos := range []string{"windows", "linux"} {
+		packages, err := build.Run(build.Root(), []string{"GOOS=" + goos}, "go", "list", "-deps", "./plugins/...")
+		build.Must(t, err)
+		if found := matches(`(?m)^(testing.*|.*/hnsgate/.*test.*|.*/libcni|.*/cni/pkg/invoke|k8s\.io/.*)$`, packages); found != nil {
+			t.Errorf("the %s binaries import %v", goos, found)
+		}
+	}
+}
