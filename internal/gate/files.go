@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/config"
 	"github.com/hnsgate/hnsgate/internal/delegate"
 	"github.com/hnsgate/hnsgate/internal/fspath"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -110,4 +112,15 @@ func (l *look) plugin(ctx context.Context) {
 // FindPlugin returns the file of the plugin name.
 func (g *Gate) FindPlugin(ctx context.Context, name string) (string, error) {
 	return bounded(ctx, "the bin folder", func() (string, error) { return delegate.Find(name, g.BinDirs) })
+}
+
+// NotStarted returns r with the plugin check failed by an error from starting the plugin.
+func (r Report) NotStarted(err error) Report {
+	r.Verdicts = slices.DeleteFunc(slices.Clone(r.Verdicts), func(v hnsready.Verdict) bool { return v.Check == config.CheckPlugin })
+	r.Verdicts = append(r.Verdicts, hnsready.Verdict{
+		Check: config.CheckPlugin, State: hnsready.Fails, Expected: pluginExpected, Err: err,
+		Seen:   "the real plugin cannot be started: " + fspath.Describe(err),
+		Remedy: "if it is not just being replaced, install it again",
+	})
+	return r
 }
