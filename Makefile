@@ -11,7 +11,7 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT    := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
 # The simulated node and containerd get namespaces of their own, which takes root.
-ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)" "GOMODCACHE=$(shell go env GOMODCACHE)")
+ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)")
 
 .PHONY: build build-windows build-linux dist demo demo-windows deps test unit e2e lint fuzz bench clean
 
@@ -31,6 +31,7 @@ demo-windows: deps
 	@$(ROOT) go -C test run ./demo -windows
 
 deps:
+	@mkdir -p .build # before root can come to own it
 	@$(ROOT) sh test/install-deps.sh
 
 test: deps lint unit e2e

@@ -38,6 +38,9 @@ func Root() string {
 	return filepath.Join(file, "..", "..", "..")
 }
 
+// Dir returns the folder for what is built. Each user has one, as only some suites run as root.
+func Dir() string { return filepath.Join(Root(), ".build", fmt.Sprint("user-", os.Getuid())) }
+
 // Must fails the test on an error.
 func Must(t T, err error) {
 	t.Helper()
@@ -89,8 +92,8 @@ func compile(goos, name string) (string, error) {
 		file, arch = name+".exe", "amd64"
 	}
 	if name == "flannel-win" || name == "calico-win" {
-		_, err := Run(Root(), nil, "make", "-s", "build-"+goos, "GOARCH="+arch, "BIN=.build/product")
-		return filepath.Join(Root(), ".build", "product", goos+"-"+arch, file), err
+		_, err := Run(Root(), nil, "make", "-s", "build-"+goos, "GOARCH="+arch, "BIN=.build/"+filepath.Base(Dir()))
+		return filepath.Join(Dir(), goos+"-"+arch, file), err
 	}
 
 	env := []string{"GOOS=" + goos, "GOARCH=" + arch, "CGO_ENABLED=0"}
@@ -108,7 +111,7 @@ func compile(goos, name string) (string, error) {
 		}
 		sources = strings.Split(strings.TrimSpace(list), "\n")
 	}
-	path := filepath.Join(Root(), ".build", goos, file)
+	path := filepath.Join(Dir(), goos, file)
 	_, err := Run(module, env, "go", append([]string{"build", "-ldflags=-s -w", "-o", path}, sources...)...)
 	return path, err
 }

@@ -35,7 +35,7 @@ var template = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the simulated node needs Wine; make deps installs it: %w", err)
 	}
-	dir := filepath.Join(build.Root(), ".build", fmt.Sprintf("wine-%.4x", sha256.Sum256([]byte(inputs))))
+	dir := filepath.Join(build.Dir(), fmt.Sprintf("wine-%.4x", sha256.Sum256([]byte(inputs))))
 	prefix, done := filepath.Join(dir, "prefix"), filepath.Join(dir, "done")
 	if _, err := os.Stat(done); err == nil {
 		return prefix, nil
