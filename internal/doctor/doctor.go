@@ -68,7 +68,8 @@ func (e Exam) Run(ctx context.Context) (Report, error) {
 	g := gate.Gate{Host: e.Host, Config: entry.Config, BinDirs: []string{e.Dirs.Bin}, ReadOnly: true}
 	look := g.Survey(ctx)
 
-	r := Report{Program: e.Wrapper.Name, Version: e.Version, Ready: look.Verdict().Ready(), ConfDir: e.Dirs.Conf, BinDir: e.Dirs.Bin}
+	r := Report{Program: e.Wrapper.Name, Version: e.Version, ConfDir: e.Dirs.Conf, BinDir: e.Dirs.Bin}
+	r.Ready = entry.Path != "" && look.Verdict().Ready()
 	r.Findings = append(readiness(look), e.installation(entry, look)...)
 	r.Waits = sumUpWaits(entry.LogFile)
 	if e.Nodes != nil {

@@ -90,6 +90,13 @@ func TestInstallation(t *testing.T) {
 	}
 }
 
+func TestANodeWithNoConfigIsNotReady(t *testing.T) {
+	r, _ := examine(t, map[string]string{"00-hnsgate.conflist": "", "10.conf": ""}, "")
+	if expect(t, r, "fail config", "there is no CNI config"); r.Ready {
+		t.Error("it is called ready")
+	}
+}
+
 func TestWaits(t *testing.T) {
 	line := func(msg, check string, ms int) string {
 		return fmt.Sprintf(`{"time":"2026-01-02T03:04:05Z","msg":%q,"check":%q,"waitedMs":%d}`+"\n", msg, check, ms)
