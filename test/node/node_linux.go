@@ -80,7 +80,8 @@ func (n *Node) powerOn() {
 		return len(sockets) > 0
 	})
 
-	n.agent = exec.Command(wine, `C:\agent.exe`)
+	command := wineCommand(`C:\agent.exe`)
+	n.agent = exec.Command(command[0], command[1:]...)
 	n.agent.Env, n.agent.Dir = wineEnv(n.prefix), n.Path(`C:\`)
 	stdin, err := n.agent.StdinPipe()
 	build.Must(n.t, err)

@@ -20,6 +20,13 @@ const (
 	system32   = `C:\windows\system32\`
 )
 
+// wineCommand runs a Windows program, and all that it starts, at fixed addresses.
+// Linux otherwise puts the heap of about one process in 8,000 on the page that
+// Wine needs at 0x7ffe0000, and that process fails to start.
+func wineCommand(args ...string) []string {
+	return append([]string{"setarch", "--addr-no-randomize", wine}, args...)
+}
+
 func wineEnv(prefix string) []string {
 	return []string{
 		"WINEPREFIX=" + prefix, "TMPDIR=" + filepath.Dir(prefix), "HOME=" + filepath.Dir(prefix), "LANG=C.UTF-8",
@@ -48,7 +55,7 @@ var template = sync.OnceValues(func() (string, error) {
 	for _, command := range [][]string{
 		{"rm", "-rf", dir},
 		{"mkdir", "-p", prefix},
-		{"unshare", "-n", wine, "wineboot", "--init"},
+		append([]string{"unshare", "-n"}, wineCommand("wineboot", "--init")...),
 		{wineserver, "--wait"},
 		// With a drive for Linux's root, Wine takes /run/flannel for the Linux path.
 		{"rm", "-f", prefix + "/dosdevices/z:", prefix + "/wineserver"},
