@@ -1,10 +1,11 @@
 package state
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -15,8 +16,11 @@ func TestAFolderThatAnyoneCouldWriteIsTakenBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	attributes := windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: open}
-	if err := windows.CreateDirectory(windows.StringToUTF16Ptr(dir), &attributes); err != nil {
+	dacl, _, err := open.DACL()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(os.Mkdir(dir, 0o777), windows.SetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, dacl, nil)); err != nil {
 		t.Fatal(err)
 	}
 	// Wine lets Everyone inherit the right to read, whatever it is told.

@@ -14,6 +14,7 @@ func TestNotifiesBelowFoldersThatDoNotExistYet(t *testing.T) {
 	seen, armed := make(chan string, 1000), make(chan struct{})
 	failed := make(chan error, 1)
 	go func() {
+		defer close(failed)
 		first := true
 		failed <- notify(t.Context(), []string{path}, func() {
 			content, _ := os.ReadFile(path)
@@ -24,6 +25,7 @@ func TestNotifiesBelowFoldersThatDoNotExistYet(t *testing.T) {
 			}
 		})
 	}()
+	t.Cleanup(func() { <-failed }) // Windows cannot remove a folder that is still watched
 	<-armed
 	for _, content := range []string{"made", "rewritten in place"} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
