@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -25,7 +27,11 @@ func TestNotifiesBelowFoldersThatDoNotExistYet(t *testing.T) {
 			}
 		})
 	}()
-	t.Cleanup(func() { <-failed }) // Windows cannot remove a folder that is still watched
+	t.Cleanup(func() { // Windows cannot remove a folder that is still watched
+		if err := <-failed; !errors.Is(err, context.Canceled) {
+			t.Errorf("the watch ended with %v", err)
+		}
+	})
 	<-armed
 	for _, content := range []string{"made", "rewritten in place"} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
