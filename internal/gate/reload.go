@@ -18,6 +18,9 @@ const (
 	slowLook = 250 * time.Millisecond
 	// The folder is watched. This poll keeps a missed event from costing a whole timeout.
 	folderPoll = 500 * time.Millisecond
+	// A fresh file's time can be a tick ahead of time.Now, which is coarse on
+	// Windows. One further ahead than this comes from a clock step, not a write.
+	clockLead = time.Second
 	// When the change is the source being written, it gets this long to be whole.
 	settle = 250 * time.Millisecond
 )
@@ -71,8 +74,7 @@ func (g *Gate) awaitChange(ctx context.Context, dir string, since time.Time) {
 	changed := g.Host.Watch(ctx, []string{dir})
 	before := stamps(dir)
 	for _, s := range before {
-		// A time ahead of the clock comes from a step of the clock, not from a write.
-		if t := time.Unix(0, s.modified); t.After(since) && !t.After(time.Now()) {
+		if t := time.Unix(0, s.modified); t.After(since) && time.Until(t) < clockLead {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -126,6 +127,24 @@ func TestGivingWay(t *testing.T) {
 				t.Errorf("%s: %s, after %s", name, msg, o.Waited)
 			}
 			time.Sleep(time.Second)
+		})
+	}
+}
+
+// A write can come before the watch is in place. Its time then tells, even if the
+// file system's clock is a tick ahead. A time far ahead is from a clock step.
+func TestGivingWayToAChangeBeforeTheWatch(t *testing.T) {
+	for modified, want := range map[time.Duration]bool{-time.Second: false, slowLook / 2: true, slowLook + 16*time.Millisecond: true, time.Hour: false} {
+		synctest.Test(t, func(t *testing.T) {
+			n := newNode(t, "hung")
+			source := n.path("net.d/theirs.conf")
+			n.write("net.d/theirs.conf", "{"+n.entry()+"}")
+			if err := os.Chtimes(source, time.Time{}, time.Now().Add(modified)); err != nil {
+				t.Fatal(err)
+			}
+			if o := n.gate(fmt.Sprintf(`"timeout": 2, "source": %q`, source)).Wait(t.Context(), Hooks{}); o.GaveWay != want {
+				t.Errorf("modified at %s: the wait ended after %s", modified, o.Waited)
+			}
 		})
 	}
 }
