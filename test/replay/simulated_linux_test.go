@@ -37,13 +37,16 @@ func (s script) tempting() bool {
 	})
 }
 
+// relapses reports whether the node can stop being ready once it is: the address
+// flaps, or flanneld rewrites in place a subnet.env that was already right.
+func (s script) relapses() bool { return s.flaps || s.oldFile == node.SubnetEnv }
+
 // A few of the same boots, five times as fast, with the real binaries. Real
-// plugins take time, in which an address can go again with no wrapper able to
-// know, so these boots are ones without a flap.
+// plugins take time, and no look can foresee a relapse in it, so these boots have none.
 func TestBootsOnTheSimulatedNode(t *testing.T) {
 	for _, k := range []kind{flannel, calicoScripts, calicoRKE2} {
 		seed := uint64(0)
-		for s := newScript(0); s.kind != k || s.flaps || !s.tempting(); s = newScript(seed) {
+		for s := newScript(0); s.kind != k || s.relapses() || !s.tempting(); s = newScript(seed) {
 			seed++
 		}
 		for _, wrapped := range []bool{false, true} {
