@@ -9,7 +9,7 @@ import (
 const (
 	// HNS has no event for "management IP assigned", so it is polled. On
 	// average a waiter learns of a change half this interval late.
-	minPause = 70 * time.Millisecond
+	minPause = 50 * time.Millisecond
 	// However slow HNS is, it is asked this often.
 	maxPause = time.Second
 	// A pause is this many times as long as the look before it, so that a busy

@@ -139,6 +139,13 @@ func waitingWindows(t build.T) {
 	s.Wrap(patient)
 	var id string
 	s.SetAdapter("Ethernet")
+	s.Put("bareloop", s.Exe("bareloop"))
+	bare := s.Start(agent.Command{Args: []string{s.Exe("bareloop"), "other"}})
+	s.HNS.AddNetwork(hnssim.Network{Name: "other", Type: "Overlay", Subnet: node.Subnet})
+	build.Eventually(t, "the bare loop polls", func() bool { return len(s.HNS.Calls()) > 10 })
+	floor := cpuPercent(s.Processes("bareloop")[0])
+	bare.Kill()
+
 	add := s.Add("web")
 	for _, stage := range []struct {
 		check, what string
@@ -150,7 +157,8 @@ func waitingWindows(t build.T) {
 		{"interface", "the adapter", func() { s.SetAdapter("Ethernet", node.IP+"/24") }},
 	} {
 		s.AwaitCheck("web", stage.check)
-		report("CPU of a process waiting for "+stage.what+", Wine", "%", cpuPercent(s.Processes("flannel-win")[0]), 1, "of one core")
+		report("CPU of a process waiting for "+stage.what+", Wine", "%", cpuPercent(s.Processes("flannel-win")[0]), 1,
+			"of one core; a bare loop that polls HNS as often takes %.2g%%", floor)
 		stage.then()
 	}
 	added(t, <-add)
