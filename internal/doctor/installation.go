@@ -31,7 +31,7 @@ func (e Exam) installation(entry cnidir.Entry, look gate.Report) []Finding {
 		return findings
 	}
 	if len(paths) > 0 {
-		findings = append(findings, e.shadow(paths[0], entry))
+		findings = append(findings, e.shadow(paths, entry))
 	}
 	findings = append(findings, e.wrapper(file), e.binaries(file, look))
 	if entry.Wrapped {
@@ -68,11 +68,10 @@ func (e Exam) active(paths []string, err error, entry cnidir.Entry) Finding {
 	return f.ok(file.Path)
 }
 
-func (e Exam) shadow(first string, entry cnidir.Entry) Finding {
+func (e Exam) shadow(paths []string, entry cnidir.Entry) Finding {
 	f := Finding{Group: groupInstallation, Check: "shadow", Expected: "no config sorts ahead of ours"}
-	ours := entry.Path
+	first, ours := paths[0], entry.Path
 	if !entry.Wrapped { // ours may be further down
-		paths, _ := cnidir.List(e.Dirs.Conf)
 		if i := slices.IndexFunc(paths, func(path string) bool {
 			file, _ := cnidir.Load(path)
 			return slices.ContainsFunc(file.Entries, e.Wrapper.Owns)
