@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -39,12 +38,11 @@ type Event struct {
 	WaitedMs int64     `json:"waitedMs"`
 }
 
-// Log is the log of one call. Nothing is opened or started before its first line.
+// Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
 type Log struct {
 	path string
 	call []slog.Attr
 
-	once    sync.Once
 	handler slog.Handler
 	lines   queue
 	written chan struct{}
@@ -58,7 +56,9 @@ func (l *Log) Add(msg, check, seen string, waited time.Duration) {
 	if l.path == "" {
 		return
 	}
-	l.once.Do(l.start)
+	if l.lines == nil {
+		l.start()
+	}
 	level := slog.LevelWarn
 	if msg == Waiting || msg == Ready {
 		level = slog.LevelInfo
