@@ -82,7 +82,7 @@ func (n *Node) powerOn() {
 
 	command := wineCommand(`C:\agent.exe`)
 	n.agent = exec.Command(command[0], command[1:]...)
-	n.agent.Env, n.agent.Dir = wineEnv(n.prefix), n.Path(`C:\`)
+	n.agent.Env, n.agent.Dir = append(wineEnv(n.prefix), "LD_PRELOAD="+filepath.Join(n.prefix, preload)), n.Path(`C:\`)
 	stdin, err := n.agent.StdinPipe()
 	build.Must(n.t, err)
 	stdout, err := n.agent.StdoutPipe()

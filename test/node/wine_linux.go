@@ -18,6 +18,7 @@ const (
 	wineserver = "/usr/lib/wine/wineserver64"
 	simPort    = "4789" // each node has its own loopback
 	system32   = `C:\windows\system32\`
+	preload    = "robust.so" // in the prefix; see dll/robust.c
 )
 
 // wineCommand runs a Windows program, and all that it starts, at fixed addresses.
@@ -63,6 +64,7 @@ var template = sync.OnceValues(func() (string, error) {
 		compile("computenetwork.dll", "hns.c", "-lole32"),
 		compile("vmcompute.dll", "hns.c", "-lole32"),
 		compile("computenetwork-partial.dll", "-DWITHOUT_NETWORKS", "hns.c", "-lole32"),
+		{"gcc", "-shared", "-fPIC", "-O2", "-o", filepath.Join(prefix, preload), "robust.c"},
 		{"touch", done},
 	} {
 		if _, err := build.Run(sources, wineEnv(prefix), command[0], command[1:]...); err != nil {
