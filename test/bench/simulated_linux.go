@@ -84,9 +84,7 @@ func crowd(t build.T) {
 	s := node.Deploy(t, node.RKE2Flannel)
 	rate := func() float64 {
 		const span = 6 * time.Second
-		before := len(s.HNS.Calls())
-		time.Sleep(span)
-		return float64(len(s.HNS.Calls())-before) / span.Seconds()
+		return float64(len(s.HNS.CallsDuring(span))) / span.Seconds()
 	}
 	lastDone := func(since time.Time, adds []<-chan agent.Result) (took time.Duration) {
 		for _, add := range adds {

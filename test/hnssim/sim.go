@@ -131,6 +131,13 @@ func (s *Sim) Attachments() []Attachment { return snapshot(s, &s.attachments) }
 // Calls returns every call so far.
 func (s *Sim) Calls() []Call { return snapshot(s, &s.calls) }
 
+// CallsDuring sleeps for d, and returns the calls made meanwhile.
+func (s *Sim) CallsDuring(d time.Duration) []Call {
+	before := len(s.Calls())
+	time.Sleep(d)
+	return s.Calls()[before:]
+}
+
 // Deleted reports whether the network with this ID has been deleted.
 func (s *Sim) Deleted(id string) bool {
 	s.mu.Lock()

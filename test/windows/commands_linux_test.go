@@ -252,7 +252,7 @@ func TestDoctor(t *testing.T) {
 	exe := tool(s)
 	nodes := `{"items": [{"kind": "Node", "metadata": {"name": "win-1", "deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["example.com/hold"]},` + "\r\n" +
 		`"spec": {"podCIDR": "10.42.7.0/24"}}, {"metadata": {"name": "old"}, "status": {"addresses": [{"type": "InternalIP", "address": "192.0.2.10"}]}}]}`
-	s.Write(`C:\nodes.json`, "\xff\xfe"+strings.Join(strings.Split(nodes, ""), "\x00")+"\x00")
+	s.Write(`C:\nodes.json`, asUTF16(nodes))
 	exits(t, s.Run(exe, "doctor", "--nodes", `C:\nodes.json`, "--node-name", "WIN-1"), 1, "example.com/hold", "Node old claims", "podCIDR is 10.42.7.0/24")
 
 	host, _ := os.Hostname()

@@ -14,12 +14,6 @@ import (
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
-func callsDuring(s node.Site, d time.Duration) []hnssim.Call {
-	before := len(s.HNS.Calls())
-	time.Sleep(d)
-	return s.HNS.Calls()[before:]
-}
-
 func TestAHundredPods(t *testing.T) {
 	s := deployAlone(t, node.RKE2Flannel)
 	s.WriteFile()
@@ -29,9 +23,9 @@ func TestAHundredPods(t *testing.T) {
 	s.Write(node.LogFile, strings.Repeat(`{"msg":"older"}`+"\n", 1<<16-20))
 
 	adds := s.Crowd("first", 1)
-	one := len(callsDuring(s, 4*time.Second))
+	one := len(s.HNS.CallsDuring(4 * time.Second))
 	adds = append(adds, s.Crowd("crowd", 99)...)
-	if hundred := len(callsDuring(s, 4*time.Second)); one == 0 || hundred == 0 || hundred > 3*one {
+	if hundred := len(s.HNS.CallsDuring(4 * time.Second)); one == 0 || hundred == 0 || hundred > 3*one {
 		t.Errorf("one pod made %d calls, and a hundred made %d", one, hundred)
 	}
 
@@ -78,7 +72,7 @@ func TestAFrozenOrKilledWaiterHoldsNobody(t *testing.T) {
 		s.Wrap(long)
 		name := fmt.Sprint("signal", int(signal))
 		victim := s.Crowd(name+"victim", 1)[0]
-		callsDuring(s, 300*time.Millisecond) // alone, it has the turn
+		time.Sleep(300 * time.Millisecond) // alone, it has the turn
 		pid := s.Processes("flannel-win")[0]
 		build.Must(t, syscall.Kill(pid, signal))
 
@@ -108,7 +102,7 @@ func TestPodsOfDifferentNetworksDoNotShareTurns(t *testing.T) {
 
 	// If they shared turns, the caller would change only once in a slot of seconds.
 	build.Eventually(t, "both poll at the same time", func() bool {
-		return len(slices.CompactFunc(callsDuring(s, time.Second), func(a, b hnssim.Call) bool { return a.PID == b.PID })) > 6
+		return len(slices.CompactFunc(s.HNS.CallsDuring(time.Second), func(a, b hnssim.Call) bool { return a.PID == b.PID })) > 6
 	})
 	s.HNS.AddNetwork(with(func(n *hnssim.Network) { n.Name = "blue" }))
 	exits(t, blue.Wait(), 0)

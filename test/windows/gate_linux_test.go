@@ -184,7 +184,7 @@ func TestAReadyNodeReadsTheNetworkOnce(t *testing.T) {
 func TestAnOddlySavedSubnetFile(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
-	odd := "\xff\xfe" + strings.Join(strings.Split(strings.ReplaceAll(node.SubnetEnv, "true", `"True"`), ""), "\x00") + "\x00"
+	odd := asUTF16(strings.ReplaceAll(node.SubnetEnv, "true", `"True"`))
 	s.Write(node.SubnetFile, odd)
 	fails(t, s.Call("ADD", "unwrapped"), 999, "is missing")
 

@@ -106,3 +106,8 @@ func awaitGone(t *testing.T, s node.Site, program string) {
 func direct(s node.Site, plugin, verb, config string) agent.Command {
 	return agent.PluginCall(s.Exe(plugin), s.Bin, verb, config)
 }
+
+// asUTF16 returns ASCII text as Windows PowerShell saves it.
+func asUTF16(text string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+}

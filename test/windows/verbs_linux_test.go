@@ -151,7 +151,7 @@ func TestFollowingAConfig(t *testing.T) {
 		return calls[len(calls)-1].Stdin
 	}
 	rewritten := strings.Replace(s.Unwrapped(), "4096", "4097", 1)
-	for _, saved := range []string{rewritten, "\ufeff" + rewritten, "\xff\xfe" + strings.Join(strings.Split(rewritten, ""), "\x00") + "\x00"} {
+	for _, saved := range []string{rewritten, "\ufeff" + rewritten, asUTF16(rewritten)} {
 		s.Write(s.ConfPath(), saved)
 		getsAddress(t, s.Call("ADD", "web"))
 		if contains(t, lastInput(), `"vxlan_vni":4097`, `"runtimeConfig"`, `"type":"calico"`); strings.Contains(lastInput(), "copy") {
