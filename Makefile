@@ -9,11 +9,12 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false \
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT    := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+APIDIFF       := golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 
 # The simulated node and containerd get namespaces of their own, which takes root.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)")
 
-.PHONY: build build-windows build-linux dist demo demo-windows deps test unit e2e lint fuzz bench clean
+.PHONY: build build-windows build-linux dist demo demo-windows deps test unit e2e lint api fuzz bench clean
 
 build: build-windows build-linux
 
@@ -34,7 +35,7 @@ deps:
 	@mkdir -p .build # before root can come to own it
 	@$(ROOT) sh test/install-deps.sh
 
-test: deps lint unit e2e
+test: deps lint api unit e2e
 
 unit:
 	go test -race ./...
@@ -48,6 +49,16 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/actionlint
 		(cd $$module && GOOS=$$os go vet ./... && GOOS=$$os $(TOOLS)/golangci-lint run) || exit; \
 	done; done
 	$(TOOLS)/actionlint .github/workflows/*.yaml
+
+# test/api holds the exported names of the released commit, 34f70b7. apidiff exits with 0 whatever it finds.
+api: $(TOOLS)/apidiff
+	for os in linux windows darwin; do for export in test/api/*.export; do \
+		broken=$$(GOOS=$$os $(TOOLS)/apidiff -incompatible $$export ./pkg/$$(basename $$export .export)) && \
+		test -z "$$broken" || { echo "$$export, $$os: $$broken"; exit 1; }; \
+	done; GOOS=$$os go build ./pkg/... || exit; done
+
+$(TOOLS)/apidiff: Makefile
+	GOBIN=$(TOOLS) go install $(APIDIFF)
 
 $(TOOLS)/golangci-lint: Makefile
 	GOBIN=$(TOOLS) go install $(GOLANGCI_LINT)
