@@ -1,4 +1,4 @@
-package boot_test
+package boot
 
 import (
 	"strings"
@@ -6,8 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/boot"
-	"github.com/hnsgate/hnsgate/internal/boot/boottest"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 )
 
 // Each story is a list of events a second apart. "A+" means that network A must
@@ -38,21 +38,21 @@ func TestStories(t *testing.T) {
 		"disk cannot be written":            "marker reboot brokendisk A- 9m 2m A! A+",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			h := new(boottest.Host)
-			h.Reboot()
+			h := hosttest.New(t)
+			const file = "state/boot-Calico.json"
 			events := map[string]func(){
 				"reboot":      h.Reboot,
-				"marker":      h.WriteMarker,
-				"losemarks":   h.LoseMarks,
+				"marker":      h.WriteCalicoMarker,
+				"losemarks":   h.LoseVolatileValues,
 				"ahead":       func() { h.StepClock(8 * time.Hour) },
 				"back":        func() { h.StepClock(-8 * time.Hour) },
 				"9m":          func() { time.Sleep(9 * time.Minute) },
 				"2m":          func() { time.Sleep(2 * time.Minute) },
-				"damage":      func() { h.Record = h.Record[:len(h.Record)/2] },
-				"future":      func() { h.Record = []byte(`{"version":2,"id":"A"}`) },
-				"format1":     func() { h.Record = []byte(`{"version":1,"id":"A","boot":1798178221000000000,"marker":false}`) },
-				"brokenmarks": func() { h.BrokenMarks = true },
-				"brokendisk":  func() { h.BrokenDisk = true },
+				"damage":      func() { h.Write(file, h.Read(file)[:20]) },
+				"future":      func() { h.Write(file, `{"version":2,"id":"A"}`) },
+				"format1":     func() { h.Write(file, `{"version":1,"id":"A","boot":1798178221000000000,"marker":false}`) },
+				"brokenmarks": func() { h.Set(hosttest.NoRegistry, true) },
+				"brokendisk":  func() { h.Write("state", "a file in the folder's place") },
 			}
 			for i, word := range strings.Fields(story) {
 				time.Sleep(time.Second)
@@ -60,12 +60,23 @@ func TestStories(t *testing.T) {
 					event()
 					continue
 				}
-				id, want := word[:1], word[1:]
-				warning, err := boot.Check(h, "Calico", id, want != "?")
-				if (err != nil) != (want == "-" || want == "?") || (warning != "") != (want == "!") {
-					t.Errorf("%s: event %d, %s: got %q, %v", name, i+1, word, warning, err)
+				network, want := host.Network{Name: "Calico", ID: word[:1]}, word[1:]
+				o := OriginOf(h, network)
+				if want != "?" {
+					RecordOrigin(h, network, o)
+				}
+				if held := o.GraceLeft > 0; held != (want == "-" || want == "?") || (o.Leftover != "" && !held) != (want == "!") {
+					t.Errorf("%s: event %d, %s: got %+v", name, i+1, word, o)
 				}
 			}
 		})
+	}
+}
+
+func TestFileNameStaysInTheStateFolder(t *testing.T) {
+	for network, want := range map[string]string{"Calico": "boot-Calico.json", "../x": "boot-2e2e2f78.json", "a/b": "boot-612f62.json"} {
+		if got := fileName(network); got != want {
+			t.Errorf("%s: got %s", network, got)
+		}
 	}
 }

@@ -11,9 +11,10 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/config"
-	"github.com/hnsgate/hnsgate/internal/verbs"
+	"github.com/hnsgate/hnsgate/internal/cniplugin"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 // version is stamped by the Makefile.
@@ -47,29 +48,34 @@ var errReported = errors.New("reported")
 type usageError struct{ error }
 
 // Main runs the program and exits.
-func Main(w config.Wrapper) {
+func Main(p profile.Profile) {
 	if os.Getenv("CNI_COMMAND") != "" {
-		os.Exit(verbs.Main(w))
+		os.Exit(cniplugin.Main(p))
 	}
-	os.Exit(run(w, os.Args[1:]))
+	c := command{machine: host.Local{}, profile: p, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal()}
+	os.Exit(c.run(context.Background(), os.Args[1:]))
 }
 
 // command is one run of an operator's command.
 type command struct {
-	wrapper config.Wrapper
-	flags   *flag.FlagSet
-	args    []string
-	given   cnidir.Dirs
+	machine        host.Machine
+	profile        profile.Profile
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	onTerminal     bool // stdout takes escape sequences
+
+	flags *flag.FlagSet
+	args  []string
+	given netconf.Dirs
 }
 
-func run(w config.Wrapper, args []string) int {
+func (c *command) run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
 		args = []string{"help"}
 	} else if len(args) == 2 && args[0] == "help" {
 		args = []string{args[1], "--help"}
 	}
-	c := command{wrapper: w, flags: flag.NewFlagSet(args[0], flag.ContinueOnError), args: args[1:]}
-	ctx := context.Background()
+	c.flags, c.args = flag.NewFlagSet(args[0], flag.ContinueOnError), args[1:]
 	var err error
 	switch args[0] {
 	case "doctor":
@@ -81,9 +87,9 @@ func run(w config.Wrapper, args []string) int {
 	case "uninstall":
 		err = c.uninstall()
 	case "version", "--version", "-version":
-		fmt.Printf("%s %s %s/%s\n", w.Name, version, runtime.GOOS, runtime.GOARCH)
+		c.printf("%s %s %s/%s\n", c.profile.Name, version, runtime.GOOS, runtime.GOARCH)
 	case "help", "--help", "-help", "-h", "/?":
-		fmt.Printf(overview, w.Name, version)
+		c.printf(overview, c.profile.Name, version)
 	default:
 		err = usageError{fmt.Errorf("unknown command %q", args[0])}
 	}
@@ -95,7 +101,7 @@ func (c *command) exitCode(err error) int {
 	case err == nil, errors.Is(err, flag.ErrHelp):
 		return exitOK
 	case errors.As(err, new(usageError)):
-		c.complain(fmt.Errorf("%w (see %s help)", err, c.wrapper.Name))
+		c.complain(fmt.Errorf("%w (see %s help)", err, c.profile.Name))
 		return exitUsage
 	case !errors.Is(err, errReported):
 		c.complain(err)
@@ -103,11 +109,13 @@ func (c *command) exitCode(err error) int {
 	return exitProblem
 }
 
+func (c *command) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.stdout, format, args...) }
+
 func (c *command) complain(err error) {
 	if errors.Is(err, fs.ErrPermission) {
 		err = fmt.Errorf("%w: run as administrator", err)
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", c.wrapper.Name, err)
+	_, _ = fmt.Fprintf(c.stderr, "%s: %v\n", c.profile.Name, err)
 }
 
 // parse adds the flags that all commands have, and reads the command line.
@@ -118,10 +126,10 @@ func (c *command) parse() error {
 	err := c.flags.Parse(c.args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		fmt.Printf("usage: %s %s [flags]\n\n", c.wrapper.Name, c.flags.Name())
+		c.printf("usage: %s %s [flags]\n\n", c.profile.Name, c.flags.Name())
 		c.flags.VisitAll(func(f *flag.Flag) {
 			value, usage := flag.UnquoteUsage(f)
-			fmt.Printf("  --%-20s %s\n", f.Name+" "+value, usage)
+			c.printf("  --%-20s %s\n", f.Name+" "+value, usage)
 		})
 		return err
 	case err != nil:

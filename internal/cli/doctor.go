@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
 	"github.com/hnsgate/hnsgate/internal/doctor"
-	"github.com/hnsgate/hnsgate/internal/fspath"
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
 func (c *command) doctor(ctx context.Context) error {
@@ -20,30 +19,30 @@ func (c *command) doctor(ctx context.Context) error {
 	if err := c.parse(); err != nil {
 		return err
 	}
-	exam := doctor.Exam{Wrapper: c.wrapper, Version: version, Dirs: cnidir.Detect(c.given), Host: gate.Local(), NodeName: *nodeName}
+	d := doctor.Doctor{Profile: c.profile, Version: version, Dirs: netconf.Detect(c.given), Machine: c.machine, NodeName: *nodeName}
 	switch *nodes {
 	case "":
 	case "-":
-		exam.Nodes = os.Stdin
+		d.Nodes = c.stdin
 	default:
 		f, err := os.Open(*nodes)
 		if err != nil {
-			return usageError{fmt.Errorf("--nodes: %s", fspath.Describe(err))}
+			return usageError{fmt.Errorf("--nodes: %s", host.Describe(err))}
 		}
 		defer f.Close()
-		exam.Nodes = f
+		d.Nodes = f
 	}
-	report, err := exam.Run(ctx)
+	report, err := d.Run(ctx)
 	if err != nil {
 		return usageError{fmt.Errorf("--nodes %s: %w", *nodes, err)}
 	}
 
 	if *asJSON {
-		enc := json.NewEncoder(os.Stdout)
+		enc := json.NewEncoder(c.stdout)
 		enc.SetIndent("", "  ")
 		err = enc.Encode(report)
 	} else {
-		_, err = fmt.Print(report.Text(onTerminal() && os.Getenv("NO_COLOR") == ""))
+		_, err = fmt.Fprint(c.stdout, report.Text(c.onTerminal && os.Getenv("NO_COLOR") == ""))
 	}
 	if err == nil && !report.OK {
 		return errReported

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 func (c *command) install(ctx context.Context) error {
-	in := install.Installer{Wrapper: c.wrapper}
+	in := install.Installer{Profile: c.profile}
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
 	watch := c.flags.Bool("watch", false, "keep running, and keep the installation right")
 	c.flags.BoolVar(&in.Options.Observe, "observe", false, "only log: never hold or fail a pod")
@@ -32,7 +32,7 @@ func (c *command) install(ctx context.Context) error {
 	if err := c.parse(); err != nil {
 		return err
 	}
-	if err := in.Options.Check(c.wrapper); err != nil {
+	if err := in.Options.Check(c.profile); err != nil {
 		return usageError{err}
 	}
 	if *dryRun && *watch {
@@ -50,12 +50,12 @@ func (c *command) install(ctx context.Context) error {
 		return nil
 	}
 
-	in.Dirs = cnidir.Detect(c.given)
+	in.Dirs = netconf.Detect(c.given)
 	plan, err := in.Install()
 	if err != nil {
 		return fmt.Errorf("nothing installed: %w", err)
 	}
-	if err := carryOut(plan, *dryRun, "already installed"); err != nil || *dryRun {
+	if err := c.carryOut(plan, *dryRun, "already installed"); err != nil || *dryRun {
 		return err
 	}
 	c.remember(ctx, in.Dirs)
@@ -67,30 +67,30 @@ func (c *command) uninstall() error {
 	if err := c.parse(); err != nil {
 		return err
 	}
-	in := install.Installer{Wrapper: c.wrapper, Dirs: cnidir.Detect(c.given)}
+	in := install.Installer{Profile: c.profile, Dirs: netconf.Detect(c.given)}
 	plan, err := in.Uninstall()
 	if err != nil {
 		return fmt.Errorf("nothing removed: %w", err)
 	}
-	return carryOut(plan, *dryRun, "not installed in "+in.Dirs.Conf)
+	return c.carryOut(plan, *dryRun, "not installed in "+in.Dirs.Conf)
 }
 
-func carryOut(plan install.Plan, dryRun bool, ifNothing string) error {
+func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) error {
 	if plan.Warning != "" {
-		fmt.Println("warning:", plan.Warning)
+		c.printf("warning: %s\n", plan.Warning)
 	}
 	if len(plan.Steps) == 0 {
-		fmt.Println("nothing to change:", ifNothing)
+		c.printf("nothing to change: %s\n", ifNothing)
 	}
 	for _, step := range plan.Steps {
 		if dryRun {
-			fmt.Println("would", step.Description)
+			c.printf("would %s\n", step.Description)
 			continue
 		}
 		if err := step.Do(); err != nil {
 			return err
 		}
-		fmt.Println("done:", step.Description)
+		c.printf("done: %s\n", step.Description)
 	}
 	return nil
 }
@@ -102,10 +102,10 @@ func (c *command) keepInstalled(ctx context.Context, in *install.Installer) {
 	defer stop()
 	var remembered time.Time
 	for last, first := "", true; ctx.Err() == nil; first = false {
-		in.Dirs = cnidir.Detect(c.given)
+		in.Dirs = netconf.Detect(c.given)
 		plan, err := in.Install()
 		if len(plan.Steps) > 0 || err == nil && (first || last != "") {
-			err = errors.Join(err, carryOut(plan, false, "installed"))
+			err = errors.Join(err, c.carryOut(plan, false, "installed"))
 		}
 		if err == nil {
 			last = ""
@@ -126,9 +126,8 @@ func (c *command) keepInstalled(ctx context.Context, in *install.Installer) {
 
 // remember lets the boot check learn today's network. On a drained node no pod
 // would teach it before the next reboot.
-func (c *command) remember(ctx context.Context, dirs cnidir.Dirs) {
-	if entry := cnidir.Find(c.wrapper, dirs.Conf); entry.Wrapped && entry.Needs().Boot {
-		g := gate.Gate{Host: gate.Local(), Config: entry.Config}
-		g.Survey(ctx)
+func (c *command) remember(ctx context.Context, dirs netconf.Dirs) {
+	if found := check.Find(c.machine, c.profile, dirs); found.Wrapped && found.Needs.Boot {
+		found.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PastFailures: true}).Record(ctx)
 	}
 }

@@ -3,15 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/host"
 )
 
 // progress shows what a wait is on: one live line on a terminal, and otherwise a line for each change.
 type progress struct {
+	out   io.Writer
 	live  bool
 	began time.Time
 
@@ -20,8 +21,8 @@ type progress struct {
 	closed bool
 }
 
-func showProgress(live bool) *progress {
-	p := &progress{live: live, began: time.Now()}
+func showProgress(out io.Writer, live bool) *progress {
+	p := &progress{out: out, live: live, began: time.Now()}
 	if live {
 		go func() {
 			for range time.Tick(time.Second) {
@@ -32,15 +33,6 @@ func showProgress(live bool) *progress {
 		}()
 	}
 	return p
-}
-
-func (p *progress) report(r gate.Report, _ time.Duration) {
-	if r.Warning != "" {
-		fmt.Println("warning:", r.Warning)
-	}
-	if v := r.Verdict(); !v.Ready() {
-		p.show(v.String())
-	}
 }
 
 // show returns the status that it replaces.
@@ -59,9 +51,9 @@ func (p *progress) draw() {
 	}
 	line := fmt.Sprintf("%3.0fs waiting on %s", time.Since(p.began).Seconds(), p.status)
 	if p.live {
-		fmt.Print("\r\x1b[K\x1b[?7l", line, "\x1b[?7h") // unwrapped, so that it can be written over
+		_, _ = fmt.Fprint(p.out, "\r\x1b[K\x1b[?7l", line, "\x1b[?7h") // unwrapped, so that it can be written over
 	} else {
-		fmt.Println(line)
+		_, _ = fmt.Fprintln(p.out, line)
 	}
 }
 
@@ -69,21 +61,21 @@ func (p *progress) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.live && !p.closed {
-		fmt.Print("\r\x1b[K")
+		_, _ = fmt.Fprint(p.out, "\r\x1b[K")
 	}
 	p.closed = true
 }
 
 // slowHNS shows a query that hangs. The look that made it reports only at the deadline.
 type slowHNS struct {
-	hnsready.Host
+	host.Machine
 	progress *progress
 }
 
-func (h slowHNS) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+func (h slowHNS) Networks(ctx context.Context, name string) ([]host.Network, error) {
 	before := make(chan string, 1)
 	timer := time.AfterFunc(time.Second, func() { before <- h.progress.show("hns: a query to HNS has got no answer yet") })
-	networks, err := h.Host.Networks(ctx, name)
+	networks, err := h.Machine.Networks(ctx, name)
 	if !timer.Stop() && err == nil {
 		h.progress.show(<-before)
 	}

@@ -3,14 +3,16 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
+	"time"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/config"
-	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 // Report is the result of doctor, and the shape of its JSON output.
@@ -27,88 +29,54 @@ type Report struct {
 
 // Finding is one row of the report.
 type Finding struct {
-	Group    string `json:"group"`
-	Check    string `json:"check"`
-	Status   Status `json:"status"`
-	Seen     string `json:"seen"`
-	Expected string `json:"expected"`
-	Remedy   string `json:"remedy"`
+	Group string `json:"group"`
+	check.Result
 }
 
-// Status is the result of a finding.
-type Status string
-
-// Only Fail makes a report not OK.
-const (
-	OK      Status = "ok"
-	Warn    Status = "warn"
-	Fail    Status = "fail"
-	Unknown Status = "unknown"
-)
-
-const (
-	groupReadiness    = "readiness"
-	groupInstallation = "installation"
-	groupCluster      = "cluster"
-)
-
-// Exam says what to examine.
-type Exam struct {
-	Wrapper  config.Wrapper
+// Doctor says what to examine.
+type Doctor struct {
+	Machine  host.Machine
+	Profile  profile.Profile
 	Version  string
-	Dirs     cnidir.Dirs
-	Host     gate.Host
+	Dirs     netconf.Dirs
 	Nodes    io.Reader // what kubectl get nodes -o json printed, or nil
 	NodeName string
 }
 
 // Run examines the node. It fails only if Nodes cannot be read.
-func (e Exam) Run(ctx context.Context) (Report, error) {
-	entry := cnidir.Find(e.Wrapper, e.Dirs.Conf)
-	g := gate.Gate{Host: e.Host, Config: entry.Config, BinDirs: []string{e.Dirs.Bin}, ReadOnly: true}
-	look := g.Survey(ctx)
+func (d Doctor) Run(ctx context.Context) (Report, error) {
+	found := check.Find(d.Machine, d.Profile, d.Dirs)
+	look := found.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PastFailures: true})
 
-	r := Report{Program: e.Wrapper.Name, Version: e.Version, ConfDir: e.Dirs.Conf, BinDir: e.Dirs.Bin}
-	r.Ready = entry.Path != "" && look.Verdict().Ready()
-	r.Findings = append(readiness(look), e.installation(entry, look)...)
-	r.Waits = sumUpWaits(entry.LogFile)
-	if e.Nodes != nil {
-		findings, err := e.cluster(ctx, look.Env)
+	r := Report{Program: d.Profile.Name, Version: d.Version, ConfDir: d.Dirs.Conf, BinDir: d.Dirs.Bin}
+	r.Ready = found.File.Path != "" && look.Ready()
+	r.add("readiness", look.Results)
+	r.add("installation", d.installation(found, look))
+	r.Waits = sumUpWaits(found.LogFile())
+	if d.Nodes != nil {
+		results, err := d.cluster(ctx, look)
 		if err != nil {
 			return Report{}, err
 		}
-		r.Findings = append(r.Findings, findings...)
+		r.add("cluster", results)
 	}
-	r.OK = !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Status == Fail })
+	r.OK = !slices.ContainsFunc(r.Findings, Finding.Failed)
 	return r, nil
 }
 
-func readiness(look gate.Report) (findings []Finding) {
-	statuses := map[hnsready.State]Status{hnsready.Holds: OK, hnsready.Fails: Fail, hnsready.Unknown: Unknown}
-	for _, v := range look.Verdicts {
-		f := Finding{groupReadiness, string(v.Check), statuses[v.State], v.Seen, v.Expected, v.Remedy}
-		switch {
-		case v.Check == hnsready.CheckBoot && look.Warning != "":
-			f = f.warn(look.Warning, "see why Calico's start-up has not run")
-		case v.Check == config.CheckSubnetFile && look.Env.Quirk != "":
-			f = f.warn(v.Seen+": "+look.Env.Quirk, "the wrapper hands flannel a clean copy; restart flanneld to have the file written anew")
+func (r *Report) add(group string, results []check.Result) {
+	for _, result := range results {
+		if result.Silent() { // for as long as doctor waits, that is itself a fault
+			result.Status = check.Fails
 		}
-		findings = append(findings, f)
+		if result.Status != "" {
+			r.Findings = append(r.Findings, Finding{group, result})
+		}
 	}
-	return findings
 }
 
-func (f Finding) ok(seen string) Finding {
-	f.Status, f.Seen = OK, seen
-	return f
-}
-
-func (f Finding) warn(seen, remedy string) Finding {
-	f.Status, f.Seen, f.Remedy = Warn, seen, remedy
-	return f
-}
-
-func (f Finding) fail(seen, remedy string) Finding {
-	f.Status, f.Seen, f.Remedy = Fail, seen, remedy
-	return f
+// named completes the result of one of doctor's own checks.
+func named(name, expected string, r check.Result) check.Result {
+	r.Check, r.Expected = name, cmp.Or(r.Expected, expected)
+	return r
 }

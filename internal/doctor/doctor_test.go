@@ -1,28 +1,20 @@
 package doctor
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/config"
-	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
-
-type oneAdapter struct{ hnsready.Host }
-
-func (oneAdapter) Adapters(context.Context) ([]hnsready.Adapter, error) {
-	return []hnsready.Adapter{{Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr("192.0.2.10")}}}}, nil
-}
 
 const (
 	theirs = `{"name": "n", "cniVersion": "1.0.0", "type": "flannel", "subnetFile": "subnet.env", "delegate": {"type": "win-overlay"}}`
@@ -33,7 +25,7 @@ const (
 func examine(t *testing.T, changes map[string]string, nodes string) (Report, error) {
 	t.Chdir(t.TempDir())
 	files := map[string]string{
-		"00-hnsgate.conflist": ours, "10.conf": theirs, "flannel": "x", "flannel-win": "x", "win-overlay": "x",
+		"00-hnsgate.conflist": ours, "10.conf": theirs, "flannel": "x", "flannel-win": "x", "win-overlay": "x", "host-local": "x",
 		"subnet.env": "FLANNEL_NETWORK=10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n",
 	}
 	maps.Copy(files, changes)
@@ -43,10 +35,7 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 			t.Fatal(err)
 		}
 	}
-	e := Exam{
-		Wrapper: config.Wrapper{Name: "flannel-win", InstallAs: "flannel-win", Plugins: []string{"flannel"}, Needs: config.FlannelNeeds},
-		Dirs:    cnidir.Dirs{Conf: ".", Bin: "."}, Host: gate.Host{Host: oneAdapter{}}, NodeName: "WIN-1",
-	}
+	e := Doctor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Dirs: netconf.Dirs{Conf: ".", Bin: "."}, NodeName: "WIN-1"}
 	if nodes != "" {
 		e.Nodes = strings.NewReader(nodes)
 	}
@@ -57,7 +46,7 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 func expect(t *testing.T, r Report, head, rest string) {
 	t.Helper()
 	found := slices.ContainsFunc(r.Findings, func(f Finding) bool {
-		return f.Status != OK && (head == "" || fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, rest) && f.Remedy != "" && f.Expected != "")
+		return f.Status != check.Holds && (head == "" || fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, rest) && f.Remedy != "" && f.Expected != "")
 	})
 	if found != (head != "") || r.OK == strings.HasPrefix(head, "fail") {
 		t.Errorf("want %s: %s\n%s", head, rest, r.Text(false))
@@ -76,6 +65,7 @@ func TestInstallation(t *testing.T) {
 		{"00-hnsgate.conflist", setting(`"timout": 1`), "fail config", `"timout"`},
 		{"flannel-win", "", "fail wrapper", "every pod fails"},
 		{"flannel", "", "fail plugin", "there is no flannel"},
+		{"host-local", "", "fail binaries", "there is no host-local"},
 		{"win-overlay", "", "fail binaries", "there is no win-overlay"},
 		{"00-hnsgate.conflist", setting(`"timeout": 60`), "warn timeout", "can stall containerd"},
 		{"00-hnsgate.conflist", strings.Replace(ours, `"source": "10.conf"`, `"timeout": 60`, 1), "fail timeout", "can stall containerd"},

@@ -9,145 +9,132 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/config"
-	"github.com/hnsgate/hnsgate/internal/delegate"
-	"github.com/hnsgate/hnsgate/internal/fspath"
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
 // safeTimeout leaves the real plugin 5 s of the 30 s for which kubelet bears a silent runtime.
 const safeTimeout = 25 * time.Second
 
-func (e Exam) installation(entry cnidir.Entry, look gate.Report) []Finding {
-	paths, err := cnidir.List(e.Dirs.Conf)
-	findings := []Finding{e.active(paths, err, entry)}
-	if entry.Path == "" {
-		return findings
+func (d Doctor) installation(entry check.Found, look *check.Look) []check.Result {
+	paths, err := netconf.List(d.Dirs.Conf)
+	results := []check.Result{named("config", "a config that containerd can load", d.active(paths, err, entry))}
+	if entry.File.Path == "" || len(paths) == 0 {
+		return results
 	}
-	file, err := cnidir.Load(entry.Path)
-	if err != nil { // it has just changed
-		return findings
-	}
-	if len(paths) > 0 {
-		findings = append(findings, e.shadow(paths, entry))
-	}
-	findings = append(findings, e.wrapper(file), e.binaries(file, look))
+	results = append(results,
+		named("shadow", "no config sorts ahead of ours", d.shadow(paths, entry)),
+		named("wrapper", "the config names the wrapper, and it is in the bin folder", d.wrapper(entry.File)),
+		named("binaries", "every plugin that the config names is in the bin folder", d.binaries(entry.File, look)))
 	if entry.Wrapped {
-		findings = append(findings, timeout(entry.Config))
+		results = append(results, named("timeout", safeTimeout.String()+" at most", timeout(entry.Config)))
 	}
-	if source, err := cnidir.Load(entry.Source); err == nil {
-		findings = append(findings, e.follows(file, source))
+	if source, err := netconf.Load(entry.Config.Source); err == nil {
+		results = append(results, named("follows", "the name, version and capabilities of the source", d.follows(entry.File, source)))
 	}
-	return findings
+	return results
 }
 
 // active judges the config that containerd loads.
-func (e Exam) active(paths []string, err error, entry cnidir.Entry) Finding {
-	f := Finding{Group: groupInstallation, Check: "config", Expected: "a config that containerd can load"}
+func (d Doctor) active(paths []string, err error, entry check.Found) check.Result {
 	if err != nil {
-		return f.fail(fspath.Describe(err), "run as administrator, or pass --conf-dir")
+		return check.Fail(check.Unreadable, host.Describe(err), "run as administrator, or pass --conf-dir")
 	}
 	if len(paths) == 0 {
-		return f.fail("there is no CNI config in "+e.Dirs.Conf, "start the distribution's CNI, or pass --conf-dir")
+		return check.Fail(check.Missing, "there is no CNI config in "+d.Dirs.Conf, "start the distribution's CNI, or pass --conf-dir")
 	}
-	file, err := cnidir.Load(paths[0])
+	file, err := netconf.Load(paths[0])
 	switch {
 	case err != nil:
-		return f.fail("containerd cannot load "+fspath.Describe(err), "mend or delete it: containerd tries no other, so the node has no CNI")
+		return check.Fail(check.Invalid, "containerd cannot load "+host.Describe(err), "mend or delete it: containerd tries no other, so the node has no CNI")
 	case file.SavedAs != "":
-		return f.fail(fmt.Sprintf("containerd cannot load %s: it is saved as %s", file.Path, file.SavedAs), "save it as ASCII, or as UTF-8 without a byte order mark")
-	case entry.Path == "":
-		f.Expected = "a config for " + e.Wrapper.Plugins[0]
-		return f.fail(cnidir.Foreign(e.Wrapper, file))
+		return check.Fail(check.Invalid, fmt.Sprintf("containerd cannot load %s: it is saved as %s", file.Path, file.SavedAs), "save it as ASCII, or as UTF-8 without a byte order mark")
+	case entry.File.Path == "":
+		reason, remedy := d.Profile.WhyNotWrappable(file)
+		return check.Fail(check.Mismatch, reason, remedy).Expecting("a config for %s", d.Profile.Plugins[0])
 	case entry.Fault != nil:
-		f.Expected = "a valid readiness block"
-		return f.fail(fmt.Sprintf("%s: %v", entry.Path, entry.Fault), "mend it: until then every ADD fails")
+		return check.Fail(check.Invalid, fmt.Sprintf("%s: %v", entry.File.Path, entry.Fault), "mend it: until then every ADD fails").Expecting("a valid readiness block")
 	}
-	return f.ok(file.Path)
+	return check.Hold(file.Path)
 }
 
-func (e Exam) shadow(paths []string, entry cnidir.Entry) Finding {
-	f := Finding{Group: groupInstallation, Check: "shadow", Expected: "no config sorts ahead of ours"}
-	first, ours := paths[0], entry.Path
+func (d Doctor) shadow(paths []string, entry check.Found) check.Result {
+	first, ours := paths[0], entry.File.Path
 	if !entry.Wrapped { // ours may be further down
 		if i := slices.IndexFunc(paths, func(path string) bool {
-			file, _ := cnidir.Load(path)
-			return slices.ContainsFunc(file.Entries, e.Wrapper.Owns)
+			file, _ := netconf.Load(path)
+			return d.Profile.WrapperIn(file) >= 0
 		}); i >= 0 {
 			ours = paths[i]
 		}
 	}
 	if first != ours {
-		return f.fail(fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", first, filepath.Base(ours)),
+		return check.Fail(check.Mismatch, fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", first, filepath.Base(ours)),
 			"delete it if it is a leftover, such as a NAT config; otherwise run install again")
 	}
-	return f.ok(filepath.Base(ours) + " sorts first")
+	return check.Hold(filepath.Base(ours) + " sorts first")
 }
 
-func (e Exam) wrapper(file config.File) Finding {
-	f := Finding{Group: groupInstallation, Check: "wrapper", Expected: "the config names the wrapper, and it is in the bin folder"}
-	i := slices.IndexFunc(file.Entries, e.Wrapper.Owns)
+func (d Doctor) wrapper(file netconf.File) check.Result {
+	i := d.Profile.WrapperIn(file)
 	if i < 0 {
-		return f.warn("not installed, so pods do not wait", "run "+e.Wrapper.Name+" install")
+		return check.Warn(check.Missing, "not installed, so pods do not wait", "run "+d.Profile.Name+" install")
 	}
-	path, err := delegate.Locate(file.Entries[i].Text("type"), []string{e.Dirs.Bin})
+	path, err := host.LocatePlugin(file.Entries[i].Text("type"), []string{d.Dirs.Bin})
 	switch {
 	case err != nil:
-		return f.fail(err.Error()+", so every pod fails", "run install again; install --watch restores it when an upgrade moves the bin folder")
+		return check.Fail(check.Missing, err.Error()+", so every pod fails", "run install again; install --watch restores it when an upgrade moves the bin folder")
 	case strings.HasPrefix(filepath.Base(path), "calico"):
-		return f.warn(path+" matches calico*.exe, which Calico's operator deletes at every start",
-			"name the file and the config's type "+e.Wrapper.InstallAs)
+		return check.Warn(check.Risky, path+" matches calico*.exe, which Calico's operator deletes at every start",
+			"name the file and the config's type "+d.Profile.InstallAs)
 	}
-	return f.ok(path)
+	return check.Hold(path)
 }
 
 // binaries looks for all else that an ADD runs. The plugin check sees only the first.
-func (e Exam) binaries(file config.File, look gate.Report) Finding {
-	f := Finding{Group: groupInstallation, Check: "binaries", Expected: "every plugin that the config names is in the bin folder"}
-	var names []string
-	for _, entry := range append(slices.Clone(file.Entries), look.Config.Entry) {
-		if !e.Wrapper.Owns(entry) {
-			names = append(names, config.Type(entry))
+func (d Doctor) binaries(file netconf.File, look *check.Look) check.Result {
+	names := append([]string{look.Needs.Plugin}, look.Needs.Delegates...)
+	for _, entry := range file.Entries {
+		if !d.Profile.IsWrapper(entry) {
+			names = append(names, netconf.Type(entry))
 		}
-		names = append(names, config.Type(entry.Object("delegate")), config.Type(entry.Object("ipam")))
-	}
-	if !look.Config.GateOnly {
-		names = append(names, look.Config.Plugin)
+		if d.Profile.WrappableIn(netconf.File{Entries: []jsonobj.Object{entry}}) >= 0 { // it stands beside a gate-only entry
+			beside := netconf.Config{Settings: netconf.Settings{Plugin: netconf.Type(entry)}, Entry: entry}
+			names = append(names, d.Profile.Needs(beside).Delegates...)
+		}
 	}
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 	for _, name := range names {
-		if _, err := delegate.Locate(name, []string{e.Dirs.Bin}); err != nil {
-			return f.fail(err.Error(), "let the distribution install it, or pass --bin-dir")
+		if _, err := host.LocatePlugin(name, []string{d.Dirs.Bin}); err != nil {
+			return check.Fail(check.Missing, err.Error(), "let the distribution install it, or pass --bin-dir")
 		}
 	}
-	return f.ok(strings.Join(names, ", "))
+	return check.Hold(strings.Join(names, ", "))
 }
 
-func timeout(c config.Config) Finding {
-	f := Finding{Group: groupInstallation, Check: "timeout", Expected: fmt.Sprintf("%s at most", safeTimeout)}
+func timeout(c netconf.Config) check.Result {
 	seen := fmt.Sprintf("%s can stall containerd: a config reload waits for every ADD, and after 30s kubelet declares the runtime down", c.Timeout)
 	switch {
 	case c.Timeout > safeTimeout && c.Source == "":
-		return f.fail(seen, "lower it; kubelet retries a pod that timed out within 2s")
+		return check.Fail(check.Risky, seen, "lower it; kubelet retries a pod that timed out within 2s")
 	case c.Timeout > safeTimeout:
-		return f.warn(seen, "lower it, although with source set a wait gives way to nearly every reload")
+		return check.Warn(check.Risky, seen, "lower it, although with source set a wait gives way to nearly every reload")
 	case c.DelegateOnTimeout:
-		return f.ok(fmt.Sprintf("%s, then the pod goes on regardless", c.Timeout))
+		return check.Hold(fmt.Sprintf("%s, then the pod goes on regardless", c.Timeout))
 	}
-	return f.ok(c.Timeout.String())
+	return check.Hold(c.Timeout.String())
 }
 
 // follows compares what containerd takes from our copy and not from the source.
-func (e Exam) follows(ours, source config.File) Finding {
-	f := Finding{Group: groupInstallation, Check: "follows", Expected: "the name, version and capabilities of the source"}
+func (d Doctor) follows(ours, source netconf.File) check.Result {
 	capabilities := func(entry jsonobj.Object) (c map[string]bool) {
 		_ = json.Unmarshal(entry.Get("capabilities"), &c) // absent is none
 		return c
 	}
-	i, j := slices.IndexFunc(ours.Entries, e.Wrapper.Owns), cnidir.Wrappable(e.Wrapper, source)
+	i, j := d.Profile.WrapperIn(ours), d.Profile.WrappableIn(source)
 	var differs []string
 	for _, key := range []string{"name", "cniVersion"} {
 		if a, b := ours.Top.Text(key), source.Top.Text(key); a != b {
@@ -158,7 +145,7 @@ func (e Exam) follows(ours, source config.File) Finding {
 		differs = append(differs, "the capabilities differ")
 	}
 	if len(differs) > 0 {
-		return f.warn(fmt.Sprintf("behind %s: %s", source.Path, strings.Join(differs, ", ")), "unless that is meant, run install again")
+		return check.Warn(check.Risky, fmt.Sprintf("behind %s: %s", source.Path, strings.Join(differs, ", ")), "unless that is meant, run install again")
 	}
-	return f.ok("in step with " + filepath.Base(source.Path))
+	return check.Hold("in step with " + filepath.Base(source.Path))
 }

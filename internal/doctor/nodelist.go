@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/netip"
 
-	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -41,7 +41,7 @@ type claim struct {
 
 func (n node) claims() (claims []claim) {
 	add := func(what, address string) {
-		if prefix, err := config.ParseIP(address); err == nil {
+		if prefix, err := netconf.ParseIP(address); err == nil {
 			claims = append(claims, claim{what, prefix.Addr()})
 		}
 	}

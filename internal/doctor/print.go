@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 // width is that of a Windows console.
 const width = 120
 
-var colours = map[Status]string{OK: "32", Warn: "33", Fail: "1;31", Unknown: "2"}
+var colours = map[check.Status]string{check.Holds: "32", check.Warns: "33", check.Fails: "1;31", check.CannotTell: "2"}
 
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
@@ -32,7 +33,7 @@ func (r Report) Text(colour bool) string {
 		}
 		const indent = 25
 		fmt.Fprintf(&b, "  %s %-14s %s\n", status, f.Check, wrap(f.Seen, indent))
-		if f.Status == Warn || f.Status == Fail {
+		if f.Status == check.Warns || f.Failed() {
 			fmt.Fprintf(&b, "%*s%s\n%*s%s\n", indent, "expected: ", wrap(f.Expected, indent), indent, "remedy: ", wrap(f.Remedy, indent))
 		}
 	}
@@ -49,7 +50,7 @@ func (r Report) Text(colour bool) string {
 }
 
 func (w Waits) text() string {
-	ms := func(n int64) time.Duration { return gate.Round(time.Duration(n) * time.Millisecond) }
+	ms := func(n int64) time.Duration { return wait.Round(time.Duration(n) * time.Millisecond) }
 	switch {
 	case w.Log == "":
 		return "unknown: the log is turned off"

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/fspath"
+	"github.com/hnsgate/hnsgate/internal/host"
 )
 
 // Waits sums up the ADDs in the log that found the node not ready.
@@ -26,10 +26,10 @@ func sumUpWaits(log string) Waits {
 	if log == "" {
 		return w
 	}
-	w.Log = fspath.Whole(log)
+	w.Log = host.Abs(log)
 	events, err := eventlog.Read(log)
 	if err != nil {
-		w.Error = fspath.Describe(err)
+		w.Error = host.Describe(err)
 	}
 	var lengths []int64
 	for _, e := range events {

@@ -3,11 +3,11 @@
 package eventlog
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
-	"log/slog"
-	"slices"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/check"
 )
 
 // The messages. All but Waiting and Warning end a call.
@@ -28,55 +28,61 @@ const (
 	flushLimit = 500 * time.Millisecond
 )
 
+// Caller is the call that a line is about.
+type Caller struct {
+	Verb      string `json:"verb"`
+	Pod       string `json:"pod"`
+	Container string `json:"container"`
+}
+
 // Event is one line of the log.
 type Event struct {
-	Time     time.Time `json:"time"`
-	Msg      string    `json:"msg"`
-	Pod      string    `json:"pod"`
-	Check    string    `json:"check"`
-	Seen     string    `json:"seen"`
-	WaitedMs int64     `json:"waitedMs"`
+	Time  time.Time `json:"time"`
+	Level string    `json:"level"`
+	Msg   string    `json:"msg"`
+	Caller
+	Check    string       `json:"check"`
+	Reason   check.Reason `json:"reason,omitempty"`
+	Seen     string       `json:"seen"`
+	WaitedMs int64        `json:"waitedMs"`
 }
 
 // Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
 type Log struct {
-	path string
-	call []slog.Attr
-
-	handler slog.Handler
-	lines   queue
+	path    string
+	caller  Caller
+	lines   chan []byte
 	written chan struct{}
 }
 
-// New returns a log that adds the attributes of call to each line. With an empty path it is silent.
-func New(path string, call ...slog.Attr) *Log { return &Log{path: path, call: call} }
+// New returns a log of one call. With an empty path it is silent.
+func New(path string, caller Caller) *Log { return &Log{path: path, caller: caller} }
 
-// Add queues a line.
-func (l *Log) Add(msg, check, seen string, waited time.Duration) {
+// Add queues a line, or drops it if the queue is full.
+func (l *Log) Add(msg string, r check.Result, waited time.Duration) {
 	if l.path == "" {
 		return
 	}
 	if l.lines == nil {
-		l.start()
+		l.lines, l.written = make(chan []byte, backlog), make(chan struct{})
+		go l.write()
 	}
-	level := slog.LevelWarn
+	level := "WARN"
 	if msg == Waiting || msg == Ready {
-		level = slog.LevelInfo
+		level = "INFO"
 	}
-	record := slog.NewRecord(time.Now(), level, msg, 0)
-	record.AddAttrs(slog.String("check", check), slog.String("seen", fmt.Sprintf("%.1000s", seen)), slog.Int64("waitedMs", waited.Milliseconds()))
-	_ = l.handler.Handle(context.Background(), record)
+	line, _ := json.Marshal(Event{time.Now(), level, msg, l.caller, r.Check, r.Reason, fmt.Sprintf("%.1000s", r.Seen), waited.Milliseconds()})
+	select {
+	case l.lines <- append(line, '\n'):
+	default:
+	}
 }
 
-func (l *Log) start() {
-	l.lines, l.written = make(queue, backlog), make(chan struct{})
-	l.handler = slog.NewJSONHandler(l.lines, nil).WithAttrs(l.call)
-	go func() {
-		defer close(l.written)
-		for line := range l.lines {
-			_ = appendLine(l.path, line, maxSize)
-		}
-	}()
+func (l *Log) write() {
+	defer close(l.written)
+	for line := range l.lines {
+		_ = appendLine(l.path, line, maxSize)
+	}
 }
 
 // Close waits briefly for the queued lines to be written. Add must not follow it.
@@ -89,15 +95,4 @@ func (l *Log) Close() {
 	case <-l.written:
 	case <-time.After(flushLimit):
 	}
-}
-
-// queue takes whole lines from slog, and drops them when it is full.
-type queue chan []byte
-
-func (q queue) Write(line []byte) (int, error) {
-	select {
-	case q <- slices.Clone(line):
-	default:
-	}
-	return len(line), nil
 }

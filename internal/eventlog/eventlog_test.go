@@ -4,28 +4,29 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/check"
 )
 
 func TestWhatIsAddedIsRead(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "log")
-	silent := New(path)
+	silent := New(path, Caller{})
 	silent.Close()
 	if _, err := os.Stat(filepath.Dir(path)); err == nil {
 		t.Error("a log with no line made its folder")
 	}
 
-	log := New(path, slog.String("pod", "ns/web"))
-	log.Add(Waiting, "hns", "two\nlines", 1500*time.Millisecond)
+	log := New(path, Caller{Pod: "ns/web"})
+	log.Add(Waiting, check.Result{Check: "hns", Reason: check.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
 	log.Close()
 	<-log.written
 	events, err := Read(path)
-	if err != nil || len(events) != 1 || events[0] != (Event{events[0].Time, Waiting, "ns/web", "hns", "two\nlines", 1500}) {
+	if err != nil || len(events) != 1 || events[0] != (Event{events[0].Time, "INFO", Waiting, Caller{Pod: "ns/web"}, "hns", check.Unreadable, "two\nlines", 1500}) {
 		t.Errorf("got %+v, %v", events, err)
 	}
 }

@@ -6,6 +6,6 @@ const exe = ""
 
 func upgrade(path string, program []byte) []Step { return []Step{write(path, program)} }
 
-func passingBinaries(path string) []string { return beside(path, ".tmp") }
+func strayBinaries(path string) []string { return beside(path, ".tmp") }
 
 func discard(path string) error { return os.Remove(path) }

@@ -33,8 +33,8 @@ func upgrade(path string, program []byte) []Step {
 	}
 }
 
-// passingBinaries returns what a killed run may have left, in a safe order of removal.
-func passingBinaries(path string) []string {
+// strayBinaries returns what a killed run may have left, in a safe order of removal.
+func strayBinaries(path string) []string {
 	name := strings.TrimSuffix(path, exe)
 	return append([]string{name, name + ".com"}, beside(name, ".tmp")...)
 }

@@ -12,17 +12,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/config"
-	"github.com/hnsgate/hnsgate/internal/delegate"
-	"github.com/hnsgate/hnsgate/internal/fspath"
-	"github.com/hnsgate/hnsgate/internal/state"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 // Installer plans changes to one node.
 type Installer struct {
-	Wrapper config.Wrapper
-	Dirs    cnidir.Dirs
+	Profile profile.Profile
+	Dirs    netconf.Dirs
 	Options Options
 	// Self is this program. It is held in memory, because an RKE2 upgrade can
 	// take away the file that it was started from.
@@ -41,12 +39,12 @@ func (r *refusal) Error() string { return r.reason + ": " + r.remedy }
 // Install plans an installation: the binary first and the config last. With an
 // error, the plan is what would keep an earlier installation working.
 func (in *Installer) Install() (Plan, error) {
-	paths, err := cnidir.List(in.Dirs.Conf)
+	paths, err := netconf.List(in.Dirs.Conf)
 	if err != nil {
 		return Plan{}, err
 	}
-	own := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !cnidir.IsOwn(path) })
-	plan, err := in.planConfig(slices.DeleteFunc(paths, cnidir.IsOwn), own)
+	own := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !netconf.IsOwn(path) })
+	plan, err := in.planConfig(slices.DeleteFunc(paths, netconf.IsOwn), own)
 	if err == nil || slices.ContainsFunc(own, in.namesUs) {
 		plan.Steps = append(in.planBinary(), plan.Steps...)
 	}
@@ -62,11 +60,11 @@ func (in *Installer) planConfig(theirs, own []string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	i := slices.IndexFunc(cnidir.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
+	i := slices.IndexFunc(netconf.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
 	if i < 0 {
 		return Plan{}, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
 	}
-	path := filepath.Join(in.Dirs.Conf, cnidir.OwnNames[i])
+	path := filepath.Join(in.Dirs.Conf, netconf.OwnNames[i])
 	content, settings, err := in.render(source, index, own)
 	if err != nil {
 		return Plan{}, err
@@ -82,29 +80,29 @@ func (in *Installer) planConfig(theirs, own []string) (Plan, error) {
 		if info, err := os.Stat(source.Path); err == nil {
 			perm |= info.Mode().Perm()
 		}
-		plan.Steps = []Step{{fmt.Sprintf("write %s, with %s", path, settings), func() error { return state.Replace(path, content, perm) }}}
+		plan.Steps = []Step{{fmt.Sprintf("write %s, with %s", path, settings), func() error { return host.ReplaceFile(path, content, perm) }}}
 	}
 	stale := slices.DeleteFunc(own, func(other string) bool { return other == path })
-	plan.Steps = append(plan.Steps, removals(append(stale, in.passingConfigs()...))...)
+	plan.Steps = append(plan.Steps, removals(append(stale, in.strayConfigs()...))...)
 	return plan, nil
 }
 
 // loadSource returns the config to follow and the index of the entry to wrap.
-func (in *Installer) loadSource(path string) (config.File, int, error) {
-	source, err := cnidir.Load(path)
+func (in *Installer) loadSource(path string) (netconf.File, int, error) {
+	source, err := netconf.Load(path)
 	if err != nil {
-		return source, 0, &refusal{"containerd cannot load " + fspath.Describe(err), "mend it, or delete it if it is a leftover"}
+		return source, 0, &refusal{"containerd cannot load " + host.Describe(err), "mend it, or delete it if it is a leftover"}
 	}
-	if slices.ContainsFunc(source.Entries, in.Wrapper.Owns) {
-		return source, 0, &refusal{fmt.Sprintf("%s names %s already", path, in.Wrapper.Name),
+	if in.Profile.WrapperIn(source) >= 0 {
+		return source, 0, &refusal{fmt.Sprintf("%s names %s already", path, in.Profile.Name),
 			"take that edit out and run install again, or go on copying the binary by hand"}
 	}
-	index := cnidir.Wrappable(in.Wrapper, source)
+	index := in.Profile.WrappableIn(source)
 	if index < 0 {
-		reason, remedy := cnidir.Foreign(in.Wrapper, source)
+		reason, remedy := in.Profile.WhyNotWrappable(source)
 		return source, 0, &refusal{reason, remedy}
 	}
-	if _, err := delegate.Find(source.Entries[index].Text("type"), []string{in.Dirs.Bin}); err != nil {
+	if _, err := host.FindPlugin(source.Entries[index].Text("type"), []string{in.Dirs.Bin}); err != nil {
 		return source, 0, &refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
 	}
 	return source, index, nil
@@ -112,52 +110,52 @@ func (in *Installer) loadSource(path string) (config.File, int, error) {
 
 // Uninstall plans a removal: the config first and the binary last.
 func (in *Installer) Uninstall() (Plan, error) {
-	paths, err := cnidir.List(in.Dirs.Conf)
+	paths, err := netconf.List(in.Dirs.Conf)
 	if err != nil {
 		return Plan{}, err
 	}
 	var plan Plan
 	var remove []string
 	for _, path := range paths {
-		_, broken := config.LoadFile(path)
-		switch own, namesUs := cnidir.IsOwn(path), in.namesUs(path); {
+		_, broken := netconf.LoadFile(path)
+		switch own, namesUs := netconf.IsOwn(path), in.namesUs(path); {
 		case own && (namesUs || broken != nil):
 			remove = append(remove, path)
 		case own:
 			plan.Warning = path + " belongs to hnsgate's other binary, and stays"
 		case namesUs:
-			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path, in.Wrapper.Name), "take that edit out first"}
+			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path, in.Profile.Name), "take that edit out first"}
 		}
 	}
-	plan.Steps = removals(slices.Concat(remove, in.passingConfigs(), []string{in.binary()}, passingBinaries(in.binary())))
+	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary())))
 	return plan, nil
 }
 
 func (in *Installer) namesUs(path string) bool {
-	f, err := config.LoadFile(path)
-	return err == nil && slices.ContainsFunc(f.Entries, in.Wrapper.Owns)
+	f, err := netconf.LoadFile(path)
+	return err == nil && in.Profile.WrapperIn(f) >= 0
 }
 
-// passingConfigs returns what a killed run left in the config folder.
-func (in *Installer) passingConfigs() (paths []string) {
-	for _, name := range cnidir.OwnNames {
+// strayConfigs returns what a killed run left in the config folder.
+func (in *Installer) strayConfigs() (paths []string) {
+	for _, name := range netconf.OwnNames {
 		paths = append(paths, beside(filepath.Join(in.Dirs.Conf, name), ".tmp")...)
 	}
 	return paths
 }
 
-func (in *Installer) binary() string { return filepath.Join(in.Dirs.Bin, in.Wrapper.InstallAs+exe) }
+func (in *Installer) binary() string { return filepath.Join(in.Dirs.Bin, in.Profile.InstallAs+exe) }
 
 func (in *Installer) planBinary() []Step {
 	path := in.binary()
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return append([]Step{write(path, in.Self)}, removals(passingBinaries(path))...)
+		return append([]Step{write(path, in.Self)}, removals(strayBinaries(path))...)
 	case in.isCurrent(path, info):
-		return removals(passingBinaries(path))
+		return removals(strayBinaries(path))
 	}
-	return append(removals(passingBinaries(path)), upgrade(path, in.Self)...)
+	return append(removals(strayBinaries(path)), upgrade(path, in.Self)...)
 }
 
 // isCurrent spares --watch from reading the whole binary every second.

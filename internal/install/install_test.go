@@ -13,15 +13,13 @@ import (
 
 	"github.com/containernetworking/cni/pkg/invoke"
 
-	"github.com/hnsgate/hnsgate/internal/cnidir"
-	"github.com/hnsgate/hnsgate/internal/config"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 const theirs = `{"name": "k8s", "cniVersion": "1.0.0", "disableCheck": true, "plugins": [
 	{"type": "calico", "vxlan_vni": 9007199254740993, "capabilities": {"dns": true}}, {"type": "portmap"}]}`
-
-var calico = config.Wrapper{Name: "calico-win", InstallAs: "hnsgate-calico", Plugins: []string{"calico"}, Needs: config.CalicoNeeds}
 
 type node struct {
 	t    *testing.T
@@ -49,8 +47,8 @@ func (n node) write(name, content string) {
 }
 
 func (n node) installer(program string, options Options) *Installer {
-	dirs := cnidir.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
-	return &Installer{Wrapper: calico, Dirs: dirs, Self: []byte(program), Options: options}
+	dirs := netconf.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
+	return &Installer{Profile: profile.Calico, Dirs: dirs, Self: []byte(program), Options: options}
 }
 
 func (n node) do(plan Plan, err error) {
@@ -75,9 +73,9 @@ func (n node) files() map[string]string {
 
 // runs returns the program that a runtime would start now, found by libcni and os/exec.
 func (n node) runs() string {
-	paths, err := cnidir.List(filepath.Join(n.root, "conf"))
+	paths, err := netconf.List(filepath.Join(n.root, "conf"))
 	n.must(err)
-	file, err := cnidir.Load(paths[0])
+	file, err := netconf.Load(paths[0])
 	n.must(err)
 	path, err := invoke.FindInPath(file.Entries[0].Text("type"), []string{filepath.Join(n.root, "bin")})
 	n.must(err)
@@ -117,8 +115,8 @@ func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
 		n.do(n.installer("v1", Options{}).Install())
 		n.write("conf/"+name, `{"name": "k8s", "type": "calico"}`)
 		n.do(n.installer("v1", Options{}).Install())
-		paths, _ := cnidir.List(filepath.Join(n.root, "conf"))
-		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], cnidir.IsOwn) {
+		paths, _ := netconf.List(filepath.Join(n.root, "conf"))
+		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], netconf.IsOwn) {
 			t.Errorf("%s: the folder has %q", name, paths)
 		}
 	}

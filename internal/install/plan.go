@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/state"
+	"github.com/hnsgate/hnsgate/internal/host"
 )
 
 // On Windows a file cannot be replaced in the moment that the runtime or a virus scanner reads it.
@@ -42,7 +42,7 @@ func (s Step) Do() error {
 }
 
 func write(path string, program []byte) Step {
-	return Step{"write " + path, func() error { return state.Replace(path, program, 0o755) }}
+	return Step{"write " + path, func() error { return host.ReplaceFile(path, program, 0o755) }}
 }
 
 func removal(path string) Step {

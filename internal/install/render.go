@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 // Options are the settings that install's flags govern. Empty means the default.
@@ -18,8 +20,8 @@ type Options struct {
 }
 
 // Check returns the error that a plugin call would give for these settings.
-func (o Options) Check(w config.Wrapper) error {
-	_, err := config.Parse(w, jsonobj.Object{}.With("readiness", o.apply(nil).Bytes()).Bytes())
+func (o Options) Check(w profile.Profile) error {
+	_, err := check.Parse(nil, w, jsonobj.Object{}.With("readiness", o.apply(nil).Bytes()).Bytes(), nil)
 	return err
 }
 
@@ -45,10 +47,10 @@ func set(o jsonobj.Object, key, value string) jsonobj.Object {
 // render returns our conflist and its readiness block. The list is the source's,
 // with one entry wrapped. That entry keeps a copy of the source's keys: the
 // runtime reads capabilities from it, and DEL falls back on it.
-func (in *Installer) render(source config.File, index int, own []string) (content, settings []byte, err error) {
+func (in *Installer) render(source netconf.File, index int, own []string) (content, settings []byte, err error) {
 	entry := source.Entries[index]
-	plugin := config.Type(entry)
-	if plugin == in.Wrapper.Plugins[0] {
+	plugin := netconf.Type(entry)
+	if plugin == in.Profile.Plugins[0] {
 		plugin = ""
 	}
 	readiness := in.settingsIn(own).WithText("source", source.Path).Without("gateOnly")
@@ -57,8 +59,8 @@ func (in *Installer) render(source config.File, index int, own []string) (conten
 		return nil, nil, err
 	}
 	settings = block.Bytes()
-	entry = entry.WithText("type", in.Wrapper.InstallAs).With("readiness", settings)
-	if _, err := config.Parse(in.Wrapper, entry.Bytes()); err != nil {
+	entry = entry.WithText("type", in.Profile.InstallAs).With("readiness", settings)
+	if _, err := check.Parse(nil, in.Profile, entry.Bytes(), nil); err != nil {
 		return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Dirs.Conf, err), "mend it, or run uninstall first"}
 	}
 
@@ -77,8 +79,8 @@ func (in *Installer) render(source config.File, index int, own []string) (conten
 // keys that were added by hand survive.
 func (in *Installer) settingsIn(own []string) jsonobj.Object {
 	for _, path := range own {
-		f, _ := config.LoadFile(path)
-		if i := slices.IndexFunc(f.Entries, in.Wrapper.Owns); i >= 0 {
+		f, _ := netconf.LoadFile(path)
+		if i := in.Profile.WrapperIn(f); i >= 0 {
 			return f.Entries[i].Object("readiness")
 		}
 	}

@@ -8,8 +8,13 @@ package hnsready
 
 import (
 	"context"
+	"iter"
 	"net/netip"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 // Want describes a ready network. Fields left zero are not checked.
@@ -85,41 +90,44 @@ func (v Verdict) String() string {
 	return string(v.Check) + ": " + v.Seen
 }
 
-// Look runs the checks once on this machine and stops at the first that fails.
-func Look(ctx context.Context, want Want) Verdict {
-	return look(ctx, Local(), want)
+// Interrupted reports whether v says only that the context ended early in a look
+// that took the given time. The verdict before it is then the one to report.
+func (v Verdict) Interrupted(look time.Duration) bool {
+	return look < wait.MinSilence && host.NoAnswer(v.Err)
 }
+
+// Checks returns the names of all checks, in order.
+func Checks() []Check {
+	return each(check.Names(check.OfTheNetwork()), func(name string) Check { return Check(name) })
+}
+
+// Inspect is one look at host, with a verdict for each check that applies. The
+// host is read only as far as the caller goes on. The network is ready if no
+// verdict has State Fails.
+func Inspect(ctx context.Context, host Host, want Want) iter.Seq[Verdict] {
+	return func(yield func(Verdict) bool) {
+		want.subject(host).Results(ctx)(func(r check.Result) bool { return yield(exportResult(r)) })
+	}
+}
+
+// Pause returns how long [Wait] rests after a look that took the given time.
+// It is for callers that run [Inspect] in a loop of their own.
+func Pause(look time.Duration) time.Duration { return wait.Pause(look) }
+
+// Look runs the checks once on this machine and stops at the first that fails.
+func Look(ctx context.Context, want Want) Verdict { return look(ctx, Local(), want) }
 
 // Wait looks until the network is ready or ctx ends, and returns the last verdict.
-func Wait(ctx context.Context, want Want) Verdict {
-	return wait(ctx, Local(), want)
+//
+// Wait passes a leftover: a network from before this boot, which looks healthy and
+// which Calico's start-up is about to delete. Set [Want.Leftover] to refuse one.
+func Wait(ctx context.Context, want Want) Verdict { return waitOn(ctx, Local(), want) }
+
+func look(ctx context.Context, h Host, want Want) Verdict {
+	return exportResult(want.subject(h).Look(ctx, check.Limits{}).Verdict())
 }
 
-func look(ctx context.Context, host Host, want Want) Verdict {
-	for v := range Inspect(ctx, host, want) {
-		if v.State == Fails {
-			return v
-		}
-	}
-	return Verdict{State: Holds}
-}
-
-func wait(ctx context.Context, host Host, want Want) Verdict {
-	var last Verdict
-	for {
-		began := time.Now()
-		v := look(ctx, host, want)
-		took := time.Since(began)
-		if last.State == Unknown || !v.Interrupted(took) {
-			last = v
-		}
-		if last.Ready() {
-			return last
-		}
-		select {
-		case <-ctx.Done():
-			return last
-		case <-time.After(Pause(took)):
-		}
-	}
+func waitOn(ctx context.Context, h Host, want Want) Verdict {
+	const never = 100 * 365 * 24 * time.Hour // only ctx ends the wait
+	return exportResult(wait.Until(ctx, wait.Request{Look: want.subject(h).Look, Began: time.Now(), Timeout: never}).Verdict())
 }

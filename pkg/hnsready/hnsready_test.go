@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/netip"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -100,6 +99,9 @@ func TestLook(t *testing.T) {
 		{func(d *described, _ *Want) { d.endpoints[0].NetworkID = "old" }, "endpoint: HNS endpoint Calico_ep is on network old"},
 		{func(d *described, w *Want) { d.hns, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
 		{func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter holds it"},
+		{func(d *described, w *Want) {
+			d.networks[0].ManagementIP, w.Skip, w.NodeIP = netip.Addr{}, []Check{CheckManagementIP}, prefix("192.0.2.99/32")
+		}, "node-ip: the node IP is 192.0.2.99 but no adapter holds it"},
 		{func(_ *described, w *Want) { *w = Want{} }, "neither a network nor an address is named"},
 	} {
 		host, want := ready()
@@ -132,27 +134,6 @@ func TestAFailedQueryLeavesTheRestUnknown(t *testing.T) {
 	}
 }
 
-func TestInterfacePatterns(t *testing.T) {
-	for pair, want := range map[[2]string]bool{
-		{"Ethernet", "Ethernet"}:                           true,
-		{"ethernet", "vEthernet (Ethernet)"}:               true,
-		{"Ethernet", "vEthernet (Ethernet) 12"}:            true,
-		{"Ethernet", "vEthernet (Ethernet 2)"}:             false,
-		{"Ethernet", "Ethernet 2"}:                         false,
-		{"Ethernet 2", "vEthernet (Ethernet) 2"}:           false,
-		{"Ethernet*", "vEthernet (Ethernet 2)"}:            true,
-		{"vEthernet (Ethernet)", "vEthernet (Ethernet)"}:   true,
-		{"*nat*", "vEthernet (Ethernet)"}:                  false,
-		{"a*a", "a"}:                                       false,
-		{"以太网", "vEthernet (以太网)"}:                         true,
-		{"NIC [1] (left)", "vEthernet (NIC [1] (left)) 3"}: true,
-	} {
-		if got := matches(pair[0], pair[1]); got != want {
-			t.Errorf("matches(%q) = %v", pair, got)
-		}
-	}
-}
-
 func TestWait(t *testing.T) {
 	const deadline = 10 * time.Second
 	hang := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
@@ -165,7 +146,7 @@ func TestWait(t *testing.T) {
 		"comes up":              {3 * time.Second, func(context.Context) error { return nil }, "ready", 3 * time.Second},
 		"stays down":            {time.Hour, nil, "stopped", deadline},
 		"hangs":                 {3 * time.Second, hang, "no answer", deadline},
-		"cut off by a deadline": {deadline - 2*minPause, hang, "stopped", deadline},
+		"cut off by a deadline": {deadline - 2*Pause(0), hang, "stopped", deadline},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
@@ -178,44 +159,10 @@ func TestWait(t *testing.T) {
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), deadline)
 			defer cancel()
-			v := wait(ctx, host, want)
-			if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > minPause {
+			v := waitOn(ctx, host, want)
+			if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > Pause(0) {
 				t.Errorf("%s: %v after %s", name, v, time.Since(began))
 			}
 		})
-	}
-}
-
-func TestHungCallsDoNotPileUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var calls atomic.Int32
-		l, back := make(line, 1), make(chan struct{})
-		query := func() ([]int, error) {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			defer cancel()
-			return call(ctx, l, func() ([]int, error) {
-				n := calls.Add(1)
-				<-back
-				return []int{int(n)}, nil
-			})
-		}
-		for range 5 {
-			if _, err := query(); !errors.Is(err, context.DeadlineExceeded) {
-				t.Fatal(err)
-			}
-		}
-		close(back)
-		if got, err := query(); err != nil || got[0] != 2 {
-			t.Errorf("got %v, %v; want a fresh answer from the second call", got, err)
-		}
-	})
-}
-
-func TestAPanicIsAnError(t *testing.T) {
-	l := make(line, 1)
-	for range 2 {
-		if _, err := call(t.Context(), l, func() ([]int, error) { panic("boom") }); err == nil || !strings.Contains(err.Error(), "boom") {
-			t.Errorf("got %v", err)
-		}
 	}
 }

@@ -2,14 +2,15 @@ package hnsready
 
 import (
 	"context"
-	"errors"
 	"net/netip"
+
+	"github.com/hnsgate/hnsgate/internal/host"
 )
 
 // Causes of a failed query, found in [Verdict.Err] with errors.Is.
 var (
-	ErrDown         = errors.New("the service is stopped or still starting")
-	ErrAccessDenied = errors.New("access denied")
+	ErrDown         = host.ErrDown
+	ErrAccessDenied = host.ErrAccessDenied
 )
 
 // Host is where the checks meet the machine. It is an interface so that they

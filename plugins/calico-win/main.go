@@ -4,15 +4,7 @@ package main
 
 import (
 	"github.com/hnsgate/hnsgate/internal/cli"
-	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
-func main() {
-	cli.Main(config.Wrapper{
-		Name:      "calico-win",
-		InstallAs: "hnsgate-calico", // Calico's operator deletes calico*.exe each time it starts
-		Plugins:   []string{"calico"},
-		Network:   "Calico",
-		Needs:     config.CalicoNeeds, // nodename, and the HNS checks but subnet
-	})
-}
+func main() { cli.Main(profile.Calico) }

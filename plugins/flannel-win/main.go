@@ -4,15 +4,7 @@ package main
 
 import (
 	"github.com/hnsgate/hnsgate/internal/cli"
-	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
-func main() {
-	cli.Main(config.Wrapper{
-		Name:      "flannel-win",
-		InstallAs: "flannel-win",
-		Plugins:   []string{"flannel", "win-overlay", "win-bridge", "sdnoverlay", "sdnbridge"},
-		Network:   "flannel.4096",
-		Needs:     config.FlannelNeeds, // subnet-file, the HNS checks but boot, and endpoint on an L2Bridge
-	})
-}
+func main() { cli.Main(profile.Flannel) }

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/internal/config"
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/test/build"
 )
 
@@ -35,14 +36,14 @@ func firstColumn(page, heading string) []string {
 
 func TestTheReferenceHasTheCodesKeysAndChecks(t *testing.T) {
 	reference := read(t, "docs/configuration.md")
-	if got := firstColumn(reference, "Settings"); !slices.Equal(got, config.Keys()) {
+	if got := firstColumn(reference, "Settings"); !slices.Equal(got, netconf.Keys()) {
 		t.Errorf("the keys in the reference are %v", got)
 	}
 	for where, got := range map[string][]string{
 		"the reference":   firstColumn(reference, "Checks"),
 		"troubleshooting": matches("(?m)^### `(.+)`$", read(t, "docs/troubleshooting.md")),
 	} {
-		if fmt.Sprint(got) != fmt.Sprint(config.Checks()) {
+		if fmt.Sprint(got) != fmt.Sprint(check.Names(check.All)) {
 			t.Errorf("the checks in %s are %v", where, got)
 		}
 	}

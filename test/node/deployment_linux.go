@@ -56,7 +56,7 @@ var (
 // Deployments are all that hnsgate is known to fit.
 var Deployments = []Deployment{
 	RKE2Flannel, RKE2Calico, Operator, HostGW,
-	{"kubeadm-flannel.conf", kubeadm, "10-flannel.conf", []string{"flannel", "sdnoverlay"}, "vxlan0", "Overlay", SubnetFile},
+	{"kubeadm-flannel.conf", kubeadm, "10-flannel.conf", []string{"flannel", "sdnoverlay", "host-local"}, "vxlan0", "Overlay", SubnetFile},
 	{"calico-vxlan.conf", byHand, "10-calico.conf", calico, "Calico", "Overlay", `C:\CalicoWindows\nodename`},
 	{"calico-bgp.conf", byHand, "10-calico.conf", calico, "Calico", "L2Bridge", `C:\CalicoWindows\nodename`},
 	{"calico-none.conf", byHand, "10-calico.conf", []string{"calico", "host-local"}, "", "", `C:\CalicoWindows\nodename`},

@@ -3,22 +3,22 @@ package replay
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/boot/boottest"
-	"github.com/hnsgate/hnsgate/internal/config"
-	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
-	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/containernetworking/cni/pkg/skel"
+
+	"github.com/hnsgate/hnsgate/internal/cniplugin"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
 )
@@ -26,12 +26,8 @@ import (
 // virtual is a node in virtual time, on which hnsgate's own wait loop and checks run.
 type virtual struct {
 	*world
-	t    *testing.T
-	dir  string
-	boot boottest.Host
-
-	watchMu  sync.Mutex
-	watchers []chan struct{}
+	*hosttest.Node
+	t *testing.T
 }
 
 // outside is the machine of a virtual node.
@@ -39,28 +35,11 @@ type outside struct{ v *virtual }
 
 func (outside) setAddress(addressState) {} // the world's record is the adapter
 
-func (o outside) writeMarker() { o.v.boot.WriteMarker() }
+func (o outside) writeMarker() { o.v.WriteCalicoMarker() }
 
-func (o outside) writeFile(content string) {
-	build.Must(o.v.t, os.WriteFile(o.v.file(), []byte(content), 0o644))
-	o.v.watchMu.Lock()
-	defer o.v.watchMu.Unlock()
-	for _, w := range o.v.watchers {
-		select {
-		case w <- struct{}{}:
-		default:
-		}
-	}
-}
+func (o outside) writeFile(content string) { o.v.Write("subnet.env", content) }
 
-func (v *virtual) file() string { return filepath.Join(v.dir, "file") }
-
-func (v *virtual) watch(context.Context, []string) <-chan struct{} {
-	v.watchMu.Lock()
-	defer v.watchMu.Unlock()
-	v.watchers = append(v.watchers, make(chan struct{}, 1))
-	return v.watchers[len(v.watchers)-1]
-}
+func (v *virtual) AddressSummary(context.Context) string { return fmt.Sprint(v.now().address) }
 
 // query takes as long as on a quiet node.
 func (v *virtual) query(ctx context.Context) error {
@@ -70,34 +49,34 @@ func (v *virtual) query(ctx context.Context) error {
 	case <-time.After(between(rand.New(rand.NewPCG(v.seed, uint64(time.Now().UnixNano()))), 0.005, 0.017)):
 	}
 	if v.now().down {
-		return hnsready.ErrDown
+		return host.ErrDown
 	}
 	return nil
 }
 
-func (v *virtual) Networks(ctx context.Context, _ string) (networks []hnsready.Network, err error) {
+func (v *virtual) Networks(ctx context.Context, _ string) (networks []host.Network, err error) {
 	err = v.query(ctx)
 	for _, n := range v.hns.Networks() {
 		ip, _ := netip.ParseAddr(n.ManagementIP)
-		networks = append(networks, hnsready.Network{
-			ID: n.ID, Name: n.Name, Type: hnsready.Type(n.Type), Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip,
+		networks = append(networks, host.Network{
+			ID: n.ID, Name: n.Name, Type: n.Type, Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip,
 		})
 	}
 	return networks, err
 }
 
-func (v *virtual) Endpoints(ctx context.Context, _ string) (endpoints []hnsready.Endpoint, err error) {
+func (v *virtual) Endpoints(ctx context.Context, _ string) (endpoints []host.Endpoint, err error) {
 	err = v.query(ctx)
 	for _, e := range v.hns.Endpoints() {
-		endpoints = append(endpoints, hnsready.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
+		endpoints = append(endpoints, host.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
 	}
 	return endpoints, err
 }
 
-func (v *virtual) Adapters(context.Context) ([]hnsready.Adapter, error) {
+func (v *virtual) Adapters(context.Context) ([]host.Adapter, error) {
 	ip := netip.MustParseAddr(node.IP)
-	addrs := map[addressState][]hnsready.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
-	return []hnsready.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
+	addrs := map[addressState][]host.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
+	return []host.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
 }
 
 // unwrapped models the real plugins, which take no time here. They need their
@@ -114,7 +93,7 @@ func (v *virtual) unwrapped(pod string) string {
 // fileOnly polls for subnet.env or Calico's nodename file, as long as hnsgate waits.
 func (v *virtual) fileOnly(pod string) string {
 	for waited := time.Duration(0); v.now().file == ""; waited += time.Second {
-		if waited >= config.DefaultTimeout {
+		if waited >= netconf.DefaultTimeout {
 			return "timed out"
 		}
 		time.Sleep(time.Second)
@@ -123,20 +102,13 @@ func (v *virtual) fileOnly(pod string) string {
 }
 
 func (v *virtual) hnsgate(pod string) string {
-	w := config.Wrapper{Plugins: []string{"flannel"}, Needs: config.FlannelNeeds}
-	if v.kind != flannel {
-		w = config.Wrapper{Plugins: []string{"calico"}, Needs: config.CalicoNeeds}
+	p := profile.Calico
+	if v.kind == flannel {
+		p = profile.Flannel
 	}
-	conf, err := config.Parse(w, fmt.Appendf(nil,
-		`{"name": %q, "subnetFile": %[2]q, "nodename_file": %[2]q, "mode": "vxlan", "readiness": {"gateOnly": true}}`, v.networkName(), v.file()))
-	build.Must(v.t, err)
-	g := gate.Gate{Config: conf, Host: gate.Host{
-		Host: v, HasHNS: true, Boot: &v.boot, Watch: v.watch, NewTurn: gate.Alone,
-		Addresses: func(context.Context) string { return fmt.Sprint(v.now().address) },
-	}}
-	if outcome := g.Wait(v.t.Context(), gate.Hooks{}); !outcome.Verdict().Ready() {
-		msg, _ := outcome.Message()
-		return msg
+	args := &skel.CmdArgs{StdinData: []byte(v.Entry(p.Name, `"gateOnly": true, "logFile": ""`))}
+	if err := (cniplugin.Call{Machine: v, Profile: p, Verb: "ADD", Args: args, Stdout: io.Discard}).Serve(v.t.Context()); err != nil {
+		return err.Error()
 	}
 	return v.unwrapped(pod)
 }
@@ -156,10 +128,9 @@ func TestReplay(t *testing.T) {
 		s := &setUps[i]
 		for seed := range uint64(boots) {
 			synctest.Test(t, func(t *testing.T) {
-				v := &virtual{t: t, dir: t.TempDir()}
+				v := &virtual{t: t, Node: hosttest.New(t, hosttest.NoFile)}
 				v.world = &world{script: newScript(seed), hns: new(hnssim.Sim), machine: outside{v}, speed: 1}
-				v.boot.Reboot()
-				v.earlierBoot(func() { v.hnsgate("earlier") }, func() { time.Sleep(time.Hour); v.boot.Reboot() })
+				v.earlierBoot(func() { v.hnsgate("earlier") }, func() { time.Sleep(time.Hour); v.Reboot() })
 				v.judge(v.play(func(pod string) string { return s.add(v, pod) }), &s.tally)
 			})
 		}

@@ -175,12 +175,26 @@ func TestAKilledInstallerLeavesAWorkingCNI(t *testing.T) {
 		succeeds(t, s.Call("RELOAD", ""))
 		getsAddress(t, s.Call("ADD", "web"))
 	}
-	for i := range 24 {
+	folders := func() string { return fmt.Sprint(s.List(s.Bin), s.List(s.Conf)) }
+	interrupted := 0
+	for i := range 18 {
 		command := []string{"install", "install", "uninstall"}[i%3]
-		p := s.Start(agent.Command{Args: []string{release(s, i%2), command}})
-		time.Sleep(time.Duration(i*i/2) * time.Millisecond)
-		p.Kill()
+		exe, before := release(s, i%2), folders()
+		p := s.Start(agent.Command{Args: []string{exe, command}})
+		ended := build.Go(p.Wait)
+		// The kill comes after the first, second or third change that is seen.
+		for last, changes := before, 0; changes <= i/6 && len(ended) == 0; time.Sleep(100 * time.Microsecond) {
+			if now := folders(); now != last {
+				last, changes = now, changes+1
+			}
+		}
+		if p.Kill(); folders() != before && !strings.Contains(s.Run(exe, command, "--dry-run").Stdout, "nothing to change") {
+			interrupted++
+		}
 		works()
+	}
+	if interrupted == 0 {
+		t.Error("no kill came in the middle of a plan")
 	}
 
 	exits(t, s.Run(tool(s), "install"), 0)

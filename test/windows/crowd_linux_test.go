@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -63,31 +63,47 @@ func TestWaitersInLineReportWhatIsTrueAtTheirDeadline(t *testing.T) {
 	}
 }
 
+// The victim is caught in the middle of a poll, so it certainly has the turn.
 func TestAFrozenOrKilledWaiterHoldsNobody(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.WriteFile()
-	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+	s.Wrap("")
+	for _, kill := range []bool{false, true} {
 		s.HNS.DeleteNetworks(hnssim.All)
+		s.Remove(node.LogFile)
 		id := s.AddNetwork("")
-		s.Wrap(long)
-		name := fmt.Sprint("signal", int(signal))
-		victim := s.Crowd(name+"victim", 1)[0]
-		time.Sleep(300 * time.Millisecond) // alone, it has the turn
-		pid := s.Processes("flannel-win")[0]
-		build.Must(t, syscall.Kill(pid, signal))
+		waiters := map[string]node.Process{}
+		for range 4 {
+			p := s.Start(direct(s, "flannel-win", "ADD", `{"cniVersion": "1.0.0", "name": "flannel.4096", "readiness": {"gateOnly": true, `+long+`}}`))
+			waiters[fmt.Sprint(p.Peek().PID)] = p
+		}
+		build.Eventually(t, "all wait", func() bool { return len(s.Log()) == len(waiters) })
+		var caught atomic.Bool
+		victim := make(chan string, 1)
+		resume := s.HNS.Hang(func(c hnssim.Call) bool {
+			if caught.Swap(true) {
+				return false
+			}
+			victim <- c.PID
+			return true
+		})
+		defer resume()
+		pid := <-victim
+		if kill {
+			waiters[pid].Kill()
+		}
 
-		adds := s.Crowd(name+"other", 3)
+		ready := time.Now()
 		s.HNS.SetManagementIP(id, node.IP)
-		for _, add := range adds {
-			r := <-add
-			if getsAddress(t, r); r.Took() > time.Minute {
-				t.Errorf("%v: held for %s", signal, r.Took())
+		for other, p := range waiters {
+			if other == pid {
+				continue
+			}
+			if exits(t, p.Wait(), 0); time.Since(ready) > slack {
+				t.Errorf("killed: %t; held for %s", kill, time.Since(ready))
 			}
 		}
-		if signal == syscall.SIGSTOP {
-			build.Must(t, syscall.Kill(pid, syscall.SIGCONT))
-		}
-		<-victim
+		waiters[pid].Kill()
 	}
 }
 

@@ -3,6 +3,7 @@ package windows
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -183,8 +184,11 @@ func TestAReloadDuringAWaitLetsStatusAnswer(t *testing.T) {
 		waiting()
 		s.Write(s.Conf+`\calico-kubeconfig`, pod)
 		reload := build.Go(func() agent.Result { return s.Call("RELOAD", "") })
-		time.Sleep(50 * time.Millisecond)
-		status = s.Call("STATUS", "")
+		for len(reload) == 0 { // one of these comes after the reload has asked for its lock
+			if next := s.Call("STATUS", ""); next.Took() > status.Took() {
+				status = next
+			}
+		}
 		succeeds(t, <-reload)
 		return status, <-adding
 	}
@@ -196,15 +200,15 @@ func TestAReloadDuringAWaitLetsStatusAnswer(t *testing.T) {
 
 	s.Unwrap()
 	follow(s, long)
-	for pod, waiting := range map[string]func(){
-		"polling": func() { s.AwaitCheck("polling", "network") },
-		"hung": func() {
-			build.Eventually(t, "the first look hangs", func() bool { return len(s.Processes("hnsgate-calico")) > 0 })
-			time.Sleep(500 * time.Millisecond)
-		},
-	} {
-		resume := s.HNS.Hang(func(hnssim.Call) bool { return pod == "hung" })
-		status, add := statusDuringReload(pod, waiting)
+	for _, pod := range []string{"polling", "hung"} {
+		resume := func() {}
+		status, add := statusDuringReload(pod, func() {
+			if s.AwaitCheck(pod, "network"); pod == "hung" {
+				var stuck atomic.Bool
+				resume = s.HNS.Hang(func(hnssim.Call) bool { stuck.Store(true); return true })
+				build.Eventually(t, "a query hangs", stuck.Load)
+			}
+		})
 		resume()
 		if fails(t, add, 11, "network is not ready after", "config folder changed"); status.Took() > time.Second {
 			t.Errorf("%s: Status took %s", pod, status.Took())

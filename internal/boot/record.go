@@ -1,0 +1,57 @@
+package boot
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/pkg/textfile"
+)
+
+const (
+	formatVersion = 1
+	maxRecordSize = 4 << 10
+)
+
+// record is the state file, which names the network that last passed.
+type record struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	// Boot is Clock.BootedThen in Unix nanoseconds. It is only compared for equality.
+	Boot int64 `json:"boot"`
+	// Marker is whether Calico's marker was current then. One that a removed
+	// install left behind must not hold pods at every boot.
+	Marker bool `json:"marker"`
+}
+
+// isOf reports whether r is of this network in this boot.
+func (r record) isOf(n host.Network, clock host.Clock) bool {
+	return r.ID == n.ID && r.Boot == clock.BootedThen.UnixNano()
+}
+
+// load returns a zero record for a file that cannot be used.
+func load(m host.Memory, network string) (r record) {
+	data, _ := textfile.Read(filepath.Join(m.StateDir(), fileName(network)), maxRecordSize)
+	if json.Unmarshal(data, &r) != nil || r.Version != formatVersion || r.ID == "" {
+		return record{}
+	}
+	return r
+}
+
+func save(m host.Memory, network string, r record) error {
+	data, err := json.Marshal(r)
+	if err = errors.Join(err, host.MakePrivateDir(m.StateDir())); err != nil {
+		return err
+	}
+	return host.ReplaceFile(filepath.Join(m.StateDir(), fileName(network)), data, 0o600)
+}
+
+// fileName spells in hex a network name that could not be part of a file name.
+func fileName(network string) string {
+	if !filepath.IsLocal(network) || filepath.Base(network) != network {
+		network = hex.EncodeToString([]byte(network))
+	}
+	return "boot-" + network + ".json"
+}

@@ -1,0 +1,91 @@
+package check
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// Subject is what a look is taken at: some needs, on a machine.
+type Subject struct {
+	Machine host.Machine
+	Checks  []Check
+	Needs   profile.Needs
+	BinDirs []string
+	// Profile and Config are where Needs came from. They are zero if there is no config.
+	Profile profile.Profile
+	Config  netconf.Config
+	// Leftover, if set, takes the place of what package boot remembers.
+	Leftover func(context.Context, host.Network) error
+}
+
+// Parse returns all checks of a plugin entry. With an error see [netconf.Parse].
+func Parse(m host.Machine, p profile.Profile, entry []byte, binDirs []string) (Subject, error) {
+	conf, err := netconf.Parse(entry, p.Plugins[0], Names(All))
+	return Subject{Machine: m, Checks: All, Profile: p, BinDirs: binDirs}.With(conf), err
+}
+
+// With returns s with another config, and the needs that follow from it.
+func (s Subject) With(conf netconf.Config) Subject {
+	s.Config, s.Needs = conf, s.Profile.Needs(conf)
+	return s
+}
+
+// Follow returns s with the entry that its source has now. With an error it returns s itself.
+func (s Subject) Follow(ctx context.Context) (Subject, error) {
+	path := s.Config.Source
+	if path == "" {
+		return s, nil
+	}
+	file, err := host.Bounded(ctx, func() (netconf.File, error) { return netconf.LoadFile(path) })
+	if err != nil {
+		return s, err
+	}
+	conf, err := s.Config.Follow(file, s.Profile.IsWrapper)
+	if err != nil {
+		return s, &fs.PathError{Op: "follow", Path: path, Err: err}
+	}
+	return s.With(conf), nil
+}
+
+// Found is the entry in a config folder whose checks a command should run.
+type Found struct {
+	Subject
+	File    netconf.File // zero if the folder has none, and Needs are the usual ones
+	Wrapped bool         // it names this program
+	Fault   error        // in its readiness block
+}
+
+// Find returns the first entry that names the program or that it could wrap, even
+// in a file that is shadowed.
+func Find(m host.Machine, p profile.Profile, dirs netconf.Dirs) Found {
+	paths, _ := netconf.List(dirs.Conf)
+	for _, path := range paths {
+		f, err := netconf.Load(path)
+		if err != nil {
+			continue
+		}
+		if i := p.WrapperIn(f); i >= 0 {
+			s, fault := Parse(m, p, f.Passed(i).Bytes(), []string{dirs.Bin})
+			return Found{Subject: s, File: f, Wrapped: true, Fault: fault}
+		}
+		if i := p.WrappableIn(f); i >= 0 {
+			readiness := jsonobj.Object{}.WithText("plugin", netconf.Type(f.Entries[i]))
+			s, _ := Parse(m, p, f.Passed(i).With("readiness", readiness.Bytes()).Bytes(), []string{dirs.Bin})
+			return Found{Subject: s, File: f}
+		}
+	}
+	return Found{Subject: Subject{Machine: m, Checks: All, Profile: p, Needs: p.Usual}}
+}
+
+// LogFile returns the log that the entry's calls write, or "" if that is turned off.
+func (f Found) LogFile() string {
+	if f.File.Path == "" {
+		return netconf.DefaultLogFile
+	}
+	return f.Config.LogFile
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// newNode has flannel's config, and no hnsgate.
+func newNode(t *testing.T, faults ...hosttest.Fault) *hosttest.Node {
+	n := hosttest.New(t, faults...)
+	n.Write("net.d/10-flannel.conf", n.Entry("flannel", ""))
+	n.Write("bin/win-overlay", "x")
+	n.Write("bin/host-local", "x")
+	return n
+}
+
+func run(ctx context.Context, n *hosttest.Node, line string) (code int, output string) {
+	var out strings.Builder
+	c := command{machine: n, profile: profile.Flannel, stdin: strings.NewReader(""), stdout: &out, stderr: &out}
+	return c.run(ctx, append(strings.Fields(line), "--conf-dir", n.Path("net.d"), "--bin-dir", n.Path("bin"))), out.String()
+}
+
+func TestCommands(t *testing.T) {
+	for _, tc := range []struct {
+		fault hosttest.Fault
+		line  string
+		code  int
+		want  string
+	}{
+		{"", "doctor", 0, "The pod network is ready."},
+		{hosttest.Unbound, "doctor --json", 1, `"reason": "missing"`},
+		{"", "doctor --nodes -", 2, "empty or cut off"},
+		{"", "wait", 0, "ready after"},
+		{hosttest.NoFile, "wait", 1, "network is not ready after 2m0s: subnet-file: "},
+		{hosttest.NoFile, "wait --network other", 0, "ready after"},
+		{hosttest.Unbound, "wait --network other --timeout 0", 1, "not ready: management-ip: "},
+		{hosttest.Down, "wait --ip 192.0.2.0/24", 0, "ready after"},
+		{"", "wait --network other --ip 198.51.100.7 --timeout 1", 1, "it is on Backup"},
+		{hosttest.Linux, "wait --network Ethernet --ip 192.0.2.10", 0, "ready after"},
+		{hosttest.Linux, "wait --network Ethernet --ip 192.0.2.99 --timeout 0", 1, "node-ip: "},
+		{"", "install --dry-run --observe", 0, `"onTimeout":"delegate"`},
+		{"", "install --node-ip nonsense", 2, "neither an IP address nor a CIDR"},
+		{hosttest.NoPlugin, "install", 1, "the real plugin is absent"},
+		{"", "uninstall", 0, "nothing to change"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			if code, out := run(t.Context(), newNode(t, tc.fault), tc.line); code != tc.code || !strings.Contains(out, tc.want) {
+				t.Errorf("%s: exit code %d:\n%s", tc.line, code, out)
+			}
+		})
+	}
+}
+
+func TestWaitWaitsForTheConfigButNotForABadOne(t *testing.T) {
+	for readiness, want := range map[string]string{"": "ready after 5s", `"timout": 1`: `unknown key "timout"`} {
+		synctest.Test(t, func(t *testing.T) {
+			n, began := hosttest.New(t), time.Now()
+			time.AfterFunc(5*time.Second, func() { n.Write("net.d/10.conf", n.Entry("flannel-win", readiness)) })
+			if _, out := run(t.Context(), n, "wait"); !strings.Contains(out, "waiting on source: ") || !strings.Contains(out, want) || time.Since(began) > 6*time.Second {
+				t.Errorf("after %s: %s", time.Since(began), out)
+			}
+		})
+	}
+}

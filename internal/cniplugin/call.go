@@ -1,0 +1,98 @@
+// Package cniplugin is hnsgate as a CNI plugin: the verbs, and running the real plugin.
+package cniplugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/containernetworking/cni/pkg/skel"
+	"github.com/containernetworking/cni/pkg/types"
+	"github.com/containernetworking/cni/pkg/version"
+
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// Call is one call from the runtime.
+type Call struct {
+	Machine        host.Machine
+	Profile        profile.Profile
+	Verb           string
+	Args           *skel.CmdArgs
+	Stdout, Stderr io.Writer
+}
+
+// PluginExit is the exit code of a real plugin that failed. Its own error has been passed on.
+type PluginExit int
+
+func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited with code %d", int(e)) }
+
+// Main serves the call in the environment and on stdin, and returns the exit code.
+func Main(p profile.Profile) int {
+	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
+	var exit PluginExit
+	serve := func(args *skel.CmdArgs) error {
+		err := Call{host.Local{}, p, os.Getenv("CNI_COMMAND"), args, os.Stdout, os.Stderr}.Serve(context.Background())
+		exit, _ = errors.AsType[PluginExit](err)
+		return err
+	}
+	err := skel.PluginMainFuncsWithError(skel.CNIFuncs{Add: serve, Del: serve, Check: serve, Status: serve, GC: serve}, version.All, "")
+	if err != nil && exit == 0 {
+		_ = err.Print()
+		return 1
+	}
+	return int(exit)
+}
+
+// call is a Call whose config has been read.
+type call struct {
+	Call
+	subject check.Subject
+	log     *eventlog.Log
+	began   time.Time
+}
+
+// Serve answers the call.
+func (c Call) Serve(ctx context.Context) error {
+	began := time.Now()
+	subject, fault := check.Parse(c.Machine, c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
+	log := eventlog.New(subject.Config.LogFile, eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID})
+	defer log.Close()
+	if fault != nil {
+		if c.Verb != "DEL" { // a bad readiness block must not stop a teardown
+			log.Add(eventlog.Failed, check.Result{Seen: fault.Error()}, 0)
+			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(fault.Error()), " "), "")
+		}
+		log.Add(eventlog.Warning, check.Result{Seen: fault.Error()}, 0)
+	}
+
+	switch verbs := (call{c, subject, log, began}); c.Verb {
+	case "ADD":
+		return verbs.add(ctx)
+	case "CHECK":
+		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
+	case "STATUS":
+		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)
+	default: // DEL and GC
+		return verbs.withoutLook(ctx, fault != nil)
+	}
+}
+
+// podName takes namespace/name from CNI_ARGS.
+func podName(cniArgs string) string {
+	args := map[string]string{}
+	for pair := range strings.SplitSeq(cniArgs, ";") {
+		key, value, _ := strings.Cut(pair, "=")
+		args[key] = value
+	}
+	return strings.Trim(args["K8S_POD_NAMESPACE"]+"/"+args["K8S_POD_NAME"], "/")
+}

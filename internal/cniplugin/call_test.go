@@ -1,0 +1,133 @@
+package cniplugin
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/containernetworking/cni/pkg/skel"
+	"github.com/containernetworking/cni/pkg/types"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// answer is what a call gave the runtime.
+type answer struct {
+	stdout string
+	code   uint
+	err    string
+}
+
+func serve(t *testing.T, n *hosttest.Node, p profile.Profile, verb, entry string) answer {
+	var stdout strings.Builder
+	args := &skel.CmdArgs{ContainerID: "c1", Path: n.Path("bin"), Args: "K8S_POD_NAMESPACE=ns;K8S_POD_NAME=web", StdinData: []byte(entry)}
+	err := Call{n, p, verb, args, &stdout, io.Discard}.Serve(t.Context())
+	a := answer{stdout: stdout.String()}
+	if err != nil {
+		a.err = err.Error()
+	}
+	if cniErr, ok := errors.AsType[*types.Error](err); ok {
+		a.code = cniErr.Code
+	}
+	return a
+}
+
+func flannel(t *testing.T, n *hosttest.Node, verb, readiness string) answer {
+	return serve(t, n, profile.Flannel, verb, n.Entry("flannel-win", readiness))
+}
+
+// logged returns each line of the log as "msg check".
+func logged(t *testing.T, n *hosttest.Node) string {
+	events, err := eventlog.Read(n.Path("log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var lines []string
+	for _, e := range events {
+		lines = append(lines, strings.TrimSpace(e.Msg+" "+e.Check))
+	}
+	return strings.Join(lines, ", ")
+}
+
+const observing = `"timeout": 0, "onTimeout": "delegate"`
+
+func TestVerbs(t *testing.T) {
+	for _, tc := range []struct {
+		verb      string
+		fault     hosttest.Fault
+		readiness string
+		code      uint
+		ran       bool
+		log       string
+	}{
+		{"ADD", "", "", 0, true, ""},
+		{"ADD", "", `"gateOnly": true`, 0, false, ""},
+		{"ADD", "", `"timout": 1`, 7, false, "failed"},
+		{"ADD", hosttest.Unbound, "", 11, false, "waiting management-ip, timed out management-ip"},
+		{"ADD", hosttest.Unbound, observing, 0, true, "delegated management-ip"},
+		{"ADD", hosttest.NoPlugin, observing, 11, false, "timed out plugin"},
+		{"ADD", hosttest.Hung, "", 11, false, "timed out hns"},
+		{"CHECK", "", "", 0, true, ""},
+		{"CHECK", hosttest.NoAddress, "", 11, false, ""},
+		{"STATUS", hosttest.Down, "", 50, false, ""},
+		{"STATUS", hosttest.Down, observing, 0, true, ""},
+		{"DEL", hosttest.Hung, "", 0, true, ""},
+		{"DEL", "", `"gateOnli": true`, 0, true, "warning"},
+		{"DEL", "", `"plugn": "calico"`, 0, true, "warning"},
+		{"GC", hosttest.NoFile, "", 0, true, ""},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, tc.fault)
+			got := flannel(t, n, tc.verb, tc.readiness)
+			ran := len(n.Started()) == 1 && filepath.Base(n.Started()[0].Path) == "flannel" && got.stdout == hosttest.Result
+			if got.code != tc.code || (got.err == "") != (tc.code == 0) || ran != tc.ran || logged(t, n) != tc.log {
+				t.Errorf("%+v: got %+v, started %d, logged %q", tc, got, len(n.Started()), logged(t, n))
+			}
+		})
+	}
+}
+
+func TestAFailedStartIsTriedAgainAndAGoodOneNever(t *testing.T) {
+	for failures, want := range map[int]string{3: "waiting plugin, ready plugin", 1e6: "waiting plugin, timed out plugin"} {
+		synctest.Test(t, func(t *testing.T) {
+			n, starts := hosttest.New(t), 0
+			n.Program = func(host.Command) (host.Output, error) {
+				if starts++; starts <= failures {
+					return host.Output{}, errors.New("locked")
+				}
+				return host.Output{}, nil
+			}
+			got := flannel(t, n, "ADD", "")
+			if logged(t, n) != want || got.err == "" && starts != failures+1 || got.err != "" && !strings.Contains(got.err, "cannot be started: locked") || starts > 1000 {
+				t.Errorf("%+v after %d starts; logged %s", got, starts, logged(t, n))
+			}
+		})
+	}
+}
+
+func TestNegotiationAsksTheDefaultDelegateAndIPAM(t *testing.T) {
+	for _, older := range []string{"flannel", "bridge", "host-local"} {
+		n := hosttest.New(t)
+		for _, name := range []string{"bridge", "win-bridge", "host-local"} {
+			n.Write("bin/"+name, "x")
+		}
+		n.Program = func(c host.Command) (host.Output, error) {
+			versions := `"0.4.0", "1.0.0", "1.1.0"`
+			if strings.HasSuffix(c.Path, older) {
+				versions = `"0.10.0", "1.0.0", "0.4.0"`
+			}
+			return host.Output{Stdout: []byte(`{"cniVersion": "1.0.0", "supportedVersions": [` + versions + `]}`)}, nil
+		}
+		got := serve(t, n, profile.Flannel, "ADD", `{"cniVersion":"1.1.0","readiness":{"skip":["subnet-file"]}}`)
+		if started := n.Started(); got.err != "" || !bytes.Contains(started[len(started)-1].Stdin, []byte(`"1.0.0"`)) {
+			t.Errorf("%s stops at 1.0.0: got %+v", older, got)
+		}
+	}
+}

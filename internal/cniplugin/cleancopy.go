@@ -1,0 +1,43 @@
+package cniplugin
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/pkg/subnetenv"
+	"github.com/hnsgate/hnsgate/pkg/textfile"
+)
+
+// cleanCopy writes env the way flanneld would, for a flannel plugin that would
+// misread the original. The copy is named after its content, so that pods share
+// it and a killed call leaves nothing more behind.
+func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(), err error) {
+	content := env.String()
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(content))
+	name := fmt.Sprintf("subnet-%x.env", hash.Sum64())
+	path = filepath.Join(stateDir, name)
+
+	if host.MakePrivateDir(stateDir) == nil {
+		have, _ := textfile.Read(path, subnetenv.MaxSize)
+		if string(have) == content || host.ReplaceFile(path, []byte(content), 0o600) == nil {
+			return path, func() {}, nil
+		}
+	}
+
+	// A state folder that cannot be written must not fail the pod.
+	f, err := os.CreateTemp("", "hnsgate-*.env")
+	if err == nil {
+		cleanUp = func() { _ = os.Remove(f.Name()) }
+		_, err = f.WriteString(content)
+		if err = errors.Join(err, f.Close()); err == nil {
+			return f.Name(), cleanUp, nil
+		}
+		cleanUp()
+	}
+	return "", nil, fmt.Errorf("subnet.env needs a clean copy (%s), and neither %s nor %s can be written", env.Quirk, stateDir, os.TempDir())
+}

@@ -1,0 +1,101 @@
+package cniplugin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/containernetworking/cni/pkg/types/create"
+	"github.com/containernetworking/cni/pkg/version"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+)
+
+// latestVersion is the CNI version that has STATUS and GC, and the only one that is negotiated.
+const latestVersion = "1.1.0"
+
+// versionLimit bounds a VERSION call, which does no work. STATUS has no deadline of its own.
+const versionLimit = 5 * time.Second
+
+// atLeast is false for a version that cannot be read.
+func atLeast(have, want string) bool {
+	ok, _ := version.GreaterThanOrEqualTo(have, want)
+	return ok
+}
+
+// hasVerb reports whether a plugin of this CNI version knows the verb.
+func hasVerb(cniVersion, verb string) bool {
+	since, later := map[string]string{"CHECK": "0.4.0", "STATUS": latestVersion, "GC": latestVersion}[verb]
+	return !later || atLeast(cniVersion, since)
+}
+
+// negotiate returns the highest version that the real plugin and its delegates all
+// speak, because it hands its version on. One that gives no usable answer is taken
+// to speak all, so that its own error shows.
+func (c *call) negotiate(ctx context.Context, plugin string, delegates []string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, versionLimit)
+	defer cancel()
+	paths := []string{plugin}
+	for _, name := range delegates {
+		if path, err := c.find(ctx, name); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	shared := slices.Clone(version.All.SupportedVersions()) // the lowest first
+	for _, path := range paths {
+		wait, err := c.Machine.Start(ctx, host.Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"}, Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`)})
+		if err != nil && path == plugin {
+			return "", err
+		} else if err != nil {
+			continue
+		}
+		if info, err := new(version.PluginDecoder).Decode(wait().Stdout); err == nil {
+			shared = slices.DeleteFunc(shared, func(v string) bool { return !slices.Contains(info.SupportedVersions(), v) })
+		}
+	}
+	if len(shared) == 0 {
+		return latestVersion, nil
+	}
+	return shared[len(shared)-1], nil
+}
+
+func downgrade(entry jsonobj.Object, to string) (jsonobj.Object, error) {
+	if previous := entry.Get("prevResult"); previous != nil && to != latestVersion {
+		converted, err := convertResult(previous, latestVersion, to)
+		if err != nil {
+			return nil, fmt.Errorf("prevResult: %w", err)
+		}
+		entry = entry.With("prevResult", converted)
+	}
+	return entry.WithText("cniVersion", to), nil
+}
+
+// convertResult rewrites a result from one CNI version to another.
+func convertResult(result []byte, from, to string) (converted []byte, err error) {
+	defer func() {
+		if recover() != nil { // libcni follows a null in a list
+			err = fmt.Errorf("converting a %s result to %s: it has an empty entry", from, to)
+		}
+	}()
+	obj, err := jsonobj.Parse(result)
+	if err != nil {
+		return nil, fmt.Errorf("reading a %s result: %w", from, err)
+	}
+	if stated := obj.Text("cniVersion"); stated != "" {
+		from = stated
+	}
+	if atLeast(from, "1.0.0") && atLeast(to, "1.0.0") { // the same shape: keep fields that libcni does not know
+		return obj.WithText("cniVersion", to).Bytes(), nil
+	}
+	parsed, err := create.Create(from, obj.WithText("cniVersion", from).Bytes())
+	if err == nil {
+		parsed, err = parsed.GetAsVersion(to)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("converting a %s result to %s: %w", from, to, err)
+	}
+	return json.Marshal(parsed)
+}

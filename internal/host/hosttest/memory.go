@@ -1,0 +1,79 @@
+package hosttest
+
+import (
+	"errors"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+)
+
+var errNoRegistry = errors.New("the registry cannot be written")
+
+// memory is guarded by the node's mutex.
+type memory struct {
+	numbers    map[string]int64
+	cleanup    time.Time
+	booted     time.Time // in true time
+	skew       time.Duration
+	skewAtBoot time.Duration
+}
+
+// Reboot begins a new boot.
+func (n *Node) Reboot() {
+	n.LoseVolatileValues()
+	n.booted, n.skewAtBoot = time.Now(), n.skew
+}
+
+// StepClock sets the machine's clock forward or back.
+func (n *Node) StepClock(d time.Duration) { n.skew += d }
+
+// LoseVolatileValues forgets what a reboot would.
+func (n *Node) LoseVolatileValues() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.numbers = map[string]int64{}
+}
+
+// WriteCalicoMarker is the end of Calico's clean-up.
+func (n *Node) WriteCalicoMarker() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.cleanup = time.Now().Add(n.skew)
+}
+
+// Clock implements [host.Memory].
+func (n *Node) Clock() host.Clock {
+	return host.Clock{BootedThen: n.booted.Add(n.skewAtBoot), BootedNow: n.booted.Add(n.skew), Uptime: time.Since(n.booted)}
+}
+
+// CalicoCleanupTime implements [host.Memory].
+func (n *Node) CalicoCleanupTime() time.Time {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.cleanup
+}
+
+// VolatileNumber implements [host.Memory].
+func (n *Node) VolatileNumber(name string) (int64, bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	value, ok := n.numbers[name]
+	return value, ok
+}
+
+// SetVolatileNumber implements [host.Memory].
+func (n *Node) SetVolatileNumber(name string, value int64) error {
+	if !n.VolatileWritable() {
+		return errNoRegistry
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.numbers[name] = value
+	return nil
+}
+
+// VolatileWritable implements [host.Memory].
+func (n *Node) VolatileWritable() bool { return !n.Has(NoRegistry) }
+
+// StateDir implements [host.Memory].
+func (n *Node) StateDir() string { return n.Path("state") }

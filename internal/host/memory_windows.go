@@ -1,0 +1,87 @@
+package host
+
+import (
+	"errors"
+	"path/filepath"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
+)
+
+const (
+	numbersKey = `SOFTWARE\hnsgate`
+	calicoKey  = `SOFTWARE\Tigera\Calico`
+)
+
+// Clock reads SYSTEM_TIMEOFDAY_INFORMATION, where Windows moves BootTime with each
+// step of the clock and sums the steps in BootTimeBias. If that fails the times
+// are zero, before which there is nothing, and the volatile numbers alone decide.
+func (Local) Clock() Clock {
+	var info struct {
+		BootTime, CurrentTime, TimeZoneBias int64
+		TimeZoneID, Reserved                uint32
+		BootTimeBias, SleepTimeBias         int64
+	}
+	clock := Clock{Uptime: windows.DurationSinceBoot()}
+	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), uint32(unsafe.Sizeof(info)), nil) == nil {
+		clock.BootedThen, clock.BootedNow = fromFiletime(info.BootTime-info.BootTimeBias), fromFiletime(info.BootTime)
+	}
+	return clock
+}
+
+func fromFiletime(t int64) time.Time {
+	return time.Unix(0, (&windows.Filetime{LowDateTime: uint32(t), HighDateTime: uint32(t >> 32)}).Nanoseconds())
+}
+
+// CalicoCleanupTime goes by when the key was written. The value is a date in the machine's locale.
+func (Local) CalicoCleanupTime() time.Time {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, calicoKey, registry.QUERY_VALUE)
+	if err != nil {
+		return time.Time{}
+	}
+	defer key.Close()
+	if _, _, err := key.GetValue("LastBootTime", nil); err != nil {
+		return time.Time{}
+	}
+	info, err := key.Stat()
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// VolatileNumber reads a value of the volatile key.
+func (Local) VolatileNumber(name string) (int64, bool) {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, numbersKey, registry.QUERY_VALUE)
+	if err != nil {
+		return 0, false
+	}
+	defer key.Close()
+	value, _, err := key.GetIntegerValue(name)
+	return int64(value), err == nil
+}
+
+// SetVolatileNumber calls RegCreateKeyEx itself, as package registry cannot make a volatile key.
+func (Local) SetVolatileNumber(name string, value int64) error {
+	const volatile = 1 // REG_OPTION_VOLATILE
+	var key registry.Key
+	status, _, _ := windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW").Call(
+		uintptr(registry.LOCAL_MACHINE), uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(numbersKey))), 0, 0,
+		volatile, registry.SET_VALUE, 0, uintptr(unsafe.Pointer(&key)), 0)
+	if status != 0 {
+		return windows.Errno(status)
+	}
+	defer key.Close()
+	return key.SetQWordValue(name, uint64(value))
+}
+
+// VolatileWritable asks for the right to write the key or, if it is absent, to make it.
+func (Local) VolatileWritable() bool {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, numbersKey, registry.SET_VALUE)
+	if errors.Is(err, registry.ErrNotExist) {
+		key, err = registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(numbersKey), registry.CREATE_SUB_KEY)
+	}
+	return err == nil && key.Close() == nil
+}

@@ -1,0 +1,82 @@
+// Package netconf reads CNI configs as containerd does, hnsgate's own settings in
+// them, and where the runtime keeps them.
+package netconf
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+)
+
+// Config is one plugin entry.
+type Config struct {
+	Settings
+	Entry jsonobj.Object
+
+	followed bool // Entry came from Source
+}
+
+// Parse reads an entry as a runtime passes it. plugin is the default real plugin,
+// and checks are the names that "skip" takes. If only the readiness block is at
+// fault, the Config returned with the error holds its valid settings, so that DEL can go on.
+func Parse(data []byte, plugin string, checks []string) (Config, error) {
+	entry, err := jsonobj.Parse(data)
+	if err != nil {
+		return Config{}, fmt.Errorf("the config is not valid: %w", err)
+	}
+	settings, err := parseSettings(entry.Get("readiness"), plugin, checks)
+	return Config{Settings: settings, Entry: entry}, err
+}
+
+// CNIVersion returns the version that the runtime speaks.
+func (c Config) CNIVersion() string {
+	if v := c.Entry.Text("cniVersion"); v != "" {
+		return v
+	}
+	return "0.1.0" // by the CNI spec
+}
+
+// IsComplete reports whether a missing key means the real plugin's default. A
+// gate-only entry stands beside the real one and cannot see it.
+func (c Config) IsComplete() bool { return !c.GateOnly || c.followed }
+
+// ForPlugin returns the entry as the real plugin gets it.
+func (c Config) ForPlugin() jsonobj.Object {
+	return c.Entry.Without("readiness").WithText("type", c.Plugin)
+}
+
+// injected are the keys that a runtime adds to an entry. libcni has used both
+// names for GC's list.
+var injected = []string{"name", "cniVersion", "runtimeConfig", "prevResult", "args", "cni.dev/valid-attachments", "cni.dev/attachments"}
+
+// Follow returns c with its entry replaced by the matching one of the file
+// Source. Only what the runtime injected, and the settings, stay.
+func (c Config) Follow(source File, isWrapper func(jsonobj.Object) bool) (Config, error) {
+	i := slices.IndexFunc(source.Entries, func(e jsonobj.Object) bool { return Type(e) == PluginName(c.Plugin) })
+	if i < 0 { // it may have been wrapped by hand
+		i = slices.IndexFunc(source.Entries, isWrapper)
+	}
+	if i < 0 {
+		var types []string
+		for _, e := range source.Entries {
+			types = append(types, e.Text("type"))
+		}
+		return c, fmt.Errorf("it has no entry of type %s, only %.40q", c.Plugin, types)
+	}
+	entry := source.Entries[i].Without("name", "cniVersion")
+	for _, key := range injected {
+		if value := c.Entry.Get(key); value != nil {
+			entry = entry.With(key, value)
+		}
+	}
+	c.Entry, c.followed = entry, true
+	return c, nil
+}
+
+// Type returns the plugin that entry names. Windows allows any case, and .exe.
+func Type(entry jsonobj.Object) string { return PluginName(entry.Text("type")) }
+
+// PluginName is a plugin's file name in lower case and without .exe.
+func PluginName(plugin string) string { return strings.TrimSuffix(strings.ToLower(plugin), ".exe") }

@@ -1,0 +1,181 @@
+package netconf
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+)
+
+var checks = []string{"boot", "management-ip"}
+
+func isWrapper(e jsonobj.Object) bool { return Type(e) == "calico-win" }
+
+func parse(t *testing.T, plugin, entry string) Config {
+	t.Helper()
+	c, err := Parse([]byte(entry), plugin, checks)
+	if err != nil {
+		t.Fatalf("%s: %v", entry, err)
+	}
+	return c
+}
+
+const everySetting = `{"READINESS": {"Timeout": "1m", "onTimeout": "Delegate", "plugin": "x", "gateonly": true, "network": "n",
+	"networkType": "l2bridge", "nodeIP": "192.0.2.1", "interface": "E*", "files": ["a"], "skip": ["Boot"], "source": "s", "logFile": ""}}`
+
+func TestSettings(t *testing.T) {
+	defaults := Settings{Timeout: 20 * time.Second, Plugin: "flannel", LogFile: DefaultLogFile}
+	for entry, want := range map[string]Settings{
+		`{}`:                               defaults,
+		`{"readiness": null}`:              defaults,
+		`{"readiness": {"logFile": null}}`: defaults,
+		everySetting: {
+			time.Minute, true, "x", true, "n", "L2Bridge", netip.MustParsePrefix("192.0.2.1/32"), "E*",
+			[]string{"a"}, []string{"boot"}, "s", "",
+		},
+	} {
+		if got := parse(t, "flannel", entry).Settings; !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v", entry, got)
+		}
+	}
+	for value, want := range map[string]time.Duration{`0`: 0, `"0"`: 0, `1.5`: 1500 * time.Millisecond, `"45"`: 45 * time.Second, `2e2`: maxTimeout, `"250ms"`: 250 * time.Millisecond} {
+		if got := parse(t, "flannel", `{"readiness": {"timeout": `+value+`}}`).Timeout; got != want {
+			t.Errorf("timeout %s: got %s", value, got)
+		}
+	}
+}
+
+var badBlocks = map[string]string{
+	`[]`:                                      "readiness: must be an object",
+	`{"timout": 5}`:                           `unknown key "timout"; the nearest valid one is "timeout"`,
+	`{"node_ip": "x"}`:                        `the nearest valid one is "nodeIP"`,
+	`{"timeout": "soon"}`:                     `readiness.timeout: "soon" is not a duration`,
+	`{"timeout": -1}`:                         "readiness.timeout",
+	`{"timeout": "NaN"}`:                      "readiness.timeout",
+	`{"timeout": 1e300}`:                      "readiness.timeout",
+	`{"timeout": true}`:                       "readiness.timeout",
+	`{"timeout": 200.5}`:                      "over the limit of 200s",
+	`{"onTimeout": "delgate"}`:                `readiness.onTimeout: unknown value "delgate"; the nearest valid one is "delegate"`,
+	`{"skip": ["management_ip"]}`:             `the nearest valid one is "management-ip"`,
+	`{"skip": "boot"}`:                        "readiness.skip: must be a list of strings",
+	`{"files": [""]}`:                         "readiness.files: has an empty path",
+	`{"gateOnly": "yes"}`:                     "readiness.gateOnly: must be true or false",
+	`{"network": 4096}`:                       "readiness.network: must be a string",
+	`{"networkType": "vxlan"}`:                "readiness.networkType",
+	`{"nodeIP": "192.0.2"}`:                   "readiness.nodeIP",
+	`{"plugin": "../flannel"}`:                "readiness.plugin",
+	`{"plugin": "..\\flannel"}`:               "readiness.plugin",
+	`{"plugin": ""}`:                          "readiness.plugin",
+	`{"source": "/d/a", "logFile": "/d/log"}`: "readiness.logFile: must be outside the CNI config folder",
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for block, want := range badBlocks {
+		if _, err := Parse([]byte(`{"readiness": `+block+`}`), "flannel", checks); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", block, err, want)
+		}
+	}
+}
+
+func TestABadBlockStillTellsDELWhatToRun(t *testing.T) {
+	c, err := Parse([]byte(`{"readiness": {"timeout": [], "nonsense": 1, "plugin": "win-overlay", "gateOnly": "true", "sorce": "x"}}`), "flannel", checks)
+	if err == nil || c.Plugin != "win-overlay" || !c.GateOnly || c.Source != "" {
+		t.Errorf("got %+v, %v", c.Settings, err)
+	}
+}
+
+func TestForPlugin(t *testing.T) {
+	c := parse(t, "flannel", `{"Type":"flannel-win","Big":9007199254740993,"Readiness":{},"delegate":{"type":"x","readiness":1}}`)
+	if got := c.ForPlugin().Bytes(); string(got) != `{"Type":"flannel","Big":9007199254740993,"delegate":{"type":"x","readiness":1}}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+const follower = `{"name":"ours","cniVersion":"1.1.0","type":"hnsgate-calico","stale":1,"runtimeConfig":{"dns":{}},"readiness":{"source":"x"}}`
+
+var sources = []string{
+	`{"name":"theirs","cniVersion":"0.3.1","type":"calico","mode":"vxlan"}`,
+	"\ufeff" + `{"name":"theirs","plugins":[{"type":"tuning"},{"type":"Calico.EXE","mode":"vxlan"}]}`,
+	`{"name":"theirs","plugins":[{"type":"calico-win","mode":"vxlan","readiness":{"timeout":1}}]}`,
+}
+
+func TestFollow(t *testing.T) {
+	for _, source := range sources {
+		file, err := parseFile([]byte(source))
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, err := parse(t, "calico", follower).Follow(file, isWrapper)
+		const want = `{"type":"calico","mode":"vxlan","name":"ours","cniVersion":"1.1.0","runtimeConfig":{"dns":{}}}`
+		if got := c.ForPlugin().Bytes(); err != nil || string(got) != want || c.Timeout != DefaultTimeout {
+			t.Errorf("%s: got %s, %v", source, got, err)
+		}
+	}
+	file, _ := parseFile([]byte(`{"type":"nat"}`))
+	if _, err := parse(t, "calico", follower).Follow(file, isWrapper); err == nil || !strings.Contains(err.Error(), `only ["nat"]`) {
+		t.Errorf("with no matching entry: %v", err)
+	}
+}
+
+// FuzzParse holds that the real plugin gets every key that is not ours, unchanged.
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(everySetting))
+	f.Add([]byte(`{"name":"n","delegate":{"type":"win-overlay","policies":[{"value":{"type":"PA","PA":"192.0.2.1"}}]},"n":1e400}`))
+	for block := range badBlocks {
+		f.Add([]byte(`{"type":"x","readiness":` + block + `}`))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, plugin := range []string{"flannel", "calico"} {
+			c, _ := Parse(data, plugin, checks)
+			if c.Entry == nil {
+				return
+			}
+			if c.Timeout < 0 || c.Timeout > maxTimeout || c.Plugin == "" || strings.ContainsAny(c.Plugin, `/\`) {
+				t.Fatalf("settings %+v", c.Settings)
+			}
+			var before, after map[string]json.RawMessage
+			var seen struct {
+				Type      string
+				Readiness json.RawMessage
+			}
+			out := c.ForPlugin().Bytes()
+			if json.Unmarshal(data, &before) != nil || json.Unmarshal(out, &after) != nil || json.Unmarshal(out, &seen) != nil ||
+				seen.Type != c.Plugin || seen.Readiness != nil {
+				t.Fatalf("the plugin gets %s", out)
+			}
+			for key, value := range before {
+				if !strings.EqualFold(key, "type") && !strings.EqualFold(key, "readiness") && !bytes.Equal(value, after[key]) {
+					t.Fatalf("%q was %s and is %s", key, value, after[key])
+				}
+			}
+		}
+	})
+}
+
+// FuzzFollow holds that no source changes what the runtime injected.
+func FuzzFollow(f *testing.F) {
+	for _, source := range sources {
+		f.Add([]byte(source))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := parseFile(data)
+		if err != nil {
+			return
+		}
+		c, _ := parse(t, "calico", follower).Follow(file, isWrapper)
+		var seen struct {
+			Name, CNIVersion, Type string
+			RuntimeConfig          json.RawMessage
+		}
+		out := c.ForPlugin().Bytes()
+		if json.Unmarshal(out, &seen) != nil || fmt.Sprintf("%s", seen) != `{ours 1.1.0 calico {"dns":{}}}` {
+			t.Fatalf("the plugin gets %s", out)
+		}
+	})
+}

@@ -1,0 +1,57 @@
+package profile
+
+import (
+	"cmp"
+	"net/netip"
+	"runtime"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/subnetenv"
+)
+
+// Flannel wraps flannel, and the plugins that it delegates to where they are
+// used without it, as OpenShift uses win-overlay.
+var Flannel = Profile{
+	Name:      "flannel-win",
+	InstallAs: "flannel-win",
+	Plugins:   []string{"flannel", "win-overlay", "win-bridge", "sdnoverlay", "sdnbridge"},
+	Usual:     Needs{SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", EndpointOn: []string{host.L2Bridge}, Agent: flanneld},
+	implied:   flannelNeeds,
+}
+
+var flanneld = Agent{Name: "flanneld"}
+
+func flannelNeeds(c netconf.Config) Needs {
+	n := Needs{Network: c.Entry.Text("name")}
+	attaching := netconf.PluginName(c.Plugin)   // the plugin that makes the pod's endpoint
+	if strings.Contains(attaching, "flannel") { // its releases are named flannel-amd64 and so on
+		n.SubnetFile = cmp.Or(c.Entry.Text("subnetFile"), subnetenv.DefaultPath)
+		n.EndpointOn, n.Agent = []string{host.L2Bridge}, flanneld
+		attaching = netconf.Type(c.Entry.Object("delegate"))
+		if c.IsComplete() {
+			n.Delegates = []string{cmp.Or(attaching, defaultDelegate())}
+			if netconf.Type(c.Entry.Object("ipam")) == "" {
+				n.Delegates = append(n.Delegates, "host-local")
+			}
+			attaching = cmp.Or(attaching, "win-bridge")
+		}
+	} else {
+		n.Subnet, _ = netip.ParsePrefix(c.Entry.Object("ipam").Text("subnet"))
+	}
+	switch attaching {
+	case "win-overlay", "sdnoverlay":
+		n.Type = host.Overlay
+	case "win-bridge", "sdnbridge":
+		n.Type = host.L2Bridge
+	}
+	return n
+}
+
+func defaultDelegate() string {
+	if runtime.GOOS == "windows" {
+		return "win-bridge"
+	}
+	return "bridge"
+}

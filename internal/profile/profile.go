@@ -1,0 +1,117 @@
+// Package profile holds all that hnsgate knows of a particular CNI: what its
+// config says that the node must have.
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+)
+
+// Profile is what tells flannel-win and calico-win apart.
+type Profile struct {
+	Name      string   // of the program
+	InstallAs string   // its file name in the bin folder, without .exe
+	Plugins   []string // the real plugins that install wraps; the first is the default
+	Usual     Needs    // for a command that finds no config
+
+	implied func(netconf.Config) Needs
+}
+
+// Needs is what a config requires of the node. A zero field means no such check.
+type Needs struct {
+	Files        []string
+	SubnetFile   string
+	NodenameFile string
+
+	Network    string // in HNS
+	Link       string // what stands for it on Linux
+	Type       string
+	Subnet     netip.Prefix
+	Boot       bool     // the network survives a reboot, only to be deleted
+	EndpointOn []string // the types of network on which Network + "_ep" must exist
+
+	Interface   string
+	NodeIP      netip.Prefix
+	NodeIPGiven bool // by the operator, and not just found in a policy
+
+	Plugin    string   // the real plugin
+	Delegates []string // the plugins that it calls in turn
+	Agent     Agent
+	Skip      []string
+}
+
+// Agent is the program that builds the node's network.
+type Agent struct {
+	Name string
+}
+
+// Needs returns what the entry implies, overruled by its settings.
+func (p Profile) Needs(c netconf.Config) Needs {
+	n := p.implied(c)
+	n.Network, n.Link = cmp.Or(c.Network, n.Network), c.Network
+	n.Type = cmp.Or(c.NetworkType, n.Type)
+	n.NodeIP, n.NodeIPGiven = cmp.Or(c.NodeIP, providerAddress(c.Entry)), c.NodeIP.IsValid()
+	n.Files, n.Interface, n.Skip = c.Files, c.Interface, c.Skip
+	if ipam := netconf.Type(c.Entry.Object("ipam")); ipam != "" {
+		n.Delegates = append(n.Delegates, ipam)
+	}
+	if !c.GateOnly {
+		n.Plugin = c.Plugin
+	}
+	return n
+}
+
+// IsWrapper reports whether entry names this program.
+func (p Profile) IsWrapper(entry jsonobj.Object) bool {
+	return netconf.Type(entry) == p.Name || netconf.Type(entry) == p.InstallAs
+}
+
+// WrapperIn returns the index of the entry in f that names this program, or -1.
+func (p Profile) WrapperIn(f netconf.File) int { return slices.IndexFunc(f.Entries, p.IsWrapper) }
+
+// WrappableIn returns the index of the entry in f that this program can wrap, or -1.
+func (p Profile) WrappableIn(f netconf.File) int {
+	return slices.IndexFunc(f.Entries, func(e jsonobj.Object) bool { return slices.Contains(p.Plugins, netconf.Type(e)) })
+}
+
+// WhyNotWrappable is for a file in which WrappableIn finds nothing.
+func (p Profile) WhyNotWrappable(f netconf.File) (reason, remedy string) {
+	kind := netconf.Type(f.Entries[0])
+	reason = fmt.Sprintf("%s is a config for %s, which %s does not wrap", f.Path, kind, p.Name)
+	switch {
+	case kind == "nat":
+		return f.Path + " is a NAT config, probably left by containerd's installer", "delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
+	case strings.Contains(kind, "calico"):
+		return reason, "use calico-win"
+	case strings.Contains(kind, "flannel"), strings.HasPrefix(kind, "win-"), strings.HasPrefix(kind, "sdn"):
+		return reason, "use flannel-win"
+	}
+	return reason, "if it is a leftover delete it; otherwise put a gate-only entry in it by hand"
+}
+
+// providerAddress finds the node's IP among the endpoint policies, in their v2 or
+// v1 form. Templates sometimes leave it empty.
+func providerAddress(entry jsonobj.Object) netip.Prefix {
+	for _, holder := range []jsonobj.Object{entry.Object("delegate"), entry} {
+		for _, policy := range slices.Concat(holder.Objects("policies"), holder.Objects("additionalArgs")) {
+			value := policy.Object("value")
+			var address string
+			switch strings.ToLower(value.Text("type")) {
+			case "provideraddress":
+				address = value.Object("settings").Text("providerAddress")
+			case "pa":
+				address = value.Text("pa")
+			}
+			if ip, err := netconf.ParseIP(address); err == nil && !ip.Addr().IsUnspecified() {
+				return ip
+			}
+		}
+	}
+	return netip.Prefix{}
+}
