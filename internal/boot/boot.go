@@ -9,11 +9,14 @@
 //
 // Nothing in the network shows which side of step 3 the node is on, so the ID of
 // the network that last passed is kept on disk. The same ID in a later boot is
-// a leftover. For an ID that is not known, Calico's own marker decides, if the
-// node has one.
+// a leftover. For an ID that is not known, a marker decides that Calico's
+// scripts or RKE2 leave at their clean-up, if the node has one.
 package boot
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host"
@@ -30,23 +33,51 @@ type Origin struct {
 }
 
 // OriginOf only reads. State that is lost, damaged or unwritable never holds a pod.
-func OriginOf(m host.Memory, n host.Network) (o Origin) {
+// binDirs are the runtime's, by which RKE2's marker is found.
+func OriginOf(m host.Memory, n host.Network, binDirs []string) (o Origin) {
 	// The file is read before the volatile number and written after it, so a file
 	// written in this boot by another process is never seen without its number.
 	last, clock := load(m, n.Name), m.Clock()
 	if _, passed := m.VolatileNumber("passed " + n.ID); passed || last.isOf(n, clock) {
 		return o
 	}
-	switch cleanup := m.CalicoCleanupTime(); {
+	cleanup, rke2 := m.CalicoCleanupTime(), rke2CleanupTime(binDirs)
+	first := m.VolatileText("first " + n.Name)
+	switch {
+	case clock.InThisBoot(cleanup): // Calico's start-up has run, and has kept the network
+		return o
 	case last.ID == n.ID:
 		o.Leftover = "it was in use in an earlier boot"
-	case (last.ID == "" || last.Marker) && !cleanup.IsZero() && clock.BeforeBoot(cleanup):
+	case first != "" && first != n.ID: // it has appeared in this boot, whatever an abandoned marker says
+		return o
+	case !rke2.IsZero() && clock.BeforeBoot(rke2):
+		o.Leftover = "RKE2 has not cleaned up since the boot"
+	case rke2.IsZero() && (last.ID == "" || last.Marker) && !cleanup.IsZero() && clock.BeforeBoot(cleanup):
 		o.Leftover = "the start-up of Calico has not run since the boot"
 	default:
 		return o
 	}
 	o.GraceLeft = graceLeft(m, n.ID, clock.Uptime)
 	return o
+}
+
+// rke2CleanupTime returns when RKE2 last began its clean-up, or zero. It writes the
+// file just before that, so an old one proves a leftover and a new one proves nothing.
+func rke2CleanupTime(binDirs []string) time.Time {
+	for _, dir := range binDirs {
+		if info, err := os.Stat(filepath.Join(dir, "..", "agent", "lastBootTime.txt")); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}
+
+// RecordFirstSight remembers the ID of the network of this name that was there when
+// HNS was first asked in this boot. id is empty if there was none.
+func RecordFirstSight(m host.Memory, name, id string) {
+	if m.VolatileText("first "+name) == "" {
+		_ = m.SetVolatileText("first "+name, cmp.Or(id, "none"))
+	}
 }
 
 // graceLeft counts in uptime, which no clock step moves.

@@ -15,6 +15,14 @@ import (
 // that a look that may not record finds it held.
 func TestStories(t *testing.T) {
 	for name, story := range map[string]string{
+		"start-up keeps the network":        "marker A+ reboot A- marker A+",
+		"a marker from a clock ahead":       "ahead marker A+ back reboot A-",
+		"an abandoned marker, no network":   "marker reboot none A+",
+		"an abandoned marker, a new one":    "marker reboot A- B+",
+		"RKE2's old marker":                 "rke2 reboot A- rke2 B+",
+		"RKE2's old marker, an idle boot":   "rke2 A+ reboot rke2 reboot B- rke2 C+",
+		"RKE2's new marker proves nothing":  "rke2 A+ reboot rke2 A-",
+		"RKE2 after Calico's scripts":       "marker reboot rke2 A+",
 		"first run without a marker":        "A+ A+",
 		"RKE2":                              "A+ reboot A- A- B+ B+ reboot B- C+",
 		"made anew within a boot":           "A+ B+ reboot B-",
@@ -43,6 +51,8 @@ func TestStories(t *testing.T) {
 			events := map[string]func(){
 				"reboot":      h.Reboot,
 				"marker":      h.WriteCalicoMarker,
+				"rke2":        func() { h.Write("agent/lastBootTime.txt", "a date") },
+				"none":        func() { RecordFirstSight(h, "Calico", "") },
 				"losemarks":   h.LoseVolatileValues,
 				"ahead":       func() { h.StepClock(8 * time.Hour) },
 				"back":        func() { h.StepClock(-8 * time.Hour) },
@@ -61,8 +71,9 @@ func TestStories(t *testing.T) {
 					continue
 				}
 				network, want := host.Network{Name: "Calico", ID: word[:1]}, word[1:]
-				o := OriginOf(h, network)
+				o := OriginOf(h, network, []string{h.Path("bin")})
 				if want != "?" {
+					RecordFirstSight(h, network.Name, network.ID)
 					RecordOrigin(h, network, o)
 				}
 				if held := o.GraceLeft > 0; held != (want == "-" || want == "?") || (o.Leftover != "" && !held) != (want == "!") {

@@ -58,6 +58,10 @@ func (l *Look) nodename(ctx context.Context) Result {
 func (l *Look) subnetFile(ctx context.Context) Result {
 	path := host.Abs(l.Needs.SubnetFile)
 	env, err := host.Bounded(ctx, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
+	outside, isOutside := errors.AsType[*subnetenv.OutsideError](err)
+	if isOutside { // flannel accepts that, and no waiting mends it
+		env, err = outside.Env, nil
+	}
 	r := fileResult(path, path, err, NotWritten, "flanneld writes it once its network is up: read its log")
 	switch {
 	case r.Reason == Invalid:
@@ -70,6 +74,9 @@ func (l *Look) subnetFile(ctx context.Context) Result {
 	case env.Quirk != "" && l.Config.GateOnly:
 		return Fail(Invalid, fmt.Sprintf("flannel would reject or misread %s: %s", path, env.Quirk),
 			"restart flanneld, which writes it anew, or drop gateOnly so that flannel gets a clean copy")
+	case isOutside:
+		r = Warn(Mismatch, fmt.Sprintf("%s: the lease %v, so routes and NAT treat this node's pods as outside the cluster", path, outside),
+			"set Network in flannel's net-conf.json to the cluster's pod CIDR")
 	case env.Quirk != "":
 		r = Warn(Invalid, path+": "+env.Quirk, "the wrapper hands flannel a clean copy; restart flanneld to have the file written anew")
 	}

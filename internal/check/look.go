@@ -50,6 +50,7 @@ type Look struct {
 	endpoints answer[host.Endpoint]
 	adapters  answer[host.Adapter]
 	origin    *boot.Origin
+	lost      bool // what had passed in this boot is missing
 }
 
 // outcome is what a check leaves for those that build on it.

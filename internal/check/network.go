@@ -7,10 +7,15 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
+
+// handOverAfter is how long Calico's start-up gets to make anew what was lost. If it
+// is running at all it needs less, even with the node's address away for 25 s.
+const handOverAfter = 45 * time.Second
 
 func (l *Look) usesHNS() bool { return l.Needs.Network != "" && l.Machine.HasHNS() }
 
@@ -29,13 +34,19 @@ func (l *Look) hnsAnswers(ctx context.Context) Result {
 	return Hold("HNS answers")
 }
 
-func (l *Look) networkExists(context.Context) Result {
+// Networks returns the networks that HNS showed, of any name.
+func (l *Look) Networks() []host.Network { return l.networks.values }
+
+func (l *Look) networkExists(ctx context.Context) Result {
 	kind := cmp.Or(l.Needs.Type, "Overlay or L2Bridge")
 	r := Hold(fmt.Sprintf("%s, of type %s", l.Network.Name, l.Network.Type))
-	if l.Network.Name == "" {
-		r = Fail(Missing, l.networkTitle()+" does not exist",
-			"the node's network agent has not made it, or made it under another name: read its log and compare with Get-HnsNetwork")
-	} else if !l.Network.Is(l.Needs.Type) {
+	switch {
+	case l.Network.Name == "" && l.Needs.MadeByADD:
+		r = Warn(HandedOver, l.networkTitle()+" does not exist, so the real plugin is left to make it", "nothing: the first pod makes it")
+	case l.Network.Name == "":
+		r = l.unlessHandedOver(ctx, Fail(Missing, l.networkTitle()+" does not exist", l.whyNoNetwork(ctx)))
+		r.Seen += l.otherNetworks()
+	case !l.Network.Is(l.Needs.Type):
 		r = Fail(Mismatch, fmt.Sprintf("%s is of type %s, not %s", l.networkTitle(), l.Network.Type, kind),
 			"the CNI config and the network agent disagree on the backend, or the network is left from another set-up")
 	}
@@ -59,7 +70,7 @@ func (l *Look) notLeftover(ctx context.Context) Result {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateLimit)
 	defer cancel()
 	m, network := l.Machine, l.Network
-	origin, err := host.Bounded(ctx, func() (boot.Origin, error) { return boot.OriginOf(m, network), nil })
+	origin, err := host.Bounded(ctx, func() (boot.Origin, error) { return boot.OriginOf(m, network, l.BinDirs), nil })
 	if err != nil {
 		return Warn(Unreadable, "leaving out the boot check: reading the state folder got no answer", "its disk is hung or overloaded")
 	}
@@ -117,5 +128,23 @@ func (l *Look) hostEndpoint(ctx context.Context) Result {
 			seen = fmt.Sprintf("HNS endpoint %s is on network %s, not on %s (%s)", name, e.NetworkID, l.Network.Name, l.Network.ID)
 		}
 	}
-	return Fail(Missing, seen, "the network agent makes it as the last step of its start-up: read its log")
+	return l.unlessHandedOver(ctx, Fail(Missing, seen, "the network agent makes it as the last step of its start-up: read its log"))
+}
+
+// unlessHandedOver turns a missing network or host endpoint into a warning, once
+// it is clear that nothing but the real plugin is going to make it.
+func (l *Look) unlessHandedOver(ctx context.Context, missing Result) Result {
+	if !l.Needs.MendedByADD {
+		return missing
+	}
+	lastIP, passed := boot.LastPass(l.Machine, l.Needs.Network)
+	if l.lost = passed; !passed || boot.LostFor(l.Machine, l.Needs.Network) < handOverAfter {
+		return missing
+	}
+	adapters, _ := l.Adapters(ctx) // without them the address is not known to be there
+	if holders, _ := holding(adapters, cmp.Or(l.Needs.NodeIP, single(lastIP))); len(holders) == 0 {
+		return missing
+	}
+	return Warn(HandedOver, fmt.Sprintf("%s, and has not come back in %s, so the real plugin is left to make it", missing.Seen, handOverAfter),
+		"see what deleted it; pods that were on a deleted network are cut off")
 }

@@ -31,6 +31,8 @@ const (
 	Mismatch   Reason = "mismatch"
 	Invalid    Reason = "invalid"
 	Leftover   Reason = "leftover"
+	HandedOver Reason = "handed-over" // it is missing, and the real plugin will make it
+	Slow       Reason = "slow"
 	Risky      Reason = "risky" // it works, but can go wrong
 )
 
@@ -82,6 +84,9 @@ func (r Result) String() string {
 }
 
 var notChecked = Result{Status: CannotTell, Reason: NotChecked, Seen: "not checked"}
+
+// NotRun returns the result of a check that builds on one that did not hold.
+func NotRun() Result { return notChecked }
 
 // noAnswer is the result of a read that was given up on.
 func noAnswer(what string, err error, remedy string) Result {

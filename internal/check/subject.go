@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 
 	"github.com/hnsgate/hnsgate/internal/host"
@@ -25,7 +26,7 @@ type Subject struct {
 
 // Parse returns all checks of a plugin entry. With an error see [netconf.Parse].
 func Parse(m host.Machine, p profile.Profile, entry []byte, binDirs []string) (Subject, error) {
-	conf, err := netconf.Parse(entry, p.Plugins[0], Names(All))
+	conf, err := netconf.Parse(entry, p.Plugins[0], Skippable())
 	return Subject{Machine: m, Checks: All, Profile: p, BinDirs: binDirs}.With(conf), err
 }
 
@@ -88,4 +89,22 @@ func (f Found) LogFile() string {
 		return netconf.DefaultLogFile
 	}
 	return f.Config.LogFile
+}
+
+// Mode is "enforce", "observe", or "off" if the entry does not name this program.
+func (f Found) Mode() string {
+	switch {
+	case !f.Wrapped:
+		return "off"
+	case f.Config.DelegateOnTimeout:
+		return "observe"
+	}
+	return "enforce"
+}
+
+// NoConfig returns a look that fails because dir has no config to take the checks from.
+func (s Subject) NoConfig(dir string) *Look {
+	r := Fail(Missing, fmt.Sprintf("there is no usable config for %s in %s", s.Profile.Plugins[0], dir), "run doctor, or pass --conf-dir")
+	r.Check, s.Needs = Source, profile.Needs{Files: []string{dir}} // a wait watches the folder
+	return s.LookWith(r)
 }

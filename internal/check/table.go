@@ -71,7 +71,7 @@ var All = []Check{
 		Applies: (*Look).usesHNS, Run: (*Look).networkExists},
 	{Name: Network, Means: "the link is up", Reads: Adapters, RunIfSkipped: true,
 		Applies: (*Look).usesLink, Run: (*Look).linkIsUp},
-	{Name: "boot", Means: "a network made since this boot", BuildsOn: Network, Reads: HNS,
+	{Name: "boot", Means: "a network made since this boot", BuildsOn: Network, Reads: HNS, WakesOn: NetworkChange,
 		Applies: func(l *Look) bool { return l.usesHNS() && l.Needs.Boot }, Run: (*Look).notLeftover},
 	{Name: "subnet", Means: "the network has the node's subnet", BuildsOn: Network, Reads: HNS,
 		Applies: func(l *Look) bool { return l.usesHNS() && l.Needs.Subnet.IsValid() }, Run: (*Look).subnet},

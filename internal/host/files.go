@@ -1,7 +1,12 @@
 package host
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -11,19 +16,27 @@ import (
 // finds the old content or the new, also after a crash. The temporary name is
 // path plus a number and ".tmp", which no runtime loads.
 func ReplaceFile(path string, data []byte, perm os.FileMode) error {
+	return ReplaceFileFrom(path, bytes.NewReader(data), perm)
+}
+
+// ReplaceFileFrom is ReplaceFile for a stream.
+func ReplaceFileFrom(path string, data io.Reader, perm os.FileMode) error {
 	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
 	if err != nil {
-		return err
+		return withoutPaths(err)
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(perm), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+	_, err = io.Copy(f, data)
+	if err = cmp.Or(err, f.Chmod(perm), f.Sync(), f.Close()); err == nil {
+		err = WhileInUse(func() error { return os.Rename(f.Name(), path) })
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
 	}
-	return err
+	return withoutPaths(err)
 }
+
+// withoutPaths drops the temporary name from an error, so that it reads the same each time.
+func withoutPaths(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 // MakePrivateDir makes dir if need be, and leaves it to administrators only.
 func MakePrivateDir(dir string) error {
@@ -33,7 +46,7 @@ func MakePrivateDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return restrict(dir)
+	return Restrict(dir)
 }
 
 // WrittenSince reports whether a file with this modification time was written after
@@ -41,4 +54,25 @@ func MakePrivateDir(dir string) error {
 // Windows. One that is over a second ahead comes from a clock step, not a write.
 func WrittenSince(modified, since time.Time) bool {
 	return modified.After(since) && time.Until(modified) < time.Second
+}
+
+var errDiskFull = errors.New("the disk is full")
+
+// WriteObstacle returns why no file could be written in dir, or in the folder in
+// which it would be made. It writes nothing.
+func WriteObstacle(dir string) error {
+	dir = Abs(dir)
+	for {
+		info, err := os.Stat(dir)
+		switch parent := filepath.Dir(dir); {
+		case err == nil && !info.IsDir():
+			return fmt.Errorf("%s is not a folder", dir)
+		case err == nil:
+			return writeObstacle(dir)
+		case errors.Is(err, fs.ErrPermission) || parent == dir:
+			return withoutPaths(err)
+		default:
+			dir = parent
+		}
+	}
 }

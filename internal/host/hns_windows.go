@@ -1,17 +1,23 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/Microsoft/hcsshim"
 	"github.com/Microsoft/hcsshim/hcn"
 	"golang.org/x/sys/windows"
 )
+
+// HNS has two APIs. v1 lists everything in one call, and v2 takes three for one
+// object, so v1 is asked first. Neither is known to show all that the other does on
+// every Windows build, so v2 is asked too before a network or an endpoint counts as absent.
 
 // hcn lists IDs and then opens each, so a query fails if one of them is deleted
 // in between. The next query sees the new state.
@@ -20,41 +26,161 @@ const triesPerQuery = 3
 var (
 	hnsSlot     = make(querySlot, 1)
 	errVanished = errors.New("what it lists is gone before it can be opened")
+	errNoID     = errors.New("its answer makes no sense: a network has no ID")
 )
 
 // Networks implements [Machine].
-func (Local) Networks(ctx context.Context, name string) ([]Network, error) {
-	return inSlot(ctx, hnsSlot, func() ([]Network, error) {
-		found, err := queryByName(name, hcn.ListNetworksQuery)
-		if err != nil {
-			return nil, err
-		}
-		networks := make([]Network, len(found))
-		for i := range found {
-			if networks[i], err = convert(&found[i]); err != nil {
-				return nil, err
-			}
-		}
-		return networks, nil
+func (m Local) Networks(ctx context.Context, name string) ([]Network, error) {
+	listed, errV1 := m.ListNetworks(ctx)
+	if NoAnswer(errV1) || slices.ContainsFunc(listed, func(n Network) bool { return n.Name == name && n.ManagementIP.IsValid() && n.Subnets != nil }) {
+		return listed, errV1
+	}
+	named, err := inSlot(ctx, hnsSlot, func() ([]Network, error) { return networksV2(name) })
+	if err != nil && errV1 == nil {
+		return listed, nil
+	}
+	others := slices.DeleteFunc(listed, func(n Network) bool {
+		return slices.ContainsFunc(named, func(newer Network) bool { return newer.ID == n.ID })
 	})
+	return append(named, others...), err
 }
 
 // Endpoints implements [Machine].
-func (Local) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
-	return inSlot(ctx, hnsSlot, func() ([]Endpoint, error) {
-		found, err := queryByName(name, hcn.ListEndpointsQuery)
-		endpoints := make([]Endpoint, len(found))
-		for i, e := range found {
-			endpoints[i] = Endpoint{Name: e.Name, NetworkID: e.HostComputeNetwork}
+func (m Local) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
+	listed, errV1 := m.ListEndpoints(ctx)
+	listed = slices.DeleteFunc(listed, func(e Endpoint) bool { return e.Name != name })
+	if NoAnswer(errV1) || len(listed) > 0 {
+		return listed, errV1
+	}
+	named, err := inSlot(ctx, hnsSlot, func() (endpoints []Endpoint, err error) {
+		found, err := queryV2("Name", name, hcn.ListEndpointsQuery)
+		for _, e := range found {
+			endpoints = append(endpoints, Endpoint{Name: e.Name, NetworkID: strings.ToLower(e.HostComputeNetwork)})
 		}
 		return endpoints, err
 	})
+	if errV1 == nil {
+		return named, nil
+	}
+	return named, err
 }
 
-// queryByName stands in for hcn's Get...ByName, which return only the first hit,
+// ListNetworks implements [Machine].
+func (Local) ListNetworks(ctx context.Context) ([]Network, error) {
+	return inSlot(ctx, hnsSlot, func() (networks []Network, err error) {
+		found, err := hcsshim.HNSListNetworkRequest("GET", "", "")
+		for _, n := range found {
+			if n.Id == "" {
+				return nil, errNoID
+			}
+			network := newNetwork(n.Id, n.Name, n.Type)
+			network.ManagementIP, _ = netip.ParseAddr(n.ManagementIP) // empty until it is assigned
+			for _, subnet := range n.Subnets {
+				network.addSubnet(subnet.AddressPrefix)
+			}
+			networks = append(networks, network)
+		}
+		return networks, classify(err)
+	})
+}
+
+// ListEndpoints implements [Machine].
+func (Local) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
+	return inSlot(ctx, hnsSlot, func() ([]Endpoint, error) {
+		found, err := hcsshim.HNSListEndpointRequest()
+		endpoints := make([]Endpoint, len(found))
+		for i, e := range found {
+			ip, _ := netip.AddrFromSlice(e.IPAddress)
+			endpoints[i] = Endpoint{Name: e.Name, NetworkID: strings.ToLower(e.VirtualNetwork), IP: ip.Unmap(), Remote: e.IsRemoteEndpoint}
+			if e.Namespace != nil {
+				endpoints[i].Namespace = strings.ToLower(e.Namespace.ID)
+			}
+		}
+		return endpoints, classify(err)
+	})
+}
+
+// Routing implements [Machine].
+func (Local) Routing(ctx context.Context, networkID string) (Routing, error) {
+	return inSlot(ctx, hnsSlot, func() (r Routing, err error) {
+		found, err := queryV2("ID", networkID, hcn.ListNetworksQuery)
+		if err != nil || len(found) == 0 {
+			return r, cmp.Or(err, errVanished)
+		}
+		for _, policy := range found[0].Policies {
+			var route hcn.RemoteSubnetRoutePolicySetting
+			if policy.Type == hcn.RemoteSubnetRoute && json.Unmarshal(policy.Settings, &route) == nil {
+				subnet, _ := netip.ParsePrefix(route.DestinationPrefix)
+				node, _ := netip.ParseAddr(route.ProviderAddress)
+				r.Routes = append(r.Routes, Route{subnet.Masked(), node, uint32(route.IsolationId)})
+			}
+		}
+		r.VNI = vniOf(found[0].Ipams)
+		return r, nil
+	})
+}
+
+func vniOf(ipams []hcn.Ipam) uint32 {
+	for _, ipam := range ipams {
+		for _, subnet := range ipam.Subnets {
+			for _, raw := range subnet.Policies {
+				var policy struct {
+					Type     hcn.SubnetPolicyType
+					Settings hcn.VsidPolicySetting
+				}
+				if json.Unmarshal(raw, &policy) == nil && policy.Type == hcn.VSID {
+					return policy.Settings.IsolationId
+				}
+			}
+		}
+	}
+	return 0
+}
+
+func networksV2(name string) (networks []Network, err error) {
+	found, err := queryV2("Name", name, hcn.ListNetworksQuery)
+	for _, n := range found {
+		if n.Id == "" {
+			return nil, errNoID
+		}
+		network := newNetwork(n.Id, n.Name, string(n.Type))
+		for _, ipam := range n.Ipams {
+			for _, subnet := range ipam.Subnets {
+				network.addSubnet(subnet.IpAddressPrefix)
+			}
+		}
+		for _, policy := range n.Policies {
+			// RemoteSubnetRoute policies have a ProviderAddress too: another node's.
+			var settings hcn.ProviderAddressEndpointPolicySetting
+			if policy.Type == hcn.ProviderAddress && !network.ManagementIP.IsValid() && json.Unmarshal(policy.Settings, &settings) == nil {
+				network.ManagementIP, _ = netip.ParseAddr(settings.ProviderAddress)
+			}
+		}
+		networks = append(networks, network)
+	}
+	return networks, err
+}
+
+// newNetwork evens out the letter case, in which the two APIs differ.
+func newNetwork(id, name, kind string) Network {
+	for _, usual := range []string{Overlay, L2Bridge, "L2Tunnel", "NAT"} {
+		if strings.EqualFold(kind, usual) {
+			kind = usual
+		}
+	}
+	return Network{ID: strings.ToLower(id), Name: name, Type: kind}
+}
+
+func (n *Network) addSubnet(cidr string) {
+	if prefix, err := netip.ParsePrefix(cidr); err == nil {
+		n.Subnets = append(n.Subnets, prefix)
+	}
+}
+
+// queryV2 stands in for hcn's Get...By... functions, which return only the first hit,
 // whatever its name.
-func queryByName[T any](name string, list func(hcn.HostComputeQuery) ([]T, error)) (found []T, err error) {
-	filter, err := json.Marshal(map[string]string{"Name": name})
+func queryV2[T any](field, value string, list func(hcn.HostComputeQuery) ([]T, error)) (found []T, err error) {
+	filter, err := json.Marshal(map[string]string{field: value})
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +198,14 @@ func classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	hcnErr, ok := errors.AsType[*hcn.HcnError](err)
-	if !ok {
+	var code windows.Errno
+	if v2, ok := errors.AsType[*hcn.HcnError](err); ok {
+		code, _ = errors.AsType[windows.Errno](v2.Err)
+	} else if v1, ok := errors.AsType[*hcsshim.HcsError](err); ok {
+		code, _ = errors.AsType[windows.Errno](v1.Err)
+	} else {
 		return fmt.Errorf("its answer makes no sense: %w", err)
 	}
-	code, _ := errors.AsType[windows.Errno](hcnErr.Err)
 	switch code {
 	case windows.ERROR_ACCESS_DENIED:
 		err = ErrAccessDenied
@@ -89,48 +218,4 @@ func classify(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w (%#x)", err, uint32(code))
-}
-
-func convert(n *hcn.HostComputeNetwork) (network Network, err error) {
-	if n.Id == "" {
-		return Network{}, errors.New("its answer makes no sense: a network has no ID")
-	}
-	network = Network{ID: strings.ToLower(n.Id), Name: n.Name, Type: string(n.Type)}
-	for _, ipam := range n.Ipams {
-		for _, subnet := range ipam.Subnets {
-			if prefix, err := netip.ParsePrefix(subnet.IpAddressPrefix); err == nil {
-				network.Subnets = append(network.Subnets, prefix)
-			}
-		}
-	}
-	for _, policy := range n.Policies {
-		// RemoteSubnetRoute policies have a ProviderAddress too: another node's.
-		var settings hcn.ProviderAddressEndpointPolicySetting
-		if policy.Type == hcn.ProviderAddress && json.Unmarshal(policy.Settings, &settings) == nil {
-			if network.ManagementIP, err = netip.ParseAddr(settings.ProviderAddress); err == nil {
-				return network, nil
-			}
-		}
-	}
-	if network.Is(L2Bridge) {
-		network.ManagementIP, err = managementIPv1(network.ID)
-		return network, err
-	}
-	return network, nil
-}
-
-// managementIPv1 asks the older API. Whether an L2Bridge has a ProviderAddress
-// policy is unconfirmed, and flannel and Calico both read this field instead.
-func managementIPv1(id string) (netip.Addr, error) {
-	networks, err := hcsshim.HNSListNetworkRequest("GET", "", "")
-	if err != nil {
-		return netip.Addr{}, fmt.Errorf("asking the v1 API for the management IP: %w", err)
-	}
-	var ip netip.Addr
-	for _, n := range networks {
-		if strings.EqualFold(n.Id, id) {
-			ip, _ = netip.ParseAddr(n.ManagementIP) // empty until it is assigned
-		}
-	}
-	return ip, nil
 }

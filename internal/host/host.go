@@ -27,6 +27,11 @@ type Machine interface {
 	Networks(ctx context.Context, name string) ([]Network, error)
 	// Endpoints returns the HNS endpoints of this name.
 	Endpoints(ctx context.Context, name string) ([]Endpoint, error)
+	// ListNetworks and ListEndpoints return all, in one call to HNS.
+	ListNetworks(context.Context) ([]Network, error)
+	ListEndpoints(context.Context) ([]Endpoint, error)
+	// Routing returns how an overlay reaches the other nodes.
+	Routing(ctx context.Context, networkID string) (Routing, error)
 	// Adapters returns one snapshot of all network adapters.
 	Adapters(context.Context) ([]Adapter, error)
 	// AddressSummary returns a text that changes when an address does, and costs
@@ -38,6 +43,15 @@ type Machine interface {
 	Watch(ctx context.Context, paths []string) <-chan struct{}
 	// NewTurn returns a turn among the processes that give the same key.
 	NewTurn(key string) Turn
+	// Lock takes a lock that all processes on the node share, and that ends with this
+	// one. ok is false if another still holds it after patience. If the machine cannot
+	// lock at all, ok is true: work that is not guarded is better than none.
+	Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool)
+
+	// Processes returns the running programs.
+	Processes() ([]Process, error)
+	// CanStart returns the error that Start would, and lets a plugin do no work.
+	CanStart(ctx context.Context, path string) error
 	// Start starts a program. After an error it has not run.
 	Start(context.Context, Command) (wait func() Output, err error)
 }
@@ -50,6 +64,9 @@ type Memory interface {
 	// VolatileNumber and SetVolatileNumber keep values that are gone after a reboot.
 	VolatileNumber(name string) (value int64, ok bool)
 	SetVolatileNumber(name string, value int64) error
+	// VolatileText and SetVolatileText do the same for texts. One that is absent is empty.
+	VolatileText(name string) string
+	SetVolatileText(name, value string) error
 	// VolatileWritable reports, without writing, whether such values can be set.
 	VolatileWritable() bool
 	// StateDir is the folder for what outlives a reboot.
@@ -88,6 +105,13 @@ type Clock struct {
 // direction leaves anything written since the boot after one of the two times.
 func (c Clock) BeforeBoot(t time.Time) bool { return t.Before(c.BootedThen) && t.Before(c.BootedNow) }
 
+// InThisBoot reports whether t is between the boot and now. A time from a clock
+// that was further ahead in an earlier boot is not.
+func (c Clock) InThisBoot(t time.Time) bool {
+	since := c.Uptime + time.Minute // the two are not read at the same instant
+	return !t.IsZero() && !c.BeforeBoot(t) && (t.Before(c.BootedThen.Add(since)) || t.Before(c.BootedNow.Add(since)))
+}
+
 // The types of network that carry pods.
 const (
 	Overlay  = "Overlay"
@@ -113,6 +137,28 @@ func (n Network) Is(kind string) bool {
 // Endpoint is an HNS endpoint.
 type Endpoint struct {
 	Name, NetworkID string
+	Namespace       string // the GUID of a pod's network namespace
+	IP              netip.Addr
+	Remote          bool // it stands for a pod on another node
+}
+
+// Routing is the VXLAN set-up of an overlay.
+type Routing struct {
+	VNI    uint32 // 0 if HNS does not say
+	Routes []Route
+}
+
+// Route sends the traffic for another node's pods to that node.
+type Route struct {
+	Subnet netip.Prefix
+	Node   netip.Addr
+	VNI    uint32
+}
+
+// Process is a running program.
+type Process struct {
+	PID  int
+	Name string // in lower case, and without .exe
 }
 
 // Adapter is a network adapter of the host.
@@ -127,4 +173,16 @@ type Address struct {
 	IP netip.Addr
 	// Flaw is "tentative", "duplicate" or "invalid" if the address cannot be used.
 	Flaw string
+}
+
+// String is the network as an operator would look for it.
+func (n Network) String() string {
+	text := n.Name + " (" + n.Type
+	for _, subnet := range n.Subnets {
+		text += ", " + subnet.String()
+	}
+	if n.ManagementIP.IsValid() {
+		text += ", on " + n.ManagementIP.String()
+	}
+	return text + ")"
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 )
 
 var (
@@ -25,6 +24,15 @@ func (Local) Networks(context.Context, string) ([]Network, error) { return nil, 
 // Endpoints implements [Machine].
 func (Local) Endpoints(context.Context, string) ([]Endpoint, error) { return nil, errNoHNS }
 
+// ListNetworks implements [Machine].
+func (Local) ListNetworks(context.Context) ([]Network, error) { return nil, errNoHNS }
+
+// ListEndpoints implements [Machine].
+func (Local) ListEndpoints(context.Context) ([]Endpoint, error) { return nil, errNoHNS }
+
+// Routing implements [Machine].
+func (Local) Routing(context.Context, string) (Routing, error) { return Routing{}, errNoHNS }
+
 // AddressSummary implements [Machine].
 func (Local) AddressSummary(context.Context) string { return "" }
 
@@ -35,8 +43,6 @@ func (Local) NewTurn(string) Turn { return NoTurn{} }
 func (Local) Adapters(ctx context.Context) ([]Adapter, error) {
 	return inSlot(ctx, adapterSlot, readLinks)
 }
-
-func restrict(dir string) error { return os.Chmod(dir, 0o700) }
 
 func readLinks() ([]Adapter, error) {
 	links, err := net.Interfaces()

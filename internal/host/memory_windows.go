@@ -12,6 +12,7 @@ import (
 
 const (
 	numbersKey = `SOFTWARE\hnsgate`
+	textsKey   = `SOFTWARE\hnsgate-texts`
 	calicoKey  = `SOFTWARE\Tigera\Calico`
 )
 
@@ -63,18 +64,42 @@ func (Local) VolatileNumber(name string) (int64, bool) {
 	return int64(value), err == nil
 }
 
-// SetVolatileNumber calls RegCreateKeyEx itself, as package registry cannot make a volatile key.
+// SetVolatileNumber implements [Memory].
 func (Local) SetVolatileNumber(name string, value int64) error {
+	return setVolatile(numbersKey, func(key registry.Key) error { return key.SetQWordValue(name, uint64(value)) })
+}
+
+// VolatileText implements [Memory].
+func (Local) VolatileText(name string) string { return registryText(textsKey, name) }
+
+// SetVolatileText implements [Memory].
+func (Local) SetVolatileText(name, value string) error {
+	return setVolatile(textsKey, func(key registry.Key) error { return key.SetStringValue(name, value) })
+}
+
+func registryText(path, name string) string {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
+	if err != nil {
+		return ""
+	}
+	defer key.Close()
+	value, _, _ := key.GetStringValue(name)
+	return value
+}
+
+// Package registry cannot make a volatile key.
+var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW")
+
+func setVolatile(path string, set func(registry.Key) error) error {
 	const volatile = 1 // REG_OPTION_VOLATILE
 	var key registry.Key
-	status, _, _ := windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW").Call(
-		uintptr(registry.LOCAL_MACHINE), uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(numbersKey))), 0, 0,
+	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE), uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(path))), 0, 0,
 		volatile, registry.SET_VALUE, 0, uintptr(unsafe.Pointer(&key)), 0)
 	if status != 0 {
 		return windows.Errno(status)
 	}
 	defer key.Close()
-	return key.SetQWordValue(name, uint64(value))
+	return set(key)
 }
 
 // VolatileWritable asks for the right to write the key or, if it is absent, to make it.

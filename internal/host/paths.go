@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"runtime"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
@@ -35,4 +37,13 @@ func Describe(err error) string {
 		return fmt.Sprintf("%s %v", path, pathErr.Err)
 	}
 	return fmt.Sprintf("%s: %v", path, pathErr.Err)
+}
+
+// SamePath reports whether a and b spell the same path. Links are not followed.
+func SamePath(a, b string) bool {
+	if a == "" || b == "" {
+		return false
+	}
+	a, b = Abs(a), Abs(b)
+	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
 }

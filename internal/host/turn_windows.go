@@ -93,3 +93,18 @@ func lockMutex(ctx context.Context, name string, limit time.Duration) (release f
 		return nil, nil
 	}
 }
+
+// Lock implements [Machine].
+func (Local) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
+	for began := time.Now(); ; {
+		release, err := lockMutex(ctx, `Global\hnsgate-`+name, max(min(patience-time.Since(began), time.Second), 0))
+		switch {
+		case release != nil:
+			return release, true
+		case err != nil:
+			return func() {}, true
+		case ctx.Err() != nil || time.Since(began) >= patience:
+			return nil, false
+		}
+	}
+}

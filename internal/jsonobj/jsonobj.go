@@ -8,8 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Object is a JSON object. Its methods never change their receiver.
@@ -52,9 +55,65 @@ func syntaxError(data []byte) error {
 	}
 	err := json.Unmarshal(data, new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+		at := max(syntax.Offset-1, 0)
+		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf && !strings.Contains(err.Error(), "end of JSON") { // encoding/json names only its first byte
+			err = fmt.Errorf("%s is not valid there: type it anew", characterName(r))
+		}
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:at], []byte("\n")), err)
 	}
 	return err
+}
+
+// characterName knows what web pages and word processors put in a text.
+func characterName(r rune) string {
+	name := "the character " + string(r)
+	switch {
+	case r == utf8.RuneError:
+		return "a byte that is not UTF-8"
+	case r == '\u00a0', r == '\u202f':
+		name = "a no-break space"
+	case r == '\ufeff':
+		name = "a byte order mark"
+	case unicode.IsSpace(r):
+		name = "a typographic space"
+	case !unicode.IsPrint(r):
+		name = "an invisible character"
+	case unicode.Is(unicode.Quotation_Mark, r):
+		name = "a curly quotation mark"
+	case unicode.Is(unicode.Dash, r):
+		name = "a typographic dash"
+	}
+	return fmt.Sprintf("%s (%U)", name, r)
+}
+
+// Depth returns how deeply valid JSON is nested.
+func Depth(data []byte) (deepest int) {
+	depth, inString := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString && (c == '{' || c == '['):
+			depth++
+			deepest = max(deepest, depth)
+		case !inString && (c == '}' || c == ']'):
+			depth--
+		}
+	}
+	return deepest
+}
+
+// Equal reports whether two JSON texts say the same, whatever their layout and order of keys.
+func Equal(a, b []byte) bool {
+	decode := func(data []byte) (value any) {
+		dec := json.NewDecoder(bytes.NewReader(data))
+		dec.UseNumber()
+		_ = dec.Decode(&value) // what is not JSON counts as null
+		return value
+	}
+	return bytes.Equal(a, b) || reflect.DeepEqual(decode(a), decode(b))
 }
 
 // Get returns the value of key, or nil if it is absent or null.
@@ -113,6 +172,12 @@ func (o Object) With(key string, value json.RawMessage) Object {
 
 // WithText is With for a string.
 func (o Object) WithText(key, value string) Object { return o.With(key, quote(value)) }
+
+// WithTexts is With for a list of strings.
+func (o Object) WithTexts(key string, values []string) Object {
+	list, _ := json.Marshal(values) // strings always encode
+	return o.With(key, list)
+}
 
 // Without returns o without the keys.
 func (o Object) Without(keys ...string) Object {

@@ -26,3 +26,24 @@ func TestParseErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAPastedCharacterIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\n\u00a0\"a\": 1}": "line 2: a no-break space (U+00A0)",
+		"{\u201ca\u201d: 1}": "line 1: a curly quotation mark (U+201C)",
+		"{\"a\":\u200b1}":    "an invisible character (U+200B)",
+		"{\"a\": \u20131}":   "a typographic dash (U+2013)",
+		"{\"a\":\xa01}":      "a byte that is not UTF-8",
+		"{\"a\": \"\u00e9":   "unexpected end",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestDepthIgnoresStrings(t *testing.T) {
+	if got := Depth([]byte(`{"a": "[[\"[[", "b": [{}, {}]}`)); got != 3 {
+		t.Errorf("got %d", got)
+	}
+}

@@ -17,8 +17,8 @@ var Calico = Profile{
 // Calico's start-up makes this network whatever the config is called. One named
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = Needs{
-	Network: "Calico", Boot: true, EndpointOn: []string{host.Overlay, host.L2Bridge},
-	Agent: Agent{Name: "Calico's node service"},
+	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []string{host.Overlay, host.L2Bridge},
+	Agent: Agent{Name: "Calico's node service", Process: "calico-node"},
 }
 
 func calicoNeeds(c netconf.Config) Needs {

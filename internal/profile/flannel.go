@@ -21,7 +21,7 @@ var Flannel = Profile{
 	implied:   flannelNeeds,
 }
 
-var flanneld = Agent{Name: "flanneld"}
+var flanneld = Agent{Name: "flanneld", Process: "flanneld"}
 
 func flannelNeeds(c netconf.Config) Needs {
 	n := Needs{Network: c.Entry.Text("name")}
@@ -39,6 +39,7 @@ func flannelNeeds(c netconf.Config) Needs {
 		}
 	} else {
 		n.Subnet, _ = netip.ParsePrefix(c.Entry.Object("ipam").Text("subnet"))
+		n.MadeByADD = strings.HasPrefix(attaching, "sdn")
 	}
 	switch attaching {
 	case "win-overlay", "sdnoverlay":

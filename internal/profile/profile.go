@@ -29,12 +29,14 @@ type Needs struct {
 	SubnetFile   string
 	NodenameFile string
 
-	Network    string // in HNS
-	Link       string // what stands for it on Linux
-	Type       string
-	Subnet     netip.Prefix
-	Boot       bool     // the network survives a reboot, only to be deleted
-	EndpointOn []string // the types of network on which Network + "_ep" must exist
+	Network     string // in HNS
+	Link        string // what stands for it on Linux
+	Type        string
+	Subnet      netip.Prefix
+	Boot        bool     // the network survives a reboot, only to be deleted
+	MadeByADD   bool     // there is no start-up: the real plugin makes the network
+	MendedByADD bool     // only the real plugin makes a lost network or endpoint anew
+	EndpointOn  []string // the types of network on which Network + "_ep" must exist
 
 	Interface   string
 	NodeIP      netip.Prefix
@@ -48,7 +50,8 @@ type Needs struct {
 
 // Agent is the program that builds the node's network.
 type Agent struct {
-	Name string
+	Name    string
+	Process string // what its file name starts with
 }
 
 // Needs returns what the entry implies, overruled by its settings.
@@ -114,4 +117,24 @@ func providerAddress(entry jsonobj.Object) netip.Prefix {
 		}
 	}
 	return netip.Prefix{}
+}
+
+// Flaw is a mistake in a config that does not keep a pod from starting, but from working.
+type Flaw struct{ Seen, Remedy string }
+
+// Flaws returns the known mistakes in an entry whose needs are n.
+func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
+	attaching, name := c.Entry, netconf.PluginName(c.Plugin)
+	if n.SubnetFile != "" {
+		attaching = c.Entry.Object("delegate")
+		name = cmp.Or(netconf.Type(attaching), "win-bridge")
+	}
+	if c.IsComplete() && strings.HasPrefix(name, "win-") && string(attaching.Get("apiVersion")) != "2" {
+		flaws = append(flaws, Flaw{name + ` lacks "apiVersion": 2, so under containerd it attaches pods in the way meant for Docker`, `add "apiVersion": 2 beside its type`})
+	}
+	if name := c.Entry.Text("name"); n.Boot && name != n.Network && strings.EqualFold(name, n.Network) {
+		flaws = append(flaws, Flaw{fmt.Sprintf("the config is named %s, but the HNS network is %s, so the plugin looks for a network that start-up never makes", name, n.Network),
+			fmt.Sprintf(`set "name" to %q`, n.Network)})
+	}
+	return flaws
 }

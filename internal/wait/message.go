@@ -43,13 +43,17 @@ func Round(d time.Duration) time.Duration {
 	return d.Truncate(time.Millisecond)
 }
 
+// Printable makes a text from outside one line, with nothing in it that acts on a terminal.
+func Printable(s string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " ")
+}
+
 // OneLine makes s a single line of valid text within limit bytes, which cannot
 // be taken for the words that kubelet acts on.
 func OneLine(s string, limit int) string {
-	s = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "?"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " ")
-	s = strings.ReplaceAll(s, RetrySoon, "network isn't ready")
+	s = strings.ReplaceAll(Printable(s), RetrySoon, "network isn't ready")
 	if len(s) <= limit {
 		return s
 	}

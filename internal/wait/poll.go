@@ -85,8 +85,11 @@ func (w *waiter) poll(ctx context.Context, wake check.Wake) string {
 	case check.AddressChange:
 		return w.last.Machine.AddressSummary(ctx)
 	case check.NetworkChange:
-		networks, err := w.last.Machine.Networks(ctx, w.last.Needs.Network)
-		return fmt.Sprint(networks, err)
+		networks, err := w.last.Machine.ListNetworks(ctx)
+		if err != nil {
+			return ""
+		}
+		return fmt.Sprint(networks)
 	default:
 		return ""
 	}

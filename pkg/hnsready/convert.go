@@ -2,6 +2,7 @@ package hnsready
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -79,6 +80,11 @@ type machine struct {
 func (machine) HasHNS() bool                          { return true }
 func (machine) NewTurn(string) host.Turn              { return host.NoTurn{} }
 func (machine) AddressSummary(context.Context) string { return "" }
+
+// ListNetworks cannot be asked of a Host. A wait then takes a whole look in place of each poll.
+func (machine) ListNetworks(context.Context) ([]host.Network, error) {
+	return nil, errors.ErrUnsupported
+}
 
 func (m machine) Networks(ctx context.Context, name string) ([]host.Network, error) {
 	networks, err := m.given.Networks(ctx, name)

@@ -192,6 +192,6 @@ func (p *parser) contained(f Family, subnetKey string) error {
 	}
 	return &Error{
 		Line: p.lineOf[subnetKey], Key: subnetKey,
-		Err: fmt.Errorf("%s is outside the network %s", f.Subnet, f.networkList()),
+		Err: &OutsideError{Env: p.env, Family: f},
 	}
 }

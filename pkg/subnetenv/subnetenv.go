@@ -7,11 +7,13 @@
 package subnetenv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
@@ -64,6 +66,34 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// OutsideError is the Err of an [Error] for a lease that lies outside the cluster's
+// network. The file is otherwise valid, and flannel accepts it.
+type OutsideError struct {
+	Env    Env
+	Family Family // the one at fault
+}
+
+func (e *OutsideError) Error() string {
+	return fmt.Sprintf("%s is outside the network %s", e.Family.Subnet, e.Family.networkList())
+}
+
+// Wait loads the file at path until it is valid or ctx ends. The error then wraps
+// both the context's error and the last one of [Load].
+func Wait(ctx context.Context, path string) (Env, error) {
+	const interval = 50 * time.Millisecond
+	for {
+		env, err := Load(path)
+		if err == nil {
+			return env, nil
+		}
+		select {
+		case <-ctx.Done():
+			return Env{}, fmt.Errorf("%w: %w", ctx.Err(), err)
+		case <-time.After(interval):
+		}
+	}
+}
 
 // Load reads and parses the file at path. Anything but a regular file of at
 // most MaxSize bytes is refused at once. The error is an [fs.PathError].

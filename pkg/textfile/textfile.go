@@ -60,6 +60,10 @@ func Read(path string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
+// Open opens a file for reading without keeping its owner from renaming or removing
+// it, as [os.Open] does on Windows.
+func Open(path string) (*os.File, error) { return open(path) }
+
 func bytesize(n int64) string {
 	switch {
 	case n%(1<<20) == 0:

@@ -44,6 +44,10 @@ const (
 // Node is a [host.Machine] whose HNS has a network of whatever name it is asked for.
 // Set its fields only while nothing runs on it.
 type Node struct {
+	Others  []host.Network // in HNS beside the one that is asked for
+	Pods    []host.Endpoint
+	Routes  host.Routing
+	Running []host.Process                          // by default the network agents
 	Latency time.Duration                           // of a query to HNS
 	Program func(host.Command) (host.Output, error) // if it is nil, every program prints Result
 
@@ -54,6 +58,8 @@ type Node struct {
 	faults   map[Fault]bool
 	watchers []chan struct{}
 	counts   Counts
+	asked    string // the network's name
+	locks    map[string]chan struct{}
 	started  []host.Command
 	memory
 }
@@ -63,7 +69,8 @@ type Counts struct{ Queries, Watches, Turns int }
 
 // New returns a node that has just booted, with these faults.
 func New(t testing.TB, faults ...Fault) *Node {
-	n := &Node{t: t, dir: t.TempDir(), faults: map[Fault]bool{}}
+	n := &Node{t: t, dir: t.TempDir(), faults: map[Fault]bool{}, locks: map[string]chan struct{}{}, asked: "flannel.4096"}
+	n.Running = []host.Process{{Name: "flanneld"}, {Name: "calico-node"}}
 	n.Reboot()
 	n.Set(NoFile, false)
 	n.Set(NoPlugin, false)

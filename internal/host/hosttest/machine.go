@@ -1,9 +1,13 @@
 package hosttest
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host"
@@ -38,9 +42,22 @@ func (n *Node) networkID() string {
 
 // Networks implements [host.Machine].
 func (n *Node) Networks(ctx context.Context, name string) ([]host.Network, error) {
-	if err := n.query(ctx); err != nil || n.Has(NoNetwork) {
+	n.mu.Lock()
+	n.asked = name
+	n.mu.Unlock()
+	return n.ListNetworks(ctx)
+}
+
+// ListNetworks implements [host.Machine].
+func (n *Node) ListNetworks(ctx context.Context) ([]host.Network, error) {
+	if err := n.query(ctx); err != nil {
 		return nil, err
+	} else if n.Has(NoNetwork) {
+		return slices.Clone(n.Others), nil
 	}
+	n.mu.Lock()
+	name := n.asked
+	n.mu.Unlock()
 	network := host.Network{ID: n.networkID(), Name: name, Type: host.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
 	if n.Has(OtherSubnet) {
 		network.Subnets[0] = netip.MustParsePrefix("10.42.7.0/24")
@@ -48,7 +65,7 @@ func (n *Node) Networks(ctx context.Context, name string) ([]host.Network, error
 	if !n.Has(Unbound) {
 		network.ManagementIP = netip.MustParseAddr(IP)
 	}
-	return []host.Network{network}, nil
+	return append([]host.Network{network}, n.Others...), nil
 }
 
 // Endpoints implements [host.Machine].
@@ -105,4 +122,45 @@ func (n *Node) Start(_ context.Context, c host.Command) (wait func() host.Output
 	defer n.mu.Unlock()
 	n.started = append(n.started, c)
 	return func() host.Output { return out }, nil
+}
+
+// ListEndpoints implements [host.Machine].
+func (n *Node) ListEndpoints(ctx context.Context) ([]host.Endpoint, error) {
+	if err := n.query(ctx); err != nil {
+		return nil, err
+	}
+	return n.Pods, nil
+}
+
+// Routing implements [host.Machine].
+func (n *Node) Routing(ctx context.Context, _ string) (host.Routing, error) {
+	return n.Routes, n.query(ctx)
+}
+
+// Processes implements [host.Machine].
+func (n *Node) Processes() ([]host.Process, error) { return slices.Clone(n.Running), nil }
+
+// CanStart implements [host.Machine]. Any file that is not empty can.
+func (n *Node) CanStart(_ context.Context, path string) error {
+	if data, err := os.ReadFile(path); len(data) == 0 {
+		return cmp.Or(err, errors.New("exec format error"))
+	}
+	return nil
+}
+
+// Lock implements [host.Machine].
+func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
+	n.mu.Lock()
+	if n.locks[name] == nil {
+		n.locks[name] = make(chan struct{}, 1)
+	}
+	lock := n.locks[name]
+	n.mu.Unlock()
+	select {
+	case lock <- struct{}{}:
+		return func() { <-lock }, true
+	case <-time.After(max(patience, time.Millisecond)):
+	case <-ctx.Done():
+	}
+	return nil, false
 }

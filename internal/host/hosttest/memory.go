@@ -12,6 +12,7 @@ var errNoRegistry = errors.New("the registry cannot be written")
 // memory is guarded by the node's mutex.
 type memory struct {
 	numbers    map[string]int64
+	texts      map[string]string
 	cleanup    time.Time
 	booted     time.Time // in true time
 	skew       time.Duration
@@ -31,7 +32,7 @@ func (n *Node) StepClock(d time.Duration) { n.skew += d }
 func (n *Node) LoseVolatileValues() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.numbers = map[string]int64{}
+	n.numbers, n.texts = map[string]int64{}, map[string]string{}
 }
 
 // WriteCalicoMarker is the end of Calico's clean-up.
@@ -77,3 +78,21 @@ func (n *Node) VolatileWritable() bool { return !n.Has(NoRegistry) }
 
 // StateDir implements [host.Memory].
 func (n *Node) StateDir() string { return n.Path("state") }
+
+// VolatileText implements [host.Memory].
+func (n *Node) VolatileText(name string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.texts[name]
+}
+
+// SetVolatileText implements [host.Memory].
+func (n *Node) SetVolatileText(name, value string) error {
+	if !n.VolatileWritable() {
+		return errNoRegistry
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.texts[name] = value
+	return nil
+}

@@ -1,0 +1,39 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+)
+
+// Confirm is the one check that comes after the real plugin, and so is not in a look.
+const Confirm = "confirm"
+
+// Skippable returns the names that the skip setting takes.
+func Skippable() []string { return append(Names(All), Confirm) }
+
+// Confirm asks m whether the network that passed is still there. Calico's plugin
+// exits with 0 even if it was deleted meanwhile. Only a clear no fails.
+func (l *Look) Confirm(ctx context.Context, m host.Machine) Result {
+	if !l.Ready() || l.Network.ID == "" || slices.Contains(l.Needs.Skip, Confirm) {
+		return Result{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, LookLimit)
+	defer cancel()
+	const remedy = "the pod would have had no network, so it is started again"
+	var r Result
+	switch networks, err := m.Networks(ctx, l.Network.Name); {
+	case err != nil:
+		r = Unread("a query to HNS", err)
+		r.Status = CannotTell
+	case slices.ContainsFunc(networks, func(n host.Network) bool { return n.ID == l.Network.ID }):
+		r = Hold(l.networkTitle() + " is still there")
+	case slices.ContainsFunc(networks, func(n host.Network) bool { return n.Name == l.Network.Name }):
+		r = Fail(Mismatch, l.networkTitle()+" was replaced while the real plugin ran", remedy)
+	default:
+		r = Fail(Missing, l.networkTitle()+" was deleted while the real plugin ran", remedy)
+	}
+	r.Check = Confirm
+	return r
+}

@@ -1,0 +1,67 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// maxAge is how long before a process asks an answer may have come, and still serve it.
+const maxAge = 100 * time.Millisecond
+
+// Shared is a machine on which pods that arrive together share HNS's answers, so
+// that a burst does not queue up at an HNS that answers one call at a time.
+//
+//  1. A process that wants an answer waits for its turn to ask.
+//  2. If meanwhile another has stored one, to a query that began after this
+//     process arrived, that answer serves it too.
+//  3. Otherwise it asks, and stores the answer for those behind it.
+//
+// Only answers are shared, never errors or verdicts. It is for one goroutine.
+type Shared struct {
+	Machine
+	arrived time.Duration            // in uptime, as are all times here
+	used    map[string]time.Duration // when the query began whose answer was used last
+}
+
+// Share returns m for a process that arrives now.
+func Share(m Machine) *Shared {
+	return &Shared{Machine: m, arrived: m.Clock().Uptime, used: map[string]time.Duration{}}
+}
+
+// Networks implements [Machine].
+func (s *Shared) Networks(ctx context.Context, name string) ([]Network, error) {
+	return sharedQuery(ctx, s, "networks "+name, func() ([]Network, error) { return s.Machine.Networks(ctx, name) })
+}
+
+// Endpoints implements [Machine].
+func (s *Shared) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
+	return sharedQuery(ctx, s, "endpoints "+name, func() ([]Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
+}
+
+type storedAnswer[T any] struct {
+	Began, Ended time.Duration
+	Values       []T
+}
+
+func sharedQuery[T any](ctx context.Context, s *Shared, key string, query func() ([]T, error)) ([]T, error) {
+	asked := s.Clock().Uptime
+	turn := s.NewTurn(key)
+	turn.Take(ctx)
+	defer turn.Leave()
+
+	var a storedAnswer[T]
+	err := json.Unmarshal([]byte(s.VolatileText(key)), &a)
+	if now := s.Clock().Uptime; err != nil || a.Began <= max(s.arrived, s.used[key]) || a.Ended < asked-maxAge || a.Ended > now {
+		a.Began = now
+		if a.Values, err = query(); err != nil {
+			return nil, err
+		}
+		a.Ended = s.Clock().Uptime
+		if text, err := json.Marshal(a); err == nil {
+			_ = s.SetVolatileText(key, string(text)) // without it the others ask for themselves
+		}
+	}
+	s.used[key] = a.Began
+	return a.Values, nil
+}
