@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -10,15 +11,28 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 // version is stamped by the Makefile.
-var version = "devel"
+var version string
+
+// programVersion falls back on what go install records.
+func programVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "devel")
+	}
+	return cmp.Or(version, "devel")
+}
 
 const (
 	exitOK      = 0
@@ -30,7 +44,7 @@ const overview = `%[1]s %[2]s holds a pod's CNI ADD until the node's pod network
 
 usage: %[1]s COMMAND [flags]
 
-  doctor     say whether the node is ready, and if not, why
+  doctor     say whether the node is ready and its pods have a network, and if not, why
   wait       wait until the node, a network or an address is ready
   install    put the wrapper in front of the node's CNI config
   uninstall  take it out again
@@ -85,11 +99,13 @@ func (c *command) run(ctx context.Context, args []string) int {
 	case "install":
 		err = c.install(ctx)
 	case "uninstall":
-		err = c.uninstall()
+		err = c.uninstall(ctx)
+	case serviceCommand:
+		err = c.service(ctx)
 	case "version", "--version", "-version":
-		c.printf("%s %s %s/%s\n", c.profile.Name, version, runtime.GOOS, runtime.GOARCH)
+		c.printf("%s %s %s/%s\n", c.profile.Name, programVersion(), runtime.GOOS, runtime.GOARCH)
 	case "help", "--help", "-help", "-h", "/?":
-		c.printf(overview, c.profile.Name, version)
+		c.printf(overview, c.profile.Name, programVersion())
 	default:
 		err = usageError{fmt.Errorf("unknown command %q", args[0])}
 	}
@@ -111,15 +127,19 @@ func (c *command) exitCode(err error) int {
 
 func (c *command) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.stdout, format, args...) }
 
+// say prints one line, which may hold text from outside.
+func (c *command) say(line string) { c.printf("%s\n", wait.Printable(line)) }
+
 func (c *command) complain(err error) {
 	if errors.Is(err, fs.ErrPermission) {
 		err = fmt.Errorf("%w: run as administrator", err)
 	}
-	_, _ = fmt.Fprintf(c.stderr, "%s: %v\n", c.profile.Name, err)
+	_, _ = fmt.Fprintf(c.stderr, "%s: %v\n", c.profile.Name, wait.Printable(err.Error()))
 }
 
-// parse adds the flags that all commands have, and reads the command line.
-func (c *command) parse() error {
+// parse adds the flags that all commands have, and reads the command line. paths are
+// the values of the command's own flags that name files.
+func (c *command) parse(paths ...*string) error {
 	c.flags.StringVar(&c.given.Conf, "conf-dir", "", "the CNI config `folder` (default: detected)")
 	c.flags.StringVar(&c.given.Bin, "bin-dir", "", "the CNI plugin `folder` (default: detected)")
 	c.flags.SetOutput(io.Discard)
@@ -137,5 +157,22 @@ func (c *command) parse() error {
 	case c.flags.NArg() > 0:
 		return usageError{fmt.Errorf("unexpected argument %q", c.flags.Arg(0))}
 	}
+	host.EnterRuntimeDrive(append(paths, &c.given.Conf, &c.given.Bin)...)
 	return nil
+}
+
+func (c *command) detect() netconf.Runtime { return netconf.Detect(c.machine, c.given) }
+
+// durationFlag adds a flag that takes what netconf.ParseDuration does, or days as in 7d.
+func (c *command) durationFlag(d *time.Duration, name, usage string) {
+	c.flags.Func(name, usage, func(v string) (err error) {
+		if days, ok := strings.CutSuffix(v, "d"); ok {
+			if n, err := strconv.ParseUint(days, 10, 16); err == nil {
+				*d = time.Duration(n) * 24 * time.Hour
+				return nil
+			}
+		}
+		*d, err = netconf.ParseDuration(v)
+		return err
+	})
 }

@@ -1,25 +1,41 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/netip"
 	"os"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/netconf"
+)
+
+// The DaemonSet sets these from the downward API.
+const (
+	nodeNameVariable = "HNSGATE_NODE_NAME"
+	hostIPVariable   = "HNSGATE_HOST_IP"
 )
 
 func (c *command) doctor(ctx context.Context) error {
 	hostname, _ := os.Hostname()
 	asJSON := c.flags.Bool("json", false, "print JSON")
+	brief := c.flags.Bool("brief", false, "print one line: the first thing wrong, or ready")
+	var since time.Duration
+	c.durationFlag(&since, "since", "group the waits of this last `duration`, such as 7d, into episodes")
 	nodes := c.flags.String("nodes", "", "also check against this `file` from kubectl get nodes -o json; - is stdin")
-	nodeName := c.flags.String("node-name", hostname, "this node's `name` in Kubernetes (default: the host name)")
-	if err := c.parse(); err != nil {
+	nodeName := c.flags.String("node-name", cmp.Or(os.Getenv(nodeNameVariable), hostname), "this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
+	if err := c.parse(nodes); err != nil {
 		return err
 	}
-	d := doctor.Doctor{Profile: c.profile, Version: version, Dirs: netconf.Detect(c.given), Machine: c.machine, NodeName: *nodeName}
+	if *asJSON && *brief {
+		return usageError{errors.New("--brief and --json exclude each other")}
+	}
+	d := doctor.Doctor{Profile: c.profile, Version: programVersion(), Runtime: c.detect(), Machine: c.machine, NodeName: *nodeName, Since: since}
+	d.HostIP, _ = netip.ParseAddr(os.Getenv(hostIPVariable)) // it is set only in a pod
 	switch *nodes {
 	case "":
 	case "-":
@@ -37,11 +53,14 @@ func (c *command) doctor(ctx context.Context) error {
 		return usageError{fmt.Errorf("--nodes %s: %w", *nodes, err)}
 	}
 
-	if *asJSON {
+	switch {
+	case *brief:
+		_, err = fmt.Fprintln(c.stdout, report.Brief())
+	case *asJSON:
 		enc := json.NewEncoder(c.stdout)
 		enc.SetIndent("", "  ")
 		err = enc.Encode(report)
-	} else {
+	default:
 		_, err = fmt.Fprint(c.stdout, report.Text(c.onTerminal && os.Getenv("NO_COLOR") == ""))
 	}
 	if err == nil && !report.OK {

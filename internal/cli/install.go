@@ -3,131 +3,184 @@ package cli
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 
-const (
-	// --watch polls. A watch on a folder would not see the link to it move.
-	watchInterval = time.Second
-	// rememberInterval is how often --watch asks HNS, for the boot check's sake.
-	rememberInterval = 30 * time.Second
-)
+// lockPatience outlasts any other command that is changing the installation.
+const lockPatience = 2 * time.Minute
+
+// installFlags are those that install and the service share.
+type installFlags struct {
+	options             install.Options
+	repair              bool
+	crictl, metricsFile string
+}
+
+func (c *command) parseInstallFlags() (f installFlags, err error) {
+	c.flags.BoolVar(&f.options.Observe, "observe", false, "only log: never hold or fail a pod")
+	c.flags.StringVar(&f.options.Timeout, "timeout", "", "the longest `duration` that a pod waits (default: 20s)")
+	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
+	c.flags.StringVar(&f.options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
+	c.flags.Func("skip", "leave out these `checks`, with commas between; --skip= leaves out none (default: as installed)", func(v string) error {
+		f.options.Skip = append(append([]string{}, f.options.Skip...), strings.FieldsFunc(v, func(r rune) bool { return r == ',' || r == ' ' })...)
+		return nil
+	})
+	c.flags.BoolVar(&f.repair, "repair", false, "let the watcher restart pods that have lost their network")
+	c.flags.StringVar(&f.crictl, "crictl", "", "the `path` of crictl, for --repair (default: beside the runtime, or on the PATH)")
+	c.flags.StringVar(&f.metricsFile, "metrics-file", "", "let the watcher keep Prometheus metrics in this `file`")
+	if err := c.parse(&f.crictl, &f.metricsFile); err != nil {
+		return f, err
+	}
+	if err := f.options.Check(c.profile); err != nil {
+		return f, usageError{err}
+	}
+	if f.crictl != "" && !f.repair {
+		return f, usageError{errors.New("--crictl needs --repair")}
+	}
+	if f.metricsFile != "" && host.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
+		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes containerd reload")}
+	}
+	return f, nil
+}
+
+// serviceArgs returns the command line on which the service has these flags.
+func (c *command) serviceArgs(f installFlags) []string {
+	args := append([]string{serviceCommand}, f.options.Args()...)
+	if f.repair {
+		args = append(args, "--repair")
+	}
+	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf}, {"bin-dir", c.given.Bin}} {
+		if setting[1] != "" {
+			args = append(args, "--"+setting[0]+"="+host.Abs(setting[1]))
+		}
+	}
+	return args
+}
 
 func (c *command) install(ctx context.Context) error {
-	in := install.Installer{Profile: c.profile}
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
-	watch := c.flags.Bool("watch", false, "keep running, and keep the installation right")
-	c.flags.BoolVar(&in.Options.Observe, "observe", false, "only log: never hold or fail a pod")
-	c.flags.StringVar(&in.Options.Timeout, "timeout", "", "the longest `duration` that a pod waits (default: 20s)")
-	c.flags.StringVar(&in.Options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
-	c.flags.StringVar(&in.Options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
-	if err := c.parse(); err != nil {
+	watch := c.flags.Bool("watch", false, "keep running: keep the installation right, and tell what happens")
+	service := c.flags.Bool("service", false, "run the watcher as a Windows service (default: if the bin folder is a link)")
+	f, err := c.parseInstallFlags()
+	switch {
+	case err != nil:
+		return err
+	case *dryRun && *watch:
+		return usageError{errors.New("--dry-run and --watch exclude each other")}
+	case *service && *watch:
+		return usageError{errors.New("--service and --watch exclude each other")}
+	case *watch:
+		return c.watch(ctx, f)
+	}
+	in, err := c.installer(f)
+	if err != nil {
 		return err
 	}
-	if err := in.Options.Check(c.profile); err != nil {
-		return usageError{err}
+
+	withService := install.NeedsService(in.Runtime.Bin)
+	c.flags.Visit(func(given *flag.Flag) {
+		if given.Name == "service" {
+			withService = *service
+		}
+	})
+	if !withService && (f.repair || f.metricsFile != "") {
+		return usageError{errors.New("--repair and --metrics-file need --watch or --service")}
 	}
-	if *dryRun && *watch {
-		return usageError{errors.New("--dry-run and --watch exclude each other")}
-	}
-	self, err := os.Executable()
-	if err == nil {
-		in.Self, err = os.ReadFile(self)
-	}
-	if err != nil {
-		return fmt.Errorf("reading this program: %w", err)
-	}
-	if *watch {
-		c.keepInstalled(ctx, &in)
-		return nil
+	if f.repair { // the service's PATH is not this shell's
+		if f.crictl, err = watcher.FindCrictl(f.crictl, in.Runtime); err != nil {
+			return err
+		}
 	}
 
-	in.Dirs = netconf.Detect(c.given)
-	plan, err := in.Install()
+	unlock, err := install.Lock(ctx, c.machine, lockPatience)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	plan, err := c.planInstall(ctx, in, f, withService)
 	if err != nil {
 		return fmt.Errorf("nothing installed: %w", err)
 	}
 	if err := c.carryOut(plan, *dryRun, "already installed"); err != nil || *dryRun {
 		return err
 	}
-	c.remember(ctx, in.Dirs)
+	c.lookAfterInstall(ctx, in.Runtime.Dirs)
 	return nil
 }
 
-func (c *command) uninstall() error {
-	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
-	if err := c.parse(); err != nil {
-		return err
-	}
-	in := install.Installer{Profile: c.profile, Dirs: netconf.Detect(c.given)}
-	plan, err := in.Uninstall()
+func (c *command) installer(f installFlags) (*install.Installer, error) {
+	self, err := install.OpenSelf()
 	if err != nil {
-		return fmt.Errorf("nothing removed: %w", err)
+		return nil, fmt.Errorf("reading this program: %w", err)
 	}
-	return c.carryOut(plan, *dryRun, "not installed in "+in.Dirs.Conf)
+	return &install.Installer{Profile: c.profile, Runtime: c.detect(), Options: &f.options, Self: self}, nil
+}
+
+// planInstall adds the service to the plan, and refuses one that a running watcher would undo.
+func (c *command) planInstall(ctx context.Context, in *install.Installer, f installFlags, withService bool) (install.Plan, error) {
+	plan, err := in.Plan()
+	if err != nil {
+		return plan, err
+	}
+	other, running := watcher.Running(ctx, c.machine)
+	if running && (!withService || !other.IsService) {
+		if other.Removes || other.Program != c.profile.Name || !slices.Equal(other.Flags, f.options.Args()) {
+			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: change those in its place", other)
+		}
+		if other.Version != programVersion() {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, is version %s and will put that back: upgrade it too", other, other.Version))
+		}
+	}
+	if withService {
+		stop, start, err := in.PlanService(c.serviceArgs(f))
+		plan.Steps = slices.Concat(stop, plan.Steps, start)
+		return plan, err
+	}
+	if !running && install.NeedsService(in.Runtime.Bin) {
+		plan.Warnings = append(plan.Warnings, in.Runtime.Bin+" is a link, and an upgrade that moves it takes the wrapper away: without the service every pod then fails until you run install again")
+	}
+	return plan, nil
 }
 
 func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) error {
-	if plan.Warning != "" {
-		c.printf("warning: %s\n", plan.Warning)
+	for _, warning := range plan.Warnings {
+		c.say("warning: " + warning)
 	}
 	if len(plan.Steps) == 0 {
-		c.printf("nothing to change: %s\n", ifNothing)
+		c.say("nothing to change: " + ifNothing)
+	}
+	if !dryRun {
+		return plan.Apply(func(step install.Step) { c.say("done: " + step.Description) })
 	}
 	for _, step := range plan.Steps {
-		if dryRun {
-			c.printf("would %s\n", step.Description)
-			continue
-		}
-		if err := step.Do(); err != nil {
-			return err
-		}
-		c.printf("done: %s\n", step.Description)
+		c.say("would " + step.Description)
 	}
 	return nil
 }
 
-// keepInstalled runs until it is told to stop, and then leaves the installation
-// in place. It reports each problem once and keeps trying.
-func (c *command) keepInstalled(ctx context.Context, in *install.Installer) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	var remembered time.Time
-	for last, first := "", true; ctx.Err() == nil; first = false {
-		in.Dirs = netconf.Detect(c.given)
-		plan, err := in.Install()
-		if len(plan.Steps) > 0 || err == nil && (first || last != "") {
-			err = errors.Join(err, c.carryOut(plan, false, "installed"))
-		}
-		if err == nil {
-			last = ""
-		} else if err.Error() != last {
-			last = err.Error()
-			c.complain(err)
-		}
-		if time.Since(remembered) > rememberInterval {
-			c.remember(ctx, in.Dirs)
-			remembered = time.Now()
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(watchInterval):
-		}
+// lookAfterInstall records today's network, which on a drained node no pod would
+// before the next reboot, and warns of a flag that does not fit the node.
+func (c *command) lookAfterInstall(ctx context.Context, dirs netconf.Dirs) {
+	found := check.Find(c.machine, c.profile, dirs)
+	look := found.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PerQuery: check.LookLimit, PastFailures: true})
+	if look.Record(ctx); !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {
+		return
 	}
-}
-
-// remember lets the boot check learn today's network. On a drained node no pod
-// would teach it before the next reboot.
-func (c *command) remember(ctx context.Context, dirs netconf.Dirs) {
-	if found := check.Find(c.machine, c.profile, dirs); found.Wrapped && found.Needs.Boot {
-		found.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PastFailures: true}).Record(ctx)
+	without := found.Config
+	without.Interface, without.NodeIP = "", netip.Prefix{}
+	if found.With(without).Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit)}).Ready() {
+		c.say(fmt.Sprintf("warning: this node is ready but for --interface or --node-ip, which would hold every pod: %s", look.Verdict()))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 // progress shows what a wait is on: one live line on a terminal, and otherwise a line for each change.
@@ -49,7 +50,7 @@ func (p *progress) draw() {
 	if p.closed || p.status == "" {
 		return
 	}
-	line := fmt.Sprintf("%3.0fs waiting on %s", time.Since(p.began).Seconds(), p.status)
+	line := fmt.Sprintf("%3.0fs waiting on %s", time.Since(p.began).Seconds(), wait.Printable(p.status))
 	if p.live {
 		_, _ = fmt.Fprint(p.out, "\r\x1b[K\x1b[?7l", line, "\x1b[?7h") // unwrapped, so that it can be written over
 	} else {

@@ -2,8 +2,9 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"net/netip"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
@@ -14,39 +15,72 @@ import (
 // A script holds no lock of containerd's, so it can sit out all of flanneld's or Calico's start-up.
 const defaultWait = 2 * time.Minute
 
+// waitReport is the output of wait --json.
+type waitReport struct {
+	Ready    bool         `json:"ready"`
+	WaitedMs int64        `json:"waitedMs"`
+	Check    string       `json:"check,omitempty"`
+	Reason   check.Reason `json:"reason,omitempty"`
+	Seen     string       `json:"seen,omitempty"`
+	Remedy   string       `json:"remedy,omitempty"`
+}
+
 func (c *command) wait(ctx context.Context) error {
 	timeout := defaultWait
-	var ip netip.Prefix
-	c.flags.Func("timeout", "give up after this `duration`; 0 looks once (default: 2m)", func(v string) (err error) {
-		timeout, err = netconf.ParseDuration(v)
-		return err
-	})
+	condition := wait.Condition{Profile: c.profile}
+	c.durationFlag(&timeout, "timeout", "give up after this `duration`; 0 looks once (default: 2m)")
+	c.durationFlag(&condition.Stable, "stable", "wait until it has held for this `duration` without a break")
 	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must hold; alone, any adapter", func(v string) (err error) {
-		ip, err = netconf.ParseIP(v)
+		condition.IP, err = netconf.ParseIP(v)
 		return err
 	})
-	network := c.flags.String("network", "", "wait only for the network of this `name`")
-	if err := c.parse(); err != nil {
+	c.flags.StringVar(&condition.Network, "network", "", "wait only for the network of this `name`")
+	c.flags.BoolVar(&condition.Gone, "gone", false, "wait until the network, the IP or both are absent")
+	asJSON := c.flags.Bool("json", false, "print one JSON object at the end, and nothing else")
+	switch err := c.parse(); {
+	case err != nil:
 		return err
+	case condition.Gone && condition.Network == "" && !condition.IP.IsValid():
+		return usageError{errors.New("--gone needs --network or --ip")}
+	case condition.Stable > 0 && condition.Stable >= timeout:
+		return usageError{fmt.Errorf("--stable %s does not fit in --timeout %s", condition.Stable, timeout)}
 	}
 
-	progress := showProgress(c.stdout, c.onTerminal)
+	progress := showProgress(c.stdout, c.onTerminal && !*asJSON)
+	if *asJSON {
+		progress.close()
+	}
 	defer progress.close()
-	condition := wait.Condition{Machine: slowHNS{c.machine, progress}, Profile: c.profile, Given: c.given, Network: *network, IP: ip}
+	condition.Machine, condition.Given = slowHNS{c.machine, progress}, c.given
 	began := time.Now()
-	outcome, err := condition.Await(ctx, timeout, func(verdict check.Result) { progress.show(verdict.String()) })
-	if progress.close(); err != nil {
-		return err
+	outcome, fault := condition.Await(ctx, timeout, func(verdict check.Result) { progress.show(verdict.String()) })
+	outcome.Waited = time.Since(began)
+	if progress.close(); *asJSON {
+		return c.printWaitJSON(outcome, fault)
+	} else if fault != nil {
+		return fault
 	}
 	for _, r := range outcome.Results {
 		if r.Status == check.Warns {
-			c.printf("warning: %s\n", r.Seen)
+			c.say("warning: " + r.Seen)
 		}
 	}
-	if outcome.Waited = time.Since(began); !outcome.Ready() {
+	if !outcome.Ready() {
 		msg, details := outcome.Message()
 		return fmt.Errorf("%s; %s", msg, details)
 	}
-	c.printf("ready after %s\n", wait.Round(outcome.Waited))
+	c.say(fmt.Sprintf("%s after %s", map[bool]string{false: "ready", true: "gone"}[condition.Gone], wait.Round(outcome.Waited)))
 	return nil
+}
+
+func (c *command) printWaitJSON(o wait.Outcome, fault error) error {
+	v := o.Verdict()
+	report := waitReport{o.Ready(), o.Waited.Milliseconds(), v.Check, v.Reason, v.Seen, o.Cause()}
+	if fault != nil {
+		report = waitReport{WaitedMs: report.WaitedMs, Check: "config", Reason: check.Invalid, Seen: fault.Error()}
+	}
+	if err := json.NewEncoder(c.stdout).Encode(report); err != nil || report.Ready {
+		return err
+	}
+	return errReported
 }

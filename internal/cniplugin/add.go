@@ -9,11 +9,15 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 func (c *call) add(ctx context.Context) error {
+	if why := c.mend(ctx); why != "" {
+		return tryAgain(check.Result{Check: check.Source, Seen: why, Remedy: "the pod starts once the runtime has reloaded its config"})
+	}
 	outcome, plugin, err := c.waitAndStart(ctx)
 	if err != nil {
 		return err
@@ -26,8 +30,31 @@ func (c *call) add(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.confirm(ctx, outcome.Look); err != nil {
+		return err
+	}
 	_, err = c.Stdout.Write(result)
 	return err
+}
+
+// confirm fails the pod if its network went while the real plugin ran. The runtime's DEL then cleans up.
+func (c *call) confirm(ctx context.Context, look *check.Look) error {
+	r := look.Confirm(ctx, host.Share(c.Machine)) // only an answer from now on serves
+	switch {
+	case !r.Failed():
+		return nil
+	case c.subject.Config.DelegateOnTimeout:
+		c.log.Add(eventlog.Warning, r, 0)
+		return nil
+	}
+	c.log.Add(eventlog.Failed, r, 0)
+	return tryAgain(r)
+}
+
+// tryAgain is for a failure that the next try will not meet.
+func tryAgain(r check.Result) error {
+	const room = 500
+	return types.NewError(types.ErrTryAgainLater, wait.RetrySoon+": "+wait.OneLine(r.String(), room), r.Remedy)
 }
 
 // waitAndStart waits for the node, and then starts the real plugin. If that cannot
@@ -74,7 +101,7 @@ func (c *call) waitAndStart(ctx context.Context) (outcome wait.Outcome, plugin *
 
 // mayGoOn reports whether the pod goes on to the real plugin.
 func (c *call) mayGoOn(o wait.Outcome) bool {
-	return o.End == wait.Ready || c.subject.Config.DelegateOnTimeout && o.End != wait.GaveWay
+	return o.End == wait.Ready || c.subject.Config.DelegateOnTimeout || o.End == wait.Silent && o.OnlyHNSIsSilent()
 }
 
 // printPrevResult is the answer in gate-only mode. libcni's PrintResult fails on an empty 0.2.0 result.

@@ -2,6 +2,7 @@
 package cniplugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -29,6 +31,7 @@ type Call struct {
 	Verb           string
 	Args           *skel.CmdArgs
 	Stdout, Stderr io.Writer
+	ProcessBegan   time.Time // may be zero
 }
 
 // PluginExit is the exit code of a real plugin that failed. Its own error has been passed on.
@@ -39,9 +42,15 @@ func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited 
 // Main serves the call in the environment and on stdin, and returns the exit code.
 func Main(p profile.Profile) int {
 	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
+	if os.Getenv("CNI_COMMAND") != "VERSION" {
+		if err := limitStdin(); err != nil {
+			_ = err.Print()
+			return 1
+		}
+	}
 	var exit PluginExit
 	serve := func(args *skel.CmdArgs) error {
-		err := Call{host.Local{}, p, os.Getenv("CNI_COMMAND"), args, os.Stdout, os.Stderr}.Serve(context.Background())
+		err := Call{host.Local{}, p, os.Getenv("CNI_COMMAND"), args, os.Stdout, os.Stderr, host.ProcessBegan()}.Serve(context.Background())
 		exit, _ = errors.AsType[PluginExit](err)
 		return err
 	}
@@ -51,6 +60,27 @@ func Main(p profile.Profile) int {
 		return 1
 	}
 	return int(exit)
+}
+
+// maxStdin leaves room for the largest config file, and as much again for what the runtime adds.
+const maxStdin = 2 * netconf.MaxFileSize
+
+// limitStdin reads stdin ahead of skel, which has no limit, and gives skel a pipe in its place.
+func limitStdin() *types.Error {
+	data, err := io.ReadAll(io.LimitReader(os.Stdin, maxStdin+1))
+	if len(data) > maxStdin {
+		return types.NewError(types.ErrInvalidNetworkConfig, fmt.Sprintf("the config on stdin is over the limit of %d MiB", maxStdin>>20), "")
+	}
+	r, w, pipeErr := os.Pipe()
+	if err = cmp.Or(err, pipeErr); err != nil {
+		return types.NewError(types.ErrIOFailure, "reading stdin: "+err.Error(), "")
+	}
+	os.Stdin = r
+	go func() {
+		_, _ = w.Write(data) // skel reports a config that is cut off
+		_ = w.Close()
+	}()
+	return nil
 }
 
 // call is a Call whose config has been read.
@@ -64,11 +94,12 @@ type call struct {
 // Serve answers the call.
 func (c Call) Serve(ctx context.Context) error {
 	began := time.Now()
-	subject, fault := check.Parse(c.Machine, c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
+	subject, fault := check.Parse(host.Share(c.Machine), c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
 	log := eventlog.New(subject.Config.LogFile, eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID})
 	defer log.Close()
 	if fault != nil {
-		if c.Verb != "DEL" { // a bad readiness block must not stop a teardown
+		// A bad readiness block must not stop a teardown, nor any call while observing.
+		if c.Verb != "DEL" && !subject.Config.DelegateOnTimeout {
 			log.Add(eventlog.Failed, check.Result{Seen: fault.Error()}, 0)
 			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(fault.Error()), " "), "")
 		}
@@ -79,10 +110,15 @@ func (c Call) Serve(ctx context.Context) error {
 	case "ADD":
 		return verbs.add(ctx)
 	case "CHECK":
+		verbs.followPlan(verbs.plan(ctx))
 		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
 	case "STATUS":
+		if verbs.mend(ctx) != "" { // the next STATUS is of the new config
+			return nil
+		}
 		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)
 	default: // DEL and GC
+		verbs.followPlan(verbs.plan(ctx))
 		return verbs.withoutLook(ctx, fault != nil)
 	}
 }

@@ -3,7 +3,6 @@ package cniplugin
 import (
 	"bytes"
 	"errors"
-	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,7 +27,7 @@ type answer struct {
 func serve(t *testing.T, n *hosttest.Node, p profile.Profile, verb, entry string) answer {
 	var stdout strings.Builder
 	args := &skel.CmdArgs{ContainerID: "c1", Path: n.Path("bin"), Args: "K8S_POD_NAMESPACE=ns;K8S_POD_NAME=web", StdinData: []byte(entry)}
-	err := Call{n, p, verb, args, &stdout, io.Discard}.Serve(t.Context())
+	err := Call{Machine: n, Profile: p, Verb: verb, Args: args, Stdout: &stdout}.Serve(t.Context())
 	a := answer{stdout: stdout.String()}
 	if err != nil {
 		a.err = err.Error()

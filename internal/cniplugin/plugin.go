@@ -1,11 +1,19 @@
 package cniplugin
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 // realPlugin is the real plugin at work.
@@ -38,13 +46,15 @@ func (c *call) start(ctx context.Context, look *check.Look) (plugin *realPlugin,
 		}
 	}
 	if look.Env.Quirk != "" && c.Verb == "ADD" {
-		var clean string
-		if clean, plugin.cleanUp, err = cleanCopy(c.Machine.StateDir(), look.Env); err != nil {
+		if clean, cleanUp, err := cleanCopy(c.Machine.StateDir(), look.Env); err == nil {
+			entry, plugin.cleanUp = entry.WithText("subnetFile", clean), cleanUp
+		} else if look.Config.DelegateOnTimeout { // flannel gets the original, as it would without us
+			c.log.Add(eventlog.Warning, check.Result{Check: check.SubnetFile, Seen: err.Error()}, 0)
+		} else {
 			return nil, err
 		}
-		entry = entry.WithText("subnetFile", clean)
 	}
-	if plugin.wait, err = c.Machine.Start(ctx, host.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes()}); err != nil {
+	if plugin.wait, err = c.Machine.Start(ctx, host.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}); err != nil {
 		plugin.cleanUp()
 		return nil, err
 	}
@@ -61,17 +71,30 @@ func (c *call) find(ctx context.Context, name string) (string, error) {
 func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 	out := plugin.wait()
 	plugin.cleanUp()
-	_, _ = c.Stderr.Write(out.Stderr)
+	if out.Flooded {
+		seen := fmt.Sprintf("the real plugin printed over the limit of %d MiB, and was ended", host.MaxStdout>>20)
+		c.log.Add(eventlog.Failed, check.Result{Reason: eventlog.PluginFailed, Seen: seen}, 0)
+		return nil, errors.New(seen)
+	}
 	if out.ExitCode != 0 {
 		_, _ = c.Stdout.Write(out.Stdout)
-		// Its message is not logged, as it may quote the config.
-		c.log.Add(eventlog.Failed, check.Result{Seen: PluginExit(out.ExitCode).Error()}, 0)
+		c.log.Add(eventlog.Failed, check.Result{Reason: eventlog.PluginFailed, Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out))}, 0)
 		return nil, PluginExit(out.ExitCode)
 	}
 	if asked := c.subject.Config.CNIVersion(); c.Verb == "ADD" && plugin.version != asked {
 		return convertResult(out.Stdout, plugin.version, asked)
 	}
 	return out.Stdout, nil
+}
+
+// ownMessage is what the pod's event shows of a plugin that failed.
+func ownMessage(out host.Output) string {
+	const limit = 700
+	var failure types.Error
+	if json.Unmarshal(out.Stdout, &failure) == nil && failure.Msg != "" {
+		return wait.OneLine(failure.Error(), limit)
+	}
+	return wait.OneLine(cmp.Or(string(bytes.TrimSpace(out.Stdout)), string(out.Stderr), "it said nothing"), limit)
 }
 
 // relay passes on all that the real plugin says, if there is one.

@@ -10,16 +10,18 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
-// afterOneLook serves CHECK and STATUS. A gate that only observes must not turn the node NotReady.
+// afterOneLook serves CHECK and STATUS. Neither silence nor a gate that only observes
+// may turn the node NotReady.
 func (c *call) afterOneLook(ctx context.Context, code uint) error {
 	look := c.subject.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PastFailures: true})
 	c.record(ctx, look)
-	if look.Ready() || c.subject.Config.DelegateOnTimeout {
+	if !look.Verdict().Failed() || c.subject.Config.DelegateOnTimeout {
 		plugin, err := c.start(ctx, look)
-		if err == nil {
+		if err == nil || host.NoAnswer(err) {
 			return c.relay(plugin)
 		}
 		look = look.NotStarted(err)

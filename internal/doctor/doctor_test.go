@@ -18,7 +18,7 @@ import (
 
 const (
 	theirs = `{"name": "n", "cniVersion": "1.0.0", "type": "flannel", "subnetFile": "subnet.env", "delegate": {"type": "win-overlay"}}`
-	ours   = `{"name": "n", "cniVersion": "1.0.0", "plugins": [{"type": "flannel-win", "readiness": {"source": "10.conf", "logFile": "log/log"}}]}`
+	ours   = `{"name": "n", "cniVersion": "1.0.0", "plugins": [{"type": "flannel-win", "subnetFile": "subnet.env", "delegate": {"type": "win-overlay"}, "readiness": {"source": "10.conf", "logFile": "log/log"}}]}`
 )
 
 // examine runs doctor on a healthy, installed node with some files changed. An empty content removes one.
@@ -31,11 +31,11 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 	maps.Copy(files, changes)
 	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
 	for name, content := range files {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o755)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(strings.TrimSuffix(content, "empty")), 0o755)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	e := Doctor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Dirs: netconf.Dirs{Conf: ".", Bin: "."}, NodeName: "WIN-1"}
+	e := Doctor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Runtime: netconf.Runtime{Dirs: netconf.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}, NodeName: "WIN-1"}
 	if nodes != "" {
 		e.Nodes = strings.NewReader(nodes)
 	}
@@ -69,7 +69,10 @@ func TestInstallation(t *testing.T) {
 		{"win-overlay", "", "fail binaries", "there is no win-overlay"},
 		{"00-hnsgate.conflist", setting(`"timeout": 60`), "warn timeout", "can stall containerd"},
 		{"00-hnsgate.conflist", strings.Replace(ours, `"source": "10.conf"`, `"timeout": 60`, 1), "fail timeout", "can stall containerd"},
-		{"10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "capabilities"},
+		{"10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "behind 10.conf"},
+		{"flannel", "empty", "fail plugin", "cannot be started"},
+		{"host-local", "empty", "fail binaries", "is empty"},
+		{"log", "a file", "warn writable", "is not a folder"},
 		{"10.conf", "", "fail source", "10.conf does not exist"},
 	} {
 		r, err := examine(t, map[string]string{tc.file: tc.content}, "")
@@ -101,7 +104,7 @@ func TestWaits(t *testing.T) {
 	}
 }
 
-func nodeJSON(name, metadata, cidr, ip string) string {
+func aNode(name, metadata, cidr, ip string) string {
 	return fmt.Sprintf(`{"kind": "Node", "metadata": {%s "name": %q}, "spec": {"podCIDR": %q},
 		"status": {"addresses": [{"type": "InternalIP", "address": %q}, {"type": "ExternalIP", "address": "203.0.113.1"}], "images": [{}]}}`, metadata, name, cidr, ip)
 }
@@ -111,25 +114,25 @@ func list(nodes ...string) string {
 }
 
 func TestCluster(t *testing.T) {
-	own := func(metadata string) string { return nodeJSON("win-1", metadata, "10.42.2.0/24", "192.0.2.10") }
+	own := func(metadata string) string { return aNode("win-1", metadata, "10.42.2.0/24", "192.0.2.10") }
 	annotated := func(annotations string) string { return own(`"annotations": {` + annotations + `},`) }
 	large := []string{}
 	for i := range 5000 {
-		large = append(large, nodeJSON(fmt.Sprint("n", i), "", "", fmt.Sprintf("198.18.%d.%d", i/256, i%256)))
+		large = append(large, aNode(fmt.Sprint("n", i), "", "", fmt.Sprintf("198.18.%d.%d", i/256, i%256)))
 	}
 	for _, tc := range []struct{ nodes, head, rest string }{
 		{own(""), "", ""},
 		{list(append(large, annotated(`"projectcalico.org/IPv4Address": "192.0.2.10/24"`))...), "", ""},
 		{"\xff\xfe" + strings.Join(strings.Split(list(own("")), ""), "\x00") + "\x00", "", ""},
-		{list(nodeJSON("win-1.example.com", "", "10.42.2.0/24", "192.0.2.10")), "", ""},
+		{list(aNode("win-1.example.com", "", "10.42.2.0/24", "192.0.2.10")), "", ""},
 		{list(large[:2]...), "fail node", "none of the 2 Nodes is named WIN-1"},
 		{own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "held by finalizer wrangler.cattle.io/node"},
 		{annotated(`"projectcalico.org/IPv4Address": "192.0.2.9/24"`), "fail node-address", "IPv4Address is 192.0.2.9"},
 		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9"`), "fail node-address", "public-ip is 192.0.2.9"},
 		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9", "flannel.alpha.coreos.com/public-ip-overwrite": "192.0.2.9"`), "", ""},
-		{nodeJSON("win-1", "", "10.42.2.0/24", "192.0.2.9"), "fail node-address", "InternalIP is 192.0.2.9"},
-		{list(nodeJSON("old", "", "", "192.0.2.10"), own("")), "fail node-conflict", "Node old claims this host's 192.0.2.10"},
-		{nodeJSON("win-1", "", "10.42.7.0/24", "192.0.2.10"), "fail node-cidr", "podCIDR is 10.42.7.0/24, but subnet.env has 10.42.2.0/24"},
+		{aNode("win-1", "", "10.42.2.0/24", "192.0.2.9"), "fail node-address", "InternalIP is 192.0.2.9"},
+		{list(aNode("old", "", "", "192.0.2.10"), own("")), "fail node-conflict", "Node old claims this host's 192.0.2.10"},
+		{aNode("win-1", "", "10.42.7.0/24", "192.0.2.10"), "fail node-cidr", "podCIDR is 10.42.7.0/24, but subnet.env has 10.42.2.0/24"},
 	} {
 		r, err := examine(t, nil, tc.nodes)
 		if err != nil {
@@ -140,7 +143,7 @@ func TestCluster(t *testing.T) {
 }
 
 func TestWhatIsNotANodeList(t *testing.T) {
-	whole := list(nodeJSON("a", "", "", ""))
+	whole := list(aNode("a", "", "", ""))
 	for input, want := range map[string]string{
 		"NAME STATUS": "invalid character", " ": "empty or cut off", whole[:70]: "empty or cut off", whole[:len(whole)-1]: "empty or cut off",
 		"[]": "where { should be", list(): "no nodes", list(`{"kind": "Pod"}`): "kind Pod",

@@ -1,9 +1,8 @@
 package doctor
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
@@ -18,23 +18,45 @@ import (
 // safeTimeout leaves the real plugin 5 s of the 30 s for which kubelet bears a silent runtime.
 const safeTimeout = 25 * time.Second
 
-func (d Doctor) installation(entry check.Found, look *check.Look) []check.Result {
-	paths, err := netconf.List(d.Dirs.Conf)
-	results := []check.Result{named("config", "a config that containerd can load", d.active(paths, err, entry))}
+func (d Doctor) installation(entry check.Found, look *check.Look, installed Installed) []check.Result {
+	paths, err := netconf.List(d.Runtime.Conf)
+	results := []check.Result{
+		named("folders", "the CNI config is in the folder that the runtime reads", d.folders()),
+		named("config", "a config that containerd can load", d.active(paths, err, entry)),
+	}
 	if entry.File.Path == "" || len(paths) == 0 {
 		return results
 	}
 	results = append(results,
+		named("entry", "an entry that works under containerd", d.flaws(look)),
 		named("shadow", "no config sorts ahead of ours", d.shadow(paths, entry)),
-		named("wrapper", "the config names the wrapper, and it is in the bin folder", d.wrapper(entry.File)),
+		named("max-conf-num", "containerd attaches a pod to one config", d.maxConfigs(entry)),
+		named("wrapper", "the config names the wrapper, and it is in the bin folder", d.wrapper(entry.File, installed)),
 		named("binaries", "every plugin that the config names is in the bin folder", d.binaries(entry.File, look)))
 	if entry.Wrapped {
-		results = append(results, named("timeout", safeTimeout.String()+" at most", timeout(entry.Config)))
-	}
-	if source, err := netconf.Load(entry.Config.Source); err == nil {
-		results = append(results, named("follows", "the name, version and capabilities of the source", d.follows(entry.File, source)))
+		results = append(results,
+			named("timeout", safeTimeout.String()+" at most", timeout(entry.Config)),
+			named("follows", "what install would write now", d.follows(entry)),
+			named("writable", "the state and log folders can be written", d.writable(entry.LogFile())))
 	}
 	return results
+}
+
+func (d Doctor) writable(logFile string) check.Result {
+	dirs := []string{d.Machine.StateDir()}
+	if logFile != "" {
+		dirs = append(dirs, filepath.Dir(logFile))
+	}
+	var obstacles []string
+	for _, dir := range dirs {
+		if err := host.WriteObstacle(dir); err != nil {
+			obstacles = append(obstacles, fmt.Sprintf("%s cannot be written: %v", host.Abs(dir), err))
+		}
+	}
+	if obstacles == nil {
+		return check.Result{}
+	}
+	return check.Warn(check.Unreadable, strings.Join(obstacles, "; "), "pods still start, but waits go unlogged or the next boot's leftover unnoticed: make room, or mend the folder")
 }
 
 // active judges the config that containerd loads.
@@ -43,7 +65,7 @@ func (d Doctor) active(paths []string, err error, entry check.Found) check.Resul
 		return check.Fail(check.Unreadable, host.Describe(err), "run as administrator, or pass --conf-dir")
 	}
 	if len(paths) == 0 {
-		return check.Fail(check.Missing, "there is no CNI config in "+d.Dirs.Conf, "start the distribution's CNI, or pass --conf-dir")
+		return check.Fail(check.Missing, "there is no CNI config in "+d.Runtime.Conf, "start the distribution's CNI, or pass --conf-dir")
 	}
 	file, err := netconf.Load(paths[0])
 	switch {
@@ -77,44 +99,6 @@ func (d Doctor) shadow(paths []string, entry check.Found) check.Result {
 	return check.Hold(filepath.Base(ours) + " sorts first")
 }
 
-func (d Doctor) wrapper(file netconf.File) check.Result {
-	i := d.Profile.WrapperIn(file)
-	if i < 0 {
-		return check.Warn(check.Missing, "not installed, so pods do not wait", "run "+d.Profile.Name+" install")
-	}
-	path, err := host.LocatePlugin(file.Entries[i].Text("type"), []string{d.Dirs.Bin})
-	switch {
-	case err != nil:
-		return check.Fail(check.Missing, err.Error()+", so every pod fails", "run install again; install --watch restores it when an upgrade moves the bin folder")
-	case strings.HasPrefix(filepath.Base(path), "calico"):
-		return check.Warn(check.Risky, path+" matches calico*.exe, which Calico's operator deletes at every start",
-			"name the file and the config's type "+d.Profile.InstallAs)
-	}
-	return check.Hold(path)
-}
-
-// binaries looks for all else that an ADD runs. The plugin check sees only the first.
-func (d Doctor) binaries(file netconf.File, look *check.Look) check.Result {
-	names := append([]string{look.Needs.Plugin}, look.Needs.Delegates...)
-	for _, entry := range file.Entries {
-		if !d.Profile.IsWrapper(entry) {
-			names = append(names, netconf.Type(entry))
-		}
-		if d.Profile.WrappableIn(netconf.File{Entries: []jsonobj.Object{entry}}) >= 0 { // it stands beside a gate-only entry
-			beside := netconf.Config{Settings: netconf.Settings{Plugin: netconf.Type(entry)}, Entry: entry}
-			names = append(names, d.Profile.Needs(beside).Delegates...)
-		}
-	}
-	slices.Sort(names)
-	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
-	for _, name := range names {
-		if _, err := host.LocatePlugin(name, []string{d.Dirs.Bin}); err != nil {
-			return check.Fail(check.Missing, err.Error(), "let the distribution install it, or pass --bin-dir")
-		}
-	}
-	return check.Hold(strings.Join(names, ", "))
-}
-
 func timeout(c netconf.Config) check.Result {
 	seen := fmt.Sprintf("%s can stall containerd: a config reload waits for every ADD, and after 30s kubelet declares the runtime down", c.Timeout)
 	switch {
@@ -128,24 +112,32 @@ func timeout(c netconf.Config) check.Result {
 	return check.Hold(c.Timeout.String())
 }
 
-// follows compares what containerd takes from our copy and not from the source.
-func (d Doctor) follows(ours, source netconf.File) check.Result {
-	capabilities := func(entry jsonobj.Object) (c map[string]bool) {
-		_ = json.Unmarshal(entry.Get("capabilities"), &c) // absent is none
-		return c
+// follows asks the same plan that install and ADD do. A config written by hand may differ from its source at will.
+func (d Doctor) follows(entry check.Found) check.Result {
+	in := install.Installer{Profile: d.Profile, Runtime: netconf.Runtime{Dirs: d.Runtime.Dirs, MaxConfigs: 1}}
+	switch plan, err := in.Plan(); {
+	case plan.Ours.Source == "" || plan.Ours.Path != entry.File.Path:
+		return d.followsByHand(entry)
+	case len(plan.Steps) > 0:
+		return check.Warn(check.Mismatch, fmt.Sprintf("behind %s: the next pod will %s", cmp.Or(plan.Source.Path, "its source"), plan.Steps[0].Description), "run install again, which spares that pod a second try")
+	case err != nil:
+		return check.Warn(check.Invalid, err.Error(), "hnsgate's config stays as it is until then")
+	default:
+		return check.Hold("in step with " + filepath.Base(plan.Source.Path))
 	}
-	i, j := d.Profile.WrapperIn(ours), d.Profile.WrappableIn(source)
-	var differs []string
-	for _, key := range []string{"name", "cniVersion"} {
-		if a, b := ours.Top.Text(key), source.Top.Text(key); a != b {
-			differs = append(differs, fmt.Sprintf("%s is %q here and %q there", key, a, b))
+}
+
+// followsByHand compares what containerd takes from the wrapping config and not from its source.
+func (d Doctor) followsByHand(entry check.Found) check.Result {
+	source, err := netconf.Load(entry.Config.Source)
+	i := d.Profile.WrappableIn(source)
+	if err != nil || i < 0 {
+		return check.Result{}
+	}
+	for _, key := range []string{"name", "cniVersion", "capabilities"} {
+		if !jsonobj.Equal(entry.Config.Entry.Get(key), source.Passed(i).Get(key)) {
+			return check.Warn(check.Mismatch, fmt.Sprintf("behind %s: they differ in %s", source.Path, key), "unless that is meant, edit "+entry.File.Path)
 		}
-	}
-	if i >= 0 && j >= 0 && !maps.Equal(capabilities(ours.Entries[i]), capabilities(source.Entries[j])) {
-		differs = append(differs, "the capabilities differ")
-	}
-	if len(differs) > 0 {
-		return check.Warn(check.Risky, fmt.Sprintf("behind %s: %s", source.Path, strings.Join(differs, ", ")), "unless that is meant, run install again")
 	}
 	return check.Hold("in step with " + filepath.Base(source.Path))
 }

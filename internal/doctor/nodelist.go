@@ -6,22 +6,33 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
-// node is the little that doctor needs of a Kubernetes Node.
-type node struct {
+// The limits of a list. Kubernetes supports 5,000 Nodes, and a real one takes about 30 KiB.
+const (
+	maxNodes    = 50_000
+	maxNodeSize = 2 << 20
+	maxClaims   = 16
+)
+
+var errNodeTooLarge = fmt.Errorf("one of its items is over the limit of %d MiB", maxNodeSize>>20)
+
+// nodeJSON is the little that doctor reads of a Kubernetes Node.
+type nodeJSON struct {
 	Kind     string
 	Metadata struct {
 		Name              string
 		DeletionTimestamp string
 		Finalizers        []string
 		Annotations       struct {
-			Calico    string `json:"projectcalico.org/IPv4Address"`
-			Flannel   string `json:"flannel.alpha.coreos.com/public-ip"`
-			Overwrite string `json:"flannel.alpha.coreos.com/public-ip-overwrite"`
+			Calico      string `json:"projectcalico.org/IPv4Address"`
+			Flannel     string `json:"flannel.alpha.coreos.com/public-ip"`
+			Overwrite   string `json:"flannel.alpha.coreos.com/public-ip-overwrite"`
+			BackendData string `json:"flannel.alpha.coreos.com/backend-data"`
 		}
 	}
 	Spec struct {
@@ -33,37 +44,81 @@ type node struct {
 	}
 }
 
+// node is what is kept of it, in a bounded size.
+type node struct {
+	kind, name, deletedAt, finalizers string
+
+	claims    []claim
+	podCIDR   netip.Prefix // of IPv4
+	flannelIP netip.Addr   // where flannel's peers send to
+	vni       uint32
+}
+
 // claim is an address that a Node says is on its host.
 type claim struct {
 	what string
 	ip   netip.Addr
 }
 
-func (n node) claims() (claims []claim) {
+const internalIP = "InternalIP"
+
+func (j *nodeJSON) node() node {
+	short := func(s string) string { return strings.Clone(s[:min(len(s), 256)]) }
+	ip := func(address string) netip.Addr {
+		prefix, _ := netconf.ParseIP(address) // what is no address claims nothing
+		return prefix.Addr()
+	}
+	meta, annotations := j.Metadata, j.Metadata.Annotations
+	n := node{kind: short(j.Kind), name: short(meta.Name), deletedAt: short(meta.DeletionTimestamp), finalizers: short(strings.Join(meta.Finalizers, ", "))}
 	add := func(what, address string) {
-		if prefix, err := netconf.ParseIP(address); err == nil {
-			claims = append(claims, claim{what, prefix.Addr()})
+		if address != "" && ip(address).IsValid() {
+			n.claims = append(n.claims, claim{what, ip(address)})
 		}
 	}
-	for _, a := range n.Status.Addresses {
-		if a.Type == "InternalIP" {
-			add("InternalIP", a.Address)
+	for _, a := range j.Status.Addresses {
+		if a.Type == internalIP && len(n.claims) < maxClaims {
+			add(internalIP, a.Address)
 		}
 	}
-	annotations := n.Metadata.Annotations
 	add("annotation projectcalico.org/IPv4Address", annotations.Calico)
 	if annotations.Overwrite == "" { // an overwritten address is meant to be outside a NAT
 		add("annotation flannel.alpha.coreos.com/public-ip", annotations.Flannel)
 	}
-	return claims
+	for _, cidr := range append(j.Spec.PodCIDRs, j.Spec.PodCIDR) {
+		if prefix, err := netip.ParsePrefix(cidr); err == nil && prefix.Addr().Is4() && !n.podCIDR.IsValid() {
+			n.podCIDR = prefix.Masked()
+		}
+	}
+	var backend struct{ VNI uint32 }
+	_ = json.Unmarshal([]byte(annotations.BackendData), &backend) // only VXLAN has one
+	n.flannelIP, n.vni = ip(annotations.Flannel), backend.VNI
+	return n
+}
+
+// itemReader fails once it has read maxNodeSize since the last call of nextItem.
+type itemReader struct {
+	io.Reader
+	read int
+}
+
+func (r *itemReader) nextItem() { r.read = 0 }
+
+func (r *itemReader) Read(p []byte) (int, error) {
+	if r.read > maxNodeSize {
+		return 0, errNodeTooLarge
+	}
+	n, err := r.Reader.Read(p[:min(len(p), 64<<10)])
+	r.read += n
+	return n, err
 }
 
 // readNodes reads a list of Nodes, or a single one. It decodes one item at a
 // time: the list of a large cluster is over 100 MB.
 func readNodes(r io.Reader) ([]node, error) {
-	dec := json.NewDecoder(textfile.NewReader(r))
+	limited := &itemReader{Reader: textfile.NewReader(r)}
+	dec := json.NewDecoder(limited)
 	var nodes []node
-	var top node
+	var top nodeJSON
 	err := within(dec, '{', func() error {
 		key, err := dec.Token()
 		if err != nil {
@@ -72,8 +127,13 @@ func readNodes(r io.Reader) ([]node, error) {
 		switch key {
 		case "items":
 			return within(dec, '[', func() error {
-				nodes = append(nodes, node{})
-				return dec.Decode(&nodes[len(nodes)-1])
+				if limited.nextItem(); len(nodes) == maxNodes {
+					return fmt.Errorf("it lists over the limit of %d items", maxNodes)
+				}
+				var item nodeJSON
+				err := dec.Decode(&item)
+				nodes = append(nodes, item.node())
+				return err
 			})
 		case "kind":
 			return dec.Decode(&top.Kind)
@@ -87,7 +147,7 @@ func readNodes(r io.Reader) ([]node, error) {
 		return dec.Decode(new(json.RawMessage))
 	})
 	if top.Metadata.Name != "" {
-		nodes = append(nodes, top)
+		nodes = append(nodes, top.node())
 	}
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -95,8 +155,8 @@ func readNodes(r io.Reader) ([]node, error) {
 	case err != nil:
 	case len(nodes) == 0:
 		err = errors.New("it has no nodes")
-	case nodes[0].Kind != "" && nodes[0].Kind != "Node":
-		err = fmt.Errorf("it lists objects of kind %.40s", nodes[0].Kind)
+	case nodes[0].kind != "" && nodes[0].kind != "Node":
+		err = fmt.Errorf("it lists objects of kind %.40s", nodes[0].kind)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("not the output of kubectl get nodes -o json: %w", err)

@@ -20,7 +20,7 @@ var colours = map[check.Status]string{check.Holds: "32", check.Warns: "33", chec
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, r.Version, r.ConfDir, r.BinDir)
+	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, r.Version, wait.Printable(r.ConfDir), wait.Printable(r.BinDir))
 	group := ""
 	for _, f := range r.Findings {
 		if f.Group != group {
@@ -38,15 +38,43 @@ func (r Report) Text(colour bool) string {
 		}
 	}
 	fmt.Fprintf(&b, "recent waits\n  %s\n", wrap(r.Waits.text(), 2))
+	if r.Episodes != nil {
+		fmt.Fprintf(&b, "episodes\n%s", episodesText(r.Episodes))
+	}
 	switch {
 	case !r.Ready:
 		b.WriteString("The pod network is not ready.\n")
 	case !r.OK:
 		b.WriteString("The checks hold, but there is a problem.\n")
 	default:
-		b.WriteString("The pod network is ready.\n")
+		notChecked := "traffic, as no packet was sent"
+		if slices.Contains(r.NotChecked, "cluster") {
+			notChecked = "the cluster (pass --nodes), and " + notChecked
+		}
+		fmt.Fprintf(&b, "The pod network is ready.\n%s\n", wrap("Not looked at: "+notChecked+". If pods still have none, see that firewalls "+
+			"pass the VXLAN port (UDP 4789), try turning off checksum offload on the Linux nodes' VXLAN link, and see that kube-proxy runs.", 0))
 	}
 	return b.String()
+}
+
+// Brief returns one line: the first thing that fails, or "ready".
+func (r Report) Brief() string {
+	const limit = 700 // what a pod's event shows
+	i := slices.IndexFunc(r.Findings, Finding.Failed)
+	if j := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Failed() && (f.Check == "folders" || f.Check == "config") }); j >= 0 {
+		i = j // with the wrong config, the other checks are beside the point
+	}
+	if i < 0 {
+		return "ready"
+	}
+	return wait.OneLine(r.Findings[i].String()+"; "+r.Findings[i].Remedy, limit)
+}
+
+func episodesText(episodes []Episode) (text string) {
+	for _, e := range episodes {
+		text += fmt.Sprintf("  %s  %-15s %d pods in %s, on %s\n", e.Start.Format(time.DateTime), e.Kind, e.Pods, wait.Round(time.Duration(e.DurationMs)*time.Millisecond), wait.Printable(e.Check))
+	}
+	return cmp.Or(strings.ReplaceAll(text, " 1 pods", " 1 pod"), "  none\n")
 }
 
 func (w Waits) text() string {
@@ -75,7 +103,7 @@ func tally(counts map[string]int) string {
 func wrap(text string, indent int) string {
 	var b strings.Builder
 	column := indent
-	for i, word := range strings.Fields(text) {
+	for i, word := range strings.Fields(wait.Printable(text)) {
 		if i > 0 && column+1+len(word) >= width {
 			b.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent

@@ -5,21 +5,28 @@ package eventlog
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
 )
 
-// The messages. All but Waiting and Warning end a call.
+// The messages.
 const (
 	Waiting   = "waiting"   // the failing check has changed
 	Ready     = "ready"     // the node got ready during a wait
 	TimedOut  = "timed out" // ADD failed
 	GaveWay   = "gave way"  // ADD failed early, for a config reload
-	Delegated = "delegated" // the time ran out, and onTimeout said to go on
-	Failed    = "failed"    // the config is bad, or the real plugin failed
+	Delegated = "delegated" // the pod went on although the node was not known to be ready
+	Failed    = "failed"    // the config is bad, the real plugin failed, or the network went meanwhile
 	Warning   = "warning"
+	Mended    = "mended"   // the installation was changed
+	Repaired  = "repaired" // the watcher has stopped the sandbox of a pod that was cut off
+	Noted     = "noted"    // anything else that the service has to tell
 )
+
+// PluginFailed is the reason of a line that has the real plugin's own message.
+const PluginFailed check.Reason = "plugin-failed"
 
 const (
 	// A call logs a handful of lines. More than this many unwritten ones mean that the disk hangs.
@@ -47,6 +54,16 @@ type Event struct {
 	WaitedMs int64        `json:"waitedMs"`
 }
 
+// EndsAWait reports whether e is the outcome of an ADD that found the node not ready.
+func (e Event) EndsAWait() bool {
+	return e.Msg == Ready || e.Msg == TimedOut || e.Msg == GaveWay || e.Msg == Delegated
+}
+
+// IsSilence reports whether the check could not tell. The first release logged no reason.
+func (e Event) IsSilence() bool {
+	return e.Reason == check.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
+}
+
 // Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
 type Log struct {
 	path    string
@@ -68,7 +85,7 @@ func (l *Log) Add(msg string, r check.Result, waited time.Duration) {
 		go l.write()
 	}
 	level := "WARN"
-	if msg == Waiting || msg == Ready {
+	if msg == Waiting || msg == Ready || msg == Mended || msg == Noted {
 		level = "INFO"
 	}
 	line, _ := json.Marshal(Event{time.Now(), level, msg, l.caller, r.Check, r.Reason, fmt.Sprintf("%.1000s", r.Seen), waited.Milliseconds()})

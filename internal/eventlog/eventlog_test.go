@@ -57,3 +57,26 @@ func TestManyWritersLeaveWholeLinesWithinTheCap(t *testing.T) {
 		}
 	}
 }
+
+func TestATailMissesNothingWhenTheLogIsMoved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	write := func(i int) {
+		if err := appendLine(path, fmt.Appendf(nil, "{\"waitedMs\":%d}\n", i), 100); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(99)
+	tail, next := NewTail(path), int64(0)
+	for i := range 60 {
+		if write(i); i%4 == 3 {
+			for _, e := range tail.Next() {
+				if next++; e.WaitedMs != next-1 {
+					t.Fatalf("got line %d in place of %d", e.WaitedMs, next-1)
+				}
+			}
+		}
+	}
+	if next != 60 || tail.Next() != nil {
+		t.Errorf("got %d lines", next)
+	}
+}

@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -24,11 +26,15 @@ func appendLine(path string, line []byte, limit int64) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	// A real plugin's message may quote its config.
+	if err := host.Restrict(path); err != nil {
+		return err
+	}
 	unlock, err := lock(f)
 	if err != nil {
 		return err
@@ -41,7 +47,7 @@ func appendLine(path string, line []byte, limit int64) error {
 	}
 	if size+int64(len(line)) > limit {
 		last := make([]byte, min(size, limit))
-		if _, err := f.ReadAt(last, size-int64(len(last))); err == nil && os.WriteFile(path+older, last, 0o644) != nil {
+		if _, err := f.ReadAt(last, size-int64(len(last))); err == nil && writePrivate(path+older, last) != nil {
 			_ = os.Remove(path + older) // the cap matters more than the history
 		}
 		if err := f.Truncate(0); err != nil {
@@ -55,6 +61,13 @@ func appendLine(path string, line []byte, limit int64) error {
 	return nil
 }
 
+func writePrivate(path string, data []byte) error {
+	if err := cmp.Or(os.WriteFile(path, nil, 0o600), host.Restrict(path)); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}
+
 // Read returns the events in the log at path, oldest first. It passes over damaged lines.
 func Read(path string) ([]Event, error) {
 	var events []Event
@@ -63,12 +76,17 @@ func Read(path string) ([]Event, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		for line := range bytes.Lines(data) {
-			var e Event
-			if json.Unmarshal(line, &e) == nil {
-				events = append(events, e)
-			}
-		}
+		events = append(events, parse(data)...)
 	}
 	return events, nil
+}
+
+func parse(data []byte) (events []Event) {
+	for line := range bytes.Lines(data) {
+		var e Event
+		if json.Unmarshal(line, &e) == nil {
+			events = append(events, e)
+		}
+	}
+	return events
 }

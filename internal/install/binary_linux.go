@@ -4,8 +4,11 @@ import "os"
 
 const exe = ""
 
-func upgrade(path string, program []byte) []Step { return []Step{write(path, program)} }
+func (p *Program) upgrade(path string) []Step { return []Step{p.write(path)} }
 
 func strayBinaries(path string) []string { return beside(path, ".tmp") }
 
 func discard(path string) error { return os.Remove(path) }
+
+// RemoveOldBinaries has nothing to do: here a running program can be removed.
+func RemoveOldBinaries() (left []string) { return nil }

@@ -1,12 +1,19 @@
 package install
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
 const exe = ".exe"
@@ -20,14 +27,14 @@ const exe = ".exe"
 //     runtime starts NAME.com, which is the new program.
 //
 // The config is not touched, so no waiting pod has to give way to a reload.
-func upgrade(path string, program []byte) []Step {
+func (p *Program) upgrade(path string) []Step {
 	name, staged := strings.TrimSuffix(path, exe), path+".tmp"
 	return []Step{
-		write(staged, program),
-		write(name+".com", program),
-		write(name, nil),
+		p.write(staged),
+		p.write(name + ".com"),
+		NewProgram(strings.NewReader(""), 0).write(name),
 		removal(path),
-		{fmt.Sprintf("rename %s to %s", staged, path), func() error { return os.Rename(staged, path) }},
+		{fmt.Sprintf("rename %s to %s", staged, path), func() error { return host.WhileInUse(func() error { return os.Rename(staged, path) }) }},
 		removal(name),
 		removal(name + ".com"),
 	}
@@ -39,19 +46,36 @@ func strayBinaries(path string) []string {
 	return append([]string{name, name + ".com"}, beside(name, ".tmp")...)
 }
 
-// discard removes a file. A running program is renamed instead, and goes at the
-// next change or reboot.
+// discard removes a file. A running program cannot be, so it is moved to the state
+// folder or, from another volume, renamed where it is. It goes at the next change or reboot.
 func discard(path string) error {
+	RemoveOldBinaries()
 	for _, old := range beside(path, ".old") {
 		_ = os.Remove(old) // fails while it still runs
 	}
-	if os.Remove(path) == nil {
+	return host.WhileInUse(func() error {
+		err := os.Remove(path)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if netconf.IsOwn(path) { // the runtime is reading it
+			return err
+		}
+		suffix := fmt.Sprintf(".%d.old", time.Now().UnixNano())
+		old := oldBinaries() + suffix
+		if host.MakePrivateDir(filepath.Dir(old)) != nil || os.Rename(path, old) != nil {
+			old = path + suffix
+			if err := os.Rename(path, old); err != nil {
+				return err
+			}
+		}
+		_ = windows.MoveFileEx(windows.StringToUTF16Ptr(old), nil, windows.MOVEFILE_DELAY_UNTIL_REBOOT)
 		return nil
-	}
-	old := fmt.Sprintf("%s.%d.old", path, time.Now().UnixNano())
-	if err := os.Rename(path, old); err != nil {
-		return err
-	}
-	_ = windows.MoveFileEx(windows.StringToUTF16Ptr(old), nil, windows.MOVEFILE_DELAY_UNTIL_REBOOT)
-	return nil
+	})
+}
+
+func oldBinaries() string { return filepath.Join(host.Abs(host.Local{}.StateDir()), "binary") }
+
+// RemoveOldBinaries removes those that have been moved aside, and returns those that still run.
+func RemoveOldBinaries() (left []string) {
+	return slices.DeleteFunc(beside(oldBinaries(), ".old"), func(path string) bool { return os.Remove(path) == nil })
 }

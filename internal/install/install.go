@@ -1,18 +1,19 @@
-// Package install puts hnsgate on a node and takes it off again.
+// Package install puts hnsgate on a node, keeps it in step, and takes it off again.
 //
-// It plans first and acts second. Each step of a plan is one atomic change that
-// leaves the node with a working CNI, so a run may be killed anywhere, and the
-// next run plans what is left.
+// It plans first and acts second. Each step of a plan leaves the node with a working
+// CNI, so a run may be killed anywhere, and the next run plans what is left.
 package install
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
@@ -20,13 +21,13 @@ import (
 // Installer plans changes to one node.
 type Installer struct {
 	Profile profile.Profile
-	Dirs    netconf.Dirs
-	Options Options
-	// Self is this program. It is held in memory, because an RKE2 upgrade can
-	// take away the file that it was started from.
-	Self []byte
+	Runtime netconf.Runtime
+	// Options and Self are nil for a caller that only keeps an installed config in
+	// step with its source. Its settings and the binary then stay as they are.
+	Options *Options
+	Self    *Program
 
-	current os.FileInfo // the installed binary, when it was last found equal to Self
+	lastSettings jsonobj.Object // for the watcher to install again with
 }
 
 // refusal is why nothing was installed or removed.
@@ -36,136 +37,126 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.reason + ": " + r.remedy }
 
-// Install plans an installation: the binary first and the config last. With an
-// error, the plan is what would keep an earlier installation working.
-func (in *Installer) Install() (Plan, error) {
-	paths, err := netconf.List(in.Dirs.Conf)
+func reasonOf(err error) string {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.reason
+	}
+	return err.Error()
+}
+
+// Plan says what the folders should hold: the binary first and the config last.
+// With an error nothing can be installed, and the steps are what keeps an earlier
+// installation from doing harm.
+func (in *Installer) Plan() (Plan, error) {
+	paths, err := netconf.List(in.Runtime.Conf)
 	if err != nil {
 		return Plan{}, err
 	}
 	own := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !netconf.IsOwn(path) })
-	plan, err := in.planConfig(slices.DeleteFunc(paths, netconf.IsOwn), own)
-	if err == nil || slices.ContainsFunc(own, in.namesUs) {
-		plan.Steps = append(in.planBinary(), plan.Steps...)
+	plan := Plan{Ours: in.findOurs(own)}
+	plan.IsActive = plan.Ours.Source != "" && plan.Ours.Path == paths[0]
+	if plan.Ours.Path != "" {
+		in.lastSettings = plan.Ours.Settings
+	}
+
+	withdraw, err := in.planConfig(&plan, slices.DeleteFunc(paths, netconf.IsOwn), own)
+	if withdraw && plan.Ours.Source != "" {
+		step := removal(plan.Ours.Path)
+		step.Description = fmt.Sprintf("withdraw %s, which had %s, because %s", plan.Ours.Path, compact(plan.Ours.Settings), reasonOf(err))
+		plan.Steps = []Step{step}
+	}
+	if in.Self != nil && (err == nil || plan.Ours.Path != "" && !withdraw) {
+		plan.Steps = slices.Concat(in.Self.steps(in.binary()), plan.Steps, removals(in.strayConfigs()))
 	}
 	return plan, err
 }
 
-func (in *Installer) planConfig(theirs, own []string) (Plan, error) {
+// planConfig fills in the plan's source, and the steps in the config folder. With an
+// error, withdraw is whether containerd alone would give pods a network that ours does not.
+func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {
+	if len(in.Runtime.Rivals) > 0 && plan.Ours.Path == "" {
+		return false, &refusal{"there are CNI configs in " + netconf.ListRuntimes(append([]netconf.Runtime{in.Runtime}, in.Runtime.Rivals...)) +
+			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
+	}
 	if len(theirs) == 0 {
-		return Plan{}, &refusal{"there is no CNI config in " + in.Dirs.Conf,
-			"start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
+		reason := "there is no CNI config in " + in.Runtime.Conf
+		if others := in.Runtime.Others; len(others) > 0 {
+			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, in.Runtime.From, netconf.ListRuntimes(others)),
+				"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
+		}
+		return false, &refusal{reason, "start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
 	}
-	source, index, err := in.loadSource(theirs[0])
-	if err != nil {
-		return Plan{}, err
+	source, err := netconf.Load(theirs[0])
+	if netconf.OverLimit(err) {
+		return true, &refusal{"hnsgate cannot wrap " + host.Describe(err), "no real config is like that: mend it"}
+	} else if err != nil {
+		return false, &refusal{"containerd cannot load " + host.Describe(err), "mend it, or delete it if it is a leftover"}
 	}
-	i := slices.IndexFunc(netconf.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
-	if i < 0 {
-		return Plan{}, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
+	if host.SamePath(source.Path, plan.Ours.Source) {
+		source.Path = plan.Ours.Source // another spelling is no change
 	}
-	path := filepath.Join(in.Dirs.Conf, netconf.OwnNames[i])
-	content, settings, err := in.render(source, index, own)
-	if err != nil {
-		return Plan{}, err
+	plan.Source = source
+
+	index := in.Profile.WrappableIn(source)
+	name := slices.IndexFunc(netconf.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
+	switch {
+	case in.Profile.WrapperIn(source) >= 0:
+		return source.Path != plan.Ours.Source, &refusal{fmt.Sprintf("%s names %s already", source.Path, in.Profile.Name),
+			"take that edit out and run install again, or go on copying the binary by hand"}
+	case index < 0:
+		reason, remedy := in.Profile.WhyNotWrappable(source)
+		return source.SavedAs == "", &refusal{reason, remedy}
+	case name < 0:
+		return true, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
+	case in.Runtime.AttachesTwice():
+		return true, &refusal{fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both hnsgate's config and %s", in.Runtime.MaxConfigs, source.Path),
+			"set max_conf_num = 1, or wrap that config by hand"}
+	}
+	if in.Self != nil && plan.Ours.Path == "" {
+		if _, err := host.FindPlugin(source.Entries[index].Text("type"), []string{in.Runtime.Bin}); err != nil {
+			return false, &refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
+		}
 	}
 
-	var plan Plan
-	if source.SavedAs != "" {
-		plan.Warning = fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs)
+	content, settings, err := in.render(source, index, plan.Ours)
+	if err != nil {
+		return errors.Is(err, errTooLarge), err
 	}
-	if have, _ := os.ReadFile(path); !bytes.Equal(have, content) {
+	plan.Settings = settings
+	if source.SavedAs != "" {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
+	}
+	path := filepath.Join(in.Runtime.Conf, netconf.OwnNames[name])
+	if in.Options == nil && plan.Ours.Path != "" && filepath.Base(plan.Ours.Path) < filepath.Base(source.Path) {
+		path = plan.Ours.Path
+	}
+	if path != plan.Ours.Path || plan.Ours.SavedAs != "" || !in.inStep(plan.Ours, content) {
+		plan.Steps = []Step{writeConfig(path, content, settings, source.Path)}
+		if dropped := droppedSettings(plan.Ours.Settings, settings); dropped != nil {
+			plan.Warnings = append(plan.Warnings, "these earlier settings are dropped, because their flags were left out: "+strings.Join(dropped, ", "))
+		}
+	}
+	plan.Steps = append(plan.Steps, removals(slices.DeleteFunc(own, func(other string) bool { return other == path }))...)
+	return false, nil
+}
+
+func writeConfig(path string, content []byte, settings jsonobj.Object, source string) Step {
+	return Step{fmt.Sprintf("write %s, with %s", path, compact(settings)), func() error {
 		// The copy of the entry may hold credentials, so it is no more readable than its source.
 		perm := os.FileMode(0o600)
-		if info, err := os.Stat(source.Path); err == nil {
+		if info, err := os.Stat(source); err == nil {
 			perm |= info.Mode().Perm()
 		}
-		plan.Steps = []Step{{fmt.Sprintf("write %s, with %s", path, settings), func() error { return host.ReplaceFile(path, content, perm) }}}
-	}
-	stale := slices.DeleteFunc(own, func(other string) bool { return other == path })
-	plan.Steps = append(plan.Steps, removals(append(stale, in.strayConfigs()...))...)
-	return plan, nil
-}
-
-// loadSource returns the config to follow and the index of the entry to wrap.
-func (in *Installer) loadSource(path string) (netconf.File, int, error) {
-	source, err := netconf.Load(path)
-	if err != nil {
-		return source, 0, &refusal{"containerd cannot load " + host.Describe(err), "mend it, or delete it if it is a leftover"}
-	}
-	if in.Profile.WrapperIn(source) >= 0 {
-		return source, 0, &refusal{fmt.Sprintf("%s names %s already", path, in.Profile.Name),
-			"take that edit out and run install again, or go on copying the binary by hand"}
-	}
-	index := in.Profile.WrappableIn(source)
-	if index < 0 {
-		reason, remedy := in.Profile.WhyNotWrappable(source)
-		return source, 0, &refusal{reason, remedy}
-	}
-	if _, err := host.FindPlugin(source.Entries[index].Text("type"), []string{in.Dirs.Bin}); err != nil {
-		return source, 0, &refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
-	}
-	return source, index, nil
-}
-
-// Uninstall plans a removal: the config first and the binary last.
-func (in *Installer) Uninstall() (Plan, error) {
-	paths, err := netconf.List(in.Dirs.Conf)
-	if err != nil {
-		return Plan{}, err
-	}
-	var plan Plan
-	var remove []string
-	for _, path := range paths {
-		_, broken := netconf.LoadFile(path)
-		switch own, namesUs := netconf.IsOwn(path), in.namesUs(path); {
-		case own && (namesUs || broken != nil):
-			remove = append(remove, path)
-		case own:
-			plan.Warning = path + " belongs to hnsgate's other binary, and stays"
-		case namesUs:
-			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path, in.Profile.Name), "take that edit out first"}
-		}
-	}
-	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary())))
-	return plan, nil
-}
-
-func (in *Installer) namesUs(path string) bool {
-	f, err := netconf.LoadFile(path)
-	return err == nil && in.Profile.WrapperIn(f) >= 0
+		return host.ReplaceFile(path, content, perm)
+	}}
 }
 
 // strayConfigs returns what a killed run left in the config folder.
 func (in *Installer) strayConfigs() (paths []string) {
 	for _, name := range netconf.OwnNames {
-		paths = append(paths, beside(filepath.Join(in.Dirs.Conf, name), ".tmp")...)
+		paths = append(paths, beside(filepath.Join(in.Runtime.Conf, name), ".tmp")...)
 	}
 	return paths
 }
 
-func (in *Installer) binary() string { return filepath.Join(in.Dirs.Bin, in.Profile.InstallAs+exe) }
-
-func (in *Installer) planBinary() []Step {
-	path := in.binary()
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return append([]Step{write(path, in.Self)}, removals(strayBinaries(path))...)
-	case in.isCurrent(path, info):
-		return removals(strayBinaries(path))
-	}
-	return append(removals(strayBinaries(path)), upgrade(path, in.Self)...)
-}
-
-// isCurrent spares --watch from reading the whole binary every second.
-func (in *Installer) isCurrent(path string, info os.FileInfo) bool {
-	if in.current != nil && in.current.Size() == info.Size() && in.current.ModTime().Equal(info.ModTime()) {
-		return true
-	}
-	if have, _ := os.ReadFile(path); !bytes.Equal(have, in.Self) {
-		return false
-	}
-	in.current = info
-	return true
-}
+func (in *Installer) binary() string { return filepath.Join(in.Runtime.Bin, in.Profile.InstallAs+exe) }

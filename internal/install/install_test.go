@@ -48,15 +48,13 @@ func (n node) write(name, content string) {
 
 func (n node) installer(program string, options Options) *Installer {
 	dirs := netconf.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
-	return &Installer{Profile: profile.Calico, Dirs: dirs, Self: []byte(program), Options: options}
+	return &Installer{Profile: profile.Calico, Runtime: netconf.Runtime{Dirs: dirs, MaxConfigs: 1}, Self: NewProgram(strings.NewReader(program), int64(len(program))), Options: &options}
 }
 
 func (n node) do(plan Plan, err error) {
 	n.t.Helper()
 	n.must(err)
-	for _, step := range plan.Steps {
-		n.must(step.Do())
-	}
+	n.must(plan.Apply(func(Step) {}))
 }
 
 func (n node) files() map[string]string {
@@ -92,9 +90,9 @@ func (n node) ours() string {
 
 func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
 	n := newNode(t)
-	n.do(n.installer("v1", Options{Observe: true, NodeIP: "192.0.2.1"}).Install())
+	n.do(n.installer("v1", Options{Observe: true, NodeIP: "192.0.2.1"}).Plan())
 	const want = `{"name":"k8s","cniVersion":"1.0.0","disableCheck":true,"plugins":[{"type":"hnsgate-calico","vxlan_vni":9007199254740993,"capabilities":{"dns":true},` +
-		`"readiness":{"source":"ROOT/conf/10-calico.conflist","timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1"}},{"type":"portmap"}]}`
+		`"readiness":{"source":"ROOT/conf/10-calico.conflist","timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1"}},{"type":"portmap"}],"hnsgate/chainedInSource":["portmap"]}`
 	if n.ours() != want || n.files()["conf/10-calico.conflist"] != theirs {
 		t.Errorf("got %s", n.ours())
 	}
@@ -103,7 +101,7 @@ func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
 func TestFlagsAreDeclarativeAndOtherSettingsSurvive(t *testing.T) {
 	n := newNode(t)
 	n.write("conf/00-hnsgate.conflist", `{"plugins": [{"type": "hnsgate-calico", "readiness": {"timeout": 0, "onTimeout": "delegate", "skip": ["boot"]}}]}`)
-	n.do(n.installer("v1", Options{Interface: "E*"}).Install())
+	n.do(n.installer("v1", Options{Interface: "E*"}).Plan())
 	if !strings.Contains(n.ours(), `"readiness":{"skip":["boot"],"source":"ROOT/conf/10-calico.conflist","interface":"E*"}`) {
 		t.Errorf("got %s", n.ours())
 	}
@@ -112,9 +110,9 @@ func TestFlagsAreDeclarativeAndOtherSettingsSurvive(t *testing.T) {
 func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
 	n := newNode(t)
 	for _, name := range []string{"00-calico.conf", "0-calico.conf", "0-0-a.conf"} {
-		n.do(n.installer("v1", Options{}).Install())
+		n.do(n.installer("v1", Options{}).Plan())
 		n.write("conf/"+name, `{"name": "k8s", "type": "calico"}`)
-		n.do(n.installer("v1", Options{}).Install())
+		n.do(n.installer("v1", Options{}).Plan())
 		paths, _ := netconf.List(filepath.Join(n.root, "conf"))
 		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], netconf.IsOwn) {
 			t.Errorf("%s: the folder has %q", name, paths)
@@ -124,9 +122,9 @@ func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
 
 func TestKilledAtAnyStep(t *testing.T) {
 	install := func(program string) func(node) (Plan, error) {
-		return func(n node) (Plan, error) { return n.installer(program, Options{}).Install() }
+		return func(n node) (Plan, error) { return n.installer(program, Options{}).Plan() }
 	}
-	uninstall := func(n node) (Plan, error) { return n.installer("", Options{}).Uninstall() }
+	uninstall := func(n node) (Plan, error) { return n.installer("", Options{}).PlanRemoval() }
 	for name, tc := range map[string]struct {
 		installed bool
 		run       func(node) (Plan, error)
@@ -176,13 +174,14 @@ func TestRefusals(t *testing.T) {
 		{"conf/10-calico.conflist", strings.Replace(theirs, "calico", "calico-win", 1), "names calico-win already"},
 		{"conf/00-hnsgate.conflist", `{"type": "hnsgate-calico", "readiness": {"skip": ["bot"]}}`, `the nearest valid one is "boot"`},
 		{"conf/10-calico.conflist", "", "there is no CNI config"},
+		{"conf/10-calico.conflist", `{"a":` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000) + "}", "nested over 32 levels"},
 		{"bin/calico" + exe, "", "the real plugin is absent"},
 	} {
 		n := newNode(t)
 		if n.write(tc.file, tc.content); tc.content == "" {
 			n.must(os.Remove(filepath.Join(n.root, tc.file)))
 		}
-		_, err := n.installer("v1", Options{}).Install()
+		_, err := n.installer("v1", Options{}).Plan()
 		if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
 		}
@@ -191,10 +190,11 @@ func TestRefusals(t *testing.T) {
 
 func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
 	n := newNode(t)
-	n.do(n.installer("v1", Options{}).Install())
+	n.do(n.installer("v1", Options{}).Plan())
 	n.must(os.RemoveAll(filepath.Join(n.root, "bin")))
 	n.write("bin/other", "")
-	plan, err := n.installer("v1", Options{}).Install()
+	n.write("conf/10-calico.conflist", "{")
+	plan, err := n.installer("v1", Options{}).Plan()
 	if n.do(plan, nil); err == nil || n.runs() != "v1" {
 		t.Errorf("got %v", err)
 	}
@@ -203,7 +203,7 @@ func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
 func TestUninstallKeepsABinaryThatAnEditedConfigNeeds(t *testing.T) {
 	n := newNode(t)
 	n.write("conf/05-mine.conf", `{"name": "k8s", "type": "hnsgate-calico"}`)
-	if _, err := n.installer("", Options{}).Uninstall(); err == nil || !strings.Contains(err.Error(), "05-mine.conf names calico-win") {
+	if _, err := n.installer("", Options{}).PlanRemoval(); err == nil || !strings.Contains(err.Error(), "05-mine.conf names calico-win") {
 		t.Errorf("got %v", err)
 	}
 }

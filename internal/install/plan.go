@@ -1,6 +1,7 @@
 package install
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,41 +9,46 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
-// On Windows a file cannot be replaced in the moment that the runtime or a virus scanner reads it.
-const (
-	triesPerStep = 10
-	betweenTries = 100 * time.Millisecond
-)
-
-// Plan is what a run would change. It has no steps if all is as it should be.
+// Plan is what a run would change, and what it found. It has no steps if all is as it should be.
 type Plan struct {
-	Steps   []Step
-	Warning string
+	Steps    []Step
+	Warnings []string
+
+	Ours     Installed
+	IsActive bool           // install wrote Ours, and containerd loads it
+	Source   netconf.File   // what containerd would load without Ours; zero if it could load none
+	Settings jsonobj.Object // the readiness block once the steps are done
 }
 
-// Step is one atomic change.
+// Step is one change that leaves the node working.
 type Step struct {
 	Description string
 	change      func() error
 }
 
-// Do makes the change.
-func (s Step) Do() error {
-	err := s.change()
-	for try := 1; err != nil && try < triesPerStep; try++ {
-		time.Sleep(betweenTries)
-		err = s.change()
-	}
-	if err != nil {
-		return fmt.Errorf("cannot %s: %w", s.Description, err)
+// Apply takes the steps, and tells done of each. The caller holds the [Lock].
+func (p Plan) Apply(done func(Step)) error {
+	for _, step := range p.Steps {
+		if err := step.change(); err != nil {
+			return fmt.Errorf("cannot %s: %w", step.Description, err)
+		}
+		done(step)
 	}
 	return nil
 }
 
-func write(path string, program []byte) Step {
-	return Step{"write " + path, func() error { return host.ReplaceFile(path, program, 0o755) }}
+// Lock is held from the making of a plan to its last step, so that changes that
+// race are made one after the other.
+func Lock(ctx context.Context, m host.Machine, patience time.Duration) (unlock func(), err error) {
+	unlock, ok := m.Lock(ctx, "install", patience)
+	if !ok {
+		return nil, fmt.Errorf("another hnsgate has been changing the installation for over %s", patience)
+	}
+	return unlock, nil
 }
 
 func removal(path string) Step {

@@ -2,67 +2,64 @@ package install
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
-// Options are the settings that install's flags govern. Empty means the default.
-type Options struct {
-	Observe                    bool
-	Timeout, NodeIP, Interface string
+// chainKey lists, in our config, the plugins after the wrapped one that came from the
+// source. That tells one which the source has since dropped from one which another
+// installer has appended. It is absent if there are none.
+const chainKey = "hnsgate/chainedInSource"
+
+var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "no real config is like that: mend it"}
+
+// Installed is the config of an earlier installation. It is zero if there is none.
+type Installed struct {
+	netconf.File
+	Index    int            // of the wrapped entry
+	Settings jsonobj.Object // its readiness block
+	Source   string         // empty if it was not install that wrote it
 }
 
-// Check returns the error that a plugin call would give for these settings.
-func (o Options) Check(w profile.Profile) error {
-	_, err := check.Parse(nil, w, jsonobj.Object{}.With("readiness", o.apply(nil).Bytes()).Bytes(), nil)
-	return err
-}
-
-// apply sets or clears the keys that have flags, and keeps any others.
-func (o Options) apply(readiness jsonobj.Object) jsonobj.Object {
-	onTimeout := ""
-	if o.Observe {
-		o.Timeout, onTimeout = cmp.Or(o.Timeout, "0s"), "delegate"
+func (in *Installer) findOurs(own []string) Installed {
+	for _, path := range own {
+		f, _ := netconf.LoadFile(path)
+		if i := in.Profile.WrapperIn(f); i >= 0 {
+			ours := Installed{File: f, Index: i, Settings: f.Entries[i].Object("readiness")}
+			if string(ours.Settings.Get("gateOnly")) != "true" {
+				ours.Source = ours.Settings.Text("source")
+			}
+			return ours
+		}
 	}
-	for _, setting := range [][2]string{{"timeout", o.Timeout}, {"onTimeout", onTimeout}, {"nodeIP", o.NodeIP}, {"interface", o.Interface}} {
-		readiness = set(readiness, setting[0], setting[1])
-	}
-	return readiness
-}
-
-func set(o jsonobj.Object, key, value string) jsonobj.Object {
-	if value == "" {
-		return o.Without(key)
-	}
-	return o.WithText(key, value)
+	return Installed{}
 }
 
 // render returns our conflist and its readiness block. The list is the source's,
 // with one entry wrapped. That entry keeps a copy of the source's keys: the
 // runtime reads capabilities from it, and DEL falls back on it.
-func (in *Installer) render(source netconf.File, index int, own []string) (content, settings []byte, err error) {
+func (in *Installer) render(source netconf.File, index int, ours Installed) (content []byte, settings jsonobj.Object, err error) {
 	entry := source.Entries[index]
-	plugin := netconf.Type(entry)
-	if plugin == in.Profile.Plugins[0] {
+	plugin, wrapper := netconf.Type(entry), in.Profile.InstallAs
+	if plugin == in.Profile.Plugins[0] && !strings.EqualFold(in.lastSettings.Text("plugin"), plugin) {
 		plugin = ""
 	}
-	readiness := in.settingsIn(own).WithText("source", source.Path).Without("gateOnly")
-	var block bytes.Buffer
-	if err := json.Compact(&block, in.Options.apply(set(readiness, "plugin", plugin)).Bytes()); err != nil {
-		return nil, nil, err
+	settings = set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
+	if in.Options != nil {
+		settings = in.Options.apply(settings)
+		if _, err := check.Parse(nil, in.Profile, jsonobj.Object{}.With("readiness", settings.Bytes()).Bytes(), nil); err != nil {
+			return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err), "mend it, or run uninstall first"}
+		}
+	} else if ours.Path != "" { // no binary is being put in place
+		wrapper = ours.Entries[ours.Index].Text("type")
 	}
-	settings = block.Bytes()
-	entry = entry.WithText("type", in.Profile.InstallAs).With("readiness", settings)
-	if _, err := check.Parse(nil, in.Profile, entry.Bytes(), nil); err != nil {
-		return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Dirs.Conf, err), "mend it, or run uninstall first"}
-	}
+	entry = entry.WithText("type", wrapper).With("readiness", settings.Bytes())
 
 	top, entries := source.Top, slices.Clone(source.Entries)
 	if !source.IsList {
@@ -70,19 +67,39 @@ func (in *Installer) render(source netconf.File, index int, own []string) (conte
 		entry = entry.Without("name", "cniVersion")
 	}
 	entries[index] = entry
+	var chained []string
+	for _, e := range entries[index+1:] {
+		chained = append(chained, netconf.Type(e))
+	}
+	if top = top.With("plugins", jsonobj.List(append(entries, ours.appended(source)...))); chained != nil {
+		top = top.WithTexts(chainKey, chained)
+	}
 	var out bytes.Buffer
-	err = json.Indent(&out, top.With("plugins", jsonobj.List(entries)).Bytes(), "", "  ")
+	if err = json.Indent(&out, top.Bytes(), "", "  "); out.Len() >= netconf.MaxFileSize {
+		err = errTooLarge
+	}
 	return append(out.Bytes(), '\n'), settings, err
 }
 
-// settingsIn returns the readiness block of an earlier installation, so that
-// keys that were added by hand survive.
-func (in *Installer) settingsIn(own []string) jsonobj.Object {
-	for _, path := range own {
-		f, _ := netconf.LoadFile(path)
-		if i := in.Profile.WrapperIn(f); i >= 0 {
-			return f.Entries[i].Object("readiness")
-		}
+// appended returns the entries that another installer, such as Istio's, has added to ours.
+func (ours Installed) appended(source netconf.File) (entries []jsonobj.Object) {
+	if ours.Source == "" {
+		return nil
 	}
-	return nil
+	var fromSource []string
+	_ = json.Unmarshal(ours.Top.Get(chainKey), &fromSource) // absent is none
+	for _, e := range source.Entries {
+		fromSource = append(fromSource, netconf.Type(e))
+	}
+	return slices.DeleteFunc(slices.Clone(ours.Entries[ours.Index+1:]), func(e jsonobj.Object) bool { return slices.Contains(fromSource, netconf.Type(e)) })
+}
+
+// inStep reports whether ours says what content does. The first release wrote no
+// chainKey: install adds it, but it is no reason to make a pod start again.
+func (in *Installer) inStep(ours Installed, content []byte) bool {
+	if jsonobj.Equal(ours.Data, content) {
+		return true
+	}
+	wanted, _ := jsonobj.Parse(content) // render has made it
+	return in.Options == nil && ours.Top.Get(chainKey) == nil && jsonobj.Equal(ours.Data, wanted.Without(chainKey).Bytes())
 }

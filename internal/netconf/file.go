@@ -10,8 +10,18 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
-// MaxFileSize is the largest config file that is read. Real ones are a few KiB.
-const MaxFileSize = 1 << 20
+// The limits of a config file. Real ones are a few KiB, and 8 levels deep.
+const (
+	MaxFileSize = 1 << 20
+	maxDepth    = 32
+)
+
+var errTooDeep = fmt.Errorf("it is nested over %d levels deep", maxDepth)
+
+// OverLimit reports whether a file was refused for a limit that containerd does not have.
+func OverLimit(err error) bool {
+	return errors.Is(err, errTooDeep) || errors.Is(err, textfile.ErrTooLarge)
+}
 
 // File is a CNI config file, a list or a single entry.
 type File struct {
@@ -19,6 +29,7 @@ type File struct {
 	Top     jsonobj.Object
 	Entries []jsonobj.Object
 	IsList  bool
+	Data    []byte // in UTF-8
 	SavedAs string // its encoding, if that is not plain UTF-8
 }
 
@@ -38,8 +49,12 @@ func LoadFile(path string) (File, error) {
 // parseFile reads the content of a config file.
 func parseFile(data []byte) (f File, err error) {
 	data, f.SavedAs = textfile.Decode(data)
+	f.Data = data
 	if f.Top, err = jsonobj.Parse(data); err != nil {
 		return f, err
+	}
+	if jsonobj.Depth(data) > maxDepth {
+		return f, errTooDeep
 	}
 	list := f.Top.Get("plugins")
 	if f.IsList = list != nil; !f.IsList {

@@ -2,16 +2,12 @@ package netconf
 
 import (
 	"cmp"
+	"fmt"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 // Dirs are the runtime's two CNI folders.
@@ -19,63 +15,86 @@ type Dirs struct {
 	Conf, Bin string
 }
 
-// Detect fills in the folders that are not given. It takes the first known pair
-// that holds a config, or failing that the first whose config folder exists.
-func Detect(given Dirs) Dirs {
-	known := candidates()
-	found := known[len(known)-1]
-	for _, fits := range []func(Dirs) bool{
-		func(d Dirs) bool { return samePath(d.Conf, given.Conf) || samePath(d.Bin, given.Bin) },
-		func(d Dirs) bool { paths, _ := List(d.Conf); return len(paths) > 0 },
-		func(d Dirs) bool { _, err := os.Stat(d.Conf); return err == nil },
-	} {
-		if i := slices.IndexFunc(known, fits); i >= 0 {
-			found = known[i]
-			break
-		}
-	}
-	return Dirs{Conf: host.Abs(cmp.Or(given.Conf, found.Conf)), Bin: host.Abs(cmp.Or(given.Bin, found.Bin))}
+// Runtime is how a container runtime on this node is set up.
+type Runtime struct {
+	Dirs
+	From       string // where Dirs came from, for people
+	IsKnown    bool   // the runtime's own config gave them, and they are no guess
+	IsDocker   bool
+	MaxConfigs int       // max_conf_num: how many configs a pod is attached to; under 1 means all
+	ProgramDir string    // where its programs are, if that is known
+	Fault      error     // in reading its config
+	Rivals     []Runtime // others that are as likely to be the one in use
+	Others     []Runtime // all others whose config folder holds a config
+
+	evidence evidence
 }
 
-func candidates() []Dirs {
-	if runtime.GOOS != "windows" {
-		defaults := Dirs{"/etc/cni/net.d", "/opt/cni/bin"}
-		return append(configured("/etc/containerd/config.toml", defaults), defaults)
-	}
-	containerd := filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), "containerd")
-	defaults := Dirs{containerd + `\cni\conf`, containerd + `\cni\bin`}
-	return slices.Concat(
-		[]Dirs{{`C:\var\lib\rancher\rke2\agent\etc\cni`, `C:\var\lib\rancher\rke2\bin`}}, // RKE2 brings its own containerd
-		configured(containerd+`\config.toml`, defaults),
-		[]Dirs{
-			{`C:\etc\cni\net.d`, `C:\opt\cni\bin`}, // kubeadm, Calico's operator
-			{`C:\k\cni\config`, `C:\k\cni`},        // Calico by hand, OpenShift
-			defaults,
-		})
+// evidence is how likely a runtime is to be the one in use.
+type evidence int
+
+const (
+	usualPlace evidence = iota // some deployments keep their folders there
+	onDisk
+	registered // as a service
+	running
+)
+
+// AttachesTwice reports whether the runtime would load both hnsgate's config and its source.
+func (r Runtime) AttachesTwice() bool { return r.MaxConfigs != 1 }
+
+// HasConfig reports whether the config folder holds a config.
+func (r Runtime) HasConfig() bool {
+	paths, _ := List(r.Conf)
+	return len(paths) > 0
 }
 
-// configured picks the CNI folders out of containerd's config.
-func configured(path string, defaults Dirs) []Dirs {
-	var file struct {
-		Plugins map[string]struct {
-			CNI struct {
-				ConfDir string   `toml:"conf_dir"`
-				BinDir  string   `toml:"bin_dir"`
-				BinDirs []string `toml:"bin_dirs"`
-			}
-		}
-	}
-	data, _ := textfile.Read(path, MaxFileSize)
-	text, _ := textfile.Decode(data)
-	_ = toml.Unmarshal(text, &file) // what cannot be read names no folder
-	for _, plugin := range file.Plugins {
-		if conf, bin := plugin.CNI.ConfDir, cmp.Or(plugin.CNI.BinDir, cmp.Or(plugin.CNI.BinDirs...)); conf+bin != "" {
-			return []Dirs{{cmp.Or(conf, defaults.Conf), cmp.Or(bin, defaults.Bin)}}
-		}
-	}
-	return nil
+// Detect finds the runtime that is in use. Folders that are given overrule it.
+func Detect(m host.Machine, given Dirs) Runtime {
+	processes, _ := m.Processes() // without them, services and files decide
+	return choose(candidates(processes), given)
 }
 
-func samePath(a, b string) bool {
-	return b != "" && strings.EqualFold(host.Abs(a), host.Abs(b))
+// choose goes by the evidence, then by which config folder holds a config, then by which exists.
+func choose(all []Runtime, given Dirs) Runtime {
+	left := slices.Clone(all)
+	keep := func(fits func(Runtime) bool) bool {
+		found := slices.ContainsFunc(left, fits)
+		if found {
+			left = slices.DeleteFunc(left, func(r Runtime) bool { return !fits(r) })
+		}
+		return found
+	}
+	_ = keep(func(r Runtime) bool { return host.SamePath(r.Conf, given.Conf) }) || keep(func(r Runtime) bool { return host.SamePath(r.Bin, given.Bin) })
+	strongest := slices.MaxFunc(left, func(a, b Runtime) int { return cmp.Compare(a.evidence, b.evidence) }).evidence
+	keep(func(r Runtime) bool { return r.evidence == strongest })
+	inUse := keep(Runtime.HasConfig)
+	if !inUse && !keep(func(r Runtime) bool { _, err := os.Stat(r.Conf); return err == nil }) {
+		left = left[len(left)-1:]
+	}
+
+	chosen := left[0]
+	if given.Conf != "" {
+		if !host.SamePath(chosen.Conf, given.Conf) { // its settings are for another folder
+			chosen = Runtime{Dirs: chosen.Dirs, MaxConfigs: 1}
+		}
+		chosen.From = "--conf-dir"
+	} else {
+		elsewhere := func(r Runtime) bool { return !host.SamePath(r.Conf, chosen.Conf) && r.HasConfig() }
+		chosen.Rivals = slices.DeleteFunc(left, func(r Runtime) bool { return !elsewhere(r) })
+		chosen.Others = slices.DeleteFunc(all, func(r Runtime) bool { return !elsewhere(r) })
+	}
+	chosen.Dirs = Dirs{Conf: host.Abs(cmp.Or(given.Conf, chosen.Conf)), Bin: host.Abs(cmp.Or(given.Bin, chosen.Bin))}
+	return chosen
+}
+
+// ListRuntimes names each one's config folder, and where that came from.
+func ListRuntimes(runtimes []Runtime) string {
+	var names []string
+	for i, r := range runtimes {
+		if !slices.ContainsFunc(runtimes[:i], func(earlier Runtime) bool { return host.SamePath(earlier.Conf, r.Conf) }) {
+			names = append(names, fmt.Sprintf("%s (%s)", host.Abs(r.Conf), r.From))
+		}
+	}
+	return strings.Join(names, " and ")
 }

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -19,6 +20,10 @@ type Condition struct {
 	Given   netconf.Dirs // the folders that are not to be detected
 	Network string       // only this network
 	IP      netip.Prefix // on the bound adapter; without Network only this, on any adapter
+	// Gone turns it round: the network does not exist, and no adapter holds the IP.
+	Gone bool
+	// Stable is how long it must have held, in every look.
+	Stable time.Duration
 }
 
 // Await waits for the condition, and calls progress whenever the verdict names another check.
@@ -29,30 +34,47 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 	var (
 		subject check.Subject
 		fault   error
+		since   time.Time // when the looks began to pass
 	)
 	look := func(ctx context.Context, limits check.Limits) *check.Look {
 		if subject.Checks == nil { // a script may run before the distribution has written its config
-			dirs := netconf.Detect(c.Given)
+			dirs := netconf.Detect(c.Machine, c.Given).Dirs
 			if subject, fault = c.subject(ctx, dirs); fault != nil {
 				cancel()
 			}
 			if subject.Checks == nil {
-				return c.noConfig(dirs)
+				return check.Subject{Machine: c.Machine, Profile: c.Profile}.NoConfig(dirs.Conf)
 			}
 		}
-		return subject.Look(ctx, limits)
+		look := subject.Look(ctx, limits)
+		if !look.Ready() {
+			since = time.Time{}
+		} else if since = cmp.Or(since, time.Now()); time.Since(since) < c.Stable {
+			r := check.Fail(check.Missing, fmt.Sprintf("it holds, but has not yet done so for %s", c.Stable), "give it more time")
+			r.Check = "stable"
+			return subject.LookWith(r)
+		}
+		return look
+	}
+	record := func(look *check.Look) {
+		if c.Network == "" || look.Needs.Boot { // a look at less than ADD needs is no pass
+			look.Record(ctx)
+		}
 	}
 	outcome := Until(ctx, Request{Look: look, Began: time.Now(), Timeout: timeout, NotReady: func(look *check.Look, isNew bool) {
-		if look.Record(ctx); isNew && fault == nil {
+		if record(look); isNew && fault == nil {
 			progress(look.Verdict())
 		}
 	}})
-	outcome.Record(ctx)
+	record(outcome.Look)
 	return outcome, fault
 }
 
 // subject has no checks while there is no config to take them from.
 func (c Condition) subject(ctx context.Context, dirs netconf.Dirs) (s check.Subject, err error) {
+	if c.Gone {
+		return check.Subject{Machine: c.Machine, Checks: check.Gone, Needs: profile.Needs{Network: c.Network, Link: c.Network, NodeIP: c.IP}}, nil
+	}
 	found := check.Find(c.Machine, c.Profile, dirs)
 	if c.Network == "" && !c.IP.IsValid() {
 		if found.Fault != nil {
@@ -73,10 +95,4 @@ func (c Condition) subject(ctx context.Context, dirs netconf.Dirs) (s check.Subj
 		s.Needs.NodeIP, s.Needs.NodeIPGiven = c.IP, true
 	}
 	return s, nil
-}
-
-func (c Condition) noConfig(dirs netconf.Dirs) *check.Look {
-	r := check.Fail(check.Missing, fmt.Sprintf("there is no usable config for %s in %s", c.Profile.Plugins[0], dirs.Conf), "run doctor, or pass --conf-dir or --network")
-	r.Check = check.Source
-	return check.Subject{Machine: c.Machine, Needs: profile.Needs{Files: []string{dirs.Conf}}}.LookWith(r)
 }

@@ -1,0 +1,32 @@
+# Prometheus alert rules for the file that install --metrics-file keeps.
+groups:
+  - name: hnsgate
+    rules:
+      - alert: WindowsPodNetworkNotReady
+        expr: hnsgate_failing_check == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The check {{ $labels.check }} has failed on {{ $labels.instance }} for five minutes.
+      - alert: WindowsPodsCutOff
+        expr: hnsgate_pods_cut_off > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $value }} running pods on {{ $labels.instance }} have no network. doctor names them.'
+      - alert: WindowsPodsKeepLosingTheirNetwork
+        expr: sum without (result) (increase(hnsgate_repairs_total[1h])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Something on {{ $labels.instance }} keeps deleting HNS endpoints.
+      - alert: WindowsCNIPluginFailing
+        expr: increase(hnsgate_plugin_failures_total[10m]) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: The real CNI plugin keeps failing on {{ $labels.instance }}. doctor has its last message.
+      - alert: HnsgateWatcherStopped
+        expr: time() - hnsgate_last_look_timestamp_seconds > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The watcher on {{ $labels.instance }} has stopped, so its other metrics are stale.

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/watcher"
+)
+
+func (c *command) uninstall(ctx context.Context) error {
+	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
+	watch := c.flags.Bool("watch", false, "keep running afterwards, as a DaemonSet's pod must")
+	switch err := c.parse(); {
+	case err != nil:
+		return err
+	case *dryRun && *watch:
+		return usageError{errors.New("--dry-run and --watch exclude each other")}
+	case !*watch:
+		return c.remove(ctx, *dryRun)
+	}
+
+	ctx, stop := untilStopped(ctx)
+	defer stop()
+	if err := c.remove(ctx, false); err != nil {
+		return err
+	}
+	waited := false
+	release, ok := watcher.Claim(ctx, c.machine, watcher.Identity{Program: c.profile.Name, Version: programVersion(), Removes: true}, func(other watcher.Identity) {
+		waited = true
+		c.say(fmt.Sprintf("waiting for the watcher that is already running to end: %s", other))
+	})
+	if !ok {
+		return nil
+	}
+	defer release()
+	if waited { // it has installed again
+		if err := c.remove(ctx, false); err != nil {
+			return err
+		}
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// remove takes out the service first, which would otherwise install again.
+func (c *command) remove(ctx context.Context, dryRun bool) error {
+	unlock, err := install.Lock(ctx, c.machine, lockPatience)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	in := install.Installer{Profile: c.profile, Runtime: c.detect()}
+	logFile := check.Find(c.machine, c.profile, in.Runtime.Dirs).LogFile()
+	plan, err := in.PlanRemoval()
+	if err != nil {
+		return fmt.Errorf("nothing removed: %w", err)
+	}
+	plan.Steps = append(in.PlanServiceRemoval(), plan.Steps...)
+	if other, running := watcher.Running(ctx, c.machine); running && !other.IsService && !other.Removes {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, will install again unless it is stopped", other))
+	}
+	if err := c.carryOut(plan, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun {
+		return err
+	}
+	for _, path := range install.RemoveOldBinaries() {
+		c.say(path + " is still running, and goes at the next reboot")
+	}
+	if len(plan.Steps) > 0 && logFile != "" {
+		c.say("the log, if anything was logged, stays at " + host.Abs(logFile))
+	}
+	return nil
+}

@@ -1,0 +1,20 @@
+package install
+
+import (
+	"context"
+	"errors"
+)
+
+// NeedsService is false: only Windows has the service.
+func NeedsService(string) bool { return false }
+
+// PlanService fails.
+func (*Installer) PlanService([]string) (stop, start []Step, err error) {
+	return nil, nil, errors.New("--service is for Windows; run install --watch under your init system")
+}
+
+// PlanServiceRemoval has nothing to do.
+func (*Installer) PlanServiceRemoval() []Step { return nil }
+
+// RunService fails.
+func RunService(context.Context, func(context.Context)) error { return errors.ErrUnsupported }

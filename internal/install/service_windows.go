@@ -1,0 +1,174 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/svc"
+	"golang.org/x/sys/windows/svc/mgr"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+)
+
+const (
+	serviceName = "hnsgate"
+	// serviceLimit is how long the service gets to start or to stop.
+	serviceLimit = 30 * time.Second
+)
+
+// NeedsService reports whether the bin folder is a link. RKE2's is, and an upgrade
+// moves it, which takes the binary and leaves the config.
+func NeedsService(binDir string) bool { return host.IsLink(binDir) }
+
+// serviceProgram is outside the bin folder, where only administrators can write.
+func (in *Installer) serviceProgram() string {
+	return filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), serviceName, in.Profile.Name+exe)
+}
+
+// hasService reports whether the service is registered, and runs this one of the two binaries.
+func (in *Installer) hasService() bool {
+	line := host.ServiceCommandLine(serviceName)
+	return line != nil && host.SamePath(line[0], in.serviceProgram())
+}
+
+// PlanService plans for the service to run this program with these arguments. The
+// steps that stop an earlier one come before all other changes, or it would undo them.
+func (in *Installer) PlanService(args []string) (stop, start []Step, err error) {
+	path := in.serviceProgram()
+	line, have := append([]string{path}, args...), host.ServiceCommandLine(serviceName)
+	if slices.Equal(have, line) && in.Self.isAt(path) {
+		if !serviceIs(svc.Running) {
+			start = []Step{startService}
+		}
+		return nil, start, nil
+	}
+	if have != nil {
+		stop = []Step{stopService}
+	}
+	if !in.Self.isAt(path) {
+		start = append(removals([]string{path}), Step{"write " + path, func() error {
+			return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), in.Self.write(path).change())
+		}})
+	}
+	register := Step{fmt.Sprintf("register the service %s, as %s", serviceName, windows.ComposeCommandLine(line)), func() error { return registerService(line) }}
+	return stop, append(start, register, startService), nil
+}
+
+// PlanServiceRemoval plans the removal of the service and its copy of the program.
+func (in *Installer) PlanServiceRemoval() (steps []Step) {
+	if in.hasService() {
+		steps = []Step{stopService, {"remove the service " + serviceName, func() error { return withService((*mgr.Service).Delete) }}}
+	}
+	if path := in.serviceProgram(); removals([]string{path}) != nil {
+		steps = append(steps, Step{"remove " + path, func() error {
+			err := discard(path)
+			_ = os.Remove(filepath.Dir(path)) // unless the other binary is in it
+			return err
+		}})
+	}
+	return steps
+}
+
+func withService(use func(*mgr.Service) error) error {
+	manager, err := mgr.Connect()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = manager.Disconnect() }()
+	service, err := manager.OpenService(serviceName)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = service.Close() }()
+	return use(service)
+}
+
+func serviceIs(state svc.State) bool {
+	var status svc.Status
+	return withService(func(s *mgr.Service) (err error) {
+		status, err = s.Query()
+		return err
+	}) == nil && status.State == state
+}
+
+// bringService asks for a state, and again until the service is in it: one that is
+// in the middle of another change refuses.
+func bringService(to svc.State, request func(*mgr.Service) error) (err error) {
+	for began := time.Now(); !serviceIs(to); time.Sleep(100 * time.Millisecond) {
+		if errors.Is(err, fs.ErrPermission) || time.Since(began) > serviceLimit {
+			return cmp.Or(err, fmt.Errorf("it has not done so in %s", serviceLimit))
+		}
+		err = withService(request)
+	}
+	return nil
+}
+
+var startService = Step{"start the service " + serviceName, func() error {
+	return bringService(svc.Running, func(s *mgr.Service) error { return s.Start() })
+}}
+
+var stopService = Step{"stop the service " + serviceName, func() error {
+	return bringService(svc.Stopped, func(s *mgr.Service) error {
+		_, err := s.Control(svc.Stop)
+		return err
+	})
+}}
+
+func registerService(line []string) error {
+	config := mgr.Config{
+		ServiceType: windows.SERVICE_WIN32_OWN_PROCESS, StartType: mgr.StartAutomatic, ErrorControl: mgr.ErrorNormal,
+		BinaryPathName: windows.ComposeCommandLine(line), DisplayName: serviceName,
+		Description: "Keeps the hnsgate CNI wrapper installed, and reports on the pod network.",
+	}
+	if host.ServiceCommandLine(serviceName) == nil {
+		manager, err := mgr.Connect()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = manager.Disconnect() }()
+		service, err := manager.CreateService(serviceName, line[0], config, line[1:]...)
+		if err != nil {
+			return err
+		}
+		_ = service.Close()
+	}
+	return withService(func(s *mgr.Service) error {
+		const forgetFailuresAfter = 24 * 60 * 60 // seconds
+		err := windows.ChangeServiceConfig(s.Handle, config.ServiceType, config.StartType, config.ErrorControl,
+			windows.StringToUTF16Ptr(config.BinaryPathName), nil, nil, nil, nil, nil, nil)
+		// The last action repeats for every further failure.
+		return cmp.Or(err, s.SetRecoveryActions([]mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: 5 * time.Second}}, forgetFailuresAfter))
+	})
+}
+
+// RunService runs work as the service, until Windows asks it to stop.
+func RunService(ctx context.Context, work func(context.Context)) error {
+	return svc.Run(serviceName, serviceHandler(func(requests <-chan svc.ChangeRequest, status chan<- svc.Status) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		go func() {
+			for request := range requests {
+				if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown {
+					stop()
+				}
+			}
+		}()
+		status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
+		work(ctx)
+	}))
+}
+
+type serviceHandler func(<-chan svc.ChangeRequest, chan<- svc.Status)
+
+func (h serviceHandler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (specific bool, exitCode uint32) {
+	h(requests, status)
+	return false, 0
+}

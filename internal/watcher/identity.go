@@ -1,0 +1,63 @@
+package watcher
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+)
+
+// lockName is also that of the volatile text that says who holds the lock.
+const lockName = "watcher"
+
+// Identity is how a watcher is known to other commands.
+type Identity struct {
+	PID              int
+	Program, Version string
+	Flags            []string // those that decide what is installed
+	IsService        bool
+	Removes          bool // it is uninstall --watch
+}
+
+func (id Identity) String() string {
+	command := []string{id.Program, "install --watch"}
+	if id.IsService {
+		command[1] = "install --service"
+	} else if id.Removes {
+		command[1] = "uninstall --watch"
+	}
+	return fmt.Sprintf("process %d (%s)", id.PID, strings.Join(append(command, id.Flags...), " "))
+}
+
+// Running returns the node's watcher, if it has one.
+func Running(ctx context.Context, m host.Machine) (id Identity, ok bool) {
+	if unlock, free := m.Lock(ctx, lockName, 0); free {
+		unlock()
+		return id, false
+	}
+	_ = json.Unmarshal([]byte(m.VolatileText(lockName)), &id) // it is running even if it could not say who it is
+	return id, true
+}
+
+// Claim makes this process the node's one watcher. If there is another it calls
+// waiting, and waits for that to end. ok is false if ctx ends first.
+func Claim(ctx context.Context, m host.Machine, self Identity, waiting func(other Identity)) (release func(), ok bool) {
+	// The first wait only outlasts another command's call of Running.
+	if release, ok = m.Lock(ctx, lockName, 200*time.Millisecond); !ok {
+		if other, running := Running(ctx, m); running && ctx.Err() == nil {
+			waiting(other)
+		}
+		if release, ok = m.Lock(ctx, lockName, math.MaxInt64); !ok {
+			return nil, false
+		}
+	}
+	self.PID = os.Getpid()
+	text, _ := json.Marshal(self)
+	_ = m.SetVolatileText(lockName, string(text)) // without it other commands cannot name this one
+	return release, true
+}

@@ -1,0 +1,73 @@
+package watcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/install"
+)
+
+const (
+	// The folders are polled. A watch on one would not see the link to it move.
+	mendInterval   = time.Second
+	detectInterval = 5 * time.Second
+	// A step that fails touches the config folder, which makes containerd reload. So
+	// the pause before the same plan is tried again doubles, up to this.
+	maxMendPause = time.Minute
+)
+
+type mender struct {
+	*Watcher
+	detected time.Time
+	problem  problem
+	settled  bool // it has said that all is in place
+
+	failed  string // the first step of the plan that failed
+	pause   time.Duration
+	retryAt time.Time
+}
+
+func (m *mender) mend(ctx context.Context) {
+	if time.Since(m.detected) >= detectInterval || m.problem.last != "" && m.failed == "" {
+		m.Installer.Runtime, m.detected = m.Detect(), time.Now()
+		m.mu.Lock()
+		m.dirs = m.Installer.Runtime.Dirs
+		m.mu.Unlock()
+	}
+	plan, err := m.Installer.Plan()
+	if len(plan.Steps) == 0 {
+		m.failed = ""
+	} else if plan.Steps[0].Description == m.failed && time.Now().Before(m.retryAt) {
+		return
+	} else if plan, err = m.apply(ctx); ctx.Err() != nil {
+		return
+	}
+	if m.problem.is(m.Watcher, err); err == nil && !m.settled && len(plan.Steps) == 0 {
+		m.tell(eventlog.Noted, "installed as %s", plan.Ours.Path)
+	}
+	m.settled = err == nil
+}
+
+func (m *mender) apply(ctx context.Context) (install.Plan, error) {
+	unlock, err := install.Lock(ctx, m.Machine, time.Minute)
+	if err != nil {
+		return install.Plan{}, err
+	}
+	defer unlock()
+	plan, refusal := m.Installer.Plan() // another process may have been first
+	next := 0
+	if err := plan.Apply(func(step install.Step) { next++; m.tell(eventlog.Mended, "done: %s", step.Description) }); err != nil {
+		if m.failed != plan.Steps[next].Description {
+			m.failed, m.pause = plan.Steps[next].Description, mendInterval
+		}
+		m.pause = min(2*m.pause, maxMendPause)
+		m.retryAt = time.Now().Add(m.pause)
+		return plan, err
+	}
+	m.failed = ""
+	for _, warning := range plan.Warnings {
+		m.tell(eventlog.Noted, "warning: %s", warning)
+	}
+	return plan, refusal
+}

@@ -1,0 +1,84 @@
+package watcher
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+)
+
+// totals count from the watcher's start.
+type totals struct {
+	waits          map[string]int // by the log's msg
+	waited         time.Duration
+	pluginFailures int
+}
+
+func (t *totals) add(e eventlog.Event) {
+	if e.Reason == eventlog.PluginFailed && e.Verb == "ADD" {
+		t.pluginFailures++
+	}
+	if !e.EndsAWait() {
+		return
+	}
+	outcome := strings.ReplaceAll(e.Msg, " ", "_")
+	if e.Msg == eventlog.Delegated && e.IsSilence() {
+		outcome = "could_not_tell"
+	}
+	t.waits[outcome]++
+	t.waited += time.Duration(max(e.WaitedMs, 0)) * time.Millisecond
+}
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// metrics returns Prometheus's text format. Its client library would add megabytes to every pod's start.
+func (t *totals) metrics(version string, s state) string {
+	var b strings.Builder
+	var name string
+	family := func(suffix, kind, help string) {
+		name = "hnsgate_" + suffix
+		fmt.Fprintf(&b, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+	}
+	sample := func(value float64, labels ...string) { // names and values in turn
+		var pairs []string
+		for pair := range slices.Chunk(labels, 2) {
+			pairs = append(pairs, pair[0]+`="`+labelEscaper.Replace(strings.ToValidUTF8(pair[1], "?"))+`"`)
+		}
+		set := strings.TrimSuffix("{"+strings.Join(pairs, ",")+"}", "{}")
+		fmt.Fprintf(&b, "%s%s %s\n", name, set, strconv.FormatFloat(value, 'f', -1, 64))
+	}
+
+	family("info", "gauge", "The version, and whether it is observing, enforcing or not installed.")
+	sample(1, "version", version, "mode", s.mode)
+	family("ready", "gauge", "Whether every readiness check held in the last look.")
+	if s.verdict.Passes() {
+		sample(1)
+	} else {
+		sample(0)
+		family("failing_check", "gauge", "The first check that did not hold.")
+		sample(1, "check", s.verdict.Check, "reason", string(s.verdict.Reason))
+	}
+	family("last_look_timestamp_seconds", "gauge", "When the last look ended.")
+	sample(float64(s.at.Unix()))
+	if s.podsKnown {
+		family("pods_cut_off", "gauge", "Running pods that have lost their endpoint.")
+		sample(float64(len(s.cutOff)))
+	}
+	family("waits_total", "counter", "ADDs that did not find the node ready, by how they ended.")
+	for _, outcome := range []string{"ready", "timed_out", "gave_way", "delegated", "could_not_tell"} {
+		sample(float64(t.waits[outcome]), "outcome", outcome)
+	}
+	family("waited_seconds_total", "counter", "The time that those ADDs waited.")
+	sample(t.waited.Seconds())
+	family("plugin_failures_total", "counter", "ADDs in which the real plugin failed.")
+	sample(float64(t.pluginFailures))
+	family("repairs_total", "counter", "Tries to stop the sandbox of a pod that was cut off.")
+	for _, result := range slices.Sorted(maps.Keys(s.repairs)) {
+		sample(float64(s.repairs[result]), "result", result)
+	}
+	return b.String()
+}

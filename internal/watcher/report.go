@@ -1,0 +1,85 @@
+package watcher
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/wait"
+)
+
+const reportInterval = time.Second
+
+// reporter passes on what the plugin's calls write to the log, and keeps the metrics file.
+type reporter struct {
+	*Watcher
+	tail    *eventlog.Tail
+	totals  totals
+	written string
+	problem problem
+}
+
+func newReporter(w *Watcher) *reporter {
+	return &reporter{Watcher: w, tail: eventlog.NewTail(w.logFile), totals: totals{waits: map[string]int{}}}
+}
+
+func (r *reporter) report(context.Context) {
+	r.mu.Lock()
+	path := r.logFile
+	r.mu.Unlock()
+	if path != r.tail.Path {
+		r.tail = eventlog.NewTail(path)
+	}
+	for _, e := range r.tail.Next() {
+		if text := describe(e); text != "" {
+			r.print(r.Stdout, e.Time, text)
+		}
+		r.totals.add(e)
+	}
+
+	r.mu.Lock()
+	metrics, looked := r.totals.metrics(r.Version, r.state), !r.state.at.IsZero()
+	r.mu.Unlock()
+	if r.MetricsFile == "" || !looked || metrics == r.written {
+		return
+	}
+	r.written = metrics // after a failure too: the next look brings the next try
+	err := cmp.Or(os.MkdirAll(filepath.Dir(r.MetricsFile), 0o755), host.ReplaceFile(r.MetricsFile, []byte(metrics), 0o644))
+	if err != nil {
+		err = fmt.Errorf("cannot write %s: %w", r.MetricsFile, err)
+	}
+	r.problem.is(r.Watcher, err)
+}
+
+// describe returns "" for a line that is not news: the watcher's own, or STATUS repeating itself.
+func describe(e eventlog.Event) string {
+	if e.Msg == eventlog.Mended && e.Verb != ownVerb {
+		return fmt.Sprintf("done by %s: %s", e.Verb, e.Seen)
+	} else if e.Verb != "ADD" && e.Verb != "DEL" {
+		return ""
+	}
+	pod, waited := "pod "+cmp.Or(e.Pod, e.Container), wait.Round(time.Duration(e.WaitedMs)*time.Millisecond)
+	cause := strings.TrimPrefix(e.Check+": "+e.Seen, ": ")
+	switch e.Msg {
+	case eventlog.Waiting:
+		return fmt.Sprintf("%s is held: %s", pod, cause)
+	case eventlog.Ready:
+		return fmt.Sprintf("%s goes on after being held for %s, last on %s", pod, waited, e.Check)
+	case eventlog.TimedOut, eventlog.GaveWay:
+		return fmt.Sprintf("%s failed after being held for %s (%s): %s", pod, waited, e.Msg, cause)
+	case eventlog.Delegated:
+		if e.IsSilence() {
+			return fmt.Sprintf("%s goes on, as hnsgate could not tell: %s", pod, cause)
+		}
+		return fmt.Sprintf("%s would have been held: %s", pod, cause)
+	case eventlog.Failed:
+		return fmt.Sprintf("%s failed in %s: %s", pod, e.Verb, cause)
+	}
+	return fmt.Sprintf("%s: %s: %s", pod, e.Msg, cause)
+}
