@@ -47,6 +47,23 @@ func TestCommands(t *testing.T) {
 		{"", "install --dry-run --observe", 0, `"onTimeout":"delegate"`},
 		{"", "install --node-ip nonsense", 2, "neither an IP address nor a CIDR"},
 		{hosttest.NoPlugin, "install", 1, "the real plugin is absent"},
+		{"", "doctor --brief", 0, "ready\n"},
+		{hosttest.NoAddress, "doctor --brief", 1, "interface: "},
+		{"", "doctor --since 7d", 0, "episodes\n  none"},
+		{"", "doctor --since week", 2, "not a duration"},
+		{"", "wait --json", 0, `{"ready":true,"waitedMs":0}`},
+		{hosttest.Unbound, "wait --json --timeout 1", 1, `{"ready":false,"waitedMs":1000,"check":"management-ip","reason":"missing"`},
+		{"", "wait --stable 5", 0, "ready after 5s"},
+		{"", "wait --stable 5 --timeout 5", 2, "does not fit"},
+		{"", "wait --gone", 2, "needs --network or --ip"},
+		{"", "wait --gone --network n --timeout 1", 1, "still exists"},
+		{hosttest.Down, "wait --gone --network n --timeout 1", 1, "hns: "},
+		{hosttest.NoNetwork, "wait --gone --network n --ip 192.0.2.10 --timeout 1", 1, "Ethernet still holds 192.0.2.10"},
+		{hosttest.NoAddress, "wait --gone --ip 192.0.2.10", 0, "gone after"},
+		{"", "install --dry-run --skip boot,confirm", 0, `"skip":["boot","confirm"]`},
+		{"", "install --skip bot", 2, `the nearest valid one is "boot"`},
+		{"", "install --repair", 2, "need --watch or --service"},
+		{"", "install --interface Backup", 0, "warning: this node is ready but for --interface"},
 		{"", "uninstall", 0, "nothing to change"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -67,4 +84,15 @@ func TestWaitWaitsForTheConfigButNotForABadOne(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestStableStartsAgainAfterABreak(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNode(t)
+		time.AfterFunc(time.Second, func() { n.Set(hosttest.NoAddress, true) })
+		time.AfterFunc(3*time.Second, func() { n.Set(hosttest.NoAddress, false) })
+		if _, out := run(t.Context(), n, "wait --ip 192.0.2.10 --stable 5"); !strings.Contains(out, "ready after 8s") {
+			t.Error(out)
+		}
+	})
 }

@@ -63,13 +63,13 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 	if other, running := watcher.Running(ctx, c.machine); running && !other.IsService && !other.Removes {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, will install again unless it is stopped", other))
 	}
-	if err := c.carryOut(plan, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun {
+	if err := c.carryOut(plan, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun || len(plan.Steps) == 0 {
 		return err
 	}
 	for _, path := range install.RemoveOldBinaries() {
 		c.say(path + " is still running, and goes at the next reboot")
 	}
-	if len(plan.Steps) > 0 && logFile != "" {
+	if logFile != "" {
 		c.say("the log, if anything was logged, stays at " + host.Abs(logFile))
 	}
 	return nil

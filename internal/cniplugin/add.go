@@ -15,8 +15,8 @@ import (
 )
 
 func (c *call) add(ctx context.Context) error {
-	if why := c.mend(ctx); why != "" {
-		return tryAgain(check.Result{Check: check.Source, Seen: why, Remedy: "the pod starts once the runtime has reloaded its config"})
+	if err := c.mend(ctx); err != nil {
+		return err
 	}
 	outcome, plugin, err := c.waitAndStart(ctx)
 	if err != nil {
@@ -75,6 +75,11 @@ func (c *call) waitAndStart(ctx context.Context) (outcome wait.Outcome, plugin *
 		outcome = wait.Until(ctx, request)
 		if !c.mayGoOn(outcome) {
 			break
+		}
+		if outcome.Waited > 0 && conf.Timeout > 0 { // the source may have been written meanwhile
+			if err := c.mend(ctx); err != nil {
+				return outcome, nil, err
+			}
 		}
 		if plugin, err = c.start(ctx, outcome.Look); err == nil {
 			if !outcome.Ready() {

@@ -31,7 +31,6 @@ type Call struct {
 	Verb           string
 	Args           *skel.CmdArgs
 	Stdout, Stderr io.Writer
-	ProcessBegan   time.Time // may be zero
 }
 
 // PluginExit is the exit code of a real plugin that failed. Its own error has been passed on.
@@ -42,7 +41,11 @@ func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited 
 // Main serves the call in the environment and on stdin, and returns the exit code.
 func Main(p profile.Profile) int {
 	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
-	if os.Getenv("CNI_COMMAND") != "VERSION" {
+	verb := os.Getenv("CNI_COMMAND")
+	if verb == "ADD" {
+		host.Preload()
+	}
+	if verb != "VERSION" {
 		if err := limitStdin(); err != nil {
 			_ = err.Print()
 			return 1
@@ -50,7 +53,7 @@ func Main(p profile.Profile) int {
 	}
 	var exit PluginExit
 	serve := func(args *skel.CmdArgs) error {
-		err := Call{host.Local{}, p, os.Getenv("CNI_COMMAND"), args, os.Stdout, os.Stderr, host.ProcessBegan()}.Serve(context.Background())
+		err := Call{host.Local{}, p, verb, args, os.Stdout, os.Stderr}.Serve(context.Background())
 		exit, _ = errors.AsType[PluginExit](err)
 		return err
 	}
@@ -113,7 +116,7 @@ func (c Call) Serve(ctx context.Context) error {
 		verbs.followPlan(verbs.plan(ctx))
 		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
 	case "STATUS":
-		if verbs.mend(ctx) != "" { // the next STATUS is of the new config
+		if verbs.mend(ctx) != nil { // the next STATUS is of the new config
 			return nil
 		}
 		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/containernetworking/cni/pkg/skel"
 	"github.com/containernetworking/cni/pkg/types"
@@ -73,6 +74,10 @@ func TestVerbs(t *testing.T) {
 		{"ADD", hosttest.Unbound, observing, 0, true, "delegated management-ip"},
 		{"ADD", hosttest.NoPlugin, observing, 11, false, "timed out plugin"},
 		{"ADD", hosttest.Hung, "", 11, false, "timed out hns"},
+		{"ADD", hosttest.Hung, observing, 0, true, "delegated hns"},
+		{"ADD", "", observing + `, "timout": 1`, 0, true, "warning"},
+		{"CHECK", hosttest.Hung, "", 0, true, ""},
+		{"STATUS", hosttest.Hung, "", 0, true, ""},
 		{"CHECK", "", "", 0, true, ""},
 		{"CHECK", hosttest.NoAddress, "", 11, false, ""},
 		{"STATUS", hosttest.Down, "", 50, false, ""},
@@ -128,5 +133,58 @@ func TestNegotiationAsksTheDefaultDelegateAndIPAM(t *testing.T) {
 		if started := n.Started(); got.err != "" || !bytes.Contains(started[len(started)-1].Stdin, []byte(`"1.0.0"`)) {
 			t.Errorf("%s stops at 1.0.0: got %+v", older, got)
 		}
+	}
+}
+
+func TestHandingOverToCalico(t *testing.T) {
+	for name, tc := range map[string]struct {
+		passedBefore bool
+		faults       []hosttest.Fault
+		handedOver   bool
+	}{
+		"the network is lost":         {true, []hosttest.Fault{hosttest.NoNetwork}, true},
+		"the endpoint is lost":        {true, []hosttest.Fault{hosttest.NoEndpoint}, true},
+		"before the first pass":       {false, []hosttest.Fault{hosttest.NoNetwork}, false},
+		"the node's address is away":  {true, []hosttest.Fault{hosttest.NoNetwork, hosttest.NoAddress}, false},
+		"something else is wrong too": {true, []hosttest.Fault{hosttest.NoEndpoint, hosttest.Unbound}, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t)
+			add := func() answer { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 100`)) }
+			if add(); !tc.passedBefore {
+				n.Remove("state")
+				n.Reboot()
+			}
+			for range 2 { // the time starts again after a pass
+				for _, f := range tc.faults {
+					n.Set(f, true)
+				}
+				began := time.Now()
+				if got := add(); (got.err == "") != tc.handedOver || tc.handedOver && time.Since(began).Truncate(2*time.Second) != 44*time.Second {
+					t.Errorf("%s: after %s: %+v", name, time.Since(began), got)
+				}
+				if !tc.handedOver {
+					return
+				}
+				n.Set(tc.faults[0], false)
+				add()
+			}
+		})
+	}
+}
+
+func TestConfirm(t *testing.T) {
+	for fault, fails := range map[hosttest.Fault]bool{hosttest.NoNetwork: true, hosttest.Replaced: true, hosttest.Hung: false, hosttest.Down: false} {
+		synctest.Test(t, func(t *testing.T) {
+			n, began := hosttest.New(t), time.Now()
+			n.Program = func(host.Command) (host.Output, error) {
+				n.Set(fault, true)
+				return host.Output{Stdout: []byte(hosttest.Result)}, nil
+			}
+			got := flannel(t, n, "ADD", "")
+			if strings.HasPrefix(got.err, "network is not ready: confirm: ") != fails || (got.stdout == "") != fails || time.Since(began) > 2*time.Second {
+				t.Errorf("%s: after %s: %+v", fault, time.Since(began), got)
+			}
+		})
 	}
 }

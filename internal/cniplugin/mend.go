@@ -41,9 +41,10 @@ func (c *call) plan(ctx context.Context) install.Plan {
 }
 
 // mend brings the installed config in step with what containerd would load without it.
-// It returns why the runtime has to load its config again before a pod can get that, or "".
+// The error is for a pod that can get that only after the runtime has reloaded.
 // If the folder cannot be written, this call follows the new source as far as it can.
-func (c *call) mend(ctx context.Context) (reload string) {
+func (c *call) mend(ctx context.Context) error {
+	var reload string
 	plan := c.plan(ctx)
 	if plan.IsActive && len(plan.Steps) > 0 {
 		done, err := c.applyLocked(ctx)
@@ -56,7 +57,10 @@ func (c *call) mend(ctx context.Context) (reload string) {
 		reload = "hnsgate's config has just changed"
 	}
 	c.followPlan(plan)
-	return reload
+	if reload == "" {
+		return nil
+	}
+	return tryAgain(check.Result{Check: check.Source, Seen: reload, Remedy: "the pod starts once the runtime has reloaded its config"})
 }
 
 func (c *call) applyLocked(ctx context.Context) (done string, err error) {
@@ -84,20 +88,19 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 // isOutdated reports whether the runtime made this call from a config that another
 // process has since rewritten or withdrawn.
 func (c *call) isOutdated(plan install.Plan) bool {
-	writtenSince := func(path string, t time.Time) bool {
+	isRecent := func(path string) bool {
 		info, err := os.Stat(path)
-		return err == nil && host.WrittenSince(info.ModTime(), t)
+		return err == nil && host.WrittenSince(info.ModTime(), c.began.Add(-reloadWindow))
 	}
-	conf, recently := c.subject.Config, c.began.Add(-reloadWindow)
+	conf := c.subject.Config
 	if plan.IsActive {
-		capabilities := plan.Ours.Entries[plan.Ours.Index].Get("capabilities")
-		if c.followsAnother(plan) || !jsonobj.Equal(capabilities, conf.Entry.Get("capabilities")) {
-			return writtenSince(plan.Ours.Path, recently)
+		differs := func(key string) bool {
+			return !jsonobj.Equal(plan.Ours.Entries[plan.Ours.Index].Get(key), conf.Entry.Get(key))
 		}
-		return !c.ProcessBegan.IsZero() && writtenSince(plan.Ours.Path, c.ProcessBegan)
+		return (c.followsAnother(plan) || differs("capabilities") || differs(netconf.ChainKey)) && isRecent(plan.Ours.Path)
 	}
 	isForeign := plan.Source.Path != "" && c.Profile.WrappableIn(plan.Source) < 0 && c.Profile.WrapperIn(plan.Source) < 0
-	if plan.Ours.Path != "" || !isForeign || !writtenSince(filepath.Dir(conf.Source), recently) {
+	if plan.Ours.Path != "" || !isForeign || !isRecent(filepath.Dir(conf.Source)) {
 		return false
 	}
 	// Ours has been withdrawn, unless this config was written by hand elsewhere and its source is sound.

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
@@ -151,5 +153,53 @@ func TestWhatIsNotANodeList(t *testing.T) {
 		if _, err := readNodes(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", input, err, want)
 		}
+	}
+}
+
+func TestEpisodes(t *testing.T) {
+	start := time.Now().Add(-48 * time.Hour).Truncate(time.Second)
+	var log string
+	add := func(after time.Duration, msg, pod, checkName, rest string) {
+		log += fmt.Sprintf(`{"time":%q,"msg":%q,"pod":%q,"check":%q%s}`+"\n", start.Add(after).Format(time.RFC3339), msg, pod, checkName, rest)
+	}
+	add(-30*24*time.Hour, "delegated", "old", "boot", "")
+	add(0, "delegated", "a", "boot", "")
+	add(10*time.Second, "delegated", "b", "hns", `,"reason":"no-answer"`)
+	add(20*time.Second, "delegated", "c", "hns", `,"seen":"a query to HNS got no answer"`)
+	add(90*time.Second, "delegated", "b", "boot", "")
+	add(100*time.Second, "delegated", "b", "boot", "")
+	add(time.Hour, "delegated", "a", "boot", "")
+	add(2*time.Hour, "timed out", "a", "network", `,"waitedMs":20000`)
+	n := hosttest.New(t)
+	n.Write("log", log)
+	var r Report
+	r.readLog(n.Path("log"), 7*24*time.Hour)
+	var got []string
+	for _, e := range r.Episodes {
+		got = append(got, fmt.Sprintf("%s %s %s %d %d", e.Start.Sub(start), e.Kind, e.Check, e.DurationMs, e.Pods))
+	}
+	if !slices.Equal(got, []string{"0s would have held boot 100000 2", "10s could not tell hns 10000 2", "1h0m0s would have held boot 0 1", "1h59m40s held network 20000 1"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheBoundAdapter(t *testing.T) {
+	first, second, alias := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("198.51.100.7"), netip.MustParseAddr("198.51.100.8")
+	local := map[netip.Addr]string{first: "Ethernet", second: "Backup", alias: "Backup"}
+	for want, claims := range map[check.Status][]claim{
+		check.Fails: {{internalIP, second}, {"annotation", first}},
+		check.Warns: {{internalIP, first}, {"annotation", second}},
+		check.Holds: {{internalIP, alias}, {"annotation", second}},
+	} {
+		if got := boundAdapter(node{claims: claims}, local, second); got.Status != want {
+			t.Errorf("%v: got %+v", claims, got)
+		}
+	}
+}
+
+func TestTextFromOutsideStaysText(t *testing.T) {
+	r, _ := examine(t, nil, aNode("win-1", `"deletionTimestamp": "\u001b[2J", "finalizers": ["a\nb\u202e"],`, "", ""))
+	if text := r.Text(false) + r.Brief(); r.OK || strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(r.Brief(), "\n") {
+		t.Errorf("got %q", text)
 	}
 }

@@ -64,3 +64,6 @@ func readLinks() ([]Adapter, error) {
 	}
 	return adapters, nil
 }
+
+// Preload has nothing to load.
+func Preload() {}

@@ -37,7 +37,7 @@ type Output struct {
 	Flooded  bool // it printed over MaxStdout, and was ended
 }
 
-// Start implements [Machine]. The same goroutine must call wait.
+// Start implements [Machine].
 //
 // A runtime that cancels a call kills only this process, and then waits for its
 // pipes to close. So the program gets pipes of its own, and dies with this process.

@@ -2,13 +2,12 @@ package host
 
 import (
 	"os/exec"
-	"runtime"
 	"syscall"
 )
 
-// tether has the kernel kill the plugin when the thread that started it ends.
+// tether has the kernel kill the program when the thread that started it ends. Go ends
+// a thread only with a goroutine that is locked to it, and hnsgate has none on Linux.
 func tether(cmd *exec.Cmd) (release func()) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	runtime.LockOSThread()
-	return runtime.UnlockOSThread
+	return func() {}
 }

@@ -12,11 +12,6 @@ import (
 	"time"
 )
 
-var processBegan = time.Now()
-
-// ProcessBegan returns when this process was started, as nearly as is known.
-func ProcessBegan() time.Time { return processBegan }
-
 // Processes implements [Machine].
 func (m Local) Processes() (processes []Process, err error) {
 	entries, err := os.ReadDir("/proc")

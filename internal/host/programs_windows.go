@@ -6,21 +6,11 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 )
-
-// ProcessBegan returns when this process was made. In a burst of pods that is well before its code runs.
-func ProcessBegan() time.Time {
-	var created, unused windows.Filetime
-	if windows.GetProcessTimes(windows.CurrentProcess(), &created, &unused, &unused, &unused) != nil {
-		return time.Now()
-	}
-	return time.Unix(0, created.Nanoseconds())
-}
 
 // Processes implements [Machine].
 func (Local) Processes() (processes []Process, err error) {

@@ -9,7 +9,7 @@ import (
 // maxAge is how long before a process asks an answer may have come, and still serve it.
 const maxAge = 100 * time.Millisecond
 
-// Shared is a machine on which pods that arrive together share HNS's answers, so
+// shared is a machine on which pods that arrive together share HNS's answers, so
 // that a burst does not queue up at an HNS that answers one call at a time.
 //
 //  1. A process that wants an answer waits for its turn to ask.
@@ -18,24 +18,25 @@ const maxAge = 100 * time.Millisecond
 //  3. Otherwise it asks, and stores the answer for those behind it.
 //
 // Only answers are shared, never errors or verdicts. It is for one goroutine.
-type Shared struct {
+type shared struct {
 	Machine
 	arrived time.Duration            // in uptime, as are all times here
 	used    map[string]time.Duration // when the query began whose answer was used last
 }
 
 // Share returns m for a process that arrives now.
-func Share(m Machine) *Shared {
-	return &Shared{Machine: m, arrived: m.Clock().Uptime, used: map[string]time.Duration{}}
+func Share(m Machine) Machine {
+	if !m.HasHNS() {
+		return m
+	}
+	return &shared{Machine: m, arrived: m.Clock().Uptime, used: map[string]time.Duration{}}
 }
 
-// Networks implements [Machine].
-func (s *Shared) Networks(ctx context.Context, name string) ([]Network, error) {
+func (s *shared) Networks(ctx context.Context, name string) ([]Network, error) {
 	return sharedQuery(ctx, s, "networks "+name, func() ([]Network, error) { return s.Machine.Networks(ctx, name) })
 }
 
-// Endpoints implements [Machine].
-func (s *Shared) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
+func (s *shared) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
 	return sharedQuery(ctx, s, "endpoints "+name, func() ([]Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
 }
 
@@ -44,7 +45,7 @@ type storedAnswer[T any] struct {
 	Values       []T
 }
 
-func sharedQuery[T any](ctx context.Context, s *Shared, key string, query func() ([]T, error)) ([]T, error) {
+func sharedQuery[T any](ctx context.Context, s *shared, key string, query func() ([]T, error)) ([]T, error) {
 	asked := s.Clock().Uptime
 	turn := s.NewTurn(key)
 	turn.Take(ctx)

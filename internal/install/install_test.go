@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,8 +93,9 @@ func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
 	n := newNode(t)
 	n.do(n.installer("v1", Options{Observe: true, NodeIP: "192.0.2.1"}).Plan())
 	const want = `{"name":"k8s","cniVersion":"1.0.0","disableCheck":true,"plugins":[{"type":"hnsgate-calico","vxlan_vni":9007199254740993,"capabilities":{"dns":true},` +
-		`"readiness":{"source":"ROOT/conf/10-calico.conflist","timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1"}},{"type":"portmap"}],"hnsgate/chainedInSource":["portmap"]}`
-	if n.ours() != want || n.files()["conf/10-calico.conflist"] != theirs {
+		`"readiness":{"source":"ROOT/conf/10-calico.conflist","timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1"},` +
+		`"hnsgate/chain":{"after":["portmap"],"sum":""}},{"type":"portmap"}]}`
+	if regexp.MustCompile(`[0-9a-f]{16}"`).ReplaceAllString(n.ours(), `"`) != want || n.files()["conf/10-calico.conflist"] != theirs {
 		t.Errorf("got %s", n.ours())
 	}
 }

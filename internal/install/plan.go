@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,7 +53,14 @@ func Lock(ctx context.Context, m host.Machine, patience time.Duration) (unlock f
 }
 
 func removal(path string) Step {
-	return Step{"remove " + path, func() error { return discard(path) }}
+	return Step{"remove " + path, func() error {
+		if err := discard(path); err != nil {
+			return err
+		} else if _, err := os.Lstat(path); err == nil { // Windows deletes on close, and reports no failure of that
+			return errors.New("it is still there")
+		}
+		return nil
+	}}
 }
 
 // removals has a step for each of the files that exists.

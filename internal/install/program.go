@@ -1,6 +1,7 @@
 package install
 
 import (
+	"encoding/hex"
 	"hash/fnv"
 	"io"
 	"os"
@@ -76,7 +77,7 @@ func (p *Program) isAt(path string) bool {
 }
 
 func checksum(r io.Reader) string {
-	hash := fnv.New128a()
+	hash := fnv.New64a()
 	_, _ = io.Copy(hash, r) // a part of the content has another sum
-	return string(hash.Sum(nil))
+	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -12,10 +12,27 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
-// chainKey lists, in our config, the plugins after the wrapped one that came from the
-// source. That tells one which the source has since dropped from one which another
-// installer has appended. It is absent if there are none.
-const chainKey = "hnsgate/chainedInSource"
+// chain is what our wrapped entry says, under [netconf.ChainKey], of the source's other entries.
+type chain struct {
+	// After names those after it. That tells one which the source has since dropped
+	// from one which another installer has appended.
+	After []string `json:"after,omitempty"`
+	// Sum changes with any of them. An ADD sees only its own entry, and by this knows
+	// that the runtime is still running an older list.
+	Sum string `json:"sum"`
+}
+
+func chainOf(source netconf.File, index int) json.RawMessage {
+	var c chain
+	for _, e := range source.Entries[index+1:] {
+		c.After = append(c.After, netconf.Type(e))
+	}
+	var others bytes.Buffer
+	_ = json.Compact(&others, jsonobj.List(slices.Delete(slices.Clone(source.Entries), index, index+1))) // they are valid
+	c.Sum = checksum(&others)
+	text, _ := json.Marshal(c)
+	return text
+}
 
 var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "no real config is like that: mend it"}
 
@@ -66,14 +83,11 @@ func (in *Installer) render(source netconf.File, index int, ours Installed) (con
 		top = set(jsonobj.Object{}.WithText("name", top.Text("name")), "cniVersion", top.Text("cniVersion"))
 		entry = entry.Without("name", "cniVersion")
 	}
+	if len(entries) > 1 {
+		entry = entry.With(netconf.ChainKey, chainOf(source, index))
+	}
 	entries[index] = entry
-	var chained []string
-	for _, e := range entries[index+1:] {
-		chained = append(chained, netconf.Type(e))
-	}
-	if top = top.With("plugins", jsonobj.List(append(entries, ours.appended(source)...))); chained != nil {
-		top = top.WithTexts(chainKey, chained)
-	}
+	top = top.With("plugins", jsonobj.List(append(entries, ours.appended(source)...)))
 	var out bytes.Buffer
 	if err = json.Indent(&out, top.Bytes(), "", "  "); out.Len() >= netconf.MaxFileSize {
 		err = errTooLarge
@@ -86,8 +100,9 @@ func (ours Installed) appended(source netconf.File) (entries []jsonobj.Object) {
 	if ours.Source == "" {
 		return nil
 	}
-	var fromSource []string
-	_ = json.Unmarshal(ours.Top.Get(chainKey), &fromSource) // absent is none
+	var then chain
+	_ = json.Unmarshal(ours.Entries[ours.Index].Get(netconf.ChainKey), &then) // absent is none
+	fromSource := then.After
 	for _, e := range source.Entries {
 		fromSource = append(fromSource, netconf.Type(e))
 	}
@@ -95,11 +110,17 @@ func (ours Installed) appended(source netconf.File) (entries []jsonobj.Object) {
 }
 
 // inStep reports whether ours says what content does. The first release wrote no
-// chainKey: install adds it, but it is no reason to make a pod start again.
+// chain: install adds it, but it is no reason to make a pod start again.
 func (in *Installer) inStep(ours Installed, content []byte) bool {
 	if jsonobj.Equal(ours.Data, content) {
 		return true
+	} else if in.Options != nil || ours.Entries[ours.Index].Get(netconf.ChainKey) != nil {
+		return false
 	}
 	wanted, _ := jsonobj.Parse(content) // render has made it
-	return in.Options == nil && ours.Top.Get(chainKey) == nil && jsonobj.Equal(ours.Data, wanted.Without(chainKey).Bytes())
+	entries := wanted.Objects("plugins")
+	for i := range entries {
+		entries[i] = entries[i].Without(netconf.ChainKey)
+	}
+	return jsonobj.Equal(ours.Data, wanted.With("plugins", jsonobj.List(entries)).Bytes())
 }

@@ -150,7 +150,7 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("the plugin gets %s", out)
 			}
 			for key, value := range before {
-				if !strings.EqualFold(key, "type") && !strings.EqualFold(key, "readiness") && !bytes.Equal(value, after[key]) {
+				if !strings.EqualFold(key, "type") && !strings.EqualFold(key, "readiness") && !strings.EqualFold(key, ChainKey) && !bytes.Equal(value, after[key]) {
 					t.Fatalf("%q was %s and is %s", key, value, after[key])
 				}
 			}

@@ -58,3 +58,24 @@ func TestThePluginsThatARealPluginCalls(t *testing.T) {
 		}
 	}
 }
+
+func TestFlaws(t *testing.T) {
+	for _, tc := range []struct {
+		profile     Profile
+		entry, want string
+	}{
+		{Flannel, `{"delegate": {"type": "win-overlay", "apiVersion": 2}}`, ""},
+		{Flannel, `{"apiVersion": 2, "delegate": {"type": "win-overlay"}}`, "win-overlay lacks"},
+		{Flannel, `{}`, "win-bridge lacks"},
+		{Flannel, `{"delegate": {"type": "sdnoverlay"}}`, ""},
+		{Flannel, `{"readiness": {"gateOnly": true}}`, ""},
+		{Flannel, `{"apiVersion": 1, "readiness": {"plugin": "win-overlay"}}`, "win-overlay lacks"},
+		{Calico, `{"name": "calico"}`, "the config is named calico, but the HNS network is Calico"},
+		{Calico, `{"name": "Calico"}`, ""},
+	} {
+		conf, _ := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0], nil)
+		if got := Flaws(conf, tc.profile.Needs(conf)); (got == nil) != (tc.want == "") || !strings.Contains(fmt.Sprint(got), tc.want) {
+			t.Errorf("%s: got %v", tc.entry, got)
+		}
+	}
+}

@@ -154,3 +154,10 @@ func (n *Node) Started() []host.Command {
 	defer n.mu.Unlock()
 	return slices.Clone(n.started)
 }
+
+// Attach writes libcni's record of a pod in the namespace ns, with the address 10.42.2.2 and a host-side link.
+func (n *Node) Attach(pod, sandbox, link string) {
+	n.Write("results/n-"+sandbox+"-eth0", fmt.Sprintf(`{"containerId": %q, "ifName": "eth0", "netns": "{GUID-OF-%[1]s}",
+		"cniArgs": [["K8S_POD_NAMESPACE", "ns"], ["K8S_POD_NAME", %q]],
+		"result": {"ip4": {"ip": "10.42.2.2/24"}, "interfaces": [{"name": %q}, {"name": "eth0", "sandbox": "x"}]}}`, sandbox, pod, link))
+}

@@ -22,6 +22,8 @@ type memory struct {
 // Reboot begins a new boot.
 func (n *Node) Reboot() {
 	n.LoseVolatileValues()
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	n.booted, n.skewAtBoot = time.Now(), n.skew
 }
 
@@ -44,6 +46,8 @@ func (n *Node) WriteCalicoMarker() {
 
 // Clock implements [host.Memory].
 func (n *Node) Clock() host.Clock {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	return host.Clock{BootedThen: n.booted.Add(n.skewAtBoot), BootedNow: n.booted.Add(n.skew), Uptime: time.Since(n.booted)}
 }
 
