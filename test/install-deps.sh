@@ -3,7 +3,7 @@
 set -eu
 
 missing=
-for package in wine wine64 gcc-mingw-w64-x86-64-win32 gcc libc6-dev git containerd runc busybox-static iproute2 iptables; do
+for package in wine wine64 gcc-mingw-w64-x86-64-win32 gcc libc6-dev git containerd runc busybox-static iproute2 iptables time; do
 	# Docker's containerd.io package provides these two under another name.
 	case $package in containerd | runc) command -v $package >/dev/null && continue ;; esac
 	dpkg-query -W -f '${Status}' $package 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"

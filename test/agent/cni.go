@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,10 @@ type Agent struct {
 type Dirs struct{ Conf, Bin string }
 
 // Call is a CNI call. Its Verb may also be RELOAD.
-type Call struct{ Verb, Pod string }
+type Call struct {
+	Verb, Pod string
+	Netns     string // by default a GUID, as on Windows
+}
 
 // Result is the outcome of a call.
 type Result struct {
@@ -63,7 +67,7 @@ func (a *Agent) Call(c Call, r *Result) error {
 
 	hash := fnv.New32()
 	_, _ = hash.Write([]byte(c.Pod))
-	namespace := fmt.Sprintf("%08x-0000-4000-8000-000000000000", hash.Sum32())
+	namespace := cmp.Or(c.Netns, fmt.Sprintf("%08x-0000-4000-8000-000000000000", hash.Sum32()))
 	options := []gocni.NamespaceOpts{
 		gocni.WithLabels(map[string]string{"IgnoreUnknown": "1", "K8S_POD_NAMESPACE": "default", "K8S_POD_NAME": c.Pod}),
 		gocni.WithCapabilityDNS(gocni.DNS{Servers: []string{"10.43.0.10"}}),

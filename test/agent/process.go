@@ -13,6 +13,7 @@ type Command struct {
 	Args  []string // the first is the program
 	Env   []string // added to the agent's
 	Stdin string
+	Dir   string // the current folder, if not the agent's
 }
 
 // PluginCall is a call of a CNI plugin with no runtime in between.
@@ -64,6 +65,7 @@ func (b *buffer) String() string {
 func (a *Agent) Start(c Command, id *int) error {
 	p := &process{cmd: exec.Command(c.Args[0], c.Args[1:]...), done: make(chan struct{}), began: time.Now()}
 	p.cmd.Env, p.cmd.Stdin = append(os.Environ(), c.Env...), strings.NewReader(c.Stdin)
+	p.cmd.Dir = c.Dir
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		return err

@@ -43,7 +43,7 @@ func TestTheReferenceHasTheCodesKeysAndChecks(t *testing.T) {
 		"the reference":   firstColumn(reference, "Checks"),
 		"troubleshooting": matches("(?m)^### `(.+)`$", read(t, "docs/troubleshooting.md")),
 	} {
-		if fmt.Sprint(got) != fmt.Sprint(check.Names(check.All)) {
+		if fmt.Sprint(got) != fmt.Sprint(check.Skippable()) {
 			t.Errorf("the checks in %s are %v", where, got)
 		}
 	}

@@ -74,7 +74,7 @@ func (s *Sim) networkCall(verb string, c Call) Answer {
 		}
 		return Answer{Text: s.addNetwork(Network{
 			Name: doc.Name, Type: doc.Type, Subnet: doc.Ipams[0].Subnets[0].Prefix,
-			Persistent: doc.Flags&nonPersistent == 0, policies: doc.Policies,
+			ManagementIP: doc.providerAddress(), Persistent: doc.Flags&nonPersistent == 0, policies: doc.Policies,
 		})}
 	case n == nil:
 		return Failure(NetworkNotFound)
@@ -98,20 +98,27 @@ func (s *Sim) endpointCall(verb string, c Call) Answer {
 	case verb == "Enumerate":
 		ids, f := []string{}, filterOf(c.Arg)
 		for _, e := range s.endpoints {
-			if f.matches(e.ID, e.Name) {
+			if f.matches(e.ID, e.Name) && e.OnlyIn != "v1" {
 				ids = append(ids, e.ID)
 			}
 		}
 		return success(ids)
 	case verb == "Create":
-		var doc struct{ Name string }
+		var doc struct {
+			Name             string
+			IPConfigurations []struct{ IPAddress string }
+		}
 		if json.Unmarshal([]byte(c.Arg), &doc) != nil {
 			return Failure(invalidArgument)
 		}
 		if s.network(c.ID) == nil {
 			return Failure(NetworkNotFound)
 		}
-		return Answer{Text: s.addEndpoint(Endpoint{Name: doc.Name, NetworkID: c.ID, Settings: json.RawMessage(c.Arg)})}
+		created := Endpoint{Name: doc.Name, NetworkID: c.ID, Settings: json.RawMessage(c.Arg)}
+		for _, ip := range doc.IPConfigurations {
+			created.IP = ip.IPAddress
+		}
+		return Answer{Text: s.addEndpoint(created)}
 	case e == nil:
 		return Failure(EndpointNotFound)
 	case verb == "Query":
@@ -142,8 +149,8 @@ func (s *Sim) namespaceCall(verb string, c Call) Answer {
 		if e == nil {
 			return Failure(EndpointNotFound)
 		}
-		if e.namespace = ""; request.RequestType == "Add" {
-			e.namespace = c.ID
+		if e.Namespace = ""; request.RequestType == "Add" {
+			e.Namespace = c.ID
 		}
 	}
 	return Answer{Text: c.ID}
@@ -157,7 +164,17 @@ func (s *Sim) v1Call(c Call) Answer {
 	case "GET /networks/":
 		docs := []networkV1{}
 		for _, n := range s.networks {
-			docs = append(docs, n.v1())
+			if !n.V2Only {
+				docs = append(docs, n.v1())
+			}
+		}
+		output = success(docs)
+	case "GET /endpoints/":
+		docs := []endpointV1{}
+		for _, e := range s.endpoints {
+			if e.OnlyIn != "v2" {
+				docs = append(docs, e.v1())
+			}
 		}
 		output = success(docs)
 	default:

@@ -1,6 +1,7 @@
 package hnssim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -20,8 +21,9 @@ type networkV2 struct {
 type ipamV2 struct{ Subnets []subnetV2 }
 
 type subnetV2 struct {
-	Prefix string `json:"IpAddressPrefix"`
-	Routes []routeV2
+	Prefix   string `json:"IpAddressPrefix"`
+	Routes   []routeV2
+	Policies []json.RawMessage
 }
 
 type routeV2 struct{ NextHop, DestinationPrefix string }
@@ -30,6 +32,48 @@ type networkV1 struct {
 	ID, Name, Type string
 	ManagementIP   string `json:",omitempty"`
 	Subnets        []subnetV1
+	Policies       []json.RawMessage
+}
+
+type endpointV1 struct {
+	ID, Name, VirtualNetwork string
+	IPAddress                string               `json:",omitempty"`
+	IsRemoteEndpoint         bool                 `json:",omitempty"`
+	Namespace                *struct{ ID string } `json:",omitempty"`
+}
+
+func (e Endpoint) v1() endpointV1 {
+	doc := endpointV1{strings.ToUpper(e.ID), e.Name, strings.ToUpper(e.NetworkID), e.IP, e.Remote, nil}
+	if e.Namespace != "" {
+		doc.Namespace = &struct{ ID string }{strings.ToUpper(e.Namespace)}
+	}
+	return doc
+}
+
+// providerAddress lets a program that creates a network have it bound at once.
+func (doc networkV2) providerAddress() string {
+	for _, raw := range doc.Policies {
+		var policy struct {
+			Type     string
+			Settings struct{ ProviderAddress string }
+		}
+		if json.Unmarshal(raw, &policy) == nil && policy.Type == "ProviderAddress" {
+			return policy.Settings.ProviderAddress
+		}
+	}
+	return ""
+}
+
+// Peer returns the pod subnet and the address of the node that remote route i is for.
+func Peer(i int) (subnet, address string) {
+	return fmt.Sprintf("10.%d.%d.0/24", 64+i/256, i%256), fmt.Sprintf("198.18.%d.%d", 64+i/256, i%256)
+}
+
+// route returns the settings of a remote route, which are the same in both APIs.
+func (n Network) route(i int) string {
+	subnet, address := Peer(i)
+	return fmt.Sprintf(`"DestinationPrefix":%q,"IsolationId":%d,"ProviderAddress":%q,"DistributedRouterMacAddress":"0e-2a-c6-12-%02x-%02x"`,
+		subnet, cmp.Or(n.VNI, 4096), address, i/256, i%256)
 }
 
 type subnetV1 struct{ AddressPrefix, GatewayAddress string }
@@ -41,7 +85,8 @@ func (n Network) gateway() string {
 
 // v2 puts other nodes' addresses and an unknown policy ahead of the management IP.
 func (n Network) v2() networkV2 {
-	doc := networkV2{ID: n.ID, Name: n.Name, Type: n.Type, Ipams: []ipamV2{{[]subnetV2{{n.Subnet, []routeV2{{n.gateway(), "0.0.0.0/0"}}}}}}}
+	vsid := fmt.Appendf(nil, `{"Type":"VSID","Settings":{"IsolationId":%d}}`, cmp.Or(n.VNI, 4096))
+	doc := networkV2{ID: n.ID, Name: n.Name, Type: n.Type, Ipams: []ipamV2{{[]subnetV2{{n.Subnet, []routeV2{{n.gateway(), "0.0.0.0/0"}}, []json.RawMessage{vsid}}}}}}
 	if n.Type == "NAT" {
 		doc.Type = ""
 	}
@@ -49,8 +94,7 @@ func (n Network) v2() networkV2 {
 		doc.Policies = append(doc.Policies, fmt.Appendf(nil, `{"Type":%q,"Settings":{%s}}`, kind, settings))
 	}
 	for i := range n.RemoteRoutes {
-		add("RemoteSubnetRoute", fmt.Sprintf(`"DestinationPrefix":"10.%d.%d.0/24","IsolationId":4096,"ProviderAddress":"198.18.%[1]d.%[2]d",`+
-			`"DistributedRouterMacAddress":"0e-2a-c6-12-%02[1]x-%02[2]x"`, 64+i/256, i%256))
+		add("RemoteSubnetRoute", n.route(i))
 	}
 	add("SomethingNew", `"ProviderAddress":7`)
 	add("DrMacAddress", `"Address":"00-15-5d-00-00-01"`)
@@ -62,13 +106,17 @@ func (n Network) v2() networkV2 {
 }
 
 func (n Network) v1() networkV1 {
-	return networkV1{strings.ToUpper(n.ID), n.Name, strings.ToLower(n.Type), n.ManagementIP, []subnetV1{{n.Subnet, n.gateway()}}}
+	doc := networkV1{strings.ToUpper(n.ID), n.Name, strings.ToLower(n.Type), n.ManagementIP, []subnetV1{{n.Subnet, n.gateway()}}, nil}
+	for i := range n.RemoteRoutes {
+		doc.Policies = append(doc.Policies, fmt.Appendf(nil, `{"Type":"RemoteSubnetRoute",%s}`, n.route(i)))
+	}
+	return doc
 }
 
 func (e Endpoint) v2() map[string]json.RawMessage {
 	doc := map[string]json.RawMessage{}
 	_ = json.Unmarshal(e.Settings, &doc) // it was parsed when the endpoint was made
-	for key, value := range map[string]string{"ID": e.ID, "Name": e.Name, "HostComputeNetwork": e.NetworkID, "HostComputeNamespace": e.namespace} {
+	for key, value := range map[string]string{"ID": e.ID, "Name": e.Name, "HostComputeNetwork": e.NetworkID, "HostComputeNamespace": e.Namespace} {
 		doc[key] = fmt.Appendf(nil, "%q", value)
 	}
 	return doc

@@ -1,6 +1,9 @@
 package hnssim
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Fault may answer a call in place of the simulator, or hold it up. It returns nil to let it through.
 type Fault func(Call) *Answer
@@ -27,4 +30,15 @@ func (s *Sim) Hang(stuck func(Call) bool) (resume func()) {
 		return nil
 	})
 	return sync.OnceFunc(func() { close(resumed) })
+}
+
+// Slow makes the service answer one call at a time, each after this long.
+func (s *Sim) Slow(perCall time.Duration) {
+	queue := make(chan struct{}, 1) // unlike a mutex, it serves callers in order
+	s.SetFault(func(Call) *Answer {
+		queue <- struct{}{}
+		time.Sleep(perCall)
+		<-queue
+		return nil
+	})
 }

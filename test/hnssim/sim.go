@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -19,6 +20,8 @@ type Network struct {
 	Persistent     bool // it survives a reboot
 	RemoteRoutes   int  // one for each other node
 	V1Only         bool // only the v1 API shows the management IP
+	V2Only         bool // only the v2 API shows the network
+	VNI            int  // of the network and its routes
 
 	policies []json.RawMessage
 }
@@ -27,8 +30,9 @@ type Network struct {
 type Endpoint struct {
 	ID, Name, NetworkID string
 	Settings            json.RawMessage // as it was created
-
-	namespace string
+	IP, Namespace       string
+	Remote              bool
+	OnlyIn              string // "v1" or "v2", if the other API does not list it
 }
 
 // Attachment is the record of an endpoint being created.
@@ -82,6 +86,20 @@ func (s *Sim) AddEndpoint(networkID, name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.addEndpoint(Endpoint{Name: name, NetworkID: networkID, Settings: json.RawMessage("{}")})
+}
+
+// PutEndpoint adds e as it is, but for its ID.
+func (s *Sim) PutEndpoint(e Endpoint) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addEndpoint(e)
+}
+
+// DeleteEndpoints deletes the endpoints whose names start with prefix.
+func (s *Sim) DeleteEndpoints(prefix string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endpoints = slices.DeleteFunc(s.endpoints, func(e Endpoint) bool { return strings.HasPrefix(e.Name, prefix) })
 }
 
 func (s *Sim) addEndpoint(e Endpoint) string {

@@ -1,14 +1,10 @@
 package linux
 
 import (
-	"archive/tar"
-	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -111,36 +107,11 @@ func startContainerd(t *testing.T, n *local.Node) (*netns.Namespace, cri.Runtime
 		return slices.ContainsFunc(status.GetStatus().GetConditions(), func(c *cri.RuntimeCondition) bool { return c.GetType() == cri.NetworkReady && c.GetStatus() })
 	})
 
-	n.Write("pause.tar", pauseArchive(t))
+	n.Write("pause.tar", local.Image(t, "linux", pauseImage, nil))
 	ns.Run("ctr", "--address", socket, "--namespace", "k8s.io", "images", "import", "--snapshotter", "native", n.Path("pause.tar"))
 	build.Eventually(t, "CRI knows the image", func() bool {
 		image, _ := cri.NewImageServiceClient(conn).ImageStatus(t.Context(), &cri.ImageStatusRequest{Image: &cri.ImageSpec{Image: pauseImage}})
 		return image.GetImage() != nil
 	})
 	return ns, client
-}
-
-// pauseArchive is an image of busybox that sleeps, in the format of docker save.
-func pauseArchive(t *testing.T) string {
-	busybox, err := os.ReadFile("/bin/busybox")
-	build.Must(t, err)
-	layer := tarOf(t, map[string]string{"busybox": string(busybox)})
-	return tarOf(t, map[string]string{
-		"layer.tar":     layer,
-		"manifest.json": fmt.Sprintf(`[{"Config": "config.json", "RepoTags": [%q], "Layers": ["layer.tar"]}]`, pauseImage),
-		"config.json": fmt.Sprintf(`{"os": "linux", "architecture": %q, "config": {"Entrypoint": ["/busybox", "sleep", "120"]},
-			"rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`, runtime.GOARCH, sha256.Sum256([]byte(layer))),
-	})
-}
-
-func tarOf(t *testing.T, files map[string]string) string {
-	var out bytes.Buffer
-	archive := tar.NewWriter(&out)
-	for name, content := range files {
-		build.Must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}))
-		_, err := archive.Write([]byte(content))
-		build.Must(t, err)
-	}
-	build.Must(t, archive.Close())
-	return out.String()
 }

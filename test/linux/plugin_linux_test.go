@@ -74,13 +74,21 @@ func TestPipesHangNothing(t *testing.T) {
 	}
 }
 
-func TestTheLogHasNoneOfTheConfig(t *testing.T) {
+func TestTheLogHasThePluginsMessageAndNoneOfTheConfig(t *testing.T) {
 	n, flannel := withRecorder(t)
-	build.Must(t, flannel.SetScript(recorder.Script{Stdout: `{"code": 7, "msg": "bad token s3cret"}`, ExitCode: 1}))
+	n.Write("log", "") // readable by all, as the first release left it
+	build.Must(t, flannel.SetScript(recorder.Script{Stdout: `{"code": 7, "msg": "pool exhausted", "details": "` + strings.Repeat("x", 5000) + `"}`, ExitCode: 1}))
 	config := strings.Replace(n.Entry("flannel-win", `, "timeout": 0.1, "onTimeout": "delegate"`), "{", `{"token": "s3cret",`, 1)
 	n.Wait(n.Start(n.Command("flannel-win", "ADD", config)))
-	if log, _ := os.ReadFile(n.Path("log")); strings.Count(string(log), "\n") != 3 || strings.Contains(string(log), "s3cret") {
-		t.Errorf("the log: %s", log)
+	log, _ := os.ReadFile(n.Path("log"))
+	info, err := os.Stat(n.Path("log"))
+	if build.Must(t, err); strings.Count(string(log), "\n") != 3 || strings.Contains(string(log), "s3cret") || len(log) > 2000 || info.Mode().Perm() != 0o600 {
+		t.Errorf("the log, of mode %s: %s", info.Mode(), log)
+	}
+	n.Write("net.d/10.conf", config)
+	out := n.Wait(n.Start(agent.Command{Args: []string{n.Path("bin/flannel-win"), "doctor", "--conf-dir", n.Conf, "--bin-dir", n.Bin}}))
+	if !strings.Contains(out.Stdout, "warn    plugin-errors") || !strings.Contains(out.Stdout, "exhausted;") {
+		t.Errorf("doctor: %s", out)
 	}
 }
 
@@ -183,7 +191,7 @@ func TestCommandLine(t *testing.T) {
 
 func TestTheDemo(t *testing.T) {
 	out, err := build.Run(build.Root(), nil, "make", "demo")
-	if build.Must(t, err); !strings.Contains(out, "ADD FAILED") || !strings.Contains(out, "the pod has address 10.42.2.2") {
+	if build.Must(t, err); !strings.Contains(out, "ADD FAILED") || !strings.Contains(out, "the pod has address 10.42.2.2") || !strings.Contains(out, "default/web (10.42.2.2): its link") {
 		t.Errorf("got %s", out)
 	}
 }

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,6 +52,7 @@ var (
 	RKE2Flannel = Deployment{"rke2-flannel.conflist", rke2, "07-flannel.conflist", []string{"flannel", "win-overlay", "host-local"}, "flannel.4096", "Overlay", SubnetFile}
 	RKE2Calico  = Deployment{"rke2-calico.conf", rke2, "10-calico.conf", calico, "Calico", "Overlay", `C:\var\lib\rancher\rke2\agent\calico_node_name`}
 	Operator    = Deployment{"calico-operator.conflist", kubeadm, "10-calico.conflist", calico, "Calico", "Overlay", ""}
+	K0s         = Deployment{"k0s-calico.conflist", kubeadm, "10-calico.conflist", calico, "Calico", "Overlay", ""}
 	HostGW      = Deployment{"flannel-host-gw.conf", containerd, "10-flannel.conf", []string{"flannel", "win-bridge", "host-local"}, "cbr0", "L2Bridge", SubnetFile}
 )
 
@@ -60,6 +63,7 @@ var Deployments = []Deployment{
 	{"calico-vxlan.conf", byHand, "10-calico.conf", calico, "Calico", "Overlay", `C:\CalicoWindows\nodename`},
 	{"calico-bgp.conf", byHand, "10-calico.conf", calico, "Calico", "L2Bridge", `C:\CalicoWindows\nodename`},
 	{"calico-none.conf", byHand, "10-calico.conf", []string{"calico", "host-local"}, "", "", `C:\CalicoWindows\nodename`},
+	K0s,
 	{"openshift.conf", byHand, "cni.conf", []string{"win-overlay", "host-local"}, "OVNKubernetesHybridOverlayNetwork", "Overlay", ""},
 }
 
@@ -97,7 +101,11 @@ func Deploy(t build.T, d Deployment) Site {
 			continue
 		}
 		s.Put("recorder", d.Exe(name))
-		build.Must(t, s.Recorder(name).SetScript(recorder.Script{Attach: d.Network != ""}))
+		build.Must(t, s.Recorder(name).SetScript(recorder.Script{Attach: true, Makes: cmp.Or(d.Type, "L2Bridge"), Calico: name == "calico"}))
+	}
+	if d.Example == K0s.Example { // it keeps containerd's CNI settings in an import
+		s.Write(`C:\etc\k0s\containerd.toml`, "version = 2\nimports = ['C:\\run\\k0s\\containerd-cri.toml']\n")
+		s.Write(`C:\run\k0s\containerd-cri.toml`, fmt.Sprintf("version = 2\n[plugins.'io.containerd.grpc.v1.cri'.cni]\nconf_dir = '%s'\nbin_dir = '%s'\n", d.Conf, d.Bin))
 	}
 	s.Unwrap()
 	return s
@@ -175,4 +183,18 @@ func (s Site) BringUp() (id string) {
 // Pods returns every attachment of a pod so far.
 func (s Site) Pods() []hnssim.Attachment {
 	return slices.DeleteFunc(s.HNS.Attachments(), func(a hnssim.Attachment) bool { return strings.HasSuffix(a.Endpoint, "_ep") })
+}
+
+// StartIdle starts a program at path that does nothing, for two minutes.
+func (n *Node) StartIdle(path string, args ...string) Process {
+	n.Put("recorder", path)
+	return n.Start(agent.Command{Args: append([]string{path, "idle"}, args...)})
+}
+
+// StartAgent starts a process with the name of the deployment's network agent.
+func (s Site) StartAgent() Process {
+	if s.Plugins[0] == "calico" {
+		return s.StartIdle(`C:\agent\calico-node.exe`)
+	}
+	return s.StartIdle(`C:\agent\flanneld.exe`)
 }

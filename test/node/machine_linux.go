@@ -121,3 +121,16 @@ func (n *Node) Processes(text string) (pids []int) {
 	}
 	return pids
 }
+
+// AddDrive gives the node an empty drive D.
+func (n *Node) AddDrive() {
+	n.t.Helper()
+	build.Must(n.t, os.Mkdir(filepath.Join(n.prefix, "drive_d"), 0o755))
+	build.Must(n.t, os.Symlink("../drive_d", filepath.Join(n.prefix, "dosdevices", "d:")))
+}
+
+// MakeReadOnly keeps the node, but not the test, from writing in a folder.
+func (n *Node) MakeReadOnly(dir string) {
+	n.t.Helper()
+	n.ns.Run("mount", "-o", "bind,ro", n.Path(dir), n.Path(dir))
+}

@@ -17,8 +17,13 @@ type Plugin string
 // Script is how the plugin behaves. By default it speaks CNI up to 1.0.0, like
 // calico, and answers ADD with the address 10.42.2.99.
 type Script struct {
-	Versions       []string
-	Attach         bool   // ADD makes an endpoint on the HNS network of the config's name, and DEL removes it
+	Versions []string
+	Attach   bool // ADD makes an endpoint on the HNS network of the config's name, and DEL removes it
+	// With Attach, Makes is the type of network that ADD makes if there is none.
+	// Calico also has it behave as Calico's plugin does.
+	Makes          string
+	Calico         bool
+	Flood          string // "stdout" or "stderr", on which it prints 100 MB before its answer
 	Stdout, Stderr string // in place of its own answer to anything but VERSION
 	ExitCode       int
 	Hang           bool // it starts a child that shares its stdout, and neither ends

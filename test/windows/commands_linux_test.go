@@ -77,6 +77,7 @@ func TestAnOperatorsDayOnEveryDeployment(t *testing.T) {
 			build.Eventually(t, "wait says what it waits on", func() bool { return strings.Contains(wait.Peek().Stdout, "waiting on ") })
 			noPods(t, s)
 			s.BringUp()
+			s.StartAgent()
 			getsAddress(t, <-add)
 			exits(t, wait.Wait(), 0, "ready after")
 
@@ -274,7 +275,7 @@ func TestDoctor(t *testing.T) {
 
 	defer s.HNS.Hang(nil)()
 	out := s.Run(exe, "doctor")
-	if exits(t, out, 1, "a query to HNS got no answer", "unknown network", "ok      plugin"); out.Took() > slack || strings.Contains(out.Stdout, "\x1b") {
+	if exits(t, out, 1, "a query to HNS got no answer", "unknown network", "ok      plugin"); out.Took() > 8*time.Second+slack || strings.Contains(out.Stdout, "\x1b") {
 		t.Errorf("after %s: %q", out.Took(), out)
 	}
 }
@@ -319,12 +320,19 @@ func TestWait(t *testing.T) {
 
 func TestTheREADMEShowsRealOutput(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
+	s.StartAgent()
+	install(t, s)
 	s.AddNetwork(node.IP)
 	s.SetAdapter("Ethernet")
-	exits(t, s.Run(tool(s), "install"), 0)
-	succeeds(t, s.Call("RELOAD", ""))
 	event := s.Call("ADD", "web").Err
-	_, report, _ := strings.Cut(s.Run(tool(s), "doctor").Stdout, "\n") // the first line has the version
+
+	s.SetAdapter("Ethernet", node.IP+"/24")
+	s.WriteFile()
+	for _, pod := range []string{"web", "db"} {
+		getsAddress(t, s.Call("ADD", pod))
+	}
+	s.HNS.DeleteEndpoints("web_")
+	_, report, _ := strings.Cut(doctor(s).Stdout, "\npods\n")
 
 	readme, err := os.ReadFile(filepath.Join(build.Root(), "README.md"))
 	build.Must(t, err)

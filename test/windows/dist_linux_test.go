@@ -28,7 +28,7 @@ func TestTheReleaseArchives(t *testing.T) {
 	if checked := run(dists[0], "sha256sum", "--check", "SHA256SUMS"); sums[0] != sums[1] || strings.Count(checked, ": OK") != 4 {
 		t.Errorf("two clones built\n%s\n%s\n%s", sums[0], sums[1], checked)
 	}
-	contains(t, run(dists[0], "tar", "-tvf", "hnsgate-v9.8.7-linux-arm64.tar.gz"), "-rwxr-xr-x", "flannel-win", "calico-win", "LICENSE")
+	contains(t, run(dists[0], "tar", "-tvf", "hnsgate-v9.8.7-linux-arm64.tar.gz"), "-rwxr-xr-x", "flannel-win", "calico-win", "LICENSE", "deploy/daemonset.yaml", "deploy/chart/templates/daemonset.yaml", "deploy/chart/values.schema.json")
 
 	s := node.Deploy(t, node.RKE2Flannel)
 	archive, err := zip.OpenReader(filepath.Join(dists[0], "hnsgate-v9.8.7-windows-amd64.zip"))

@@ -24,6 +24,16 @@ func answering(op string, answer hnssim.Answer) hnssim.Fault {
 	}
 }
 
+// withoutV1 also breaks the older API, which is asked first.
+func withoutV1(fault hnssim.Fault) hnssim.Fault {
+	return func(c hnssim.Call) *hnssim.Answer {
+		if c.Op == "GET" && isOwn(c) {
+			return new(hnssim.Failure(0x800706b5))
+		}
+		return fault(c)
+	}
+}
+
 func TestABrokenHNS(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
@@ -45,7 +55,7 @@ func TestABrokenHNS(t *testing.T) {
 		{answering("Query Network", hnssim.Answer{Null: true}), "hns", "an empty answer"},
 		{answering("Query Endpoint", hnssim.Answer{Text: "[1"}), "endpoint", "a query to HNS for Calico_ep failed"},
 	} {
-		s.HNS.SetFault(tc.fault)
+		s.HNS.SetFault(withoutV1(tc.fault))
 		s.Wrap(`"timeout": 1`)
 		timesOut(t, s.Call("ADD", "held"), time.Second, ": "+tc.check+": ", tc.want)
 
@@ -63,6 +73,7 @@ func TestHNSLacksAnExport(t *testing.T) {
 	s.BringUp()
 	s.Wrap(`"timeout": 1`)
 	s.DropExports()
+	s.HNS.Fail(0x6b5)
 	timesOut(t, s.Call("ADD", "web"), time.Second, "hns: ", "missing export")
 }
 
@@ -72,14 +83,14 @@ func TestANetworkThatVanishesBetweenListAndOpenIsAskedForAgain(t *testing.T) {
 	s.Wrap(`"timeout": 0, "gateOnly": true`)
 	for _, code := range []uint32{0x80070490, hnssim.NetworkNotFound} {
 		var done atomic.Bool
-		s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+		s.HNS.SetFault(withoutV1(func(c hnssim.Call) *hnssim.Answer {
 			if c.Op != "Open Network" || done.Swap(true) {
 				return nil
 			}
 			s.HNS.DeleteNetworks(hnssim.All)
 			s.AddNetwork(node.IP)
 			return new(hnssim.Failure(code))
-		})
+		}))
 		succeeds(t, s.Call("ADD", "web"))
 	}
 }

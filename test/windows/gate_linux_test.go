@@ -44,8 +44,11 @@ func TestFlanneldGivesUp(t *testing.T) {
 	s.AddNetwork(node.IP)
 	s.SetAdapter("Ethernet")
 	s.Wrap(`"timeout": "3s"`)
+	flanneld := s.StartAgent()
 	timesOut(t, s.Call("ADD", "web"), 3*time.Second,
 		`subnet-file: C:\run\flannel\subnet.env does not exist`, "has management IP 192.0.2.10", "no adapter holds it", "given up")
+	flanneld.Kill()
+	timesOut(t, s.Call("ADD", "web"), 3*time.Second, "no adapter holds it, and flanneld is not running")
 
 	// A DEL that looked at HNS would now hang.
 	s.Wrap(long)
@@ -165,7 +168,7 @@ func TestOddButHealthyNodesPass(t *testing.T) {
 	}
 }
 
-func TestAReadyNodeReadsTheNetworkOnce(t *testing.T) {
+func TestAReadyNodeCostsOneCallForTheLookAndOneToConfirm(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
 	s.Wrap("")
@@ -174,9 +177,9 @@ func TestAReadyNodeReadsTheNetworkOnce(t *testing.T) {
 	succeeds(t, s.Call("DEL", "web"))
 	var ops []string
 	for _, c := range ownCalls(s) {
-		ops = append(ops, strings.TrimSuffix(c.Op, " Network"))
+		ops = append(ops, c.Op+" "+c.ID)
 	}
-	if got := strings.Join(ops, " "); got != "Enumerate Open Query Enumerate Open Query" || len(s.List(`C:\var\log`)) > 0 || len(s.List(node.StateDir)) > 0 {
+	if got := strings.Join(ops, " "); got != "GET /networks/ GET /networks/ GET /networks/" || len(s.List(`C:\var\log`)) > 0 || len(s.List(node.StateDir)) > 0 {
 		t.Errorf("ADD and CHECK called: %s; in C:\\var\\log: %v", got, s.List(`C:\var\log`))
 	}
 }
@@ -224,7 +227,7 @@ func TestEveryDeployment(t *testing.T) {
 			getsAddress(t, <-add)
 			endpoints := len(s.HNS.Endpoints())
 			succeeds(t, s.Call("DEL", "web"))
-			if d.Network == "" && len(s.HNS.Calls()) > 0 || d.Network != "" && len(s.HNS.Endpoints()) != endpoints-1 {
+			if d.Network == "" && len(ownCalls(s)) > 0 || len(s.HNS.Endpoints()) != endpoints-1 {
 				t.Errorf("after DEL: endpoints %+v, %d calls", s.HNS.Endpoints(), len(s.HNS.Calls()))
 			}
 		})
@@ -240,4 +243,19 @@ func TestHostGatewayWaitsForItsBridgeEndpoint(t *testing.T) {
 	s.AwaitCheck("web", "endpoint")
 	s.HNS.AddEndpoint(id, "cbr0_ep")
 	getsAddress(t, <-add)
+}
+
+// Which API shows what has never been confirmed on a real node.
+func TestWhatOnlyOneAPIShowsHoldsNoPod(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	s.WriteFile()
+	s.Wrap(`"timeout": 0, "gateOnly": true`)
+	for _, only := range []string{"v1", "v2"} {
+		s.HNS.DeleteNetworks(hnssim.All)
+		id := s.HNS.AddNetwork(with(func(n *hnssim.Network) { n.Name, n.V1Only, n.V2Only = "Calico", only == "v1", only == "v2" }))
+		s.HNS.PutEndpoint(hnssim.Endpoint{Name: "Calico_ep", NetworkID: id, OnlyIn: only})
+		succeeds(t, s.Call("ADD", only))
+	}
+	s.HNS.SetFault(answering("GET", hnssim.Answer{Text: `{"Success":false,"Error":"Fehler"}`}))
+	succeeds(t, s.Call("ADD", "v1-is-broken"))
 }

@@ -111,3 +111,26 @@ func direct(s node.Site, plugin, verb, config string) agent.Command {
 func asUTF16(text string) string {
 	return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
 }
+
+// install runs install with these flags, and has the runtime load what it wrote.
+func install(t *testing.T, s node.Site, flags ...string) {
+	t.Helper()
+	exits(t, s.Run(append([]string{tool(s), "install"}, flags...)...), 0)
+	succeeds(t, s.Call("RELOAD", ""))
+}
+
+func doctor(s node.Site, flags ...string) agent.Output {
+	return s.Run(append([]string{tool(s), "doctor"}, flags...)...)
+}
+
+// says waits until a running program has printed the text.
+func says(t *testing.T, p node.Process, text string) {
+	t.Helper()
+	build.Eventually(t, "it says "+text, func() bool { return strings.Contains(p.Peek().String(), text) })
+}
+
+// unwrapLines undoes doctor's line breaks.
+func unwrapLines(out agent.Output) agent.Output {
+	out.Stdout = strings.Join(strings.Fields(out.Stdout), " ")
+	return out
+}

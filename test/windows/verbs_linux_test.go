@@ -74,8 +74,11 @@ func TestStatusOverAFlannelThatStopsLower(t *testing.T) {
 	s.BringUp()
 	resume := s.HNS.Hang(nil)
 	defer resume()
-	fails(t, s.Call("STATUS", ""), 50, "not ready: hns: ")
+	succeeds(t, s.Call("STATUS", "")) // silence is no failure
 	resume()
+	s.HNS.Fail(0x6b5)
+	fails(t, s.Call("STATUS", ""), 50, "not ready: hns: ")
+	s.HNS.SetFault(nil)
 
 	succeeds(t, s.Call("STATUS", ""))
 	getsAddress(t, s.Call("ADD", "web"))
@@ -135,10 +138,10 @@ func TestOnTimeoutDelegate(t *testing.T) {
 
 const ours = `\00-hnsgate.conflist`
 
-// follow puts a config ahead of the distribution's that has little but a source.
+// follow puts a config, written by hand, ahead of the distribution's that has little but a source.
 func follow(s node.Site, settings string) {
 	s.Put("calico-win", s.Exe("hnsgate-calico"))
-	s.Write(s.Conf+ours, fmt.Sprintf(`{"name": "Calico", "cniVersion": "0.3.1", "plugins": [
+	s.Write(s.Conf+`\00-mine.conflist`, fmt.Sprintf(`{"name": "Calico", "cniVersion": "0.3.1", "plugins": [
 		{"type": "hnsgate-calico", "capabilities": {"dns": true}, "own": "copy", "readiness": {"source": %q, %s}}]}`, s.ConfPath(), settings))
 	s.Use(s.Dirs)
 }

@@ -1,13 +1,12 @@
-// Command bareloop asks HNS for a network as often as hnsgate does, and does
+// Command bareloop makes the same query to HNS as often as hnsgate does, and does
 // nothing else. It is the least that polling can cost a Go program.
 package main
 
 import (
-	"os"
 	"runtime"
 	"time"
 
-	"github.com/Microsoft/hcsshim/hcn"
+	"github.com/Microsoft/hcsshim"
 
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -16,6 +15,6 @@ func main() {
 	runtime.GOMAXPROCS(1)
 	for {
 		time.Sleep(hnsready.Pause(0))
-		_, _ = hcn.GetNetworkByName(os.Args[1]) // only the cost matters
+		_, _ = hcsshim.HNSListNetworkRequest("GET", "", "") // only the cost matters
 	}
 }

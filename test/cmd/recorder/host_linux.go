@@ -9,4 +9,4 @@ import (
 
 func started() time.Time { return time.Now() }
 
-func attach(recorder.Call, string) error { return errors.ErrUnsupported }
+func attach(recorder.Script, recorder.Call, string) error { return errors.ErrUnsupported }

@@ -59,6 +59,11 @@ func run() error {
 	if script.Versions == nil {
 		script.Versions = []string{"0.1.0", "0.2.0", "0.3.0", "0.3.1", "0.4.0", "1.0.0"}
 	}
+	if flooded := map[string]*os.File{"stdout": os.Stdout, "stderr": os.Stderr}[script.Flood]; flooded != nil {
+		for range 100 {
+			_, _ = flooded.Write(make([]byte, 1e6)) // a closed pipe does not stop it
+		}
+	}
 	switch {
 	case call.Verb == "VERSION":
 		return version.PluginSupports(script.Versions...).Encode(os.Stdout)
@@ -73,7 +78,7 @@ func run() error {
 		fmt.Print(script.Stdout)
 		os.Exit(script.ExitCode)
 	case script.Attach:
-		if err := attach(call, conf.Name); err != nil {
+		if err := attach(script, call, conf.Name); err != nil {
 			return err
 		}
 	}

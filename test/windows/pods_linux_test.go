@@ -1,0 +1,138 @@
+package windows
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"github.com/hnsgate/hnsgate/test/agent"
+	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/hnssim"
+	"github.com/hnsgate/hnsgate/test/node"
+)
+
+func cutOff(t *testing.T, s node.Site) (pods []string) {
+	t.Helper()
+	var report struct {
+		CutOff []struct{ Namespace, Name, Sandbox, Address, Reason string }
+	}
+	build.Must(t, json.Unmarshal([]byte(doctor(s, "--json").Stdout), &report))
+	for _, p := range report.CutOff {
+		pods = append(pods, fmt.Sprintf("%s/%s %s %s: %s", p.Namespace, p.Name, p.Sandbox, p.Address, p.Reason))
+	}
+	return pods
+}
+
+// hnsgate is never installed here.
+func TestDoctorFindsCutOffPods(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.Activate(strings.Replace(s.Unwrapped(), `"type": "flannel",`, `"type": "flannel", "token": "s3cret",`, 1))
+	s.BringUp()
+	getsAddress(t, s.Call("ADD", "last-boot"))
+	s.Reboot()
+	s.Remove(`C:\var\lib\cni\networks`)
+	s.BringUp()
+	getsAddress(t, s.Call("ADD", "lost"))
+	exits(t, doctor(s), 0, "none of 1")
+
+	s.HNS.DeleteNetworks(hnssim.All)
+	s.Remove(`C:\var\lib\cni\networks`)
+	id := s.BringUp()
+	getsAddress(t, s.Call("ADD", "heir"))
+	if got := cutOff(t, s); !slices.Equal(got, []string{"default/lost lost 10.42.2.2: its HNS endpoint is gone, and another pod has its address"}) {
+		t.Errorf("got %q", got)
+	}
+	s.HNS.PutEndpoint(hnssim.Endpoint{Name: "stale", NetworkID: id, IP: "10.42.2.2", Remote: true})
+	out := unwrapLines(doctor(s))
+	if exits(t, out, 1, "fail cut-off 1 of 2: default/lost (10.42.2.2)", "warn stale-endpoint default/heir"); strings.Contains(out.Stdout+doctor(s, "--json").Stdout, "s3cret") {
+		t.Error("it prints the config")
+	}
+	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 2: default/lost")
+
+	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+		if c.ID == "/endpoints/" {
+			return new(hnssim.Failure(0x800706b5))
+		}
+		return nil
+	})
+	exits(t, unwrapLines(doctor(s)), 0, "unknown cut-off", "stopped or still starting")
+}
+
+func TestAPodInTheMiddleOfDELIsNotCutOff(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	getsAddress(t, s.Call("ADD", "web"))
+	var stuck atomic.Bool
+	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+		if c.Op != "Delete Endpoint" {
+			return nil
+		}
+		s.HNS.DeleteEndpoints("web_")
+		stuck.Store(true)
+		time.Sleep(4 * time.Second)
+		return &hnssim.Answer{}
+	})
+	del := build.Go(func() agent.Result { return s.Call("DEL", "web") })
+	build.Eventually(t, "the DEL is under way", stuck.Load)
+	exits(t, doctor(s), 0, "ok      cut-off")
+	succeeds(t, <-del)
+}
+
+func TestThePodsCostTwoCallsHoweverManyThereAre(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.AddPods(s.BringUp(), 250, 2500)
+	s.HNS.DeleteEndpoints("sandbox24") // 24 and 240 to 249
+	if got := cutOff(t, s); len(got) != 11 || len(ownCalls(s)) != 3 {
+		t.Errorf("%d calls found %q", len(ownCalls(s)), got)
+	}
+}
+
+func TestTheWatcherTellsAndRepairs(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	exits(t, s.Run(tool(s), "install", "--watch", "--repair"), 1, "--repair needs crictl")
+	s.Put("crictl-recorder", s.Exe("crictl"))
+	const metrics = `C:\metrics\hnsgate.prom`
+	watch := s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--repair", "--timeout", "200", "--metrics-file", metrics}})
+	says(t, watch, "Z the node is ready")
+	succeeds(t, s.Call("RELOAD", ""))
+	getsAddress(t, s.Call("ADD", "neighbour"))
+
+	s.SetAdapter("Ethernet")
+	add := s.Add("web")
+	says(t, watch, "pod default/web is held: interface: ")
+	says(t, watch, "the node is not ready: interface: ")
+	s.SetAdapter("Ethernet", node.IP+"/24")
+	getsAddress(t, <-add)
+
+	s.HNS.DeleteEndpoints("web_")
+	says(t, watch, "repaired default/web (10.42.2.3): its HNS endpoint is gone")
+	if calls := s.Read(s.Bin + `\crictl.calls`); calls != "--timeout 2m0s stopp web\n" {
+		t.Errorf("crictl got %q", calls)
+	}
+	build.Eventually(t, "the metrics count it", func() bool { return strings.Contains(s.Read(metrics), `hnsgate_repairs_total{result="stopped"} 1`) })
+	contains(t, s.Read(metrics), "hnsgate_ready 1", "hnsgate_pods_cut_off 1", `hnsgate_waits_total{outcome="ready"} 1`, `mode="enforce"`)
+	contains(t, s.Read(node.LogFile), `"msg":"repaired","verb":"watch","pod":"default/web"`)
+
+	s.SetAdapter("Ethernet")
+	build.Eventually(t, "the metrics name the check", func() bool {
+		return strings.Contains(s.Read(metrics), `hnsgate_failing_check{check="interface",reason="missing"} 1`)
+	})
+	if problems, err := promlint.New(strings.NewReader(s.Read(metrics))).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("%v, %v in:\n%s", problems, err, s.Read(metrics))
+	}
+	alerts, err := os.ReadFile(filepath.Join(build.Root(), "deploy", "alerts.yaml"))
+	build.Must(t, err)
+	for _, name := range regexp.MustCompile(`hnsgate_\w+`).FindAllString(string(alerts), -1) {
+		contains(t, s.Read(metrics), "# TYPE "+name+" ")
+	}
+}

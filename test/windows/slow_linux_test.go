@@ -1,0 +1,166 @@
+package windows
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/test/agent"
+	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/hnssim"
+	"github.com/hnsgate/hnsgate/test/node"
+	"github.com/hnsgate/hnsgate/test/recorder"
+)
+
+func TestASlowHNSIsNotBroken(t *testing.T) {
+	s := deploy(t, node.Operator)
+	s.BringUp()
+	s.Write(s.ConfPath(), strings.Replace(s.Unwrapped(), "1.0.0", "1.1.0", 1))
+	install(t, s)
+	slowly := func(perCall time.Duration) { // only for hnsgate, to keep the test short
+		s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+			if isOwn(c) {
+				time.Sleep(perCall)
+			}
+			return nil
+		})
+	}
+	slowly(3500 * time.Millisecond)
+	succeeds(t, s.Call("STATUS", ""))
+	exits(t, doctor(s), 0, "warn    hns", "a query took 3.", "The pod network is ready")
+
+	asked := len(ownCalls(s))
+	add := s.Add("web")
+	build.Eventually(t, "the first look is under way", func() bool { return len(ownCalls(s)) > asked })
+	s.Write(s.Conf+`\calico-kubeconfig`, "a write that no ready node gives way to")
+	if getsAddress(t, <-add); len(ownCalls(s)) != asked+3 {
+		t.Errorf("calls: %+v", ownCalls(s)[asked:])
+	}
+}
+
+func TestASilentHNSHoldsNoPodOnceTheNetworkHasPassed(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	s.Wrap(`"timeout": 2`)
+	resume := s.HNS.Hang(isOwn)
+	timesOut(t, s.Call("ADD", "first"), 2*time.Second, "hns: ")
+	resume()
+	getsAddress(t, s.Call("ADD", "second"))
+
+	defer s.HNS.Hang(isOwn)()
+	getsAddress(t, s.Call("ADD", "third"))
+	if last := s.Log()[len(s.Log())-1]; last.Msg != "delegated" || !last.IsSilence() {
+		t.Errorf("the log ends with %+v", last)
+	}
+	s.Remove(s.Exe("flannel"))
+	timesOut(t, s.Call("ADD", "fourth"), 2*time.Second, "plugin: ")
+}
+
+func TestABurstOnASerialHNSSharesLooks(t *testing.T) {
+	const pods = 40
+	s := deployAlone(t, node.RKE2Calico)
+	s.BringUp()
+	build.Must(t, s.Recorder("calico").SetScript(recorder.Script{})) // the replay has the plugin's own load
+	install(t, s)
+	s.HNS.Slow(100 * time.Millisecond)
+	asked := len(ownCalls(s))
+	var adds []<-chan agent.Result
+	for i := range pods {
+		adds = append(adds, s.Add(fmt.Sprint("pod", i)))
+	}
+	for _, add := range adds {
+		getsAddress(t, <-add)
+	}
+	if calls := len(ownCalls(s)) - asked; calls >= 3*pods { // a pod on its own makes three
+		t.Errorf("%d pods made %d calls", pods, calls)
+	}
+}
+
+func TestCalicoGetsToRemakeWhatItLost(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	s.BringUp()
+	s.Activate(strings.NewReplacer("0.3.1", "1.1.0", `"calico-win",`, `"calico-win", "readiness": {"timeout": 1},`).Replace(s.Config()))
+	s.Put("calico-win", s.Exe("calico-win"))
+	for check, lose := range map[string]func(){
+		"network":  func() { s.HNS.DeleteNetworks(hnssim.All) },
+		"endpoint": func() { s.HNS.DeleteEndpoints("Calico_ep") },
+	} {
+		getsAddress(t, s.Call("ADD", "before"))
+		lose()
+		timesOut(t, s.Call("ADD", "held"), time.Second, check+": ")
+		fails(t, s.Call("STATUS", ""), 50, check+": ")
+		s.AgeMarks(45 * time.Second)
+		succeeds(t, s.Call("STATUS", ""))
+		getsAddress(t, s.Call("ADD", "mending"))
+		contains(t, doctor(s).Stdout, "ok      network", "ok      endpoint")
+	}
+	contains(t, s.Read(node.LogFile), `"reason":"handed-over"`)
+}
+
+func TestWhatWaitingCannotMendHoldsNoPod(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	s.Wrap(`"timeout": 1`)
+	s.Write(node.SubnetFile, strings.Replace(node.SubnetEnv, "10.42.0.0", "10.244.0.0", 1))
+	getsAddress(t, s.Call("ADD", "outside"))
+	exits(t, unwrapLines(doctor(s)), 0, "warn subnet-file", "Network in flannel's net-conf.json")
+
+	s.Put("recorder", s.Exe("sdnbridge"))
+	build.Must(t, s.Recorder("sdnbridge").SetScript(recorder.Script{Attach: true, Makes: "L2Bridge"}))
+	s.Activate(`{"name": "own", "cniVersion": "0.3.0", "plugins": [{"type": "flannel-win", "readiness": {"plugin": "sdnbridge", "timeout": 1}}]}`)
+	getsAddress(t, s.Call("ADD", "makes-it"))
+	getsAddress(t, s.Call("ADD", "finds-it"))
+}
+
+func TestObservingFailsNoPod(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.WriteFile()
+	s.AddNetwork("")
+	install(t, s, "--observe", "--timeout", "200")
+	add := s.Add("web")
+	s.AwaitCheck("web", "management-ip")
+	s.Write(s.Conf+`\kubeconfig`, "x")
+	getsAddress(t, <-add)
+
+	// flannel takes this file as it is, with no clean copy.
+	install(t, s, "--observe")
+	s.Write(node.SubnetFile, "\ufeff# written by hand\n"+node.SubnetEnv)
+	for _, dir := range []string{node.StateDir, `C:\users`, `C:\windows\temp`} {
+		s.Mount(dir, true)
+	}
+	getsAddress(t, s.Call("ADD", "full-disk"))
+	contains(t, s.Read(node.LogFile), "needs a clean copy")
+}
+
+func TestConfirm(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	s.WriteFile()
+	// add runs an ADD in whose second half the network goes.
+	add := func(settings string, then func()) agent.Result {
+		s.HNS.SetFault(nil)
+		s.HNS.DeleteNetworks(hnssim.All)
+		s.AddNetwork(node.IP)
+		s.Wrap(settings)
+		once := sync.OnceFunc(func() { s.HNS.DeleteNetworks(hnssim.All); then() })
+		s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+			if c.ID == "/globals/version" && len(s.HNS.Endpoints()) > 1 {
+				once()
+			}
+			return nil
+		})
+		return s.Call("ADD", "web")
+	}
+	fails(t, add("", func() {}), 11, "network is not ready: confirm: HNS network Calico was deleted")
+	succeeds(t, s.Call("DEL", "web"))
+	fails(t, add("", func() { s.AddNetwork(node.IP) }), 11, "confirm: HNS network Calico was replaced")
+	getsAddress(t, add(`"skip": ["confirm"]`, func() {}))
+	getsAddress(t, add(`"timeout": 0, "onTimeout": "delegate"`, func() {}))
+	if last := s.Log()[len(s.Log())-1]; last.Msg != "warning" || last.Check != "confirm" {
+		t.Errorf("the log ends with %+v", last)
+	}
+	var resume func()
+	getsAddress(t, add("", func() { resume = s.HNS.Hang(isOwn) }))
+	resume()
+}
