@@ -1,3 +1,3 @@
-// Package replay plays seeded boots of a node against three set-ups, and judges
-// each pod from the simulator's record alone. docs/performance.md has the method.
+// Package replay plays seeded boots and histories of a node against several set-ups,
+// and judges each pod by its outcome alone. docs/performance.md has the method.
 package replay

@@ -2,7 +2,9 @@ package replay
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -23,58 +25,79 @@ func (s site) setAddress(a addressState) {
 
 func (s site) writeFile(content string) { s.Write(s.File, content) }
 
-func (s site) writeMarker() { s.WriteCalicoMarker() }
+func (s site) writeMarker(of kind) {
+	if of == calicoRKE2 {
+		s.Write(`C:\var\lib\rancher\rke2\agent\lastBootTime.txt`, "a date")
+	} else {
+		s.WriteCalicoMarker()
+	}
+}
 
 // tempting reports whether a pod arrives well inside a time in which the real plugins wrongly succeed.
 func (s script) tempting() bool {
-	const margin = 4 * time.Second
+	const margin = 6 * time.Second
 	from, to := time.Duration(0), s.agent[0].after // until Calico cleans up
 	if s.kind == flannel {
 		from, to = to, to+s.agent[1].after+s.agent[2].after // until the address is back
 	}
-	return s.oldFile != "" && slices.ContainsFunc(s.arrivals[:], func(at time.Duration) bool {
-		return at > from && at+margin < to && (at > s.restart+s.downFor || at+margin < s.restart)
-	})
+	return s.oldFile != "" && slices.ContainsFunc(s.arrivals[:], func(at time.Duration) bool { return at > from && at+margin < to })
 }
 
-// relapses reports whether the node can stop being ready once it is: the address
-// flaps, or flanneld rewrites in place a subnet.env that was already right.
-func (s script) relapses() bool { return s.flaps || s.oldFile == node.SubnetEnv }
+// foreseeable reports whether a look can tell all that is to come: the node stays ready once it is.
+func (s script) foreseeable() bool {
+	return !s.flaps && s.oldFile != node.SubnetEnv && s.later == nil && s.downFor == 0 && (s.known || s.kind != calicoRKE2)
+}
 
-// A few of the same boots, five times as fast, with the real binaries. Real
-// plugins take time, and no look can foresee a relapse in it, so these boots have none.
+// A few of the same boots, five times as fast, with the real binaries. This shows that the
+// models behave as the programs do, in boots whose outcome does not hang on their timing.
 func TestBootsOnTheSimulatedNode(t *testing.T) {
 	for _, k := range []kind{flannel, calicoScripts, calicoRKE2} {
-		seed := uint64(0)
-		for s := newScript(0); s.kind != k || s.relapses() || !s.tempting(); s = newScript(seed) {
-			seed++
+		s := newScript(0)
+		for s.kind != k || s.l2bridge || !s.earlyIsFatal || !s.foreseeable() || !s.tempting() {
+			s = newScript(s.seed + 1)
 		}
 		for _, wrapped := range []bool{false, true} {
-			t.Run(fmt.Sprintf("seed=%d/wrapped=%t", seed, wrapped), func(t *testing.T) {
+			t.Run(fmt.Sprintf("seed=%d/wrapped=%t", s.seed, wrapped), func(t *testing.T) {
 				t.Parallel()
-				deployment := node.RKE2Calico
-				if k == flannel {
-					deployment = node.RKE2Flannel
-				}
-				s := node.Deploy(t, deployment)
-				if wrapped {
-					s.Wrap(`"timeout": 4`)
-				}
-				w := &world{script: newScript(seed), hns: s.HNS, machine: site{s}, speed: 5}
-				w.earlierBoot(func() { s.Call("ADD", "earlier") }, s.Reboot)
-				var result tally
-				w.judge(w.play(func(pod string) string {
-					r := s.Call("ADD", pod)
-					if r.Err != "" {
-						s.Call("DEL", pod)
-					}
-					return r.Err
-				}), &result)
-				t.Logf("%+v", result)
-				if result.neverStarted > 0 || wrapped != (result.notReady+result.deleted == 0) {
-					t.Fail()
+				if lost := playWithRealBinaries(t, s, wrapped); wrapped != (lost == 0) {
+					t.Errorf("%d pods are without a network", lost)
 				}
 			})
 		}
 	}
+}
+
+func playWithRealBinaries(t *testing.T, boot script, wrapped bool) (lost int) {
+	deployment := node.RKE2Calico
+	if boot.kind == flannel {
+		deployment = node.RKE2Flannel
+	}
+	s := node.Deploy(t, deployment)
+	if wrapped {
+		s.Wrap(`"timeout": 4`)
+	}
+	w := newWorld(boot, s.HNS, site{s}, 5)
+	w.earlierBoot(func() { s.Call("ADD", "earlier") }, s.Reboot)
+	var wg sync.WaitGroup
+	var fileRead [podsPerBoot]string
+	wg.Go(w.play)
+	for i, began := 0, time.Now(); i < podsPerBoot; i++ {
+		wg.Go(func() {
+			w.sleep(w.arrivals[i])
+			w.kubelet(rand.New(rand.NewPCG(w.seed, uint64(i))), func() bool { return time.Since(began) > 2*time.Minute }, func() string {
+				r := s.Call("ADD", fmt.Sprint("pod", i))
+				if fileRead[i] = w.stateAt(r.Ended).file; r.Err != "" {
+					s.Call("DEL", fmt.Sprint("pod", i))
+				}
+				return r.Err
+			})
+		})
+	}
+	wg.Wait()
+	for i := range podsPerBoot {
+		if !w.hasNetwork(fmt.Sprintf("pod%d_%s", i, w.network), fileRead[i]) {
+			lost++
+		}
+	}
+	return lost
 }

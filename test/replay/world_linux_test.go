@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -20,45 +19,54 @@ const (
 	absent
 )
 
-// machine is what a boot changes outside HNS.
-type machine interface {
+// outside is what a boot changes beside HNS.
+type outside interface {
 	setAddress(addressState)
 	writeFile(content string)
-	writeMarker()
+	writeMarker(kind)
 }
 
 // state is the truth about the node from some moment on.
 type state struct {
-	since           time.Time
-	address         addressState
-	file            string
-	down            bool
-	bound, endpoint bool // of the network that start-up has made
+	since   time.Time
+	address addressState
+	file    string
+	down    bool
 }
 
 // world plays a script and keeps the record.
 type world struct {
 	script
 	hns     *hnssim.Sim
-	machine machine
+	outside outside
 	speed   time.Duration // how many times faster than the script
+	network string
 
-	mu        sync.Mutex
-	networkID string
-	history   []state
+	mu      sync.Mutex
+	history []state
 }
 
-func (w *world) networkName() string {
-	if w.kind == flannel {
-		return "flannel.4096"
+func newWorld(s script, hns *hnssim.Sim, o outside, speed time.Duration) *world {
+	w := &world{script: s, hns: hns, outside: o, speed: speed, network: "Calico", history: []state{{}}}
+	if s.kind == flannel {
+		w.network = "flannel.4096"
 	}
-	return "Calico"
+	return w
 }
 
-func (w *world) now() state {
+func (w *world) sleep(d time.Duration) { time.Sleep(d / w.speed) }
+
+func (w *world) now() state { return w.stateAt(time.Now()) }
+
+func (w *world) stateAt(t time.Time) state {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.history[len(w.history)-1]
+	for _, s := range slices.Backward(w.history) {
+		if !s.since.After(t) {
+			return s
+		}
+	}
+	return state{}
 }
 
 func (w *world) record(change func(*state)) {
@@ -72,73 +80,92 @@ func (w *world) record(change func(*state)) {
 
 func (w *world) setAddress(a addressState) {
 	w.record(func(s *state) { s.address = a })
-	w.machine.setAddress(a)
+	w.outside.setAddress(a)
 }
 
 func (w *world) writeFile(content string) {
 	w.record(func(s *state) { s.file = content })
-	w.machine.writeFile(content)
+	w.outside.writeFile(content)
 }
 
-func (w *world) writeMarker() { w.machine.writeMarker() }
+// writeMarker does nothing on a node of another kind.
+func (w *world) writeMarker(of kind) {
+	if w.kind == of {
+		w.outside.writeMarker(of)
+	}
+}
 
 func (w *world) cleanUp() { w.hns.DeleteNetworks(hnssim.All) }
 
-func (w *world) createNetwork() {
-	w.networkID = w.hns.AddNetwork(hnssim.Network{Name: w.networkName(), Type: "Overlay", Subnet: node.Subnet, Persistent: w.kind != flannel})
+func (w *world) losePodEndpoints() { w.hns.DeleteEndpoints("sandbox") }
+
+// find returns a zero network if there is none of the name.
+func (w *world) find(name string) hnssim.Network {
+	for _, n := range w.hns.Networks() {
+		if n.Name == name {
+			return n
+		}
+	}
+	return hnssim.Network{}
 }
 
-func (w *world) bind() {
-	w.record(func(s *state) { s.bound = true })
-	w.hns.SetManagementIP(w.networkID, node.IP)
+func (w *world) hasEndpoint(name string) bool {
+	return slices.ContainsFunc(w.hns.Endpoints(), func(e hnssim.Endpoint) bool { return e.Name == name })
 }
+
+// createNetwork keeps a network that the real plugin has made.
+func (w *world) createNetwork() {
+	if w.find(w.network).ID == "" {
+		n := hnssim.Network{Name: w.network, Type: "Overlay", Subnet: node.Subnet, Persistent: w.kind != flannel || w.l2bridge}
+		if w.l2bridge {
+			n.Type = "L2Bridge"
+		}
+		w.hns.AddNetwork(n)
+	}
+}
+
+func (w *world) bind() { w.hns.SetManagementIP(w.find(w.network).ID, node.IP) }
 
 func (w *world) addHostEndpoint() {
-	w.record(func(s *state) { s.endpoint = true })
-	w.hns.AddEndpoint(w.networkID, "Calico_ep")
+	if !w.hasEndpoint(w.network + "_ep") {
+		w.hns.AddEndpoint(w.find(w.network).ID, w.network+"_ep")
+	}
 }
 
-// earlierBoot leaves what the script starts from. runPod is an ADD through
-// hnsgate in that boot, and reboot ends it.
+// bringUp is all of the agent's start-up at once.
+func (w *world) bringUp() {
+	w.writeMarker(calicoRKE2)
+	w.writeMarker(calicoScripts)
+	w.createNetwork()
+	w.bind()
+	w.addHostEndpoint()
+}
+
+// earlierBoot leaves what the script starts from. runPod is a pod in that boot, and reboot ends it.
 func (w *world) earlierBoot(runPod, reboot func()) {
-	w.history = []state{{}}
 	if w.oldFile != "" {
 		w.writeFile(w.oldFile)
 	}
 	if w.leftover {
-		if w.kind == calicoScripts {
-			w.writeMarker()
-		}
-		w.createNetwork()
-		w.bind()
-		w.addHostEndpoint()
-		if w.known {
+		if w.bringUp(); w.known && w.kind != flannel {
 			runPod()
 		}
 		reboot()
 	}
-	w.history = []state{{file: w.oldFile}}
 }
 
-func (w *world) sleep(d time.Duration) { time.Sleep(d / w.speed) }
-
-type pod struct {
-	name     string
-	arrived  time.Time
-	failures int
-}
-
-// play runs the boot until every pod has started. add returns the error text of one ADD.
-func (w *world) play(add func(pod string) string) []pod {
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		for _, step := range w.agent {
-			for w.sleep(step.after); w.now().down; {
-				w.sleep(time.Second)
-			}
-			step.do(w)
+func (w *world) takeSteps(steps []step) {
+	for _, step := range steps {
+		for w.sleep(step.after); w.now().down; {
+			w.sleep(time.Second)
 		}
-	})
+		step.do(w)
+	}
+}
+
+// play runs the node's side of the boot, until it has settled.
+func (w *world) play() {
+	var wg sync.WaitGroup
 	if w.downFor > 0 {
 		wg.Go(func() {
 			w.sleep(w.restart)
@@ -149,69 +176,39 @@ func (w *world) play(add func(pod string) string) []pod {
 			w.hns.SetFault(nil)
 		})
 	}
-	pods := make([]pod, podsPerBoot)
-	for i := range pods {
-		wg.Go(func() {
-			w.sleep(w.arrivals[i])
-			pods[i] = pod{name: fmt.Sprint("pod", i), arrived: time.Now()}
-			// kubelet retries after 11 to 15 s, or after 2 s on these words.
-			for r := rand.New(rand.NewPCG(w.seed, uint64(i+1))); pods[i].failures < 100; pods[i].failures++ {
-				switch failure := add(pods[i].name); {
-				case failure == "":
-					return
-				case strings.Contains(failure, "network is not ready"):
-					w.sleep(2 * time.Second)
-				default:
-					w.sleep(between(r, 11, 15))
-				}
-			}
-		})
-	}
+	w.takeSteps(slices.Concat(w.agent, w.later))
 	wg.Wait()
-	return pods
 }
 
-// tally is the result of a set-up.
-type tally struct {
-	pods, notReady, deleted, failures, neverStarted int
-	delays                                          []time.Duration // of early pods, from the node being ready
-}
-
-func (w *world) ready(s state) bool {
-	if w.kind == flannel {
-		return s.address == usable && s.bound && s.file == node.SubnetEnv
-	}
-	return s.address == usable && s.bound && s.endpoint
-}
-
-func (w *world) stateAt(t time.Time) (at state) {
-	for _, s := range w.history {
-		if !s.since.After(t) {
-			at = s
+// kubelet tries until add succeeds, which returns the text of its error, or until it is told to stop.
+func (w *world) kubelet(r *rand.Rand, stop func() bool, add func() string) (started bool) {
+	for !stop() {
+		switch failure := add(); {
+		case failure == "":
+			return true
+		case strings.Contains(failure, "network is not ready"):
+			w.sleep(2 * time.Second)
+		default:
+			w.sleep(between(r, 11, 15))
 		}
 	}
-	return at
+	return false
 }
 
-// judge uses HNS's record of attachments and the world's history, and nothing of hnsgate.
-func (w *world) judge(pods []pod, t *tally) {
-	startable := func(s state) bool { return w.ready(s) && !s.down && s.file != "" }
-	attachments := w.hns.Attachments()
-	slices.Reverse(attachments)
-	for _, p := range pods {
-		t.pods++
-		t.failures += p.failures
-		i := slices.IndexFunc(attachments, func(a hnssim.Attachment) bool { return a.Endpoint == p.name+"_"+w.networkName() })
-		switch {
-		case i < 0:
-			t.neverStarted++
-		case w.hns.Deleted(attachments[i].Network.ID):
-			t.deleted++
-		case !w.ready(w.stateAt(attachments[i].At)):
-			t.notReady++
-		case !startable(w.stateAt(p.arrived)):
-			first := slices.IndexFunc(w.history, func(s state) bool { return s.since.After(p.arrived) && startable(s) })
-			t.delays = append(t.delays, attachments[i].At.Sub(w.history[first].since))
+// hasNetwork is the judge. It uses HNS's record and the world's history, and nothing of
+// hnsgate. fileRead is what the real plugin read of subnet.env.
+func (w *world) hasNetwork(endpoint, fileRead string) bool {
+	if !w.hasEndpoint(endpoint) {
+		return false
+	}
+	// Another lease gives an address outside the network, and a cut-off file no outbound NAT.
+	if w.kind == flannel && (!strings.Contains(fileRead, "10.42.2.1/24") || !strings.Contains(fileRead, "IPMASQ=true")) {
+		return false
+	}
+	for _, a := range slices.Backward(w.hns.Attachments()) {
+		if a.Endpoint == endpoint {
+			return !w.earlyIsFatal || a.Network.ManagementIP != "" && w.stateAt(a.At).address == usable
 		}
 	}
+	return false
 }

@@ -1,0 +1,201 @@
+package replay
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/test/node"
+)
+
+var histories = flag.Int("histories", 60, "how many histories to play")
+
+// retriesFor is how long kubelet goes on trying each pod.
+const retriesFor = 90 * time.Second
+
+// life is a node with a history. Each event comes on a node that has settled, and pods follow it.
+type life struct {
+	*virtual
+	r          *rand.Rand
+	sourceName string
+	chained    string
+	pods       int // that follow the event
+	hasWatcher bool
+}
+
+func (l *life) writeSource() { l.Write("net.d/"+l.sourceName, l.source(l.chained)) }
+
+var events = []struct {
+	name string
+	do   func(*life)
+}{
+	{"the source is renamed", func(l *life) {
+		l.Remove("net.d/" + l.sourceName)
+		l.sourceName = l.sourceName[:len(l.sourceName)-len(".conflist")] + "x.conflist"
+		l.writeSource()
+	}},
+	{"a plugin is chained or unchained", func(l *life) {
+		l.chained = map[bool]string{true: `, {"type": "portmap"}`}[l.chained == ""]
+		l.writeSource()
+	}},
+	{"a capability is added", func(l *life) {
+		l.Write("net.d/"+l.sourceName, strings.Replace(l.source(l.chained), `"mode"`, `"capabilities": {"dns": true}, "mode"`, 1))
+	}},
+	{"a config sorts ahead of the source", func(l *life) {
+		l.sourceName = "0" + l.sourceName
+		l.chained = `, {"type": "portmap", "new": true}`
+		l.writeSource()
+	}},
+	{"flannel's network is renamed", func(l *life) {
+		if l.kind == flannel {
+			l.network += "x"
+			l.cleanUp()
+			l.bringUp()
+		}
+		l.writeSource()
+	}},
+	{"the source is half written for a while", func(l *life) {
+		name := "net.d/" + l.sourceName
+		whole := l.Read(name)
+		l.Write(name, "{")
+		time.AfterFunc(between(l.r, 1, 40), func() { l.Write(name, whole) })
+	}},
+	{"another CNI takes over", func(l *life) {
+		l.Write("net.d/"+l.sourceName, `{"name": "other", "plugins": [{"type": "other"}]}`)
+	}},
+	{"an upgrade takes the binary", func(l *life) {
+		if l.hasWatcher { // install makes it a service where that can happen
+			l.Remove("bin/" + l.profile.InstallAs)
+		}
+	}},
+	{"a reboot", func(l *life) { l.reboot(); l.startUpAgain(l.startUp(l.r)) }},
+	{"a reboot in which Calico keeps its network", func(l *life) {
+		if l.kind == calicoScripts {
+			l.reboot()
+			l.startUpAgain([]step{{between(l.r, 1, 30), (*world).bringUp}})
+		}
+	}},
+	{"the network is lost", func(l *life) {
+		if l.kind != flannel {
+			l.cleanUp()
+		}
+	}},
+	{"the host's endpoint is lost", func(l *life) {
+		if l.kind != flannel {
+			l.hns.DeleteEndpoints("Calico_ep")
+		}
+	}},
+	{"the state is lost", func(l *life) { l.Remove("state") }},
+	{"the lease is outside the network", func(l *life) {
+		if l.kind == flannel {
+			l.writeFile(strings.Replace(node.SubnetEnv, "10.42.0.0", "10.244.0.0", 1))
+		}
+	}},
+	{"HNS is slow", func(l *life) {
+		l.setPerCall([]time.Duration{400, 3500, 25_000}[l.r.IntN(3)] * time.Millisecond)
+		l.pods = 1
+	}},
+	{"a burst on a busy HNS", func(l *life) { l.setPerCall(100 * time.Millisecond); l.pods = 40 }},
+}
+
+func (l *life) setPerCall(d time.Duration) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.perCall = d
+}
+
+func (l *life) reboot() {
+	l.hns.Reboot()
+	l.losePodEndpoints()
+	l.Reboot()
+}
+
+// startUpAgain plays a start-up. Its pods come in the last minute of it, so that their retries can outlast it.
+func (l *life) startUpAgain(steps []step) {
+	var length time.Duration
+	for _, s := range steps {
+		length += s.after
+	}
+	go l.takeSteps(steps)
+	time.Sleep(max(length-time.Minute, 0))
+}
+
+// playHistory returns, for each pod, its event and what the real plugins got; or only the event if it ends without a network.
+func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes [][2]string) {
+	r := rand.New(rand.NewPCG(seed, 1))
+	s := script{kind: kind(r.IntN(3)), l2bridge: r.IntN(4) == 0, pluginTime: between(r, 0.25, 3)}
+	s.leftover = s.kind != flannel || s.l2bridge
+	l := &life{virtual: newVirtual(t, s), r: r, sourceName: "10.conflist", hasWatcher: r.IntN(3) == 0}
+	l.Write("bin/portmap", "x")
+	l.Write("bin/other", "x")
+	l.bringUp()
+	l.writeFile(node.SubnetEnv)
+	if options != nil {
+		if l.install(*options); l.hasWatcher {
+			defer l.watch(*options, "")()
+		}
+	}
+
+	for i := range 7 {
+		event := "nothing"
+		l.pods = 3
+		if i > 0 {
+			e := events[r.IntN(len(events))]
+			event = e.name
+			e.do(l)
+		}
+		sandboxes, began := make([]*sandbox, l.pods), time.Now()
+		var wg sync.WaitGroup
+		for pod := range sandboxes {
+			retries := rand.New(rand.NewPCG(r.Uint64(), 0))
+			wg.Go(func() {
+				sandboxes[pod] = l.startPod(fmt.Sprint("pod", i, "-", pod), retries, func() bool { return time.Since(began) > retriesFor }, nil)
+			})
+		}
+		wg.Wait()
+		l.setPerCall(10 * time.Millisecond)
+		time.Sleep(time.Until(began.Add(retriesFor)) + 30*time.Second)
+		for _, s := range sandboxes {
+			outcome := [2]string{event}
+			if s != nil && (s.endpoint == "" || l.hasNetwork(s.endpoint, s.fileRead)) { // another CNI's pods always work
+				outcome[1] = strings.Join(s.ran, " ")
+			}
+			outcomes = append(outcomes, outcome)
+		}
+		// One more pod, on the quiet node. It mends what the plugin alone can, so that each set-up meets the next event in the same state.
+		settling := time.Now()
+		l.startPod(fmt.Sprint("quiet", i), rand.New(rand.NewPCG(seed, 2)), func() bool { return time.Since(settling) > retriesFor }, nil)
+	}
+	return outcomes
+}
+
+// The first promise: a pod that gets a working network unwrapped gets the same one wrapped.
+func TestNeverWorseThanWithoutIt(t *testing.T) {
+	worse, working, seen := map[string]int{}, 0, map[string]bool{}
+	for seed := range uint64(*histories) {
+		var bare [][2]string
+		synctest.Test(t, func(t *testing.T) { bare = playHistory(t, seed, nil) })
+		for _, options := range []install.Options{{Observe: true}, {}} {
+			synctest.Test(t, func(t *testing.T) {
+				for i, got := range playHistory(t, seed, &options) {
+					if event, want := bare[i][0], bare[i][1]; want != "" {
+						if working, seen[event] = working+1, true; got[1] != want {
+							worse[fmt.Sprintf("%s, observing: %t", event, options.Observe)]++
+							t.Logf("seed %d, pod %d, after %q:\nunwrapped: %s\n  wrapped: %s", seed, i, event, want, got[1])
+						}
+					}
+				}
+			})
+		}
+	}
+	t.Logf("%d histories, %d comparisons of a pod that works unwrapped", *histories, working)
+	if len(worse) > 0 || len(seen) <= len(events) {
+		t.Errorf("worse off: %v; pods worked after %d of the %d events", worse, len(seen)-1, len(events))
+	}
+}

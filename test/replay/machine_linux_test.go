@@ -1,0 +1,242 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/netip"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/watcher"
+	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/hnssim"
+	"github.com/hnsgate/hnsgate/test/node"
+)
+
+// TestMain keeps the many short-lived nodes in memory.
+func TestMain(m *testing.M) {
+	if err := os.Setenv("TMPDIR", "/dev/shm"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
+
+// virtual is a node in virtual time. hnsgate's own installer, verbs and watcher run on it;
+// HNS, the runtime and the real plugins are models.
+type virtual struct {
+	*world
+	*hosttest.Node
+	t       *testing.T
+	profile profile.Profile
+
+	lock      sync.Mutex // guards what follows
+	perCall   time.Duration
+	busyUntil time.Time
+	turns     map[string]chan struct{}
+	sandboxes map[string]*sandbox
+}
+
+func newVirtual(t *testing.T, s script) *virtual {
+	v := &virtual{Node: hosttest.New(t, hosttest.NoFile), t: t, profile: profile.Calico, turns: map[string]chan struct{}{}, sandboxes: map[string]*sandbox{}}
+	v.world = newWorld(s, new(hnssim.Sim), files{v.Node}, 1)
+	if v.perCall = 10 * time.Millisecond; s.busyHNS {
+		v.perCall = 100 * time.Millisecond
+	}
+	if s.kind == flannel {
+		v.profile = profile.Flannel
+	}
+	v.Write("net.d/10.conflist", v.source(""))
+	return v
+}
+
+// source returns the distribution's config, with more entries.
+func (v *virtual) source(more string) string {
+	mode, delegate := "vxlan", "win-overlay"
+	if v.l2bridge {
+		mode, delegate = "", "win-bridge"
+	}
+	return fmt.Sprintf(`{"name": %q, "cniVersion": "1.0.0", "plugins": [{"type": %q, "mode": %q, "delegate": {"type": %q}, "subnetFile": %[5]q, "nodename_file": %[5]q}%s]}`,
+		v.network, v.profile.Plugins[0], mode, delegate, v.Path("subnet.env"), more)
+}
+
+func (v *virtual) runtime() netconf.Runtime {
+	return netconf.Runtime{Dirs: netconf.Dirs{Conf: v.Path("net.d"), Bin: v.Path("bin")}, MaxConfigs: 1}
+}
+
+func (v *virtual) installer(options install.Options) *install.Installer {
+	const program = "hnsgate"
+	return &install.Installer{Profile: v.profile, Runtime: v.runtime(), Options: &options, Self: install.NewProgram(strings.NewReader(program), int64(len(program)))}
+}
+
+// install runs install. The one setting that is not its own moves the log off this machine's.
+func (v *virtual) install(options install.Options) {
+	v.Write("net.d/00-hnsgate.conflist", fmt.Sprintf(`{"type": %q, "readiness": {"logFile": ""}}`, v.profile.InstallAs))
+	plan, err := v.installer(options).Plan()
+	build.Must(v.t, cmp.Or(err, plan.Apply(func(install.Step) {})))
+}
+
+// watch runs the watcher until stop is called.
+func (v *virtual) watch(options install.Options, crictl string) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithValue(v.t.Context(), inFlightUntil{}, new(time.Time)))
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		(&watcher.Watcher{Machine: v, Installer: v.installer(options), Detect: v.runtime, Crictl: crictl, Stdout: io.Discard, Stderr: io.Discard}).Run(ctx)
+	})
+	return func() { cancel(); wg.Wait() }
+}
+
+type files struct{ n *hosttest.Node }
+
+func (files) setAddress(addressState)    {} // the world's record is the adapter
+func (f files) writeFile(content string) { f.n.Write("subnet.env", content) }
+
+func (f files) writeMarker(of kind) {
+	if of == calicoRKE2 {
+		f.n.Write("agent/lastBootTime.txt", "a date")
+	} else {
+		f.n.WriteCalicoMarker()
+	}
+}
+
+// inFlightUntil is the key of a time in a long-running process's context. Such a
+// process makes no call while one that it has given up on is still unanswered.
+type inFlightUntil struct{}
+
+// calls makes so many calls to an HNS that answers one at a time. One that is given up on still takes its time.
+func (v *virtual) calls(ctx context.Context, count int) error {
+	for range count {
+		if v.now().down {
+			return host.ErrDown
+		}
+		own, _ := ctx.Value(inFlightUntil{}).(*time.Time)
+		if own == nil {
+			own = new(time.Time)
+		}
+		if err := sleepUntil(ctx, *own); err != nil {
+			return err
+		}
+		v.lock.Lock()
+		v.busyUntil = time.Now().Add(max(time.Until(v.busyUntil), 0) + v.perCall)
+		*own = v.busyUntil
+		v.lock.Unlock()
+		if err := sleepUntil(ctx, *own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sleepUntil(ctx context.Context, t time.Time) error {
+	if time.Until(t) > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(t)):
+		}
+	}
+	return ctx.Err()
+}
+
+func (v *virtual) ListNetworks(ctx context.Context) (networks []host.Network, err error) {
+	if err := v.calls(ctx, 1); err != nil {
+		return nil, err
+	}
+	for _, n := range v.hns.Networks() {
+		ip, _ := netip.ParseAddr(n.ManagementIP)
+		networks = append(networks, host.Network{ID: n.ID, Name: n.Name, Type: n.Type, Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip})
+	}
+	return networks, nil
+}
+
+func (v *virtual) ListEndpoints(ctx context.Context) (endpoints []host.Endpoint, err error) {
+	if err := v.calls(ctx, 1); err != nil {
+		return nil, err
+	}
+	for _, e := range v.hns.Endpoints() {
+		endpoints = append(endpoints, host.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
+	}
+	return endpoints, nil
+}
+
+// Networks and Endpoints cost the further calls that the real ones make for what is not there.
+func (v *virtual) Networks(ctx context.Context, name string) ([]host.Network, error) {
+	networks, err := v.ListNetworks(ctx)
+	if n := v.find(name); err == nil && n.ID == "" {
+		_ = v.calls(ctx, 1)
+	} else if err == nil && n.ManagementIP == "" {
+		_ = v.calls(ctx, 3)
+	}
+	return networks, err
+}
+
+func (v *virtual) Endpoints(ctx context.Context, name string) ([]host.Endpoint, error) {
+	endpoints, err := v.ListEndpoints(ctx)
+	if err == nil && !v.hasEndpoint(name) {
+		_ = v.calls(ctx, 1)
+	}
+	return endpoints, err
+}
+
+func (v *virtual) Adapters(context.Context) ([]host.Adapter, error) {
+	ip := netip.MustParseAddr(node.IP)
+	addrs := map[addressState][]host.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
+	return []host.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
+}
+
+func (v *virtual) AddressSummary(context.Context) string { return fmt.Sprint(v.now().address) }
+
+// Lock gives what was written under it the time of the node's clock, which here is not the file system's.
+func (v *virtual) Lock(ctx context.Context, name string, patience time.Duration) (func(), bool) {
+	unlock, ok := v.Node.Lock(ctx, name, patience)
+	return func() {
+		paths, _ := netconf.List(v.Path("net.d"))
+		for _, path := range append(paths, v.Path("net.d")) {
+			if info, err := os.Stat(path); err == nil && info.ModTime().After(time.Now()) {
+				_ = os.Chtimes(path, time.Now(), time.Now()) // it may just have been removed
+			}
+		}
+		unlock()
+	}, ok
+}
+
+// NewTurn has no time slots, which are for a holder that hangs.
+func (v *virtual) NewTurn(key string) host.Turn {
+	v.lock.Lock()
+	defer v.lock.Unlock()
+	if v.turns[key] == nil {
+		v.turns[key] = make(chan struct{}, 1)
+	}
+	return &turn{token: v.turns[key]}
+}
+
+type turn struct {
+	token chan struct{}
+	held  bool
+}
+
+func (t *turn) Take(ctx context.Context) {
+	if !t.held {
+		select {
+		case t.token <- struct{}{}:
+			t.held = true
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (t *turn) Leave() {
+	if t.held {
+		<-t.token
+		t.held = false
+	}
+}
