@@ -1,20 +1,25 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 GOARCH  ?= $(shell go env GOARCH)
 BIN     ?= bin
+DIST    ?= dist
 TOOLS   := $(CURDIR)/.build/tools
+KUBERNETES := $(CURDIR)/.build/kubernetes
 
 # Nothing of the build machine gets in, so that one commit always gives the same bytes.
+# -funcalign saves 100 KB of padding.
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false \
-	-ldflags '-s -w -buildid= -X github.com/hnsgate/hnsgate/internal/cli.version=$(VERSION)'
+	-ldflags '-s -w -buildid= -funcalign=8 -X github.com/hnsgate/hnsgate/internal/cli.version=$(VERSION)'
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT    := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 APIDIFF       := golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+CONTAINERD    := $(addprefix github.com/containerd/containerd/v2/cmd/,containerd@v2.4.2 containerd-shim-runc-v2@v2.4.2)
+CRICTL        := sigs.k8s.io/cri-tools/cmd/crictl@v1.37.0
 
 # The simulated node and containerd get namespaces of their own, which takes root.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)")
 
-.PHONY: build build-windows build-linux dist demo demo-windows deps test unit e2e lint api fuzz bench clean
+.PHONY: build build-windows build-linux dist image manifest demo demo-windows deps test unit e2e cluster lint api fuzz bench clean
 
 build: build-windows build-linux
 
@@ -23,7 +28,16 @@ build-windows build-linux: build-%:
 
 dist:
 	for arch in amd64 arm64; do $(MAKE) build GOARCH=$$arch BIN=.build/dist VERSION=$(VERSION) || exit; done
-	go run ./tools/dist -version $(VERSION) -from .build/dist -to dist
+	go run ./tools/dist -version $(VERSION) -from .build/dist -to $(DIST)
+
+IMAGE ?= hnsgate:$(VERSION)
+image: build-windows
+	go -C tools/image build -o $(TOOLS)/image .
+	$(TOOLS)/image -base '$(BASE)' -from $(BIN)/windows-$(GOARCH) -arch $(GOARCH) -tag '$(IMAGE)' -to $(DIST)/hnsgate-$(VERSION)-image.tar
+
+manifest: $(KUBERNETES)/bin/helm
+	{ echo '# Made by "make manifest" from deploy/chart, with its default values. See docs/fleet.md.'; \
+		$(KUBERNETES)/bin/helm template hnsgate deploy/chart --namespace kube-system; } >deploy/daemonset.yaml
 
 demo:
 	@go -C test run ./demo
@@ -35,17 +49,36 @@ deps:
 	@mkdir -p .build # before root can come to own it
 	@$(ROOT) sh test/install-deps.sh
 
-test: deps lint api unit e2e
+test: deps lint api unit e2e cluster
 
 unit:
 	go test -race ./...
 
 # One package at a time: the suites share their builds, and two cores.
 e2e: deps
-	$(ROOT) go -C test test -count=1 -p 1 -timeout 45m ./...
+	$(ROOT) go -C test test -count=1 -p 1 -timeout 45m $$(go -C test list ./... | grep -v /cluster)
+
+ifneq ($(shell command -v micromamba),)
+cluster: deps $(KUBERNETES)/bin/helm $(TOOLS)/containerd $(TOOLS)/crictl
+	$(ROOT) go -C test test -count=1 -timeout 20m ./cluster
+else
+cluster:
+	@echo 'The cluster suite was left out: it needs micromamba on the PATH, to install Kubernetes from conda-forge.'
+	@test -z "$$CI"
+endif
+
+$(KUBERNETES)/bin/helm:
+	micromamba create --quiet --yes --prefix $(KUBERNETES) --override-channels --channel conda-forge \
+		kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4.2 etcd=3.4
+
+$(TOOLS)/containerd: Makefile
+	CGO_ENABLED=0 GOBIN=$(TOOLS) go install -tags no_btrfs,no_devmapper,no_zfs $(CONTAINERD)
+
+$(TOOLS)/crictl: Makefile
+	CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(CRICTL)
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/actionlint
-	for os in linux windows; do for module in . test; do \
+	for os in linux windows; do for module in . test tools/image; do \
 		(cd $$module && GOOS=$$os go vet ./... && GOOS=$$os $(TOOLS)/golangci-lint run) || exit; \
 	done; done
 	$(TOOLS)/actionlint .github/workflows/*.yaml
@@ -69,12 +102,12 @@ $(TOOLS)/actionlint: Makefile
 FUZZTIME ?= 2m
 fuzz:
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./pkg/subnetenv
-	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./internal/config
-	go test -run '^$$' -fuzz FuzzFollow -fuzztime $(FUZZTIME) ./internal/config
+	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./internal/netconf
+	go test -run '^$$' -fuzz FuzzFollow -fuzztime $(FUZZTIME) ./internal/netconf
 
 bench: deps
 	$(ROOT) go -C test run ./bench
-	go -C test test -count=1 -run TestReplay -v ./replay
+	go -C test test -count=1 -timeout 2h -run 'TestReplay|TestNeverWorse' -v ./replay -boots 10000 -histories 1000
 
 clean:
 	$(ROOT) rm -rf bin dist .build

@@ -1,5 +1,6 @@
-# Keeps hnsgate installed on every Windows node. Set the image, and on Calico
-# change flannel-win.exe to calico-win.exe. Drop --observe to enforce.
+# Made by "make manifest" from deploy/chart, with its default values. See docs/fleet.md.
+---
+# Source: hnsgate/templates/daemonset.yaml
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -9,13 +10,17 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: hnsgate
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10
   template:
     metadata:
       labels:
         app.kubernetes.io/name: hnsgate
+        app.kubernetes.io/part-of: hnsgate
     spec:
       nodeSelector:
-        kubernetes.io/os: windows
+        kubernetes.io/os: "windows"
       # A HostProcess pod needs no pod network, so it can mend a node that has none.
       hostNetwork: true
       securityContext:
@@ -28,9 +33,20 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: install
-          image: hnsgate:VERSION
-          command: ['%CONTAINER_SANDBOX_MOUNT_POINT%\hnsgate\flannel-win.exe']
-          args: [install, --watch, --observe]
+          image: "hnsgate:VERSION"
+          command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe"]
+          args: ["install","--watch","--observe"]
+          env:
+            - name: HNSGATE_NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - name: HNSGATE_HOST_IP
+              valueFrom: {fieldRef: {fieldPath: status.hostIP}}
+          readinessProbe:
+            exec:
+              command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief"]
+            periodSeconds: 10
+            timeoutSeconds: 60 # doctor waits for a slow HNS
+            failureThreshold: 1
           resources:
             requests:
               cpu: 5m

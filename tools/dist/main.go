@@ -63,8 +63,8 @@ func run(version, from, to string) error {
 }
 
 func contents(built, exe string) ([]file, error) {
-	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755}, {name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}}
-	for _, pattern := range []string{"docs/*.md", "examples/*"} {
+	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755}, {name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}, {name: "CONTRIBUTING.md", mode: 0o644}}
+	for _, pattern := range []string{"docs/*.md", "examples/*", "deploy/*.yaml", "deploy/Containerfile", "deploy/chart/*.*", "deploy/chart/templates/*"} {
 		names, _ := filepath.Glob(pattern) // fails only on a bad pattern
 		for _, name := range names {
 			files = append(files, file{name: filepath.ToSlash(name), mode: 0o644})
