@@ -4,6 +4,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/local"
@@ -18,14 +19,24 @@ func add(t build.T, n *local.Node, program string, args ...string) int {
 }
 
 func readyLinux(t build.T) {
-	n := local.New(t, "flannel", "host-local", "minimal", "flannel-win")
+	n := local.New(t, "minimal", "flannel-win")
+	build.Copy(t, "linux", "noop", n.Path("bin/flannel"))
 	n.Write(local.SubnetFile, local.SubnetEnv)
-	through := func(program string) func(float64) time.Duration {
-		return func(float64) time.Duration { return succeeded(t, n.Wait(add(t, n, program))).Took() }
+	n.Write("net.d/10.conf", n.Entry("flannel", ""))
+	succeeded(t, n.Wait(n.Start(agent.Command{Args: []string{n.Path("bin/flannel-win"), "install", "--conf-dir", n.Conf, "--bin-dir", n.Bin}})))
+	ours, err := netconf.Load(n.Path("net.d/00-hnsgate.conflist"))
+	build.Must(t, err)
+
+	through := func(program, entry string) func(float64) time.Duration {
+		return func(float64) time.Duration {
+			return succeeded(t, n.Wait(n.Start(n.Command(program, "ADD", entry)))).Took()
+		}
 	}
-	ms := interleave(1001, through("flannel"), through("minimal"), through("flannel-win"))
-	report("Time added to ADD on a ready node, Linux", "x", (ms[2]-ms[0])/(ms[1]-ms[0]), 2,
-		"%.2f ms, and %.2f ms for a minimal wrapper, on %.2f ms", ms[2]-ms[0], ms[1]-ms[0], ms[0])
+	entry := n.Entry("flannel-win", "")
+	ms := interleave(2001, through("flannel", entry), through("minimal", entry), through("flannel-win", entry), through("flannel-win", string(ours.Passed(0).Bytes())))
+	const from = "%.2f ms, and %.2f ms for a minimal wrapper, on %.2f ms"
+	report("Time added to ADD on a ready node, Linux", "x", (ms[2]-ms[0])/(ms[1]-ms[0]), 1.6, from, ms[2]-ms[0], ms[1]-ms[0], ms[0])
+	report("The same with the installed config", "x", (ms[3]-ms[0])/(ms[1]-ms[0]), 2, from, ms[3]-ms[0], ms[1]-ms[0], ms[0])
 }
 
 func fileLatency(t build.T) {
@@ -51,7 +62,7 @@ func waitingLinux(t build.T) {
 	build.Must(t, n.Agent.Peek(id, &out))
 	time.Sleep(time.Second)
 	report("CPU of a process waiting for a file, Linux", "%", cpuPercent(out.PID), 1, "of one core")
-	report("Memory of a waiting process, Linux", " MB", peakMB(t, out.PID), 12, "peak resident set")
+	report("Memory of a waiting process, Linux", " MB", memoryMB(out.PID, "VmHWM"), 12, "peak resident set")
 	n.Write(local.SubnetFile, local.SubnetEnv)
 	succeeded(t, n.Wait(id))
 }

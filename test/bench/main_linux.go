@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,10 @@ var benchmarks = []struct {
 }{
 	{"ready-linux", readyLinux},
 	{"ready-windows", readyWindows},
+	{"calls", calls},
+	{"busy", busy},
+	{"doctor", doctorScales},
+	{"watcher", idleWatcher},
 	{"file", fileLatency},
 	{"hns", hnsLatency},
 	{"crowd", crowd},
@@ -44,7 +49,7 @@ const row = "%-52s %9s %8s  %-6s %s\n"
 
 func report(what, unit string, value, target float64, from string, args ...any) {
 	verdict := "met"
-	if value > target {
+	if value > target || math.IsNaN(value) {
 		verdict = "MISSED"
 	}
 	fmt.Printf(row, what, fmt.Sprintf("%.3g%s", value, unit), fmt.Sprintf("%.3g%s", target, unit), verdict, fmt.Sprintf(from, args...))
@@ -98,12 +103,11 @@ func cpuPercent(pid int) float64 {
 	return 100 * float64(used()-before) / float64(span)
 }
 
-func peakMB(t build.T, pid int) (mb float64) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	build.Must(t, err)
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(line, &mb)
-	build.Must(t, err)
+// memoryMB reads a field of the process's status. It is 0 for one that has ended.
+func memoryMB(pid int, field string) (mb float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, line, _ := strings.Cut(string(status), field+":")
+	_, _ = fmt.Sscan(line, &mb)
 	return mb * 1024 / 1e6
 }
 

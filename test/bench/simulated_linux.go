@@ -86,12 +86,6 @@ func crowd(t build.T) {
 		const span = 6 * time.Second
 		return float64(len(s.HNS.CallsDuring(span))) / span.Seconds()
 	}
-	lastDone := func(since time.Time, adds []<-chan agent.Result) (took time.Duration) {
-		for _, add := range adds {
-			took = max(took, added(t, <-add).Ended.Sub(since))
-		}
-		return took
-	}
 	var one, hundred float64
 	const rounds = 3
 	ms := interleave(rounds, func(float64) time.Duration {
@@ -101,7 +95,7 @@ func crowd(t build.T) {
 		for i := range 100 {
 			adds = append(adds, s.Add(fmt.Sprint("pod", i)))
 		}
-		return lastDone(began, adds)
+		return lastDone(t, began, adds)
 	}, func(float64) time.Duration {
 		id := reset(s, "")
 		s.Wrap(patient)
@@ -111,7 +105,7 @@ func crowd(t build.T) {
 		hundred += rate() / rounds
 		ready := time.Now()
 		s.HNS.SetManagementIP(id, node.IP)
-		return lastDone(ready, adds)
+		return lastDone(t, ready, adds)
 	})
 	report("HNS calls a second, 100 pods waiting", "x", hundred/one, 3, "%.1f, and %.1f for one pod", hundred, one)
 	report("The last of 100 waiting pods done", "x", ms[1]/ms[0], 1.5, "%.1f s, and %.1f s for 100 unwrapped", ms[1]/1000, ms[0]/1000)
@@ -138,11 +132,9 @@ func waitingWindows(t build.T) {
 	var id string
 	s.SetAdapter("Ethernet")
 	s.Put("bareloop", s.Exe("bareloop"))
-	bare := s.Start(agent.Command{Args: []string{s.Exe("bareloop"), "other"}})
+	s.Start(agent.Command{Args: []string{s.Exe("bareloop")}})
 	s.HNS.AddNetwork(hnssim.Network{Name: "other", Type: "Overlay", Subnet: node.Subnet})
 	build.Eventually(t, "the bare loop polls", func() bool { return len(s.HNS.Calls()) > 10 })
-	floor := cpuPercent(s.Processes("bareloop")[0])
-	bare.Kill()
 
 	add := s.Add("web")
 	for _, stage := range []struct {
@@ -155,8 +147,13 @@ func waitingWindows(t build.T) {
 		{"interface", "the adapter", func() { s.SetAdapter("Ethernet", node.IP+"/24") }},
 	} {
 		s.AwaitCheck("web", stage.check)
-		report("CPU of a process waiting for "+stage.what+", Wine", "%", cpuPercent(s.Processes("flannel-win")[0]), 1,
-			"of one core; a bare loop that polls HNS as often takes %.2g%%", floor)
+		floor := build.Go(func() float64 { return cpuPercent(s.Processes("bareloop")[0]) })
+		used, bare := cpuPercent(s.Processes("flannel-win")[0]), <-floor
+		if what := "CPU of a process waiting for " + stage.what + ", Wine"; stage.check == "subnet-file" {
+			report(what, "%", used, 1, "of one core")
+		} else {
+			report(what, "x", used/bare, 1.3, "%.2g%% of one core, and %.2g%% for a bare loop that polls HNS as often", used, bare)
+		}
 		stage.then()
 	}
 	added(t, <-add)

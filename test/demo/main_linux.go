@@ -1,4 +1,5 @@
 // Command demo starts a pod before the network is up, without hnsgate and with it.
+// Then a running pod loses its network, and doctor names it.
 package main
 
 import (
@@ -22,16 +23,21 @@ const (
 
 func main() {
 	windows := flag.Bool("windows", false, "run the Windows binaries on the simulated node")
+	inside := flag.String("inside", "", "play only the second part, with the plugins in this folder")
 	flag.Parse()
 	t := new(build.Script)
 	defer t.Close()
+	if *inside != "" {
+		cutOffInNamespaces(t, *inside)
+		return
+	}
 
 	fmt.Println("Building the plugins...")
 	setUp := onLinux
 	if *windows {
 		setUp = onWindows
 	}
-	play := setUp(t)
+	play, cutOff := setUp(t)
 	fmt.Printf("A pod is created, and the network is up %s later.\n\n", late)
 	without, with := play(false), play(true)
 
@@ -43,10 +49,12 @@ func main() {
 	if without.Err == "" || with.IP == "" {
 		t.Fatalf("that is not the outcome that this demo is about")
 	}
+	fmt.Print("\nA running pod loses its network. Kubernetes does not notice, but doctor does.\n\n")
+	cutOff()
 }
 
-func onLinux(t build.T) func(wrapped bool) agent.Result {
-	n := local.New(t, "flannel", "host-local", "flannel-win")
+func onLinux(t build.T) (play func(wrapped bool) agent.Result, cutOff func()) {
+	n := local.New(t, "flannel", "host-local", "bridge", "flannel-win")
 	fmt.Println("containerd's go-cni runs the real flannel and host-local plugins, on Linux.")
 	return func(wrapped bool) agent.Result {
 		build.Must(t, os.RemoveAll(n.Path("run")))
@@ -57,29 +65,32 @@ func onLinux(t build.T) func(wrapped bool) agent.Result {
 		r := <-add
 		r.Err = strings.ReplaceAll(r.Err, n.Path(""), "")
 		return r
-	}
+	}, func() { cutOffOnLinux(t, n.Bin) }
 }
 
-func onWindows(t build.T) func(wrapped bool) agent.Result {
+func onWindows(t build.T) (play func(wrapped bool) agent.Result, cutOff func()) {
 	s := node.Deploy(t, node.RKE2Flannel)
 	build.Program(t, "windows", "flannel-win")
 	fmt.Println("containerd's go-cni runs the real flannel, win-overlay and host-local, under Wine with a simulated HNS.")
 	return func(wrapped bool) agent.Result {
-		s.Remove(node.SubnetFile)
-		s.HNS.DeleteNetworks(hnssim.All)
-		if wrapped {
-			s.Wrap("")
+			s.Remove(node.SubnetFile)
+			s.HNS.DeleteNetworks(hnssim.All)
+			if wrapped {
+				s.Wrap("")
+			}
+			add := s.Add("web")
+			id := s.AddNetwork("")
+			s.SetAdapter("Ethernet")
+			time.Sleep(late / 2)
+			s.HNS.SetManagementIP(id, node.IP)
+			time.Sleep(late / 2)
+			s.SetAdapter("Ethernet", node.IP+"/24")
+			s.WriteFile()
+			return <-add
+		}, func() {
+			doctor := func() agent.Output { return s.Run(s.Exe("flannel-win"), "doctor", "--brief") }
+			showCutOff(t, doctor, "HNS loses the pod's endpoint", func() { s.HNS.DeleteEndpoints("web_") })
 		}
-		add := s.Add("web")
-		id := s.AddNetwork("")
-		s.SetAdapter("Ethernet")
-		time.Sleep(late / 2)
-		s.HNS.SetManagementIP(id, node.IP)
-		time.Sleep(late / 2)
-		s.SetAdapter("Ethernet", node.IP+"/24")
-		s.WriteFile()
-		return <-add
-	}
 }
 
 func column(title string, r agent.Result) []string {
