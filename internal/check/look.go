@@ -15,8 +15,9 @@ import (
 const (
 	// LookLimit is the time for a look that is not part of a wait.
 	LookLimit = 2 * time.Second
-	// localGrace lets a look still read files and adapters after a hung HNS has used up its time.
-	localGrace = 500 * time.Millisecond
+	// MinSilence is the least time that a check gets, however late it is. A read that takes
+	// longer is silent, and was not just caught by the deadline or held up by another.
+	MinSilence = 500 * time.Millisecond
 	// After this long, what a look read ahead of HNS may no longer be true.
 	staleAfter = time.Second
 	// stateLimit is the time for the state folder. One that hangs costs what a lost one does.
@@ -121,11 +122,11 @@ func (l *Look) run(ctx context.Context, goOn func(Result) bool) {
 		var r Result
 		switch base := l.ran[row.BuildsOn]; {
 		case row.BuildsOn == "" || base.found:
-			r = l.runWithin(ctx, row.Reads, row.Run)
+			r = l.runWithin(ctx, row.Run)
 		case base.blocked:
 			r = notChecked
 		case row.RunAlone != nil:
-			r = l.runWithin(ctx, row.Reads, row.RunAlone)
+			r = l.runWithin(ctx, row.RunAlone)
 		}
 		if r.Status == "" { // there is nothing for it to examine
 			continue
@@ -141,15 +142,11 @@ func (l *Look) run(ctx context.Context, goOn func(Result) bool) {
 	}
 }
 
-func (l *Look) runWithin(ctx context.Context, reads Input, run func(*Look, context.Context) Result) Result {
+func (l *Look) runWithin(ctx context.Context, run func(*Look, context.Context) Result) Result {
 	if l.limits.Deadline.IsZero() {
 		return run(l, ctx)
 	}
-	left := time.Until(l.limits.Deadline)
-	if reads != HNS {
-		left = max(left, localGrace)
-	}
-	ctx, cancel := context.WithTimeout(ctx, left)
+	ctx, cancel := context.WithTimeout(ctx, max(time.Until(l.limits.Deadline), MinSilence))
 	defer cancel()
 	return run(l, ctx)
 }

@@ -1,9 +1,12 @@
 package check
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
@@ -102,4 +105,20 @@ func TestALookOnlyReads(t *testing.T) {
 	if look.Record(t.Context()); n.Read("state/boot-Calico.json") == "" {
 		t.Error("Record wrote nothing")
 	}
+}
+
+func TestHNSIsNotBlamedForTimeThatAnotherCheckUsedUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		n.Latency = 20 * time.Millisecond
+		s := subject(t, n, profile.Flannel, "")
+		s.Checks = append([]Check{{Name: "share", Applies: func(*Look) bool { return true }, Run: func(_ *Look, ctx context.Context) Result {
+			<-ctx.Done()
+			return noAnswer("a share", ctx.Err(), "")
+		}}}, All...)
+		look := s.Look(t.Context(), Limits{Deadline: time.Now().Add(LookLimit)})
+		if look.Verdict().Check != "share" || !look.Result(HNSAnswers).Passes() || look.OnlyHNSIsSilent() {
+			t.Errorf("got %+v", look.Results)
+		}
+	})
 }

@@ -6,13 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/watcher"
@@ -20,54 +17,6 @@ import (
 
 // lockPatience outlasts any other command that is changing the installation.
 const lockPatience = 2 * time.Minute
-
-// installFlags are those that install and the service share.
-type installFlags struct {
-	options             install.Options
-	repair              bool
-	crictl, metricsFile string
-}
-
-func (c *command) parseInstallFlags() (f installFlags, err error) {
-	c.flags.BoolVar(&f.options.Observe, "observe", false, "only log: never hold or fail a pod")
-	c.flags.StringVar(&f.options.Timeout, "timeout", "", "the longest `duration` that a pod waits (default: 20s)")
-	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
-	c.flags.StringVar(&f.options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
-	c.flags.Func("skip", "leave out these `checks`, with commas between; --skip= leaves out none (default: as installed)", func(v string) error {
-		f.options.Skip = append(append([]string{}, f.options.Skip...), strings.FieldsFunc(v, func(r rune) bool { return r == ',' || r == ' ' })...)
-		return nil
-	})
-	c.flags.BoolVar(&f.repair, "repair", false, "let the watcher restart pods that have lost their network")
-	c.flags.StringVar(&f.crictl, "crictl", "", "the `path` of crictl, for --repair (default: beside the runtime, or on the PATH)")
-	c.flags.StringVar(&f.metricsFile, "metrics-file", "", "let the watcher keep Prometheus metrics in this `file`")
-	if err := c.parse(&f.crictl, &f.metricsFile); err != nil {
-		return f, err
-	}
-	if err := f.options.Check(c.profile); err != nil {
-		return f, usageError{err}
-	}
-	if f.crictl != "" && !f.repair {
-		return f, usageError{errors.New("--crictl needs --repair")}
-	}
-	if f.metricsFile != "" && host.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
-		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes containerd reload")}
-	}
-	return f, nil
-}
-
-// serviceArgs returns the command line on which the service has these flags.
-func (c *command) serviceArgs(f installFlags) []string {
-	args := append([]string{serviceCommand}, f.options.Args()...)
-	if f.repair {
-		args = append(args, "--repair")
-	}
-	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf}, {"bin-dir", c.given.Bin}} {
-		if setting[1] != "" {
-			args = append(args, "--"+setting[0]+"="+host.Abs(setting[1]))
-		}
-	}
-	return args
-}
 
 func (c *command) install(ctx context.Context) error {
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
@@ -112,6 +61,9 @@ func (c *command) install(ctx context.Context) error {
 	plan, err := c.planInstall(ctx, in, f, withService)
 	if err != nil {
 		return fmt.Errorf("nothing installed: %w", err)
+	}
+	if len(plan.Steps) > 0 {
+		c.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
 	}
 	if err := c.carryOut(plan, *dryRun, "already installed"); err != nil || *dryRun {
 		return err

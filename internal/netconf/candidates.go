@@ -81,7 +81,8 @@ func candidates(processes []host.Process) (all []Runtime) {
 			dir = filepath.Dir(l.args[0])
 		}
 		inUse = inUse || l.evidence > onDisk
-		if host.SamePath(dir, rke2.Bin) { // RKE2 brings its own
+		// RKE2 brings its own, in the folder that its bin folder is a link to.
+		if rke2.Bin != "" && strings.HasPrefix(strings.ToLower(dir), strings.ToLower(filepath.Dir(rke2.ProgramDir))+`\`) {
 			all = append(all, rke2.by(l))
 		} else if r, ok := readContainerd(cmp.Or(l.flag("--config", "-config", "-c"), configFile), defaults); ok {
 			r.ProgramDir = cmp.Or(dir, filepath.Dir(configFile))

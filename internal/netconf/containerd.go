@@ -38,7 +38,7 @@ type cniSection struct {
 // readContainerd reads a config and its imports, each overruling those before it, as
 // containerd 2 does. ok is false if there is no such file.
 func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
-	r = Runtime{Dirs: defaults, From: "containerd's default, as " + path + " names none", IsKnown: true, MaxConfigs: 1, evidence: onDisk}
+	r = Runtime{Dirs: defaults, From: "containerd's default, as " + path + " names none", MaxConfigs: 1, evidence: onDisk}
 	for queue, i := []string{path}, 0; i < min(len(queue), maxImports); i++ {
 		file, err := loadContainerdFile(queue[i])
 		if i == 0 && errors.Is(err, fs.ErrNotExist) {

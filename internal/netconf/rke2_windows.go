@@ -45,6 +45,6 @@ func readRKE2(l launch) Runtime {
 	if host.SamePath(r.Conf, dirs.Conf) {
 		r.From = from
 	}
-	r.IsKnown, r.ProgramDir, r.Fault = r.evidence == onDisk || l.evidence > onDisk, dirs.Bin, cmp.Or(fault, r.Fault)
+	r.ProgramDir, r.Fault = dirs.Bin, cmp.Or(fault, r.Fault)
 	return r
 }

@@ -19,7 +19,6 @@ type Dirs struct {
 type Runtime struct {
 	Dirs
 	From       string // where Dirs came from, for people
-	IsKnown    bool   // the runtime's own config gave them, and they are no guess
 	IsDocker   bool
 	MaxConfigs int       // max_conf_num: how many configs a pod is attached to; under 1 means all
 	ProgramDir string    // where its programs are, if that is known

@@ -29,7 +29,7 @@ type Condition struct {
 // Await waits for the condition, and calls progress whenever the verdict names another check.
 // It fails only on a bad readiness block, which no waiting mends.
 func (c Condition) Await(ctx context.Context, timeout time.Duration, progress func(check.Result)) (Outcome, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithTimeout(ctx, timeout+2*check.LookLimit) // a script's timeout cuts off even a look that is getting answers
 	defer cancel()
 	var (
 		subject check.Subject

@@ -12,14 +12,9 @@ import (
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
-const (
-	// This long before the deadline every waiter takes a look that goes past failures,
-	// in turn or not, so that its error is its own and fresh, and still comes on time.
-	lastLookAhead = time.Second
-	// MinSilence is how long a query must go unanswered to count as silence, and not
-	// as just caught by the deadline. A quiet HNS answers within 20 ms.
-	MinSilence = 500 * time.Millisecond
-)
+// This long before the deadline every waiter takes a look that goes past failures,
+// in turn or not, so that its error is its own and fresh, and still comes on time.
+const lastLookAhead = time.Second
 
 // Request says what to wait for.
 type Request struct {
@@ -103,7 +98,7 @@ func (w *waiter) look(ctx context.Context) {
 	began := time.Now()
 	w.tookLastLook = w.deadline.Sub(began) <= lastLookAhead
 	limits := check.Limits{PerQuery: cmp.Or(w.Timeout, check.LookLimit), PastFailures: w.tookLastLook}
-	limits.Deadline = began.Add(max(w.Began.Add(limits.PerQuery).Sub(began), MinSilence))
+	limits.Deadline = w.Began.Add(limits.PerQuery)
 	look := w.Look(ctx, limits)
 	w.took = time.Since(began)
 	if w.last != nil && w.saysLess(look) {
@@ -122,5 +117,5 @@ func (w *waiter) saysLess(look *check.Look) bool {
 	if !failure.Failed() || !verdict.Silent() {
 		return false
 	}
-	return w.took < MinSilence || verdict.Check != failure.Check && !look.Result(failure.Check).Passes()
+	return w.took < check.MinSilence || verdict.Check != failure.Check && !look.Result(failure.Check).Passes()
 }

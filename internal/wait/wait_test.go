@@ -126,7 +126,7 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t, hosttest.Unbound)
 			n.Latency = latency
-			if o := Until(t.Context(), request(t, n, "")); o.End != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+MinSilence {
+			if o := Until(t.Context(), request(t, n, "")); o.End != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+check.MinSilence {
 				t.Errorf("%s a query: %v after %s", latency, o.Verdict(), o.Waited)
 			}
 		})
@@ -243,7 +243,7 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 			o := <-done
 
 			ready := o.Ready()
-			if outcomes[ready]++; o.Waited > timeout+MinSilence || !ready && o.Waited < timeout {
+			if outcomes[ready]++; o.Waited > timeout+check.MinSilence || !ready && o.Waited < timeout {
 				t.Errorf("seed %d: %v after %s, with starts at %v", seed, o.Verdict(), o.Waited, starts)
 			}
 			var named bool

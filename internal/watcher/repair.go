@@ -36,9 +36,7 @@ func FindCrictl(named string, r netconf.Runtime) (string, error) {
 	}
 	for _, try := range tries {
 		if path, err := exec.LookPath(try); err == nil {
-			if try == named && named != filepath.Base(named) || filepath.IsAbs(path) {
-				return host.Abs(path), nil
-			}
+			return host.Abs(path), nil
 		}
 	}
 	if named != "" {

@@ -38,7 +38,8 @@ type Want struct {
 	EndpointOn []Type
 	// Leftover returns an error if the network dates from before this boot.
 	Leftover func(context.Context, Network) error
-	// Skip lists checks to leave out. CheckHNS leaves out all that read HNS.
+	// Skip lists checks to leave out. CheckHNS leaves out all that read HNS. If no
+	// adapter is then known to be bound, any adapter may match NodeIP and Interface.
 	Skip []Check
 }
 
@@ -93,7 +94,7 @@ func (v Verdict) String() string {
 // Interrupted reports whether v says only that the context ended early in a look
 // that took the given time. The verdict before it is then the one to report.
 func (v Verdict) Interrupted(look time.Duration) bool {
-	return look < wait.MinSilence && host.NoAnswer(v.Err)
+	return look < check.MinSilence && host.NoAnswer(v.Err)
 }
 
 // Checks returns the names of all checks, in order.

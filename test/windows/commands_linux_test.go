@@ -88,7 +88,7 @@ func TestAnOperatorsDayOnEveryDeployment(t *testing.T) {
 			}
 			out := changesNothing(t, s, 0, installed(s), "doctor", "--json")
 			build.Must(t, json.Unmarshal([]byte(out), &report))
-			if !report.OK || !report.Ready || report.Waits.Count != 1 || strings.Count(out, `"status": "ok"`) != len(report.Findings) {
+			if !report.OK || !report.Ready || report.Waits.Count != 1 || strings.Count(out, `"status": "ok"`)+strings.Count(out, `"reason": "slow"`) != len(report.Findings) {
 				t.Errorf("doctor: %s", out)
 			}
 
