@@ -40,9 +40,6 @@ func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited 
 func Main(p profile.Profile) int {
 	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
 	verb := os.Getenv("CNI_COMMAND")
-	if verb == "ADD" {
-		host.Preload()
-	}
 	if verb != "VERSION" {
 		if err := limitStdin(); err != nil {
 			_ = err.Print()

@@ -64,6 +64,3 @@ func readLinks() ([]Adapter, error) {
 	}
 	return adapters, nil
 }
-
-// Preload has nothing to load.
-func Preload() {}

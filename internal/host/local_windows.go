@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -28,14 +27,4 @@ func (Local) AddressSummary(ctx context.Context) string {
 		return text, nil
 	})
 	return text
-}
-
-// Preload loads the libraries that a look needs, in the background. That is half of the time of a look.
-func Preload() {
-	go func() {
-		for _, name := range []string{"vmcompute.dll", "iphlpapi.dll"} {
-			_ = windows.NewLazySystemDLL(name).Load() // a failure shows in the query that needs it
-		}
-	}()
-	runtime.Gosched()
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // take takes a turn, and keeps it until the test ends.
-func take(t *testing.T, key string) *mutexTurn {
-	turn := Local{}.NewTurn(key).(*mutexTurn)
+func take(t *testing.T, key string) *slotTurn {
+	turn := Local{}.NewTurn(key).(*slotTurn)
 	turn.Take(t.Context())
 	t.Cleanup(turn.Leave)
 	return turn
@@ -52,7 +52,7 @@ func TestTakeEndsWithItsContext(t *testing.T) {
 	held := take(t, t.Name()).slot
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	turn := Local{}.NewTurn(t.Name()).(*mutexTurn)
+	turn := Local{}.NewTurn(t.Name()).(*slotTurn)
 	defer turn.Leave()
 	if turn.Take(ctx); turn.release != nil && turn.slot == held {
 		t.Error("two hold one slot")
