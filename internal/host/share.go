@@ -6,8 +6,13 @@ import (
 	"time"
 )
 
-// maxAge is how long before a process asks an answer may have come, and still serve it.
-const maxAge = 100 * time.Millisecond
+const (
+	// maxAge is how long before a process asks an answer may have come, and still serve it.
+	maxAge = 100 * time.Millisecond
+	// After maxQueueing, or half of its time, a process asks out of turn. A turn
+	// that never comes must not be taken for a silent HNS.
+	maxQueueing = 5 * time.Second
+)
 
 // shared is a machine on which pods that arrive together share HNS's answers, so
 // that a burst does not queue up at an HNS that answers one call at a time.
@@ -48,7 +53,13 @@ type storedAnswer[T any] struct {
 func sharedQuery[T any](ctx context.Context, s *shared, key string, query func() ([]T, error)) ([]T, error) {
 	asked := s.Clock().Uptime
 	turn := s.NewTurn(key)
-	turn.Take(ctx)
+	patience := maxQueueing
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	queueing, cancel := context.WithTimeout(ctx, patience)
+	turn.Take(queueing)
+	cancel()
 	defer turn.Leave()
 
 	var a storedAnswer[T]

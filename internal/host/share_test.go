@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -31,5 +32,23 @@ func TestAnAnswerServesOnlyThoseThatArrivedBeforeItsQuery(t *testing.T) {
 		ask(late, "a second look", 1)
 		time.Sleep(time.Second)
 		ask(slow, "one that asks long after the answer", 1)
+	})
+}
+
+type neverItsTurn struct{ *hosttest.Node }
+
+func (m neverItsTurn) NewTurn(string) host.Turn { return m }
+func (neverItsTurn) Take(ctx context.Context)   { <-ctx.Done() }
+func (neverItsTurn) Leave()                     {}
+
+func TestATurnThatNeverComesIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		n.Latency = 20 * time.Millisecond
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		if _, err := host.Share(neverItsTurn{n}).Networks(ctx, "n"); err != nil {
+			t.Error(err)
+		}
 	})
 }

@@ -68,12 +68,12 @@ func acquire(ctx context.Context, name string, limit time.Duration) (release fun
 		return nil, err
 	}
 	semaphore := windows.Handle(handle)
-	release = func() {
+	letGo := func() {
 		_, _, _ = releaseSemaphore.Call(handle, 1, 0)
 		_ = windows.CloseHandle(semaphore)
 	}
 	if event, _ := windows.WaitForSingleObject(semaphore, 0); event == windows.WAIT_OBJECT_0 {
-		return release, nil
+		return letGo, nil
 	}
 
 	held, missed := make(chan struct{}), make(chan error, 1)
@@ -86,12 +86,12 @@ func acquire(ctx context.Context, name string, limit time.Duration) (release fun
 		select {
 		case held <- struct{}{}:
 		case <-ctx.Done():
-			release()
+			letGo()
 		}
 	}()
 	select {
 	case <-held:
-		return release, nil
+		return letGo, nil
 	case err := <-missed:
 		return nil, err
 	case <-ctx.Done():
