@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
@@ -22,6 +24,13 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	// On a large cluster each look leaves megabytes of HNS's answers behind, which Go would keep for minutes.
+	debug.SetGCPercent(25)
+	go func() {
+		for range time.Tick(2 * time.Second) {
+			debug.FreeOSMemory()
+		}
+	}()
 	w := &watcher.Watcher{Machine: c.machine, Installer: in, Detect: c.detect, Version: programVersion(), MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr}
 	if f.repair {
 		w.Crictl, err = watcher.FindCrictl(f.crictl, in.Runtime)

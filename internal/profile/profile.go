@@ -90,9 +90,9 @@ func (p Profile) WhyNotWrappable(f netconf.File) (reason, remedy string) {
 	switch {
 	case kind == "nat":
 		return f.Path + " is a NAT config, probably left by containerd's installer", "delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
-	case strings.Contains(kind, "calico"):
+	case strings.Contains(kind, "calico") && p.Name != "calico-win":
 		return reason, "use calico-win"
-	case strings.Contains(kind, "flannel"), strings.HasPrefix(kind, "win-"), strings.HasPrefix(kind, "sdn"):
+	case (strings.Contains(kind, "flannel") || strings.HasPrefix(kind, "win-") || strings.HasPrefix(kind, "sdn")) && p.Name != "flannel-win":
 		return reason, "use flannel-win"
 	}
 	return reason, "if it is a leftover delete it; otherwise put a gate-only entry in it by hand"

@@ -96,11 +96,18 @@ func doctorScales(t build.T) {
 
 // idleWatcher counts memory that is the process's own. The rest is files that Wine maps.
 func idleWatcher(t build.T) {
-	s := largeNode(t, 10)
+	s := largeNode(t, 1)
 	s.Start(agent.Command{Args: []string{`C:\tool.exe`, "install", "--watch"}})
 	time.Sleep(5 * time.Second)
 	const span = time.Minute
-	report("HNS calls a second of an idle watcher", "", float64(len(s.HNS.CallsDuring(span)))/span.Seconds(), 1, "with 25 pods")
 	pid := s.Processes("tool.exe")[0]
-	report("Its memory, Wine", " MB", memoryMB(pid, "RssAnon"), 20, "private; %.0f MB resident with Wine's libraries", memoryMB(pid, "VmRSS"))
+	samples := build.Go(func() (mb []float64) {
+		for began := time.Now(); time.Since(began) < span; time.Sleep(100 * time.Millisecond) {
+			mb = append(mb, memoryMB(pid, "RssAnon"))
+		}
+		return slices.Sorted(slices.Values(mb))
+	})
+	report("HNS calls a second of an idle watcher", "", float64(len(s.HNS.CallsDuring(span)))/span.Seconds(), 1, "with 250 pods, 2,500 endpoints and 5,000 routes")
+	mb := <-samples
+	report("Its memory, Wine", " MB", mb[len(mb)/2], 20, "private, the median; %.0f MB at most; %.0f MB resident with Wine's libraries", slices.Max(mb), memoryMB(pid, "VmRSS"))
 }
