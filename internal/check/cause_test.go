@@ -38,9 +38,9 @@ func TestAMissingNetworkIsExplainedByWhatIsThere(t *testing.T) {
 	}
 }
 
-func TestAnAgentThatIsNotRunningIsNamedOnlyWhereItIsTheCause(t *testing.T) {
+func TestAnAgentThatIsNotRunningIsNamedWhereItsWorkIsUndone(t *testing.T) {
 	for fault, named := range map[hosttest.Fault]bool{
-		hosttest.NoFile: true, hosttest.NoNetwork: true, hosttest.NoEndpoint: true, hosttest.Down: false, hosttest.NoAddress: false, hosttest.NoPlugin: false,
+		hosttest.NoFile: true, hosttest.NoNetwork: true, hosttest.NoEndpoint: true, hosttest.Down: false, hosttest.Unbound: true, hosttest.NoPlugin: false,
 	} {
 		n := hosttest.New(t, fault)
 		n.Running = nil

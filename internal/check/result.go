@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/host"
 )
@@ -105,4 +106,12 @@ func Unread(what string, err error) Result {
 		r.Remedy = "see Get-Service hns; after a crash Windows restarts it within about two minutes"
 	}
 	return r
+}
+
+// ListSome joins the first items, and counts the rest.
+func ListSome(items []string, limit int, separator string) string {
+	if len(items) > limit {
+		items = append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
+	}
+	return strings.Join(items, separator)
 }

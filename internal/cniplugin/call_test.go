@@ -160,7 +160,7 @@ func TestHandingOverToCalico(t *testing.T) {
 					n.Set(f, true)
 				}
 				began := time.Now()
-				if got := add(); (got.err == "") != tc.handedOver || tc.handedOver && time.Since(began).Truncate(2*time.Second) != 44*time.Second {
+				if got := add(); (got.err == "") != tc.handedOver || tc.handedOver && (time.Since(began)-46*time.Second).Abs() > time.Second {
 					t.Errorf("%s: after %s: %+v", name, time.Since(began), got)
 				}
 				if !tc.handedOver {

@@ -14,16 +14,19 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
-func (d Doctor) wrapper(file netconf.File, installed Installed) check.Result {
+func (d Doctor) wrapper(ctx context.Context, file netconf.File, installed Installed) check.Result {
 	i := d.Profile.WrapperIn(file)
 	if i < 0 {
 		return check.Warn(check.Missing, "not installed, so pods do not wait", "run "+d.Profile.Name+" install")
 	}
 	path, err := host.LocatePlugin(file.Entries[i].Text("type"), []string{d.Runtime.Bin})
-	switch {
-	case err != nil:
+	if err != nil {
 		return check.Fail(check.Missing, err.Error()+", so every pod fails", "run install again; install --service restores it when an upgrade moves the bin folder")
-	case strings.HasPrefix(filepath.Base(path), "calico"):
+	}
+	if err := d.Machine.CanStart(ctx, path); err != nil {
+		return check.Fail(check.Invalid, "it cannot be started, so every pod fails: "+host.Describe(err), "run install again")
+	}
+	if strings.HasPrefix(filepath.Base(path), "calico") {
 		return check.Warn(check.Risky, path+" matches calico*.exe, which Calico's operator deletes at every start",
 			"name the file and the config's type "+d.Profile.InstallAs)
 	}

@@ -88,7 +88,7 @@ func (d Doctor) Run(ctx context.Context) (Report, error) {
 	r.Installed = Installed{Version: d.installedVersion(ctx, found), Mode: found.Mode()}
 	r.add("readiness", readiness(look))
 	r.add("node", d.node(ctx, look))
-	r.add("installation", d.installation(found, look, r.Installed))
+	r.add("installation", d.installation(ctx, found, look, r.Installed))
 	events := r.readLog(found.LogFile(), d.Since)
 	r.add("pods", append(d.pods(ctx, found, look, &r), pluginFailures(events, d.Since)))
 	if d.Nodes != nil {

@@ -66,6 +66,7 @@ func TestInstallation(t *testing.T) {
 		{"00-hnsgate.conflist", "{", "fail config", "containerd cannot load"},
 		{"00-hnsgate.conflist", setting(`"timout": 1`), "fail config", `"timout"`},
 		{"flannel-win", "", "fail wrapper", "every pod fails"},
+		{"flannel-win", "empty", "fail wrapper", "cannot be started"},
 		{"flannel", "", "fail plugin", "there is no flannel"},
 		{"host-local", "", "fail binaries", "there is no host-local"},
 		{"win-overlay", "", "fail binaries", "there is no win-overlay"},

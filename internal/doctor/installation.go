@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,7 @@ import (
 // safeTimeout leaves the real plugin 5 s of the 30 s for which kubelet bears a silent runtime.
 const safeTimeout = 25 * time.Second
 
-func (d Doctor) installation(entry check.Found, look *check.Look, installed Installed) []check.Result {
+func (d Doctor) installation(ctx context.Context, entry check.Found, look *check.Look, installed Installed) []check.Result {
 	paths, err := netconf.List(d.Runtime.Conf)
 	results := []check.Result{
 		named("folders", "the CNI config is in the folder that the runtime reads", d.folders()),
@@ -31,7 +32,7 @@ func (d Doctor) installation(entry check.Found, look *check.Look, installed Inst
 		named("entry", "an entry that works under containerd", d.flaws(look)),
 		named("shadow", "no config sorts ahead of ours", d.shadow(paths, entry)),
 		named("max-conf-num", "containerd attaches a pod to one config", d.maxConfigs(entry)),
-		named("wrapper", "the config names the wrapper, and it is in the bin folder", d.wrapper(entry.File, installed)),
+		named("wrapper", "the config names the wrapper, and it is in the bin folder", d.wrapper(ctx, entry.File, installed)),
 		named("binaries", "every plugin that the config names is in the bin folder", d.binaries(entry.File, look)))
 	if entry.Wrapped {
 		results = append(results,

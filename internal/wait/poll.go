@@ -17,12 +17,14 @@ const (
 	pausePerQuery = 4
 	// A whole look is taken this often, for what a watch or a poll misses, such as
 	// the target of a link.
-	lookInterval = time.Second
+	lookInterval = 2 * time.Second
+	// However slow HNS is, or however quiet a watched file, it is read this often.
+	maxPause = time.Second
 )
 
 // Pause returns how long to sleep after a query that took the given time.
 func Pause(took time.Duration) time.Duration {
-	return min(max(minPause, pausePerQuery*took), lookInterval)
+	return min(max(minPause, pausePerQuery*took), maxPause)
 }
 
 // sleep returns true when it is time for the next look, and false when the wait is
@@ -42,7 +44,7 @@ func (w *waiter) sleep(ctx context.Context) bool {
 
 	wake, pause := w.last.Row(w.last.Verdict()).WakesOn, Pause(w.took)
 	if wake == check.FileChange {
-		pause = lookInterval
+		pause = maxPause
 	}
 	for due := time.Now().Add(lookInterval); ; {
 		select {

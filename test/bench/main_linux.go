@@ -49,7 +49,7 @@ const row = "%-52s %9s %8s  %-6s %s\n"
 
 func report(what, unit string, value, target float64, from string, args ...any) {
 	verdict := "met"
-	if value > target || math.IsNaN(value) {
+	if value > target || value < 0 || math.IsNaN(value) {
 		verdict = "MISSED"
 	}
 	fmt.Printf(row, what, fmt.Sprintf("%.3g%s", value, unit), fmt.Sprintf("%.3g%s", target, unit), verdict, fmt.Sprintf(from, args...))

@@ -117,10 +117,13 @@ func routes(t build.T) {
 	s.Wrap("")
 	s.WriteFile()
 	with := func(routes int) func(float64) time.Duration {
-		name := fmt.Sprint("n", routes)
-		s.HNS.AddNetwork(hnssim.Network{Name: name, Type: "Overlay", Subnet: node.Subnet, ManagementIP: node.IP, RemoteRoutes: routes})
+		const name = "pods"
 		call := agent.PluginCall(s.Exe("flannel-win"), s.Bin, "ADD", `{"name": "`+name+`", "cniVersion": "1.0.0", "readiness": {"gateOnly": true}}`)
-		return func(float64) time.Duration { return succeeded(t, s.Start(call).Wait()).Took() }
+		return func(float64) time.Duration {
+			s.HNS.DeleteNetworks(hnssim.All) // one query lists all networks
+			s.HNS.AddNetwork(hnssim.Network{Name: name, Type: "Overlay", Subnet: node.Subnet, ManagementIP: node.IP, RemoteRoutes: routes})
+			return succeeded(t, s.Start(call).Wait()).Took()
+		}
 	}
 	ms := interleave(151, with(0), with(500), with(5000))
 	report("Time added to a look by 5,000 remote routes", "x", (ms[2]-ms[0])/(ms[1]-ms[0]), 12, "%.1f ms, and %.1f ms by 500; linear is 10x", ms[2]-ms[0], ms[1]-ms[0])
@@ -132,7 +135,7 @@ func waitingWindows(t build.T) {
 	var id string
 	s.SetAdapter("Ethernet")
 	s.Put("bareloop", s.Exe("bareloop"))
-	s.Start(agent.Command{Args: []string{s.Exe("bareloop")}})
+	loop := s.Start(agent.Command{Args: []string{s.Exe("bareloop")}})
 	s.HNS.AddNetwork(hnssim.Network{Name: "other", Type: "Overlay", Subnet: node.Subnet})
 	build.Eventually(t, "the bare loop polls", func() bool { return len(s.HNS.Calls()) > 10 })
 
@@ -146,13 +149,18 @@ func waitingWindows(t build.T) {
 		{"management-ip", "its IP", func() { s.HNS.SetManagementIP(id, node.IP) }},
 		{"interface", "the adapter", func() { s.SetAdapter("Ethernet", node.IP+"/24") }},
 	} {
+		if stage.check == "interface" {
+			loop.Kill()
+			s.Start(agent.Command{Args: []string{s.Exe("bareloop"), "addresses"}})
+			time.Sleep(time.Second)
+		}
 		s.AwaitCheck("web", stage.check)
 		floor := build.Go(func() float64 { return cpuPercent(s.Processes("bareloop")[0]) })
 		used, bare := cpuPercent(s.Processes("flannel-win")[0]), <-floor
 		if what := "CPU of a process waiting for " + stage.what + ", Wine"; stage.check == "subnet-file" {
 			report(what, "%", used, 1, "of one core")
 		} else {
-			report(what, "x", used/bare, 1.3, "%.2g%% of one core, and %.2g%% for a bare loop that polls HNS as often", used, bare)
+			report(what, "x", used/bare, 1.3, "%.2g%% of one core, and %.2g%% for a bare loop that makes the same query as often", used, bare)
 		}
 		stage.then()
 	}

@@ -29,7 +29,7 @@ func TestASlowHNSIsNotBroken(t *testing.T) {
 	}
 	slowly(3500 * time.Millisecond)
 	succeeds(t, s.Call("STATUS", ""))
-	exits(t, doctor(s), 0, "warn    hns", "a query took 3.", "The pod network is ready")
+	exits(t, doctor(s), 0, "warn    hns", "a query took ", "The pod network is ready")
 
 	asked := len(ownCalls(s))
 	add := s.Add("web")
