@@ -9,6 +9,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 
 // newNode has flannel's config, and no hnsgate.
@@ -95,4 +96,15 @@ func TestStableStartsAgainAfterABreak(t *testing.T) {
 			t.Error(out)
 		}
 	})
+}
+
+func TestOnlyAWatcherOfTheSameFolderWouldUndoAnInstall(t *testing.T) {
+	for folder, want := range map[string]int{"net.d": 1, "other": 0} {
+		n := newNode(t)
+		release, _ := watcher.Claim(t.Context(), n, watcher.Identity{Program: "flannel-win", Flags: []string{"--observe"}, ConfDir: n.Path(folder)}, nil)
+		if code, out := run(t.Context(), n, "install --dry-run"); code != want {
+			t.Errorf("a watcher of %s: exit code %d: %s", folder, code, out)
+		}
+		release()
+	}
 }

@@ -87,7 +87,7 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 		return plan, err
 	}
 	other, running := watcher.Running(ctx, c.machine)
-	if running && (!withService || !other.IsService) {
+	if running = running && other.Watches(in.Runtime.Conf); running && (!withService || !other.IsService) {
 		if other.Removes || other.Program != c.profile.Name || !slices.Equal(other.Flags, f.options.Args()) {
 			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: change those in its place", other)
 		}
@@ -96,8 +96,7 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 		}
 	}
 	if withService {
-		stop, start, err := in.PlanService(c.serviceArgs(f))
-		plan.Steps = slices.Concat(stop, plan.Steps, start)
+		err := in.AddService(&plan, c.serviceArgs(f))
 		return plan, err
 	}
 	if !running && install.NeedsService(in.Runtime.Bin) {

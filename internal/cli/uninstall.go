@@ -29,7 +29,7 @@ func (c *command) uninstall(ctx context.Context) error {
 		return err
 	}
 	waited := false
-	release, ok := watcher.Claim(ctx, c.machine, watcher.Identity{Program: c.profile.Name, Version: programVersion(), Removes: true}, func(other watcher.Identity) {
+	release, ok := watcher.Claim(ctx, c.machine, watcher.Identity{Program: c.profile.Name, Version: programVersion(), ConfDir: c.given.Conf, Removes: true}, func(other watcher.Identity) {
 		waited = true
 		c.say(fmt.Sprintf("waiting for the watcher that is already running to end: %s", other))
 	})
@@ -60,7 +60,7 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 		return fmt.Errorf("nothing removed: %w", err)
 	}
 	plan.Steps = append(in.PlanServiceRemoval(), plan.Steps...)
-	if other, running := watcher.Running(ctx, c.machine); running && !other.IsService && !other.Removes {
+	if other, running := watcher.Running(ctx, c.machine); running && other.Watches(in.Runtime.Conf) && !other.IsService && !other.Removes {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, will install again unless it is stopped", other))
 	}
 	if err := c.carryOut(plan, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun || len(plan.Steps) == 0 {

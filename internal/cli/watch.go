@@ -31,7 +31,10 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 			debug.FreeOSMemory()
 		}
 	}()
-	w := &watcher.Watcher{Machine: c.machine, Installer: in, Detect: c.detect, Version: programVersion(), MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr}
+	w := &watcher.Watcher{
+		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
+		Version: programVersion(), MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
+	}
 	if f.repair {
 		w.Crictl, err = watcher.FindCrictl(f.crictl, in.Runtime)
 	}

@@ -8,9 +8,9 @@ import (
 // NeedsService is false: only Windows has the service.
 func NeedsService(string) bool { return false }
 
-// PlanService fails.
-func (*Installer) PlanService([]string) (stop, start []Step, err error) {
-	return nil, nil, errors.New("--service is for Windows; run install --watch under your init system")
+// AddService fails.
+func (*Installer) AddService(*Plan, []string) error {
+	return errors.New("--service is for Windows; run install --watch under your init system")
 }
 
 // PlanServiceRemoval has nothing to do.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -39,27 +40,39 @@ func (in *Installer) hasService() bool {
 	return line != nil && host.SamePath(line[0], in.serviceProgram())
 }
 
-// PlanService plans for the service to run this program with these arguments. The
-// steps that stop an earlier one come before all other changes, or it would undo them.
-func (in *Installer) PlanService(args []string) (stop, start []Step, err error) {
+// AddService extends the plan, so that the service runs this program with these arguments.
+// An earlier one is stopped before all other changes, or it would undo them.
+func (in *Installer) AddService(plan *Plan, args []string) error {
 	path := in.serviceProgram()
 	line, have := append([]string{path}, args...), host.ServiceCommandLine(serviceName)
 	if slices.Equal(have, line) && in.Self.isAt(path) {
 		if !serviceIs(svc.Running) {
-			start = []Step{startService}
+			plan.Steps = append(plan.Steps, startService)
 		}
-		return nil, start, nil
+		return nil
 	}
 	if have != nil {
-		stop = []Step{stopService}
+		plan.Steps = slices.Insert(plan.Steps, 0, stopService)
+		if dropped := droppedFlags(have[1:], args); len(dropped) > 0 {
+			plan.Warnings = append(plan.Warnings, "the service loses these flags, because they were left out: "+strings.Join(dropped, " "))
+		}
 	}
 	if !in.Self.isAt(path) {
-		start = append(removals([]string{path}), Step{"write " + path, func() error {
+		plan.Steps = slices.Concat(plan.Steps, removals([]string{path}), []Step{{"write " + path, func() error {
 			return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), in.Self.write(path).change())
-		}})
+		}}})
 	}
 	register := Step{fmt.Sprintf("register the service %s, as %s", serviceName, windows.ComposeCommandLine(line)), func() error { return registerService(line) }}
-	return stop, append(start, register, startService), nil
+	plan.Steps = append(plan.Steps, register, startService)
+	return nil
+}
+
+// droppedFlags returns those that only before has. Each is one word, as in --timeout=5.
+func droppedFlags(before, after []string) []string {
+	name := func(flag string) string { flag, _, _ = strings.Cut(flag, "="); return flag }
+	return slices.DeleteFunc(slices.Clone(before), func(old string) bool {
+		return slices.ContainsFunc(after, func(flag string) bool { return name(flag) == name(old) })
+	})
 }
 
 // PlanServiceRemoval plans the removal of the service and its copy of the program.

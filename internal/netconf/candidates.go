@@ -82,7 +82,7 @@ func candidates(processes []host.Process) (all []Runtime) {
 		}
 		inUse = inUse || l.evidence > onDisk
 		// RKE2 brings its own, in the folder that its bin folder is a link to.
-		if rke2.Bin != "" && strings.HasPrefix(strings.ToLower(dir), strings.ToLower(filepath.Dir(rke2.ProgramDir))+`\`) {
+		if rke2.Bin != "" && strings.HasPrefix(strings.ToLower(dir), strings.ToLower(filepath.Dir(host.Abs(rke2.ProgramDir)))+`\`) {
 			all = append(all, rke2.by(l))
 		} else if r, ok := readContainerd(cmp.Or(l.flag("--config", "-config", "-c"), configFile), defaults); ok {
 			r.ProgramDir = cmp.Or(dir, filepath.Dir(configFile))

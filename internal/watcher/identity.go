@@ -20,6 +20,7 @@ type Identity struct {
 	PID              int
 	Program, Version string
 	Flags            []string // those that decide what is installed
+	ConfDir          string   // if it was given one, and so keeps to it
 	IsService        bool
 	Removes          bool // it is uninstall --watch
 }
@@ -32,6 +33,11 @@ func (id Identity) String() string {
 		command[1] = "uninstall --watch"
 	}
 	return fmt.Sprintf("process %d (%s)", id.PID, strings.Join(append(command, id.Flags...), " "))
+}
+
+// Watches reports whether it may change this config folder.
+func (id Identity) Watches(confDir string) bool {
+	return id.ConfDir == "" || host.SamePath(id.ConfDir, confDir)
 }
 
 // Running returns the node's watcher, if it has one.

@@ -22,8 +22,9 @@ type Watcher struct {
 	Machine   host.Machine
 	Installer *install.Installer
 	// Detect is called again now and then: the runtime may be set up later, or move.
-	Detect  func() netconf.Runtime
-	Version string
+	Detect       func() netconf.Runtime
+	GivenConfDir string // empty if Detect is free to choose
+	Version      string
 	// Crictl is the program that restarts a pod. If it is empty none is restarted.
 	Crictl      string
 	MetricsFile string
@@ -43,10 +44,10 @@ func (w *Watcher) Run(ctx context.Context) {
 	w.Installer.Runtime = w.Detect()
 	w.dirs, w.state.repairs = w.Installer.Runtime.Dirs, map[string]int{"stopped": 0, "failed": 0}
 	w.logFile = check.Find(w.Machine, w.Installer.Profile, w.dirs).LogFile()
-	release, ok := Claim(ctx, w.Machine, Identity{Program: w.Installer.Profile.Name, Version: w.Version, Flags: w.Installer.Options.Args(), IsService: w.IsService},
-		func(other Identity) {
-			w.tell(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
-		})
+	self := Identity{Program: w.Installer.Profile.Name, Version: w.Version, Flags: w.Installer.Options.Args(), ConfDir: w.GivenConfDir, IsService: w.IsService}
+	release, ok := Claim(ctx, w.Machine, self, func(other Identity) {
+		w.tell(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
+	})
 	if !ok {
 		return
 	}

@@ -182,7 +182,7 @@ func TestTheServiceOutlivesUpgradesAndReboots(t *testing.T) {
 	exits(t, s.Run(tool(s), "install", "--service=false"), 1, "would be undone", "--interface=Ether* 2")
 
 	next := release(s, 2)
-	exits(t, s.Run(next, "install", "--metrics-file", `C:\metrics\hnsgate.prom`), 0)
+	exits(t, s.Run(next, "install", "--metrics-file", `C:\metrics\hnsgate.prom`), 0, "the service loses these flags, because they were left out: --observe --interface=")
 	s.Remove(`C:\download`)
 	s.Reboot()
 	s.BringUp()
