@@ -22,6 +22,11 @@ func (l *Look) Confirm(ctx context.Context, m host.Machine) Result {
 	ctx, cancel := context.WithTimeout(ctx, LookLimit)
 	defer cancel()
 	const remedy = "the pod would have had no network, so it is started again"
+	if l.firstSubnetFileCame(ctx) {
+		r := Fail(Mismatch, host.Abs(l.Needs.SubnetFile)+" was rewritten while the real plugin ran", "flannel may have read half of it, so the pod is started again")
+		r.Check = Confirm
+		return r
+	}
 	var r Result
 	switch networks, err := m.Networks(ctx, l.Network.Name); {
 	case err != nil:
@@ -36,4 +41,15 @@ func (l *Look) Confirm(ctx context.Context, m host.Machine) Result {
 	}
 	r.Check = Confirm
 	return r
+}
+
+// firstSubnetFileCame reports whether the look passed on a subnet.env from before this
+// boot, which flanneld has since rewritten in place. Later rewrites do not count: a
+// flanneld that restarts in a loop would otherwise keep every pod from starting.
+func (l *Look) firstSubnetFileCame(ctx context.Context) bool {
+	if l.subnetFileTime.IsZero() {
+		return false
+	}
+	now, clock := modTime(ctx, l.Needs.SubnetFile), l.Machine.Clock()
+	return clock.BeforeBoot(l.subnetFileTime) && !now.Equal(l.subnetFileTime) && clock.InThisBoot(now)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
@@ -34,6 +35,15 @@ func exists(ctx context.Context, path string) error {
 	return err
 }
 
+// modTime is zero if it cannot be read.
+func modTime(ctx context.Context, path string) time.Time {
+	info, err := host.Bounded(ctx, func() (fs.FileInfo, error) { return os.Stat(path) })
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 func (l *Look) source(ctx context.Context) Result {
 	var err error
 	l.Subject, err = l.Follow(ctx)
@@ -57,6 +67,9 @@ func (l *Look) nodename(ctx context.Context) Result {
 
 func (l *Look) subnetFile(ctx context.Context) Result {
 	path := host.Abs(l.Needs.SubnetFile)
+	if l.Machine.HasHNS() { // only on Windows does flanneld write in place
+		l.subnetFileTime = modTime(ctx, path)
+	}
 	env, err := host.Bounded(ctx, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
 	outside, isOutside := errors.AsType[*subnetenv.OutsideError](err)
 	if isOutside { // flannel accepts that, and no waiting mends it

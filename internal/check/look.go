@@ -44,14 +44,15 @@ type Look struct {
 	PluginPath string        // empty unless the real plugin was found
 	Slowest    time.Duration // of the queries to HNS
 
-	limits    Limits
-	finished  bool
-	ran       map[string]outcome
-	networks  answer[host.Network]
-	endpoints answer[host.Endpoint]
-	adapters  answer[host.Adapter]
-	origin    *boot.Origin
-	lost      bool // what had passed in this boot is missing
+	limits         Limits
+	finished       bool
+	ran            map[string]outcome
+	networks       answer[host.Network]
+	endpoints      answer[host.Endpoint]
+	adapters       answer[host.Adapter]
+	origin         *boot.Origin
+	subnetFileTime time.Time // of its last write, before it was read
+	lost           bool      // what had passed in this boot is missing
 }
 
 // outcome is what a check leaves for those that build on it.

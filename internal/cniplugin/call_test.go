@@ -188,3 +188,19 @@ func TestConfirm(t *testing.T) {
 		})
 	}
 }
+
+func TestFlanneldsFirstRewriteOfABootStartsThePodAgainAndNoLaterOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		time.Sleep(time.Hour)
+		n.Reboot()
+		n.Program = func(host.Command) (host.Output, error) {
+			time.Sleep(time.Second)
+			n.Write("subnet.env", hosttest.SubnetEnv)
+			return host.Output{}, nil
+		}
+		if first, second := flannel(t, n, "ADD", ""), flannel(t, n, "ADD", ""); !strings.Contains(first.err, "subnet.env was rewritten") || second.err != "" {
+			t.Errorf("got %+v, and then %+v", first, second)
+		}
+	})
+}

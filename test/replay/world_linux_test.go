@@ -150,6 +150,8 @@ func (w *world) earlierBoot(runPod, reboot func()) {
 		if w.bringUp(); w.known && w.kind != flannel {
 			runPod()
 		}
+	}
+	if w.oldFile != "" {
 		reboot()
 	}
 }

@@ -134,6 +134,23 @@ func TestObservingFailsNoPod(t *testing.T) {
 	contains(t, s.Read(node.LogFile), "needs a clean copy")
 }
 
+func TestASubnetFileFromTheLastBootIsRewrittenUnderThePlugin(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.WriteFile()
+	s.Reboot()
+	s.AddNetwork(node.IP)
+	s.Wrap("")
+	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+		if c.Op == "Create Endpoint" {
+			s.WriteFile()
+		}
+		return nil
+	})
+	fails(t, s.Call("ADD", "web"), 11, "network is not ready: confirm: "+node.SubnetFile+" was rewritten")
+	succeeds(t, s.Call("DEL", "web"))
+	getsAddress(t, s.Call("ADD", "web"))
+}
+
 func TestConfirm(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.WriteFile()
