@@ -67,7 +67,7 @@ func (l *Look) nodeIP(ctx context.Context) Result {
 	}
 	bound, _ := holding(adapters, single(l.Network.ManagementIP))
 	if len(bound) == 0 && l.ran[Interface].blocked {
-		return notChecked
+		return NotRun()
 	} else if len(bound) == 0 {
 		return l.nodeIPAnywhere(ctx)
 	}

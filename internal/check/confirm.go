@@ -50,6 +50,7 @@ func (l *Look) firstSubnetFileCame(ctx context.Context) bool {
 	if l.subnetFileTime.IsZero() {
 		return false
 	}
-	now, clock := modTime(ctx, l.Needs.SubnetFile), l.Machine.Clock()
+	now, _ := modTime(ctx, l.Needs.SubnetFile) // a time that cannot be read is of no boot
+	clock := l.Machine.Clock()
 	return clock.BeforeBoot(l.subnetFileTime) && !now.Equal(l.subnetFileTime) && clock.InThisBoot(now)
 }

@@ -30,18 +30,13 @@ func fileResult(seen, path string, err error, ifAbsent Reason, remedy string) Re
 	return Fail(reason, host.Describe(err), remedy)
 }
 
-func exists(ctx context.Context, path string) error {
-	_, err := host.Bounded(ctx, func() (fs.FileInfo, error) { return os.Stat(path) })
-	return err
-}
-
-// modTime is zero if it cannot be read.
-func modTime(ctx context.Context, path string) time.Time {
+// modTime is zero with an error, which also tells whether the file exists.
+func modTime(ctx context.Context, path string) (time.Time, error) {
 	info, err := host.Bounded(ctx, func() (fs.FileInfo, error) { return os.Stat(path) })
 	if err != nil {
-		return time.Time{}
+		return time.Time{}, err
 	}
-	return info.ModTime()
+	return info.ModTime(), nil
 }
 
 func (l *Look) source(ctx context.Context) Result {
@@ -53,7 +48,7 @@ func (l *Look) source(ctx context.Context) Result {
 
 func (l *Look) files(ctx context.Context) Result {
 	for _, path := range l.Needs.Files {
-		if err := exists(ctx, path); err != nil {
+		if _, err := modTime(ctx, path); err != nil {
 			return fileResult("", path, err, Missing, "readiness.files lists it: see to whatever should write it")
 		}
 	}
@@ -62,13 +57,14 @@ func (l *Look) files(ctx context.Context) Result {
 
 func (l *Look) nodename(ctx context.Context) Result {
 	path := host.Abs(l.Needs.NodenameFile)
-	return fileResult(path, path, exists(ctx, path), NotWritten, l.Needs.Agent.Name+" writes it at start-up: read its log")
+	_, err := modTime(ctx, path)
+	return fileResult(path, path, err, NotWritten, l.Needs.Agent.Name+" writes it at start-up: read its log")
 }
 
 func (l *Look) subnetFile(ctx context.Context) Result {
 	path := host.Abs(l.Needs.SubnetFile)
 	if l.Machine.HasHNS() { // only on Windows does flanneld write in place
-		l.subnetFileTime = modTime(ctx, path)
+		l.subnetFileTime, _ = modTime(ctx, path) // an error shows in the next line
 	}
 	env, err := host.Bounded(ctx, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
 	outside, isOutside := errors.AsType[*subnetenv.OutsideError](err)

@@ -34,6 +34,11 @@ type Limits struct {
 	PastFailures bool
 }
 
+// Patiently returns the limits of a look at every check, which gives HNS this long for each query.
+func Patiently(perQuery time.Duration) Limits {
+	return Limits{Deadline: time.Now().Add(perQuery), PerQuery: perQuery, PastFailures: true}
+}
+
 // Look is all checks, run once. It only reads: see Record.
 type Look struct {
 	Subject          // after following the source, if that could be read
@@ -125,7 +130,7 @@ func (l *Look) run(ctx context.Context, goOn func(Result) bool) {
 		case row.BuildsOn == "" || base.found:
 			r = l.runWithin(ctx, row.Run)
 		case base.blocked:
-			r = notChecked
+			r = NotRun()
 		case row.RunAlone != nil:
 			r = l.runWithin(ctx, row.RunAlone)
 		}
@@ -161,7 +166,7 @@ func (l *Look) Verdict() Result {
 		}
 	}
 	if !l.finished {
-		return notChecked
+		return NotRun()
 	}
 	return Result{Status: Holds}
 }

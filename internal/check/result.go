@@ -84,10 +84,8 @@ func (r Result) String() string {
 	return r.Check + ": " + r.Seen
 }
 
-var notChecked = Result{Status: CannotTell, Reason: NotChecked, Seen: "not checked"}
-
 // NotRun returns the result of a check that builds on one that did not hold.
-func NotRun() Result { return notChecked }
+func NotRun() Result { return Result{Status: CannotTell, Reason: NotChecked, Seen: "not checked"} }
 
 // noAnswer is the result of a read that was given up on.
 func noAnswer(what string, err error, remedy string) Result {

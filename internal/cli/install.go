@@ -125,7 +125,7 @@ func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) err
 // before the next reboot, and warns of a flag that does not fit the node.
 func (c *command) lookAfterInstall(ctx context.Context, dirs netconf.Dirs) {
 	found := check.Find(c.machine, c.profile, dirs)
-	look := found.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PerQuery: check.LookLimit, PastFailures: true})
+	look := found.Look(ctx, check.Patiently(check.LookLimit))
 	if look.Record(ctx); !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {
 		return
 	}

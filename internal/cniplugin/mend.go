@@ -32,9 +32,8 @@ func (c *call) plan(ctx context.Context) install.Plan {
 	}
 	ctx, cancel := context.WithTimeout(ctx, mendLimit)
 	defer cancel()
-	in := install.Installer{Profile: c.Profile, Runtime: netconf.Runtime{Dirs: netconf.Dirs{Conf: filepath.Dir(source)}, MaxConfigs: 1}}
 	plan, _ := host.Bounded(ctx, func() (install.Plan, error) {
-		plan, _ := in.Plan() // a refusal is in the steps
+		plan, _ := install.PlanFollowing(c.Profile, filepath.Dir(source)) // a refusal is in the steps
 		return plan, nil
 	})
 	return plan

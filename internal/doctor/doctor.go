@@ -76,7 +76,7 @@ func (d Doctor) Run(ctx context.Context) (Report, error) {
 		}
 	}
 	found := check.Find(d.Machine, d.Profile, d.Runtime.Dirs)
-	look := found.Look(ctx, check.Limits{Deadline: time.Now().Add(patience), PerQuery: patience, PastFailures: true})
+	look := found.Look(ctx, check.Patiently(patience))
 	if look.PluginPath != "" && look.Result(check.Plugin).Passes() {
 		if err := d.Machine.CanStart(ctx, look.PluginPath); err != nil {
 			look = look.NotStarted(err)

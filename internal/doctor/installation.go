@@ -115,8 +115,7 @@ func timeout(c netconf.Config) check.Result {
 
 // follows asks the same plan that install and ADD do. A config written by hand may differ from its source at will.
 func (d Doctor) follows(entry check.Found) check.Result {
-	in := install.Installer{Profile: d.Profile, Runtime: netconf.Runtime{Dirs: d.Runtime.Dirs, MaxConfigs: 1}}
-	switch plan, err := in.Plan(); {
+	switch plan, err := install.PlanFollowing(d.Profile, d.Runtime.Conf); {
 	case plan.Ours.Source == "" || plan.Ours.Path != entry.File.Path:
 		return d.followsByHand(entry)
 	case len(plan.Steps) > 0:

@@ -71,6 +71,12 @@ func (in *Installer) Plan() (Plan, error) {
 	return plan, err
 }
 
+// PlanFollowing is Plan for a caller that only keeps the config in confDir in step with its source.
+func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
+	in := Installer{Profile: p, Runtime: netconf.Runtime{Dirs: netconf.Dirs{Conf: confDir}, MaxConfigs: 1}}
+	return in.Plan()
+}
+
 // planConfig fills in the plan's source, and the steps in the config folder. With an
 // error, withdraw is whether containerd alone would give pods a network that ours does not.
 func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {

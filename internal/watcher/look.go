@@ -46,7 +46,7 @@ func (l *looker) look(ctx context.Context) {
 	dirs := l.dirs
 	l.mu.Unlock()
 	found := check.Find(l.Machine, l.Installer.Profile, dirs)
-	look := found.Look(ctx, check.Limits{Deadline: time.Now().Add(patience), PerQuery: patience, PastFailures: true})
+	look := found.Look(ctx, check.Patiently(patience))
 	if found.File.Path == "" {
 		look = found.NoConfig(dirs.Conf)
 	}
