@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -28,6 +29,8 @@ const (
 	binDir     = "/var/lib/cni-bin"
 	subnetFile = "/run/flannel/subnet.env"
 	logFile    = "/var/log/hnsgate/hnsgate.log"
+	runcFile   = "/var/lib/runc"
+	slowDir    = "/run/slow-to-stop"
 	nodeName   = "node-1"
 	image      = "localhost/hnsgate:test" // also the pause image
 
@@ -45,6 +48,14 @@ const (
   restrict_oom_score_adj = true
   disable_apparmor = true
   cni = {conf_dir = '` + confDir + `', bin_dirs = ['` + binDir + `']}
+  containerd.runtimes.runc = {runtime_type = 'io.containerd.runc.v2', options = {BinaryName = '` + runcFile + `'}}
+`
+	// The runtime's runc is slow to kill a sandbox that has a file in slowDir.
+	runcScript = `#!/bin/sh
+case " $* " in *" kill "*)
+	for argument; do if [ -f "` + slowDir + `/$argument" ]; then sleep 2; fi; done
+esac
+exec runc "$@"
 `
 	kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
 	"clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:6443", "insecure-skip-tls-verify": true}}],
@@ -85,6 +96,8 @@ func startCluster(t *testing.T) *cluster {
 	c.ns.Run("cp", "-r", c.files.Bin, binDir)
 	c.write(confDir+"/10-flannel.conflist", flannelConfig)
 	c.write(subnetFile, local.SubnetEnv)
+	c.write(runcFile, runcScript)
+	c.ns.Run("chmod", "+x", runcFile)
 
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	build.Must(t, err)
@@ -177,12 +190,24 @@ func (c *cluster) apply(manifest, flags string) {
 }
 
 // await runs kubectl until its output matches, and returns the output.
-func (c *cluster) await(args, pattern string) (out string) {
+func (c *cluster) await(args, pattern string) string {
 	c.t.Helper()
-	build.Eventually(c.t, "kubectl "+args+" shows "+pattern, func() bool {
-		out, _ = c.try(tool(c.t, "kubectl"), strings.Fields(args)...)
-		found := regexp.MustCompile(pattern).MatchString(out)
+	return c.awaitThat(args, pattern, regexp.MustCompile(pattern).MatchString)
+}
+
+// awaitThat runs kubectl until it succeeds with an output that is as wanted, and returns the output.
+func (c *cluster) awaitThat(args, wanted string, isWanted func(string) bool) (out string) {
+	c.t.Helper()
+	found := false
+	defer func() {
 		if !found {
+			c.t.Logf("its last output was %q", out)
+		}
+	}()
+	build.Eventually(c.t, "kubectl "+args+" shows "+wanted, func() bool {
+		var err error
+		out, err = c.try(tool(c.t, "kubectl"), strings.Fields(args)...)
+		if found = err == nil && isWanted(out); !found {
 			time.Sleep(500 * time.Millisecond)
 		}
 		return found
@@ -202,14 +227,42 @@ func (c *cluster) runPod(name string) {
 		"tolerations": [{"operator": "Exists"}], "containers": [{"name": "c", "image": %q}]}}`, name, nodeName, image), "")
 }
 
-// awaitPod returns a running pod's address, once it has been restarted so often.
-func (c *cluster) awaitPod(name string, restarts int) string {
+// runningPod is what kubelet reports of a pod whose container is ready.
+type runningPod struct {
+	address  string
+	restarts int
+}
+
+// awaitPod waits until a pod is ready, at an address that is none of the former ones.
+func (c *cluster) awaitPod(name string, formerAddresses ...string) (pod runningPod) {
 	c.t.Helper()
-	const fields = " -o jsonpath={.status.containerStatuses[0].restartCount},{.status.containerStatuses[0].ready},{.status.podIP}"
-	return strings.Split(c.await("get pod "+name+fields, fmt.Sprintf(`^%d,true,10\.42\.2\.`, restarts)), ",")[2]
+	const fields = " -o jsonpath={.status.containerStatuses[0].ready},{.status.containerStatuses[0].restartCount},{.status.podIP}"
+	c.awaitThat("get pod "+name+fields, "a ready pod with a new address", func(out string) bool {
+		_, err := fmt.Sscanf(out, "true,%d,%s", &pod.restarts, &pod.address)
+		return err == nil && strings.HasPrefix(pod.address, "10.42.2.") && !slices.Contains(formerAddresses, pod.address)
+	})
+	return pod
+}
+
+// awaitFirstRun returns the address of a pod that must have started without a restart.
+func (c *cluster) awaitFirstRun(name string) string {
+	c.t.Helper()
+	pod := c.awaitPod(name)
+	if pod.restarts != 0 {
+		c.t.Errorf("%s was restarted %d times", name, pod.restarts)
+	}
+	return pod.address
 }
 
 func (c *cluster) answers(address string) bool {
 	_, err := c.try("/bin/busybox", "ping", "-c1", "-W1", address)
 	return err == nil
+}
+
+// sandboxesOf returns the IDs of a pod's sandboxes that are ready.
+func (c *cluster) sandboxesOf(pod string) []string {
+	c.t.Helper()
+	out, err := c.try(tool(c.t, "crictl"), "--timeout=1m", "pods", "--quiet", "--state=ready", "--name=^"+pod+"$")
+	build.Must(c.t, err)
+	return regexp.MustCompile(`(?m)^[0-9a-f]{64}$`).FindAllString(out, -1)
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,10 +31,10 @@ func (c *cluster) acceptsTheWindowsManifests() {
 func (c *cluster) repairsACutOffPod() {
 	t, wrapper := c.t, build.Program(c.t, "linux", "flannel-win")
 	c.runPod("web")
-	before := c.awaitPod("web", 0)
+	before := c.awaitFirstRun("web")
 	link := regexp.MustCompile(`veth\w+`).FindString(c.shell("ip link show master cni0"))
 	c.runPod("neighbour")
-	neighbour := c.awaitPod("neighbour", 0)
+	neighbour := c.awaitFirstRun("neighbour")
 	if !c.answers(before) {
 		t.Fatalf("%s does not answer", before)
 	}
@@ -44,12 +45,24 @@ func (c *cluster) repairsACutOffPod() {
 		t.Fatalf("doctor, with hnsgate never installed: %s", out)
 	}
 
+	// containerd kills the containers before the sandbox, and kubelet may restart one in between. The slow stop
+	// gives it the time to. The restart count is therefore kubelet's affair, and the sandboxes are what is counted.
+	lostSandbox, neighbourSandboxes := c.sandboxesOf("web")[0], c.sandboxesOf("neighbour")
+	c.write(slowDir+"/"+lostSandbox, "")
+
 	// It finds crictl beside the running containerd.
 	output, stop := c.start("env", append([]string{"PATH=", wrapper, "install", "--watch", "--repair"}, folders...)...)
-	if c.await("get pod web -o jsonpath={.status.podIP}", "[^"+before[len(before)-1:]+"]$"); !c.answers(c.awaitPod("web", 1)) {
-		t.Error("the pod's new address does not answer")
+	if after := c.awaitPod("web", before).address; !c.answers(after) {
+		t.Errorf("the pod's new address %s does not answer", after)
 	}
-	if c.awaitPod("neighbour", 0) != neighbour || !c.answers(neighbour) || strings.Count(output(), "repaired default/") != 1 {
+	if now := c.sandboxesOf("web"); len(now) != 1 || now[0] == lostSandbox {
+		t.Errorf("the sandbox %s became %v", lostSandbox, now)
+	}
+	build.Eventually(t, "the watcher tells of the repair", func() bool { return strings.Contains(output(), "repaired default/web") })
+	if strings.Count(output(), "repaired default/") != 1 {
+		t.Errorf("there was more than one repair:\n%s", output())
+	}
+	if c.awaitFirstRun("neighbour") != neighbour || !c.answers(neighbour) || !slices.Equal(c.sandboxesOf("neighbour"), neighbourSandboxes) {
 		t.Errorf("the neighbour was touched:\n%s", output())
 	}
 	stop()
@@ -83,7 +96,7 @@ func (c *cluster) rollsOutTheChart() {
 	rollOut("observe")
 	c.write(subnetFile, strings.TrimSuffix(local.SubnetEnv, "ue\n"))
 	c.runPod("observed")
-	c.awaitPod("observed", 0)
+	c.awaitFirstRun("observed")
 	awaitProbe("false")
 	c.await("get events -n kube-system", "Readiness probe failed: subnet-file: ")
 	c.await("logs"+selected, "pod default/observed would have been held: subnet-file: ")
@@ -105,7 +118,7 @@ func (c *cluster) rollsOutTheChart() {
 	// The watcher, or the first STATUS or ADD, takes up a renamed source, and containerd reloads.
 	c.ns.Run("mv", confDir+"/10-flannel.conflist", confDir+"/20-flannel.conflist")
 	c.runPod("renamed")
-	c.awaitPod("renamed", 0)
+	c.awaitFirstRun("renamed")
 
 	c.ns.Run("rm", subnetFile) // an unready node must not stall the removal
 	awaitProbe("false")
@@ -116,6 +129,6 @@ func (c *cluster) rollsOutTheChart() {
 	}
 	c.write(subnetFile, local.SubnetEnv)
 	c.runPod("unwrapped")
-	c.awaitPod("unwrapped", 0)
+	c.awaitFirstRun("unwrapped")
 	c.await("get pods -o jsonpath={.items[*].status.containerStatuses[0].restartCount}"+selected, "^0$")
 }
