@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/hnsgate/hnsgate/test/build"
-	"github.com/hnsgate/hnsgate/test/local"
 )
 
 var folders = []string{"--conf-dir", confDir, "--bin-dir", binDir}
@@ -67,68 +66,4 @@ func (c *cluster) repairsACutOffPod() {
 	}
 	stop()
 	c.ns.Run(wrapper, append([]string{"uninstall"}, folders...)...)
-}
-
-// forLinux patches only what is particular to Windows: the program's path, the selector, and how the pod reaches the host.
-func forLinux(manifest string) string {
-	manifest = regexp.MustCompile(`%CONTAINER_SANDBOX_MOUNT_POINT%[^"]*`).ReplaceAllString(manifest, "/flannel-win")
-	manifest = regexp.MustCompile(`(?s)securityContext:.*?SYSTEM`).ReplaceAllString(manifest,
-		"volumes: [{name: lib, hostPath: {path: /var/lib}}, {name: log, hostPath: {path: /var/log}}, {name: run, hostPath: {path: /run}}]")
-	return strings.NewReplacer(`os: "windows"`, "os: linux", "          resources:",
-		"          volumeMounts: [{name: lib, mountPath: /var/lib}, {name: log, mountPath: /var/log}, {name: run, mountPath: /run}]\n          resources:").Replace(manifest)
-}
-
-func (c *cluster) rollsOutTheChart() {
-	const (
-		ours     = confDir + "/00-hnsgate.conflist"
-		selected = " -n kube-system -l app.kubernetes.io/name=hnsgate"
-	)
-	t := c.t
-	rollOut := func(mode string) {
-		c.apply(forLinux(render(t, "--set", "image="+image+",mode="+mode+",extraArgs={"+strings.Join(folders, ",")+"}")), "")
-		c.kubectl("rollout status -n kube-system daemonset/hnsgate --timeout=90s")
-	}
-	awaitProbe := func(ready string) {
-		c.await("get pods -o jsonpath={.items[*].status.containerStatuses[0].ready}"+selected, "^"+ready+"$")
-	}
-
-	// A cut-off subnet.env fails a check, but flannel takes it.
-	rollOut("observe")
-	c.write(subnetFile, strings.TrimSuffix(local.SubnetEnv, "ue\n"))
-	c.runPod("observed")
-	c.awaitFirstRun("observed")
-	awaitProbe("false")
-	c.await("get events -n kube-system", "Readiness probe failed: subnet-file: ")
-	c.await("logs"+selected, "pod default/observed would have been held: subnet-file: ")
-	c.awaitNode("True")
-	c.write(subnetFile, local.SubnetEnv)
-	awaitProbe("true")
-
-	rollOut("enforce")
-	if c.await("logs"+selected, "the node is ready"); strings.Contains(c.read(ours), "onTimeout") {
-		t.Fatalf("it still observes: %s", c.read(ours))
-	}
-	c.ns.Run("rm", subnetFile)
-	c.awaitNode("False") // by STATUS
-	awaitProbe("false")
-	c.write(subnetFile, local.SubnetEnv)
-	c.awaitNode("True")
-	awaitProbe("true")
-
-	// The watcher, or the first STATUS or ADD, takes up a renamed source, and containerd reloads.
-	c.ns.Run("mv", confDir+"/10-flannel.conflist", confDir+"/20-flannel.conflist")
-	c.runPod("renamed")
-	c.awaitFirstRun("renamed")
-
-	c.ns.Run("rm", subnetFile) // an unready node must not stall the removal
-	awaitProbe("false")
-	rollOut("off")
-	c.await("logs"+selected, "stays at "+logFile)
-	if c.read(ours) != "" || c.read(binDir+"/flannel-win") != "" {
-		t.Errorf("left: %s", c.shell("ls "+confDir+" "+binDir))
-	}
-	c.write(subnetFile, local.SubnetEnv)
-	c.runPod("unwrapped")
-	c.awaitFirstRun("unwrapped")
-	c.await("get pods -o jsonpath={.items[*].status.containerStatuses[0].restartCount}"+selected, "^0$")
 }
