@@ -189,16 +189,16 @@ func (c *cluster) apply(manifest, flags string) {
 	c.kubectl("apply -f " + c.files.Path("manifest") + " " + flags)
 }
 
-// await runs kubectl until its output matches, and returns the output.
-func (c *cluster) await(args, pattern string) string {
+// await runs kubectl until its output matches.
+func (c *cluster) await(args, pattern string) {
 	c.t.Helper()
-	return c.awaitThat(args, pattern, regexp.MustCompile(pattern).MatchString)
+	c.awaitThat(args, pattern, regexp.MustCompile(pattern).MatchString)
 }
 
-// awaitThat runs kubectl until it succeeds with an output that is as wanted, and returns the output.
-func (c *cluster) awaitThat(args, wanted string, isWanted func(string) bool) (out string) {
+// awaitThat runs kubectl until it succeeds with an output that is as wanted.
+func (c *cluster) awaitThat(args, wanted string, isWanted func(string) bool) {
 	c.t.Helper()
-	found := false
+	out, found := "", false
 	defer func() {
 		if !found {
 			c.t.Logf("its last output was %q", out)
@@ -212,7 +212,6 @@ func (c *cluster) awaitThat(args, wanted string, isWanted func(string) bool) (ou
 		}
 		return found
 	})
-	return out
 }
 
 func (c *cluster) awaitNode(ready string) {

@@ -70,7 +70,7 @@ func (c *cluster) rollsOutTheChart() {
 	c.write(subnetFile, local.SubnetEnv)
 	awaitProbe("true")
 
-	// The node moves to a canary that enforces, and back. Each time the new watcher starts while the old one ends.
+	// The node moves to a canary that enforces, and back. The new watcher may start before the old one has ended.
 	c.kubectl("label node " + nodeName + " hnsgate=stable")
 	upgrade("hnsgate", "nodeSelector.hnsgate=stable")
 	c.helm("install", "hnsgate-canary", chart, "--set", values+",mode=enforce,nodeSelector.hnsgate=canary")
