@@ -56,11 +56,20 @@ func removal(path string) Step {
 	return Step{"remove " + path, func() error {
 		if err := discard(path); err != nil {
 			return err
-		} else if _, err := os.Lstat(path); err == nil { // Windows deletes on close, and reports no failure of that
-			return errors.New("it is still there")
 		}
-		return nil
+		return awaitGone(path)
 	}}
+}
+
+// awaitGone waits for up to a second. Windows deletes a file only when its last reader,
+// such as another pod's ADD, closes it, and reports no failure of that.
+func awaitGone(path string) error {
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Lstat(path); err != nil {
+			return nil
+		}
+	}
+	return errors.New("it is still there")
 }
 
 // removals has a step for each of the files that exists.
