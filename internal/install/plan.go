@@ -65,17 +65,23 @@ func removal(path string) Step {
 // such as another pod's ADD, closes it, and reports no failure of that.
 func awaitGone(path string) error {
 	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Lstat(path); err != nil {
+		if !exists(path) {
 			return nil
 		}
 	}
 	return errors.New("it is still there")
 }
 
+// exists is false for any error: Windows may deny access to a file whose deletion is pending.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 // removals has a step for each of the files that exists.
 func removals(paths []string) (steps []Step) {
 	for _, path := range paths {
-		if _, err := os.Lstat(path); err == nil {
+		if exists(path) {
 			steps = append(steps, removal(path))
 		}
 	}

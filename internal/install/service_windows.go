@@ -80,7 +80,7 @@ func (in *Installer) PlanServiceRemoval() (steps []Step) {
 	if in.hasService() {
 		steps = []Step{stopService, {"remove the service " + serviceName, func() error { return withService((*mgr.Service).Delete) }}}
 	}
-	if path := in.serviceProgram(); removals([]string{path}) != nil {
+	if path := in.serviceProgram(); exists(path) {
 		steps = append(steps, Step{"remove " + path, func() error {
 			err := discard(path)
 			_ = os.Remove(filepath.Dir(path)) // unless the other binary is in it
