@@ -83,9 +83,9 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/actionlint
 	done; done
 	$(TOOLS)/actionlint .github/workflows/*.yaml
 
-# test/api holds the exported names of the released commit, 34f70b7. apidiff exits with 0 whatever it finds.
+# test/api holds the exported names of each released commit. apidiff exits with 0 whatever it finds.
 api: $(TOOLS)/apidiff
-	for os in linux windows darwin; do for export in test/api/*.export; do \
+	for os in linux windows darwin; do for export in test/api/*/*.export; do \
 		broken=$$(GOOS=$$os $(TOOLS)/apidiff -incompatible $$export ./pkg/$$(basename $$export .export)) && \
 		test -z "$$broken" || { echo "$$export, $$os: $$broken"; exit 1; }; \
 	done; GOOS=$$os go build ./pkg/... || exit; done

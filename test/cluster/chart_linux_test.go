@@ -86,3 +86,29 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 		}
 	}
 }
+
+// helm upgrade --reuse-values renders today's templates with the values of the released chart, and none of today's.
+func TestTheReleasedValuesKeepWorking(t *testing.T) {
+	chart := filepath.Join(t.TempDir(), "chart")
+	build.Must(t, os.CopyFS(chart, os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
+	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "bc679d3", "values.yaml"))
+	build.Must(t, err)
+	build.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644))
+
+	const all = "cni=calico,mode=enforce,repair=true,holdForHostIP=true,metricsFile=C:/m/h.prom,image=i:1," +
+		"nodeSelector.canary=true,extraArgs={--timeout,5},maxUnavailable=25%"
+	got, err := build.Run("", nil, tool(t, "helm"), "template", "hnsgate", chart, "-n", "kube-system", "--set", all)
+	build.Must(t, err)
+	if got != render(t, "--set", all) {
+		t.Errorf("without today's defaults it renders:\n%s", got)
+	}
+	for _, want := range []string{
+		`["install","--watch","--repair","--node-ip=$(HNSGATE_HOST_IP)","--metrics-file=C:/m/h.prom","--timeout","5"]`,
+		"calico-win.exe", `image: "i:1"`, `canary: "true"`, "maxUnavailable: 25%",
+		"matchLabels:\n      app.kubernetes.io/name: hnsgate\n  updateStrategy:",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%s is not in:\n%s", want, got)
+		}
+	}
+}
