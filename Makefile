@@ -6,9 +6,8 @@ TOOLS   := $(CURDIR)/.build/tools
 KUBERNETES := $(CURDIR)/.build/kubernetes
 
 # Nothing of the build machine gets in, so that one commit always gives the same bytes.
-# -funcalign saves 100 KB of padding.
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false \
-	-ldflags '-s -w -buildid= -funcalign=8 -X github.com/hnsgate/hnsgate/internal/cli.version=$(VERSION)'
+	-ldflags '-s -w -buildid= -X github.com/hnsgate/hnsgate/internal/cli.version=$(VERSION)'
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT    := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12

@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
@@ -34,14 +35,14 @@ type Origin struct {
 
 // OriginOf only reads. State that is lost, damaged or unwritable never holds a pod.
 // binDirs are the runtime's, by which RKE2's marker is found.
-func OriginOf(m host.Memory, n host.Network, binDirs []string) (o Origin) {
+func OriginOf(m host.Memory, n hns.Network, binDirs []string) (o Origin) {
 	// The file is read before the volatile number and written after it, so a file
 	// written in this boot by another process is never seen without its number.
 	last, clock := load(m, n.Name), m.Clock()
 	if _, passed := m.VolatileNumber("passed " + n.ID); passed || last.isOf(n, clock) {
 		return o
 	}
-	cleanup, rke2 := m.CalicoCleanupTime(), rke2CleanupTime(binDirs)
+	cleanup, rke2 := m.RegistryTime(`SOFTWARE\Tigera\Calico\LastBootTime`), rke2CleanupTime(binDirs)
 	first := m.VolatileText("first " + n.Name)
 	switch {
 	case clock.InThisBoot(cleanup): // Calico's start-up has run, and has kept the network
@@ -95,14 +96,14 @@ func graceLeft(m host.Memory, id string, uptime time.Duration) time.Duration {
 }
 
 // RecordOrigin starts the grace of a leftover, or remembers a network that has been accepted.
-func RecordOrigin(m host.Memory, n host.Network, o Origin) {
+func RecordOrigin(m host.Memory, n hns.Network, o Origin) {
 	clock := m.Clock()
 	if o.GraceLeft > 0 {
 		if _, ok := m.VolatileNumber("seen " + n.ID); !ok {
 			_ = m.SetVolatileNumber("seen "+n.ID, clock.Uptime.Milliseconds())
 		}
 	} else if !load(m, n.Name).isOf(n, clock) && m.SetVolatileNumber("passed "+n.ID, 1) == nil {
-		cleanup := m.CalicoCleanupTime()
+		cleanup := m.RegistryTime(`SOFTWARE\Tigera\Calico\LastBootTime`)
 		// If this fails, the next boot cannot recognise the network as a leftover. The pod is not affected.
 		_ = save(m, n.Name, record{formatVersion, n.ID, clock.BootedThen.UnixNano(), !cleanup.IsZero() && !clock.BeforeBoot(cleanup)})
 	}

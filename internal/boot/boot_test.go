@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 )
 
@@ -70,7 +70,7 @@ func TestStories(t *testing.T) {
 					event()
 					continue
 				}
-				network, want := host.Network{Name: "Calico", ID: word[:1]}, word[1:]
+				network, want := hns.Network{Name: "Calico", ID: word[:1]}, word[1:]
 				o := OriginOf(h, network, []string{h.Path("bin")})
 				if want != "?" {
 					RecordFirstSight(h, network.Name, network.ID)

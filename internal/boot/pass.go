@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
@@ -11,7 +12,7 @@ import (
 const notLost = -1
 
 // RecordPass remembers that every check has held for the network.
-func RecordPass(m host.Memory, n host.Network) {
+func RecordPass(m host.Memory, n hns.Network) {
 	if ip := n.ManagementIP.String(); m.VolatileText("ready "+n.Name) != ip {
 		_ = m.SetVolatileText("ready "+n.Name, ip)
 	}

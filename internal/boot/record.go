@@ -6,7 +6,10 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -27,7 +30,7 @@ type record struct {
 }
 
 // isOf reports whether r is of this network in this boot.
-func (r record) isOf(n host.Network, clock host.Clock) bool {
+func (r record) isOf(n hns.Network, clock volatile.Clock) bool {
 	return r.ID == n.ID && r.Boot == clock.BootedThen.UnixNano()
 }
 
@@ -42,10 +45,10 @@ func load(m host.Memory, network string) (r record) {
 
 func save(m host.Memory, network string, r record) error {
 	data, err := json.Marshal(r)
-	if err = errors.Join(err, host.MakePrivateDir(m.StateDir())); err != nil {
+	if err = errors.Join(err, files.MakePrivateDir(m.StateDir())); err != nil {
 		return err
 	}
-	return host.ReplaceFile(filepath.Join(m.StateDir(), fileName(network)), data, 0o600)
+	return files.Replace(filepath.Join(m.StateDir(), fileName(network)), data, 0o600)
 }
 
 // fileName spells in hex a network name that could not be part of a file name.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 // Cause says why the node is probably not ready, and what to do. An absent
@@ -52,7 +52,7 @@ func (l *Look) Agent() Result {
 		return Result{}
 	}
 	r := Warn(Missing, name+" is not running: existing routes still work, but new nodes get none", "start it, and read its log for why it stopped")
-	if slices.ContainsFunc(processes, func(p host.Process) bool { return strings.HasPrefix(p.Name, name) }) {
+	if slices.ContainsFunc(processes, func(p process.Process) bool { return strings.HasPrefix(p.Name, name) }) {
 		r = Hold(name + " is running")
 	}
 	r.Check = "agent"

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
@@ -23,7 +25,7 @@ func (l *Look) Confirm(ctx context.Context, m host.Machine) Result {
 	defer cancel()
 	const remedy = "the pod would have had no network, so it is started again"
 	if l.firstSubnetFileCame(ctx) {
-		r := Fail(Mismatch, host.Abs(l.Needs.SubnetFile)+" was rewritten while the real plugin ran", "flannel may have read half of it, so the pod is started again")
+		r := Fail(Mismatch, files.Abs(l.Needs.SubnetFile)+" was rewritten while the real plugin ran", "flannel may have read half of it, so the pod is started again")
 		r.Check = Confirm
 		return r
 	}
@@ -32,9 +34,9 @@ func (l *Look) Confirm(ctx context.Context, m host.Machine) Result {
 	case err != nil:
 		r = Unread("a query to HNS", err)
 		r.Status = CannotTell
-	case slices.ContainsFunc(networks, func(n host.Network) bool { return n.ID == l.Network.ID }):
+	case slices.ContainsFunc(networks, func(n hns.Network) bool { return n.ID == l.Network.ID }):
 		r = Hold(l.networkTitle() + " is still there")
-	case slices.ContainsFunc(networks, func(n host.Network) bool { return n.Name == l.Network.Name }):
+	case slices.ContainsFunc(networks, func(n hns.Network) bool { return n.Name == l.Network.Name }):
 		r = Fail(Mismatch, l.networkTitle()+" was replaced while the real plugin ran", remedy)
 	default:
 		r = Fail(Missing, l.networkTitle()+" was deleted while the real plugin ran", remedy)

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -20,19 +21,19 @@ func fileResult(seen, path string, err error, ifAbsent Reason, remedy string) Re
 	switch {
 	case err == nil:
 		return Hold(seen)
-	case host.NoAnswer(err):
+	case answer.IsSilence(err):
 		return noAnswer("reading "+path, err, "its disk or share is hung or overloaded")
 	case errors.Is(err, fs.ErrPermission):
 		reason, remedy = Unreadable, "run as administrator"
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, subnetenv.ErrIncomplete):
 		reason = ifAbsent
 	}
-	return Fail(reason, host.Describe(err), remedy)
+	return Fail(reason, files.Describe(err), remedy)
 }
 
 // modTime is zero with an error, which also tells whether the file exists.
 func modTime(ctx context.Context, path string) (time.Time, error) {
-	info, err := host.Bounded(ctx, func() (fs.FileInfo, error) { return os.Stat(path) })
+	info, err := answer.Bounded(ctx, func() (fs.FileInfo, error) { return os.Stat(path) })
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -56,17 +57,17 @@ func (l *Look) files(ctx context.Context) Result {
 }
 
 func (l *Look) nodename(ctx context.Context) Result {
-	path := host.Abs(l.Needs.NodenameFile)
+	path := files.Abs(l.Needs.NodenameFile)
 	_, err := modTime(ctx, path)
 	return fileResult(path, path, err, NotWritten, l.Needs.Agent.Name+" writes it at start-up: read its log")
 }
 
 func (l *Look) subnetFile(ctx context.Context) Result {
-	path := host.Abs(l.Needs.SubnetFile)
+	path := files.Abs(l.Needs.SubnetFile)
 	if l.Machine.HasHNS() { // only on Windows does flanneld write in place
 		l.subnetFileTime, _ = modTime(ctx, path) // an error shows in the next line
 	}
-	env, err := host.Bounded(ctx, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
+	env, err := answer.Bounded(ctx, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
 	outside, isOutside := errors.AsType[*subnetenv.OutsideError](err)
 	if isOutside { // flannel accepts that, and no waiting mends it
 		env, err = outside.Env, nil
@@ -97,7 +98,7 @@ func (l *Look) plugin(ctx context.Context) Result {
 	var err error
 	l.PluginPath, err = l.FindPlugin(ctx, l.Needs.Plugin)
 	remedy := "the distribution's installer puts it there: read its log, or correct readiness.plugin"
-	if errors.Is(err, host.ErrSelf) {
+	if errors.Is(err, files.ErrSelf) {
 		remedy = "put the real plugin back, and keep the wrapper under a name of its own"
 	}
 	return fileResult(l.PluginPath, "the bin folder", err, Missing, remedy)
@@ -105,12 +106,12 @@ func (l *Look) plugin(ctx context.Context) Result {
 
 // FindPlugin returns the file of the named plugin.
 func (s Subject) FindPlugin(ctx context.Context, name string) (string, error) {
-	return host.Bounded(ctx, func() (string, error) { return host.FindPlugin(name, s.BinDirs) })
+	return answer.Bounded(ctx, func() (string, error) { return files.FindPlugin(name, s.BinDirs) })
 }
 
 // NotStarted returns l with the plugin check failed by an error from starting the real plugin.
 func (l *Look) NotStarted(err error) *Look {
-	r := Fail(Invalid, "the real plugin cannot be started: "+host.Describe(err), "if it is not just being replaced, install it again")
+	r := Fail(Invalid, "the real plugin cannot be started: "+files.Describe(err), "if it is not just being replaced, install it again")
 	r.Check, r.Expected = Plugin, "the real plugin starts"
 	failed := *l
 	failed.Results = append(slices.DeleteFunc(slices.Clone(l.Results), func(r Result) bool { return r.Check == Plugin }), r)

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/boot"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -45,16 +46,16 @@ type Look struct {
 	Results []Result // in the order of the table, without skipped checks
 
 	Env        subnetenv.Env // zero unless a usable subnet.env was read
-	Network    host.Network  // zero unless HNS has one of the wanted name
+	Network    hns.Network   // zero unless HNS has one of the wanted name
 	PluginPath string        // empty unless the real plugin was found
 	Slowest    time.Duration // of the queries to HNS
 
 	limits         Limits
 	finished       bool
 	ran            map[string]outcome
-	networks       answer[host.Network]
-	endpoints      answer[host.Endpoint]
-	adapters       answer[host.Adapter]
+	networks       snapshot[hns.Network]
+	endpoints      snapshot[hns.Endpoint]
+	adapters       snapshot[adapter.Adapter]
 	origin         *boot.Origin
 	subnetFileTime time.Time // of its last write, before it was read
 	lost           bool      // what had passed in this boot is missing
@@ -67,14 +68,14 @@ type outcome struct {
 	blocked bool // it is not, and that is a fault or silence which has been reported
 }
 
-// answer keeps the result of a query, so that all checks judge one snapshot.
-type answer[T any] struct {
+// snapshot keeps the result of a query, so that all checks judge one snapshot.
+type snapshot[T any] struct {
 	asked  bool
 	values []T
 	err    error
 }
 
-func (a *answer[T]) get(query func() ([]T, error)) ([]T, error) {
+func (a *snapshot[T]) get(query func() ([]T, error)) ([]T, error) {
 	if !a.asked {
 		a.asked = true
 		a.values, a.err = query()
@@ -82,8 +83,8 @@ func (a *answer[T]) get(query func() ([]T, error)) ([]T, error) {
 	return a.values, a.err
 }
 
-// askHNS is answer.get for a query to HNS, whose time counts.
-func askHNS[T any](l *Look, a *answer[T], query func() ([]T, error)) ([]T, error) {
+// askHNS is snapshot.get for a query to HNS, whose time counts.
+func askHNS[T any](l *Look, a *snapshot[T], query func() ([]T, error)) ([]T, error) {
 	return a.get(func() ([]T, error) {
 		began := time.Now()
 		values, err := query()

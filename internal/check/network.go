@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/boot"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 // handOverAfter is how long Calico's start-up gets to make anew what was lost. If it
@@ -22,7 +23,7 @@ func (l *Look) usesHNS() bool { return l.Needs.Network != "" && l.Machine.HasHNS
 func (l *Look) networkTitle() string { return "HNS network " + l.Needs.Network }
 
 func (l *Look) hnsAnswers(ctx context.Context) Result {
-	networks, err := askHNS(l, &l.networks, func() ([]host.Network, error) { return l.Machine.Networks(ctx, l.Needs.Network) })
+	networks, err := askHNS(l, &l.networks, func() ([]hns.Network, error) { return l.Machine.Networks(ctx, l.Needs.Network) })
 	if err != nil {
 		return Unread("a query to HNS", err)
 	}
@@ -35,7 +36,7 @@ func (l *Look) hnsAnswers(ctx context.Context) Result {
 }
 
 // Networks returns the networks that HNS showed, of any name.
-func (l *Look) Networks() []host.Network { return l.networks.values }
+func (l *Look) Networks() []hns.Network { return l.networks.values }
 
 func (l *Look) networkExists(ctx context.Context) Result {
 	kind := cmp.Or(l.Needs.Type, "Overlay or L2Bridge")
@@ -59,7 +60,7 @@ func (l *Look) notLeftover(ctx context.Context) Result {
 			"the network agent deletes it at start-up, which cuts off every pod on it: see that the agent starts")
 	}
 	if l.Leftover != nil {
-		if err := l.Leftover(ctx, l.Network); host.NoAnswer(err) {
+		if err := l.Leftover(ctx, l.Network); answer.IsSilence(err) {
 			return Unread("the check for a leftover", err)
 		} else if err != nil {
 			return held(err.Error())
@@ -70,7 +71,7 @@ func (l *Look) notLeftover(ctx context.Context) Result {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateLimit)
 	defer cancel()
 	m, network := l.Machine, l.Network
-	origin, err := host.Bounded(ctx, func() (boot.Origin, error) { return boot.OriginOf(m, network, l.BinDirs), nil })
+	origin, err := answer.Bounded(ctx, func() (boot.Origin, error) { return boot.OriginOf(m, network, l.BinDirs), nil })
 	if err != nil {
 		return Warn(Unreadable, "leaving out the boot check: reading the state folder got no answer", "its disk is hung or overloaded")
 	}
@@ -111,12 +112,12 @@ func (l *Look) managementIP(context.Context) Result {
 }
 
 func (l *Look) needsEndpoint() bool {
-	return l.usesHNS() && slices.ContainsFunc(l.Needs.EndpointOn, func(kind string) bool { return l.Network.Name == "" || l.Network.Is(kind) })
+	return l.usesHNS() && slices.ContainsFunc(l.Needs.EndpointOn, func(kind hns.Type) bool { return l.Network.Name == "" || l.Network.Is(kind) })
 }
 
 func (l *Look) hostEndpoint(ctx context.Context) Result {
 	name := l.Needs.Network + "_ep"
-	endpoints, err := askHNS(l, &l.endpoints, func() ([]host.Endpoint, error) { return l.Machine.Endpoints(ctx, name) })
+	endpoints, err := askHNS(l, &l.endpoints, func() ([]hns.Endpoint, error) { return l.Machine.Endpoints(ctx, name) })
 	if err != nil {
 		return Unread("a query to HNS for "+name, err)
 	}

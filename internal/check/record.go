@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/boot"
-	"github.com/hnsgate/hnsgate/internal/host"
 )
 
 // Record remembers what later looks need to know of this one. It cannot fail: a
@@ -26,7 +26,7 @@ func (l *Look) Record(ctx context.Context) {
 	if l.origin != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateLimit)
 		defer cancel()
-		_, _ = host.Bounded(ctx, func() (struct{}, error) {
+		_, _ = answer.Bounded(ctx, func() (struct{}, error) {
 			boot.RecordOrigin(m, l.Network, *l.origin)
 			return struct{}{}, nil
 		})

@@ -3,9 +3,9 @@ package check
 import (
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 // Status is how a check came out.
@@ -96,20 +96,12 @@ func noAnswer(what string, err error, remedy string) Result {
 func Unread(what string, err error) Result {
 	r := Fail(Unreadable, fmt.Sprintf("%s failed: %v", what, err), "see Get-Service hns and the System event log, and that the Containers feature is installed")
 	switch r.Err = err; {
-	case host.NoAnswer(err):
+	case answer.IsSilence(err):
 		return noAnswer(what, err, "the service is hung or overloaded: if that lasts, run Restart-Service hns or reboot")
-	case errors.Is(err, host.ErrAccessDenied):
+	case errors.Is(err, hns.ErrAccessDenied):
 		r.Remedy = "run as administrator"
-	case errors.Is(err, host.ErrDown):
+	case errors.Is(err, hns.ErrDown):
 		r.Remedy = "see Get-Service hns; after a crash Windows restarts it within about two minutes"
 	}
 	return r
-}
-
-// ListSome joins the first items, and counts the rest.
-func ListSome(items []string, limit int, separator string) string {
-	if len(items) > limit {
-		items = append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
-	}
-	return strings.Join(items, separator)
 }

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -21,7 +24,7 @@ type Subject struct {
 	Profile profile.Profile
 	Config  netconf.Config
 	// Leftover, if set, takes the place of what package boot remembers.
-	Leftover func(context.Context, host.Network) error
+	Leftover func(context.Context, hns.Network) error
 }
 
 // Parse returns all checks of a plugin entry. With an error see [netconf.Parse].
@@ -42,7 +45,7 @@ func (s Subject) Follow(ctx context.Context) (Subject, error) {
 	if path == "" {
 		return s, nil
 	}
-	file, err := host.Bounded(ctx, func() (netconf.File, error) { return netconf.LoadFile(path) })
+	file, err := answer.Bounded(ctx, func() (netconf.File, error) { return netconf.LoadFile(path) })
 	if err != nil {
 		return s, err
 	}
@@ -63,7 +66,7 @@ type Found struct {
 
 // Find returns the first entry that names the program or that it could wrap, even
 // in a file that is shadowed.
-func Find(m host.Machine, p profile.Profile, dirs netconf.Dirs) Found {
+func Find(m host.Machine, p profile.Profile, dirs containerd.Dirs) Found {
 	paths, _ := netconf.List(dirs.Conf)
 	for _, path := range paths {
 		f, err := netconf.Load(path)

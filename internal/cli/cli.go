@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
+	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // version is stamped by the Makefile.
@@ -80,7 +82,7 @@ type command struct {
 
 	flags *flag.FlagSet
 	args  []string
-	given netconf.Dirs
+	given containerd.Dirs
 }
 
 func (c *command) run(ctx context.Context, args []string) int {
@@ -128,13 +130,13 @@ func (c *command) exitCode(err error) int {
 func (c *command) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.stdout, format, args...) }
 
 // say prints one line, which may hold text from outside.
-func (c *command) say(line string) { c.printf("%s\n", wait.Printable(line)) }
+func (c *command) say(line string) { c.printf("%s\n", text.Printable(line)) }
 
 func (c *command) complain(err error) {
 	if errors.Is(err, fs.ErrPermission) {
 		err = fmt.Errorf("%w: run as administrator", err)
 	}
-	_, _ = fmt.Fprintf(c.stderr, "%s: %v\n", c.profile.Name, wait.Printable(err.Error()))
+	_, _ = fmt.Fprintf(c.stderr, "%s: %v\n", c.profile.Name, text.Printable(err.Error()))
 }
 
 // parse adds the flags that all commands have, and reads the command line. paths are
@@ -157,11 +159,11 @@ func (c *command) parse(paths ...*string) error {
 	case c.flags.NArg() > 0:
 		return usageError{fmt.Errorf("unexpected argument %q", c.flags.Arg(0))}
 	}
-	host.EnterRuntimeDrive(append(paths, &c.given.Conf, &c.given.Bin)...)
+	files.EnterRuntimeDrive(append(paths, &c.given.Conf, &c.given.Bin)...)
 	return nil
 }
 
-func (c *command) detect() netconf.Runtime { return netconf.Detect(c.machine, c.given) }
+func (c *command) detect() containerd.Runtime { return containerd.Detect(c.machine, c.given) }
 
 // durationFlag adds a flag that takes what netconf.ParseDuration does, or days as in 7d.
 func (c *command) durationFlag(d *time.Duration, name, usage string) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 )
 
 // The DaemonSet sets these from the downward API.
@@ -43,7 +43,7 @@ func (c *command) doctor(ctx context.Context) error {
 	default:
 		f, err := os.Open(*nodes)
 		if err != nil {
-			return usageError{fmt.Errorf("--nodes: %s", host.Describe(err))}
+			return usageError{fmt.Errorf("--nodes: %s", files.Describe(err))}
 		}
 		defer f.Close()
 		d.Nodes = f

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 
@@ -123,7 +123,7 @@ func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) err
 
 // lookAfterInstall records today's network, which on a drained node no pod would
 // before the next reboot, and warns of a flag that does not fit the node.
-func (c *command) lookAfterInstall(ctx context.Context, dirs netconf.Dirs) {
+func (c *command) lookAfterInstall(ctx context.Context, dirs containerd.Dirs) {
 	found := check.Find(c.machine, c.profile, dirs)
 	look := found.Look(ctx, check.Patiently(check.LookLimit))
 	if look.Record(ctx); !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/install"
 )
 
@@ -37,7 +37,7 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 	if f.crictl != "" && !f.repair {
 		return f, usageError{errors.New("--crictl needs --repair")}
 	}
-	if f.metricsFile != "" && host.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
+	if f.metricsFile != "" && files.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
 		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes containerd reload")}
 	}
 	return f, nil
@@ -51,7 +51,7 @@ func (c *command) serviceArgs(f installFlags) []string {
 	}
 	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf}, {"bin-dir", c.given.Bin}} {
 		if setting[1] != "" {
-			args = append(args, "--"+setting[0]+"="+host.Abs(setting[1]))
+			args = append(args, "--"+setting[0]+"="+files.Abs(setting[1]))
 		}
 	}
 	return args

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // progress shows what a wait is on: one live line on a terminal, and otherwise a line for each change.
@@ -50,7 +51,7 @@ func (p *progress) draw() {
 	if p.closed || p.status == "" {
 		return
 	}
-	line := fmt.Sprintf("%3.0fs waiting on %s", time.Since(p.began).Seconds(), wait.Printable(p.status))
+	line := fmt.Sprintf("%3.0fs waiting on %s", time.Since(p.began).Seconds(), text.Printable(p.status))
 	if p.live {
 		_, _ = fmt.Fprint(p.out, "\r\x1b[K\x1b[?7l", line, "\x1b[?7h") // unwrapped, so that it can be written over
 	} else {
@@ -73,7 +74,7 @@ type slowHNS struct {
 	progress *progress
 }
 
-func (h slowHNS) Networks(ctx context.Context, name string) ([]host.Network, error) {
+func (h slowHNS) Networks(ctx context.Context, name string) ([]hns.Network, error) {
 	before := make(chan string, 1)
 	timer := time.AfterFunc(time.Second, func() { before <- h.progress.show("hns: a query to HNS has got no answer yet") })
 	networks, err := h.Machine.Networks(ctx, name)

@@ -3,11 +3,8 @@ package cli
 import (
 	"os"
 
-	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 // onTerminal reports whether stdout takes escape sequences.
-func onTerminal() bool {
-	_, err := unix.IoctlGetTermios(unix.Stdout, unix.TCGETS)
-	return err == nil && os.Getenv("TERM") != "dumb"
-}
+func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb" }

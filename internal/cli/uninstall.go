@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -70,7 +70,7 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 		c.say(path + " is still running, and goes at the next reboot")
 	}
 	if logFile != "" {
-		c.say("the log, if anything was logged, stays at " + host.Abs(logFile))
+		c.say("the log, if anything was logged, stays at " + files.Abs(logFile))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
@@ -69,7 +70,7 @@ func (c *command) wait(ctx context.Context) error {
 		msg, details := outcome.Message()
 		return fmt.Errorf("%s; %s", msg, details)
 	}
-	c.say(fmt.Sprintf("%s after %s", map[bool]string{false: "ready", true: "gone"}[condition.Gone], wait.Round(outcome.Waited)))
+	c.say(fmt.Sprintf("%s after %s", map[bool]string{false: "ready", true: "gone"}[condition.Gone], text.Round(outcome.Waited)))
 	return nil
 }
 

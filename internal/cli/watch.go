@@ -4,9 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
-	"time"
 
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
@@ -24,13 +22,6 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	// On a large cluster each look leaves megabytes of HNS's answers behind, which Go would keep for minutes.
-	debug.SetGCPercent(25)
-	go func() {
-		for range time.Tick(2 * time.Second) {
-			debug.FreeOSMemory()
-		}
-	}()
 	w := &watcher.Watcher{
 		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
 		Version: programVersion(), MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,

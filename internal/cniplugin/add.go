@@ -11,6 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
@@ -54,7 +55,7 @@ func (c *call) confirm(ctx context.Context, look *check.Look) error {
 // tryAgain is for a failure that the next try will not meet.
 func tryAgain(r check.Result) error {
 	const room = 500
-	return types.NewError(types.ErrTryAgainLater, wait.RetrySoon+": "+wait.OneLine(r.String(), room), r.Remedy)
+	return types.NewError(types.ErrTryAgainLater, text.RetrySoon+": "+text.OneLine(r.String(), room), r.Remedy)
 }
 
 // waitAndStart waits for the node, and then starts the real plugin. If that cannot

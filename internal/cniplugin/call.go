@@ -102,10 +102,10 @@ func (c Call) Serve(ctx context.Context) error {
 
 // podName takes namespace/name from CNI_ARGS.
 func podName(cniArgs string) string {
-	args := map[string]string{}
-	for pair := range strings.SplitSeq(cniArgs, ";") {
-		key, value, _ := strings.Cut(pair, "=")
-		args[key] = value
-	}
-	return strings.Trim(args["K8S_POD_NAMESPACE"]+"/"+args["K8S_POD_NAME"], "/")
+	args := struct {
+		types.CommonArgs
+		K8S_POD_NAMESPACE, K8S_POD_NAME types.UnmarshallableString //nolint:revive // LoadArgs goes by these names
+	}{}
+	_ = types.LoadArgs(cniArgs, &args) // it reads on past a key that it does not know
+	return strings.Trim(string(args.K8S_POD_NAMESPACE+"/"+args.K8S_POD_NAME), "/")
 }

@@ -13,23 +13,23 @@ import (
 	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
-// answer is what a call gave the runtime.
-type answer struct {
+// reply is what a call gave the runtime.
+type reply struct {
 	stdout string
 	code   uint
 	err    string
 }
 
-func serve(t *testing.T, n *hosttest.Node, p profile.Profile, verb, entry string) answer {
+func serve(t *testing.T, n *hosttest.Node, p profile.Profile, verb, entry string) reply {
 	var stdout strings.Builder
 	args := &skel.CmdArgs{ContainerID: "c1", Path: n.Path("bin"), Args: "K8S_POD_NAMESPACE=ns;K8S_POD_NAME=web", StdinData: []byte(entry)}
 	err := Call{Machine: n, Profile: p, Verb: verb, Args: args, Stdout: &stdout}.Serve(t.Context())
-	a := answer{stdout: stdout.String()}
+	a := reply{stdout: stdout.String()}
 	if err != nil {
 		a.err = err.Error()
 	}
@@ -39,7 +39,7 @@ func serve(t *testing.T, n *hosttest.Node, p profile.Profile, verb, entry string
 	return a
 }
 
-func flannel(t *testing.T, n *hosttest.Node, verb, readiness string) answer {
+func flannel(t *testing.T, n *hosttest.Node, verb, readiness string) reply {
 	return serve(t, n, profile.Flannel, verb, n.Entry("flannel-win", readiness))
 }
 
@@ -102,11 +102,11 @@ func TestAFailedStartIsTriedAgainAndAGoodOneNever(t *testing.T) {
 	for failures, want := range map[int]string{3: "waiting plugin, ready plugin", 1e6: "waiting plugin, timed out plugin"} {
 		synctest.Test(t, func(t *testing.T) {
 			n, starts := hosttest.New(t), 0
-			n.Program = func(host.Command) (host.Output, error) {
+			n.Program = func(process.Command) (process.Output, error) {
 				if starts++; starts <= failures {
-					return host.Output{}, errors.New("locked")
+					return process.Output{}, errors.New("locked")
 				}
-				return host.Output{}, nil
+				return process.Output{}, nil
 			}
 			got := flannel(t, n, "ADD", "")
 			if logged(t, n) != want || got.err == "" && starts != failures+1 || got.err != "" && !strings.Contains(got.err, "cannot be started: locked") || starts > 1000 {
@@ -122,12 +122,12 @@ func TestNegotiationAsksTheDefaultDelegateAndIPAM(t *testing.T) {
 		for _, name := range []string{"bridge", "win-bridge", "host-local"} {
 			n.Write("bin/"+name, "x")
 		}
-		n.Program = func(c host.Command) (host.Output, error) {
+		n.Program = func(c process.Command) (process.Output, error) {
 			versions := `"0.4.0", "1.0.0", "1.1.0"`
 			if strings.HasSuffix(c.Path, older) {
 				versions = `"0.10.0", "1.0.0", "0.4.0"`
 			}
-			return host.Output{Stdout: []byte(`{"cniVersion": "1.0.0", "supportedVersions": [` + versions + `]}`)}, nil
+			return process.Output{Stdout: []byte(`{"cniVersion": "1.0.0", "supportedVersions": [` + versions + `]}`)}, nil
 		}
 		got := serve(t, n, profile.Flannel, "ADD", `{"cniVersion":"1.1.0","readiness":{"skip":["subnet-file"]}}`)
 		if started := n.Started(); got.err != "" || !bytes.Contains(started[len(started)-1].Stdin, []byte(`"1.0.0"`)) {
@@ -150,7 +150,7 @@ func TestHandingOverToCalico(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t)
-			add := func() answer { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 100`)) }
+			add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 100`)) }
 			if add(); !tc.passedBefore {
 				n.Remove("state")
 				n.Reboot()
@@ -177,9 +177,9 @@ func TestConfirm(t *testing.T) {
 	for fault, fails := range map[hosttest.Fault]bool{hosttest.NoNetwork: true, hosttest.Replaced: true, hosttest.Hung: false, hosttest.Down: false} {
 		synctest.Test(t, func(t *testing.T) {
 			n, began := hosttest.New(t), time.Now()
-			n.Program = func(host.Command) (host.Output, error) {
+			n.Program = func(process.Command) (process.Output, error) {
 				n.Set(fault, true)
-				return host.Output{Stdout: []byte(hosttest.Result)}, nil
+				return process.Output{Stdout: []byte(hosttest.Result)}, nil
 			}
 			got := flannel(t, n, "ADD", "")
 			if strings.HasPrefix(got.err, "network is not ready: confirm: ") != fails || (got.stdout == "") != fails || time.Since(began) > 2*time.Second {
@@ -194,10 +194,10 @@ func TestFlanneldsFirstRewriteOfABootStartsThePodAgainAndNoLaterOne(t *testing.T
 		n := hosttest.New(t)
 		time.Sleep(time.Hour)
 		n.Reboot()
-		n.Program = func(host.Command) (host.Output, error) {
+		n.Program = func(process.Command) (process.Output, error) {
 			time.Sleep(time.Second)
 			n.Write("subnet.env", hosttest.SubnetEnv)
-			return host.Output{}, nil
+			return process.Output{}, nil
 		}
 		if first, second := flannel(t, n, "ADD", ""), flannel(t, n, "ADD", ""); !strings.Contains(first.err, "subnet.env was rewritten") || second.err != "" {
 			t.Errorf("got %+v, and then %+v", first, second)

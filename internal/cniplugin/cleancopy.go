@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
@@ -22,9 +22,9 @@ func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(),
 	name := fmt.Sprintf("subnet-%x.env", hash.Sum64())
 	path = filepath.Join(stateDir, name)
 
-	if host.MakePrivateDir(stateDir) == nil {
+	if files.MakePrivateDir(stateDir) == nil {
 		have, _ := textfile.Read(path, subnetenv.MaxSize)
-		if string(have) == content || host.ReplaceFile(path, []byte(content), 0o600) == nil {
+		if string(have) == content || files.Replace(path, []byte(content), 0o600) == nil {
 			return path, func() {}, nil
 		}
 	}

@@ -7,9 +7,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -32,7 +33,7 @@ func (c *call) plan(ctx context.Context) install.Plan {
 	}
 	ctx, cancel := context.WithTimeout(ctx, mendLimit)
 	defer cancel()
-	plan, _ := host.Bounded(ctx, func() (install.Plan, error) {
+	plan, _ := answer.Bounded(ctx, func() (install.Plan, error) {
 		plan, _ := install.PlanFollowing(c.Profile, filepath.Dir(source)) // a refusal is in the steps
 		return plan, nil
 	})
@@ -74,7 +75,7 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, mendLimit)
 	defer cancel()
-	if _, err := host.Bounded(ctx, func() (struct{}, error) { return struct{}{}, plan.Apply(func(install.Step) {}) }); err != nil {
+	if _, err := answer.Bounded(ctx, func() (struct{}, error) { return struct{}{}, plan.Apply(func(install.Step) {}) }); err != nil {
 		return "", err
 	}
 	for _, step := range plan.Steps {
@@ -89,7 +90,7 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 func (c *call) isOutdated(plan install.Plan) bool {
 	isRecent := func(path string) bool {
 		info, err := os.Stat(path)
-		return err == nil && host.WrittenSince(info.ModTime(), c.began.Add(-reloadWindow))
+		return err == nil && files.WrittenSince(info.ModTime(), c.began.Add(-reloadWindow))
 	}
 	conf := c.subject.Config
 	if plan.IsActive {
@@ -110,7 +111,7 @@ func (c *call) isOutdated(plan install.Plan) bool {
 // followsAnother reports whether the call's source or name is not the one that containerd would use.
 func (c *call) followsAnother(plan install.Plan) bool {
 	conf := c.subject.Config
-	return plan.Source.Path != "" && (!host.SamePath(plan.Source.Path, conf.Source) || plan.Source.Top.Text("name") != conf.Entry.Text("name"))
+	return plan.Source.Path != "" && (!files.SamePath(plan.Source.Path, conf.Source) || plan.Source.Top.Text("name") != conf.Entry.Text("name"))
 }
 
 // followPlan points this call at the config that containerd would load without ours.

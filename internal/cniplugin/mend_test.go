@@ -10,11 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 const ours = "net.d/00-hnsgate.conflist"
@@ -29,7 +30,7 @@ func newInstalled(t *testing.T, chained string) installed {
 	n := installed{hosttest.New(t), t}
 	n.writeSource(chained)
 	n.Write(ours, n.Entry("flannel-win", ""))
-	in := install.Installer{Profile: profile.Flannel, Runtime: netconf.Runtime{Dirs: netconf.Dirs{Conf: n.Path("net.d")}, MaxConfigs: 1}, Options: &install.Options{}}
+	in := install.Installer{Profile: profile.Flannel, Runtime: containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d")}, MaxConfigs: 1}, Options: &install.Options{}}
 	plan, err := in.Plan()
 	if err = cmp.Or(err, plan.Apply(func(install.Step) {})); err != nil {
 		t.Fatal(err)
@@ -56,7 +57,7 @@ func (n installed) load() (entry, types string) {
 
 func (n installed) expect(verb, entry string, retry bool) {
 	n.t.Helper()
-	if got := serve(n.t, n.Node, profile.Flannel, verb, entry); (got.code == 11 && strings.HasPrefix(got.err, wait.RetrySoon)) != retry || !retry && got.err != "" {
+	if got := serve(n.t, n.Node, profile.Flannel, verb, entry); (got.code == 11 && strings.HasPrefix(got.err, text.RetrySoon)) != retry || !retry && got.err != "" {
 		n.t.Fatalf("%s: got %+v", verb, got)
 	}
 }

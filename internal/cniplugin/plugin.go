@@ -12,13 +12,13 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // realPlugin is the real plugin at work.
 type realPlugin struct {
-	wait    func() host.Output
+	wait    func() process.Output
 	version string // that it was spoken to in
 	cleanUp func()
 }
@@ -54,7 +54,7 @@ func (c *call) start(ctx context.Context, look *check.Look) (plugin *realPlugin,
 			return nil, err
 		}
 	}
-	if plugin.wait, err = c.Machine.Start(ctx, host.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}); err != nil {
+	if plugin.wait, err = c.Machine.Start(ctx, process.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}); err != nil {
 		plugin.cleanUp()
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 	out := plugin.wait()
 	plugin.cleanUp()
 	if out.Flooded {
-		seen := fmt.Sprintf("the real plugin printed over the limit of %d MiB, and was ended", host.MaxStdout>>20)
+		seen := fmt.Sprintf("the real plugin printed over the limit of %d MiB, and was ended", process.MaxStdout>>20)
 		c.log.Add(eventlog.Failed, check.Result{Reason: eventlog.PluginFailed, Seen: seen}, 0)
 		return nil, errors.New(seen)
 	}
@@ -88,13 +88,13 @@ func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 }
 
 // ownMessage is what the pod's event shows of a plugin that failed.
-func ownMessage(out host.Output) string {
+func ownMessage(out process.Output) string {
 	const limit = 700
 	var failure types.Error
 	if json.Unmarshal(out.Stdout, &failure) == nil && failure.Msg != "" {
-		return wait.OneLine(failure.Error(), limit)
+		return text.OneLine(failure.Error(), limit)
 	}
-	return wait.OneLine(cmp.Or(string(bytes.TrimSpace(out.Stdout)), string(out.Stderr), "it said nothing"), limit)
+	return text.OneLine(cmp.Or(string(bytes.TrimSpace(out.Stdout)), string(out.Stderr), "it said nothing"), limit)
 }
 
 // relay passes on all that the real plugin says, if there is one.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/containernetworking/cni/pkg/types"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
@@ -21,7 +21,7 @@ func (c *call) afterOneLook(ctx context.Context, code uint) error {
 	c.record(ctx, look)
 	if !look.Verdict().Failed() || c.subject.Config.DelegateOnTimeout {
 		plugin, err := c.start(ctx, look)
-		if err == nil || host.NoAnswer(err) {
+		if err == nil || answer.IsSilence(err) {
 			return c.relay(plugin)
 		}
 		look = look.NotStarted(err)

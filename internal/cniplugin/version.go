@@ -10,8 +10,8 @@ import (
 	"github.com/containernetworking/cni/pkg/types/create"
 	"github.com/containernetworking/cni/pkg/version"
 
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 // latestVersion is the CNI version that has STATUS and GC, and the only one that is negotiated.
@@ -46,7 +46,7 @@ func (c *call) negotiate(ctx context.Context, plugin string, delegates []string)
 	}
 	shared := slices.Clone(version.All.SupportedVersions()) // the lowest first
 	for _, path := range paths {
-		wait, err := c.Machine.Start(ctx, host.Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"}, Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`)})
+		wait, err := c.Machine.Start(ctx, process.Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"}, Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`)})
 		if err != nil && path == plugin {
 			return "", err
 		} else if err != nil {

@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 func (d Doctor) wrapper(ctx context.Context, file netconf.File, installed Installed) check.Result {
@@ -19,12 +20,12 @@ func (d Doctor) wrapper(ctx context.Context, file netconf.File, installed Instal
 	if i < 0 {
 		return check.Warn(check.Missing, "not installed, so pods do not wait", "run "+d.Profile.Name+" install")
 	}
-	path, err := host.LocatePlugin(file.Entries[i].Text("type"), []string{d.Runtime.Bin})
+	path, err := files.LocatePlugin(file.Entries[i].Text("type"), []string{d.Runtime.Bin})
 	if err != nil {
 		return check.Fail(check.Missing, err.Error()+", so every pod fails", "run install again; install --service restores it when an upgrade moves the bin folder")
 	}
 	if err := d.Machine.CanStart(ctx, path); err != nil {
-		return check.Fail(check.Invalid, "it cannot be started, so every pod fails: "+host.Describe(err), "run install again")
+		return check.Fail(check.Invalid, "it cannot be started, so every pod fails: "+files.Describe(err), "run install again")
 	}
 	if strings.HasPrefix(filepath.Base(path), "calico") {
 		return check.Warn(check.Risky, path+" matches calico*.exe, which Calico's operator deletes at every start",
@@ -38,11 +39,11 @@ func (d Doctor) installedVersion(ctx context.Context, found check.Found) string 
 	if !found.Wrapped {
 		return ""
 	}
-	path, err := host.LocatePlugin(found.Config.Entry.Text("type"), found.BinDirs)
+	path, err := files.LocatePlugin(found.Config.Entry.Text("type"), found.BinDirs)
 	if err != nil {
 		return ""
 	}
-	out, _ := host.Run(ctx, d.Machine, patience, host.Command{Path: path, Args: []string{"version"}, Env: []string{"CNI_COMMAND="}})
+	out, _ := process.Run(ctx, d.Machine, patience, process.Command{Path: path, Args: []string{"version"}, Env: []string{"CNI_COMMAND="}})
 	if words := strings.Fields(string(out.Stdout)); len(words) == 3 && words[0] == d.Profile.Name {
 		return words[1]
 	}
@@ -69,7 +70,7 @@ func (d Doctor) pluginNames(file netconf.File, look *check.Look) []string {
 func (d Doctor) binaries(file netconf.File, look *check.Look) check.Result {
 	names := d.pluginNames(file, look)
 	for _, name := range names {
-		path, err := host.LocatePlugin(name, []string{d.Runtime.Bin})
+		path, err := files.LocatePlugin(name, []string{d.Runtime.Bin})
 		if err != nil {
 			return check.Fail(check.Missing, err.Error(), "let the distribution install it, or pass --bin-dir")
 		}

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // maxNamed keeps a finding on the screen when many Nodes are at fault.
@@ -39,7 +41,7 @@ func (d Doctor) cluster(ctx context.Context, nodes []node, look *check.Look) []c
 	if lease := look.Env.IPv4.Subnet.Masked(); lease.IsValid() {
 		results = append(results, named("node-cidr", "flannel's subnet "+lease.String(), podCIDR(own, lease)))
 	}
-	if look.Needs.SubnetFile != "" && look.Network.Is(host.Overlay) {
+	if look.Needs.SubnetFile != "" && look.Network.Is(hns.Overlay) {
 		results = append(results, named("peers", "a route to each other Node's pods, at its address and with this network's VNI", d.peers(ctx, others, look.Network)))
 	}
 	return results
@@ -66,7 +68,7 @@ func boundAdapter(own node, local map[netip.Addr]string, managementIP netip.Addr
 }
 
 // holders maps each address of this host to the name of its adapter.
-func holders(adapters []host.Adapter) map[netip.Addr]string {
+func holders(adapters []adapter.Adapter) map[netip.Addr]string {
 	local := map[netip.Addr]string{}
 	for _, adapter := range adapters {
 		for _, a := range adapter.Addrs {
@@ -124,7 +126,7 @@ func conflicts(others []node, local map[netip.Addr]string) check.Result {
 		}
 	}
 	if len(found) > 0 {
-		return check.Fail(check.Mismatch, check.ListSome(found, maxNamed, "; "), "if that is this host under an earlier name, delete it with kubectl delete node")
+		return check.Fail(check.Mismatch, text.ListSome(found, maxNamed, "; "), "if that is this host under an earlier name, delete it with kubectl delete node")
 	}
 	return check.Hold("no other Node claims an address of this host")
 }

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/pods"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 const (
@@ -59,7 +59,7 @@ type Doctor struct {
 	Machine  host.Machine
 	Profile  profile.Profile
 	Version  string
-	Runtime  netconf.Runtime
+	Runtime  containerd.Runtime
 	Nodes    io.Reader // what kubectl get nodes -o json printed, or nil
 	NodeName string
 	HostIP   netip.Addr    // kubelet's address for this node, if it is known
@@ -108,7 +108,7 @@ func readiness(look *check.Look) []check.Result {
 		case r.Silent():
 			results[i].Status = check.Fails
 		case r.Check == check.HNSAnswers && r.Passes() && look.Slowest > slowQuery:
-			results[i] = named(r.Check, r.Expected, check.Warn(check.Slow, fmt.Sprintf("HNS answers, but a query took %s", wait.Round(look.Slowest)),
+			results[i] = named(r.Check, r.Expected, check.Warn(check.Slow, fmt.Sprintf("HNS answers, but a query took %s", text.Round(look.Slowest)),
 				"pods start slowly while it is this busy; if that lasts, count its endpoints and load balancers"))
 		case r.Check == look.Verdict().Check && look.Agent().Status == check.Warns:
 			results[i].Remedy = look.Cause()

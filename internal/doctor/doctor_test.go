@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -37,7 +37,7 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 			t.Fatal(err)
 		}
 	}
-	e := Doctor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Runtime: netconf.Runtime{Dirs: netconf.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}, NodeName: "WIN-1"}
+	e := Doctor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Runtime: containerd.Runtime{Dirs: containerd.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}, NodeName: "WIN-1"}
 	if nodes != "" {
 		e.Nodes = strings.NewReader(nodes)
 	}

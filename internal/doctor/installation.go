@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -50,8 +50,8 @@ func (d Doctor) writable(logFile string) check.Result {
 	}
 	var obstacles []string
 	for _, dir := range dirs {
-		if err := host.WriteObstacle(dir); err != nil {
-			obstacles = append(obstacles, fmt.Sprintf("%s cannot be written: %v", host.Abs(dir), err))
+		if err := files.WriteObstacle(dir); err != nil {
+			obstacles = append(obstacles, fmt.Sprintf("%s cannot be written: %v", files.Abs(dir), err))
 		}
 	}
 	if obstacles == nil {
@@ -63,7 +63,7 @@ func (d Doctor) writable(logFile string) check.Result {
 // active judges the config that containerd loads.
 func (d Doctor) active(paths []string, err error, entry check.Found) check.Result {
 	if err != nil {
-		return check.Fail(check.Unreadable, host.Describe(err), "run as administrator, or pass --conf-dir")
+		return check.Fail(check.Unreadable, files.Describe(err), "run as administrator, or pass --conf-dir")
 	}
 	if len(paths) == 0 {
 		return check.Fail(check.Missing, "there is no CNI config in "+d.Runtime.Conf, "start the distribution's CNI, or pass --conf-dir")
@@ -71,7 +71,7 @@ func (d Doctor) active(paths []string, err error, entry check.Found) check.Resul
 	file, err := netconf.Load(paths[0])
 	switch {
 	case err != nil:
-		return check.Fail(check.Invalid, "containerd cannot load "+host.Describe(err), "mend or delete it: containerd tries no other, so the node has no CNI")
+		return check.Fail(check.Invalid, "containerd cannot load "+files.Describe(err), "mend or delete it: containerd tries no other, so the node has no CNI")
 	case file.SavedAs != "":
 		return check.Fail(check.Invalid, fmt.Sprintf("containerd cannot load %s: it is saved as %s", file.Path, file.SavedAs), "save it as ASCII, or as UTF-8 without a byte order mark")
 	case entry.File.Path == "":

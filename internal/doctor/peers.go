@@ -6,17 +6,18 @@ import (
 	"net/netip"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // peers compares flannel's routes with what the other Nodes publish. flanneld makes a
 // route for each Node that has its annotations, so one without them is no peer.
-func (d Doctor) peers(ctx context.Context, others []node, network host.Network) check.Result {
+func (d Doctor) peers(ctx context.Context, others []node, network hns.Network) check.Result {
 	routing, err := d.Machine.Routing(ctx, network.ID)
 	if err != nil {
 		return cannotTell(check.Unread("a query to HNS for the routes", err).Seen)
 	}
-	routes := make(map[netip.Prefix][]host.Route, len(routing.Routes))
+	routes := make(map[netip.Prefix][]hns.Route, len(routing.Routes))
 	for _, route := range routing.Routes {
 		routes[route.Subnet] = append(routes[route.Subnet], route)
 	}
@@ -34,11 +35,11 @@ func (d Doctor) peers(ctx context.Context, others []node, network host.Network) 
 	if len(differing) == 0 {
 		return check.Hold(fmt.Sprintf("all %d match", count))
 	}
-	return check.Fail(check.Mismatch, fmt.Sprintf("%d of %d differ: %s", len(differing), count, check.ListSome(differing, maxNamed, "; ")),
+	return check.Fail(check.Mismatch, fmt.Sprintf("%d of %d differ: %s", len(differing), count, text.ListSome(differing, maxNamed, "; ")),
 		"pods cannot reach those nodes' pods: give all nodes one VNI, 4096 or more, in net-conf.json, and restart flanneld here to have the routes made anew")
 }
 
-func (n node) differsFrom(routes []host.Route, ownVNI uint32) string {
+func (n node) differsFrom(routes []hns.Route, ownVNI uint32) string {
 	if n.vni != 0 && ownVNI != 0 && n.vni != ownVNI {
 		return fmt.Sprintf("has VNI %d, and this network %d", n.vni, ownVNI)
 	}

@@ -8,8 +8,9 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/pods"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 const (
@@ -29,7 +30,7 @@ func (d Doctor) pods(ctx context.Context, found check.Found, look *check.Look, r
 	defer cancel()
 	census, err := pods.Count(limited, d.Machine)
 	if err != nil {
-		return []check.Result{cutOff(cannotTell("the pods or their endpoints cannot be read: " + host.Describe(err)))}
+		return []check.Result{cutOff(cannotTell("the pods or their endpoints cannot be read: " + files.Describe(err)))}
 	}
 	lost, sure := pods.Settle(ctx, d.Machine, census.CutOff, d.pluginNames(found.File, look))
 
@@ -54,7 +55,7 @@ func listPods(list []pods.Pod) string {
 	for i, p := range list {
 		names[i] = p.String()
 	}
-	return check.ListSome(names, maxPodsNamed, "; ")
+	return text.ListSome(names, maxPodsNamed, "; ")
 }
 
 func pluginFailures(events []eventlog.Event, since time.Duration) check.Result {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // width is that of a Windows console.
@@ -20,7 +20,7 @@ var colours = map[check.Status]string{check.Holds: "32", check.Warns: "33", chec
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, r.Version, wait.Printable(r.ConfDir), wait.Printable(r.BinDir))
+	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, r.Version, text.Printable(r.ConfDir), text.Printable(r.BinDir))
 	group := ""
 	for _, f := range r.Findings {
 		if f.Group != group {
@@ -67,18 +67,18 @@ func (r Report) Brief() string {
 	if i < 0 {
 		return "ready"
 	}
-	return wait.OneLine(r.Findings[i].String()+"; "+r.Findings[i].Remedy, limit)
+	return text.OneLine(r.Findings[i].String()+"; "+r.Findings[i].Remedy, limit)
 }
 
-func episodesText(episodes []Episode) (text string) {
+func episodesText(episodes []Episode) (lines string) {
 	for _, e := range episodes {
-		text += fmt.Sprintf("  %s  %-15s %d pods in %s, on %s\n", e.Start.Format(time.DateTime), e.Kind, e.Pods, wait.Round(time.Duration(e.DurationMs)*time.Millisecond), wait.Printable(e.Check))
+		lines += fmt.Sprintf("  %s  %-15s %d pods in %s, on %s\n", e.Start.Format(time.DateTime), e.Kind, e.Pods, text.Round(time.Duration(e.DurationMs)*time.Millisecond), text.Printable(e.Check))
 	}
-	return cmp.Or(strings.ReplaceAll(text, " 1 pods", " 1 pod"), "  none\n")
+	return cmp.Or(strings.ReplaceAll(lines, " 1 pods", " 1 pod"), "  none\n")
 }
 
 func (w Waits) text() string {
-	ms := func(n int64) time.Duration { return wait.Round(time.Duration(n) * time.Millisecond) }
+	ms := func(n int64) time.Duration { return text.Round(time.Duration(n) * time.Millisecond) }
 	switch {
 	case w.Log == "":
 		return "unknown: the log is turned off"
@@ -100,10 +100,10 @@ func tally(counts map[string]int) string {
 	return strings.Join(names, ", ")
 }
 
-func wrap(text string, indent int) string {
+func wrap(words string, indent int) string {
 	var b strings.Builder
 	column := indent
-	for i, word := range strings.Fields(wait.Printable(text)) {
+	for i, word := range strings.Fields(text.Printable(words)) {
 		if i > 0 && column+1+len(word) >= width {
 			b.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent

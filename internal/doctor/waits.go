@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 )
 
 // Waits sums up the ADDs in the log that found the node not ready.
@@ -40,10 +40,10 @@ func (r *Report) readLog(log string, since time.Duration) []eventlog.Event {
 	if log == "" {
 		return nil
 	}
-	r.Waits.Log = host.Abs(log)
+	r.Waits.Log = files.Abs(log)
 	events, err := eventlog.Read(log)
 	if err != nil {
-		r.Waits.Error = host.Describe(err)
+		r.Waits.Error = files.Describe(err)
 	}
 	if since > 0 {
 		events = slices.DeleteFunc(events, func(e eventlog.Event) bool { return time.Since(e.Time) > since })

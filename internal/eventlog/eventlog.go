@@ -42,7 +42,7 @@ type Caller struct {
 	Container string `json:"container"`
 }
 
-// Event is one line of the log.
+// Event is one line of the log. log/slog could write it, but it is also read back, and this is its one definition.
 type Event struct {
 	Time  time.Time `json:"time"`
 	Level string    `json:"level"`

@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -32,7 +32,7 @@ func appendLine(path string, line []byte, limit int64) error {
 	}
 	defer f.Close()
 	// A real plugin's message may quote its config.
-	if err := host.Restrict(path); err != nil {
+	if err := files.Restrict(path); err != nil {
 		return err
 	}
 	unlock, err := lock(f)
@@ -62,7 +62,7 @@ func appendLine(path string, line []byte, limit int64) error {
 }
 
 func writePrivate(path string, data []byte) error {
-	if err := cmp.Or(os.WriteFile(path, nil, 0o600), host.Restrict(path)); err != nil {
+	if err := cmp.Or(os.WriteFile(path, nil, 0o600), files.Restrict(path)); err != nil {
 		return err
 	}
 	return os.WriteFile(path, data, 0o600)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 const (
@@ -37,12 +39,12 @@ func Share(m Machine) Machine {
 	return &shared{Machine: m, arrived: m.Clock().Uptime, used: map[string]time.Duration{}}
 }
 
-func (s *shared) Networks(ctx context.Context, name string) ([]Network, error) {
-	return sharedQuery(ctx, s, "networks "+name, func() ([]Network, error) { return s.Machine.Networks(ctx, name) })
+func (s *shared) Networks(ctx context.Context, name string) ([]hns.Network, error) {
+	return sharedQuery(ctx, s, "networks "+name, func() ([]hns.Network, error) { return s.Machine.Networks(ctx, name) })
 }
 
-func (s *shared) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
-	return sharedQuery(ctx, s, "endpoints "+name, func() ([]Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
+func (s *shared) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
+	return sharedQuery(ctx, s, "endpoints "+name, func() ([]hns.Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
 }
 
 type storedAnswer[T any] struct {

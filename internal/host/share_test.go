@@ -8,6 +8,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/lock"
 )
 
 func TestAnAnswerServesOnlyThoseThatArrivedBeforeItsQuery(t *testing.T) {
@@ -37,7 +38,7 @@ func TestAnAnswerServesOnlyThoseThatArrivedBeforeItsQuery(t *testing.T) {
 
 type neverItsTurn struct{ *hosttest.Node }
 
-func (m neverItsTurn) NewTurn(string) host.Turn { return m }
+func (m neverItsTurn) NewTurn(string) lock.Turn { return m }
 func (neverItsTurn) Take(ctx context.Context)   { <-ctx.Done() }
 func (neverItsTurn) Leave()                     {}
 

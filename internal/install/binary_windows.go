@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
@@ -34,7 +35,7 @@ func (p *Program) upgrade(path string) []Step {
 		p.write(name + ".com"),
 		NewProgram(strings.NewReader(""), 0).write(name),
 		removal(path),
-		{fmt.Sprintf("rename %s to %s", staged, path), func() error { return host.WhileInUse(func() error { return os.Rename(staged, path) }) }},
+		{fmt.Sprintf("rename %s to %s", staged, path), func() error { return files.WhileInUse(func() error { return os.Rename(staged, path) }) }},
 		removal(name),
 		removal(name + ".com"),
 	}
@@ -53,7 +54,7 @@ func discard(path string) error {
 	for _, old := range beside(path, ".old") {
 		_ = os.Remove(old) // fails while it still runs
 	}
-	return host.WhileInUse(func() error {
+	return files.WhileInUse(func() error {
 		err := os.Remove(path)
 		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -62,7 +63,7 @@ func discard(path string) error {
 		}
 		suffix := fmt.Sprintf(".%d.old", time.Now().UnixNano())
 		old := oldBinaries() + suffix
-		if host.MakePrivateDir(filepath.Dir(old)) != nil || os.Rename(path, old) != nil {
+		if files.MakePrivateDir(filepath.Dir(old)) != nil || os.Rename(path, old) != nil {
 			old = path + suffix
 			if err := os.Rename(path, old); err != nil {
 				return err
@@ -73,7 +74,7 @@ func discard(path string) error {
 	})
 }
 
-func oldBinaries() string { return filepath.Join(host.Abs(host.Local{}.StateDir()), "binary") }
+func oldBinaries() string { return filepath.Join(files.Abs(host.Local{}.StateDir()), "binary") }
 
 // RemoveOldBinaries removes those that have been moved aside, and returns those that still run.
 func RemoveOldBinaries() (left []string) {

@@ -12,7 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
@@ -21,7 +22,7 @@ import (
 // Installer plans changes to one node.
 type Installer struct {
 	Profile profile.Profile
-	Runtime netconf.Runtime
+	Runtime containerd.Runtime
 	// Options and Self are nil for a caller that only keeps an installed config in
 	// step with its source. Its settings and the binary then stay as they are.
 	Options *Options
@@ -73,7 +74,7 @@ func (in *Installer) Plan() (Plan, error) {
 
 // PlanFollowing is Plan for a caller that only keeps the config in confDir in step with its source.
 func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
-	in := Installer{Profile: p, Runtime: netconf.Runtime{Dirs: netconf.Dirs{Conf: confDir}, MaxConfigs: 1}}
+	in := Installer{Profile: p, Runtime: containerd.Runtime{Dirs: containerd.Dirs{Conf: confDir}, MaxConfigs: 1}}
 	return in.Plan()
 }
 
@@ -81,24 +82,24 @@ func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
 // error, withdraw is whether containerd alone would give pods a network that ours does not.
 func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {
 	if len(in.Runtime.Rivals) > 0 && plan.Ours.Path == "" {
-		return false, &refusal{"there are CNI configs in " + netconf.ListRuntimes(append([]netconf.Runtime{in.Runtime}, in.Runtime.Rivals...)) +
+		return false, &refusal{"there are CNI configs in " + containerd.ListRuntimes(append([]containerd.Runtime{in.Runtime}, in.Runtime.Rivals...)) +
 			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
 	}
 	if len(theirs) == 0 {
 		reason := "there is no CNI config in " + in.Runtime.Conf
 		if others := in.Runtime.Others; len(others) > 0 {
-			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, in.Runtime.From, netconf.ListRuntimes(others)),
+			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, in.Runtime.From, containerd.ListRuntimes(others)),
 				"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
 		}
 		return false, &refusal{reason, "start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
 	}
 	source, err := netconf.Load(theirs[0])
 	if netconf.OverLimit(err) {
-		return true, &refusal{"hnsgate cannot wrap " + host.Describe(err), "no real config is like that: mend it"}
+		return true, &refusal{"hnsgate cannot wrap " + files.Describe(err), "no real config is like that: mend it"}
 	} else if err != nil {
-		return false, &refusal{"containerd cannot load " + host.Describe(err), "mend it, or delete it if it is a leftover"}
+		return false, &refusal{"containerd cannot load " + files.Describe(err), "mend it, or delete it if it is a leftover"}
 	}
-	if host.SamePath(source.Path, plan.Ours.Source) {
+	if files.SamePath(source.Path, plan.Ours.Source) {
 		source.Path = plan.Ours.Source // another spelling is no change
 	}
 	plan.Source = source
@@ -119,7 +120,7 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 			"set max_conf_num = 1, or wrap that config by hand"}
 	}
 	if in.Self != nil && plan.Ours.Path == "" {
-		if _, err := host.FindPlugin(source.Entries[index].Text("type"), []string{in.Runtime.Bin}); err != nil {
+		if _, err := files.FindPlugin(source.Entries[index].Text("type"), []string{in.Runtime.Bin}); err != nil {
 			return false, &refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
 		}
 	}
@@ -153,7 +154,7 @@ func writeConfig(path string, content []byte, settings jsonobj.Object, source st
 		if info, err := os.Stat(source); err == nil {
 			perm |= info.Mode().Perm()
 		}
-		return host.ReplaceFile(path, content, perm)
+		return files.Replace(path, content, perm)
 	}}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/containernetworking/cni/pkg/invoke"
 
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
@@ -48,8 +49,8 @@ func (n node) write(name, content string) {
 }
 
 func (n node) installer(program string, options Options) *Installer {
-	dirs := netconf.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
-	return &Installer{Profile: profile.Calico, Runtime: netconf.Runtime{Dirs: dirs, MaxConfigs: 1}, Self: NewProgram(strings.NewReader(program), int64(len(program))), Options: &options}
+	dirs := containerd.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
+	return &Installer{Profile: profile.Calico, Runtime: containerd.Runtime{Dirs: dirs, MaxConfigs: 1}, Self: NewProgram(strings.NewReader(program), int64(len(program))), Options: &options}
 }
 
 func (n node) do(plan Plan, err error) {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -52,7 +52,7 @@ func (p *Program) steps(path string) []Step {
 }
 
 func (p *Program) write(path string) Step {
-	return Step{"write " + path, func() error { return host.ReplaceFileFrom(path, p.reader(), 0o755) }}
+	return Step{"write " + path, func() error { return files.ReplaceFrom(path, p.reader(), 0o755) }}
 }
 
 // isAt spares the watcher from reading the whole binary every second.

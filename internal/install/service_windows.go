@@ -16,7 +16,8 @@ import (
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // NeedsService reports whether the bin folder is a link. RKE2's is, and an upgrade
 // moves it, which takes the binary and leaves the config.
-func NeedsService(binDir string) bool { return host.IsLink(binDir) }
+func NeedsService(binDir string) bool { return files.IsLink(binDir) }
 
 // serviceProgram is outside the bin folder, where only administrators can write.
 func (in *Installer) serviceProgram() string {
@@ -36,15 +37,15 @@ func (in *Installer) serviceProgram() string {
 
 // hasService reports whether the service is registered, and runs this one of the two binaries.
 func (in *Installer) hasService() bool {
-	line := host.ServiceCommandLine(serviceName)
-	return line != nil && host.SamePath(line[0], in.serviceProgram())
+	line := process.ServiceCommandLine(serviceName)
+	return line != nil && files.SamePath(line[0], in.serviceProgram())
 }
 
 // AddService extends the plan, so that the service runs this program with these arguments.
 // An earlier one is stopped before all other changes, or it would undo them.
 func (in *Installer) AddService(plan *Plan, args []string) error {
 	path := in.serviceProgram()
-	line, have := append([]string{path}, args...), host.ServiceCommandLine(serviceName)
+	line, have := append([]string{path}, args...), process.ServiceCommandLine(serviceName)
 	if slices.Equal(have, line) && in.Self.isAt(path) {
 		if !serviceIs(svc.Running) {
 			plan.Steps = append(plan.Steps, startService)
@@ -141,7 +142,7 @@ func registerService(line []string) error {
 		BinaryPathName: windows.ComposeCommandLine(line), DisplayName: serviceName,
 		Description: "Keeps the hnsgate CNI wrapper installed, and reports on the pod network.",
 	}
-	if host.ServiceCommandLine(serviceName) == nil {
+	if process.ServiceCommandLine(serviceName) == nil {
 		manager, err := mgr.Connect()
 		if err != nil {
 			return err

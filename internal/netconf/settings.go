@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 )
 
@@ -32,7 +32,7 @@ type Settings struct {
 	Plugin            string
 	GateOnly          bool
 	Network           string
-	NetworkType       string
+	NetworkType       hns.Type
 	NodeIP            netip.Prefix
 	Interface         string
 	Files             []string
@@ -179,10 +179,12 @@ func setGateOnly(s *Settings, value json.RawMessage) error {
 	return nil
 }
 
-func setNetworkType(s *Settings, v string) (err error) {
-	if v != "" {
-		s.NetworkType, err = oneOf(v, []string{host.Overlay, host.L2Bridge})
+func setNetworkType(s *Settings, v string) error {
+	if v == "" {
+		return nil
 	}
+	kind, err := oneOf(v, []string{string(hns.Overlay), string(hns.L2Bridge)})
+	s.NetworkType = hns.Type(kind)
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
@@ -59,7 +60,7 @@ type Census struct {
 // Count looks at all pods, in two calls to HNS however many there are.
 func Count(ctx context.Context, m host.Machine) (Census, error) {
 	// The records are read first. One is written after its endpoint is made, so a pod in the middle of ADD is not seen.
-	pods, err := host.Bounded(ctx, func() ([]Pod, error) { return attached(m) })
+	pods, err := answer.Bounded(ctx, func() ([]Pod, error) { return attached(m) })
 	if err != nil || len(pods) == 0 {
 		return Census{}, err
 	}

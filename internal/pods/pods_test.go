@@ -7,29 +7,30 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 func TestCount(t *testing.T) {
 	address := netip.MustParseAddr("10.42.2.2")
 	for _, tc := range []struct {
 		fault    hosttest.Fault
-		endpoint host.Endpoint
+		endpoint hns.Endpoint
 		link     string
 		want     string
 	}{
-		{endpoint: host.Endpoint{Name: "s1_k8s_pod_network", NetworkID: "a"}},
-		{endpoint: host.Endpoint{Name: "named otherwise", NetworkID: "a", Namespace: "guid-of-s1"}},
-		{endpoint: host.Endpoint{Name: "s1_n", NetworkID: "old"}, want: "the network of its HNS endpoint is gone"},
-		{endpoint: host.Endpoint{Name: "s10_n", NetworkID: "a", IP: address}, want: "its HNS endpoint is gone, and another pod has its address"},
-		{endpoint: host.Endpoint{Name: "s1_n", NetworkID: "a", IP: address, Remote: true}, want: "its HNS endpoint is gone"},
+		{endpoint: hns.Endpoint{Name: "s1_k8s_pod_network", NetworkID: "a"}},
+		{endpoint: hns.Endpoint{Name: "named otherwise", NetworkID: "a", Namespace: "guid-of-s1"}},
+		{endpoint: hns.Endpoint{Name: "s1_n", NetworkID: "old"}, want: "the network of its HNS endpoint is gone"},
+		{endpoint: hns.Endpoint{Name: "s10_n", NetworkID: "a", IP: address}, want: "its HNS endpoint is gone, and another pod has its address"},
+		{endpoint: hns.Endpoint{Name: "s1_n", NetworkID: "a", IP: address, Remote: true}, want: "its HNS endpoint is gone"},
 		{fault: hosttest.Linux, link: "Ethernet"},
 		{fault: hosttest.Linux, link: "veth1", want: "its link veth1 is gone"},
 	} {
 		n := hosttest.New(t, tc.fault)
 		n.Attach("web", "s1", tc.link)
-		n.Pods = []host.Endpoint{tc.endpoint}
+		n.Pods = []hns.Endpoint{tc.endpoint}
 		want := "[]"
 		if tc.want != "" {
 			want = "[ns/web (10.42.2.2): " + tc.want + "]"
@@ -59,7 +60,7 @@ func TestSettleIsNotSureWhileAPluginRuns(t *testing.T) {
 	for running, wantSure := range map[string]bool{"flannel": false, "notepad": true} {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t)
-			n.Running = []host.Process{{PID: 7, Name: running}}
+			n.Running = []process.Process{{PID: 7, Name: running}}
 			n.Attach("web", "s1", "")
 			n.Attach("deleted", "s2", "")
 			c, _ := Count(t.Context(), n)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 const (
@@ -19,11 +20,11 @@ const (
 // for the plugins of these names that are running, since any of them may be that DEL.
 // sure is false if one outlasts its patience.
 func Settle(ctx context.Context, m host.Machine, cutOff []Pod, plugins []string) (left []Pod, sure bool) {
-	running := func() []host.Process {
+	running := func() []process.Process {
 		all, _ := m.Processes() // without them the pause alone must do
-		return slices.DeleteFunc(all, func(p host.Process) bool { return !slices.Contains(plugins, p.Name) })
+		return slices.DeleteFunc(all, func(p process.Process) bool { return !slices.Contains(plugins, p.Name) })
 	}
-	var awaited []host.Process
+	var awaited []process.Process
 	// The first polls collect plugins, and the last one comes after they have all ended.
 	const collecting = 2
 	for poll := 0; len(cutOff) > 0; poll++ {
@@ -31,7 +32,7 @@ func Settle(ctx context.Context, m host.Machine, cutOff []Pod, plugins []string)
 		if poll < collecting {
 			awaited = append(awaited, now...)
 		}
-		ended := poll >= collecting && !slices.ContainsFunc(awaited, func(p host.Process) bool { return slices.Contains(now, p) })
+		ended := poll >= collecting && !slices.ContainsFunc(awaited, func(p process.Process) bool { return slices.Contains(now, p) })
 		time.Sleep(settlePoll)
 		cutOff = slices.DeleteFunc(cutOff, func(p Pod) bool { return !p.IsAttached() })
 		if ended {

@@ -1,7 +1,7 @@
 package profile
 
 import (
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
@@ -17,7 +17,7 @@ var Calico = Profile{
 // Calico's start-up makes this network whatever the config is called. One named
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = Needs{
-	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []string{host.Overlay, host.L2Bridge},
+	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []hns.Type{hns.Overlay, hns.L2Bridge},
 	Agent: Agent{Name: "Calico's node service", Process: "calico-node"},
 }
 
@@ -27,9 +27,9 @@ func calicoNeeds(c netconf.Config) Needs {
 	case mode == "none":
 		n = Needs{Agent: n.Agent}
 	case mode == "vxlan":
-		n.Type = host.Overlay
+		n.Type = hns.Overlay
 	case mode != "" || c.IsComplete():
-		n.Type = host.L2Bridge
+		n.Type = hns.L2Bridge
 	}
 	if string(c.Entry.Get("nodename_file_optional")) != "true" {
 		if n.NodenameFile = c.Entry.Text("nodename_file"); n.NodenameFile == "" && c.IsComplete() {

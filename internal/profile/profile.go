@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
@@ -31,12 +32,12 @@ type Needs struct {
 
 	Network     string // in HNS
 	Link        string // what stands for it on Linux
-	Type        string
+	Type        hns.Type
 	Subnet      netip.Prefix
-	Boot        bool     // the network survives a reboot, only to be deleted
-	MadeByADD   bool     // there is no start-up: the real plugin makes the network
-	MendedByADD bool     // only the real plugin makes a lost network or endpoint anew
-	EndpointOn  []string // the types of network on which Network + "_ep" must exist
+	Boot        bool       // the network survives a reboot, only to be deleted
+	MadeByADD   bool       // there is no start-up: the real plugin makes the network
+	MendedByADD bool       // only the real plugin makes a lost network or endpoint anew
+	EndpointOn  []hns.Type // the types of network on which Network + "_ep" must exist
 
 	Interface   string
 	NodeIP      netip.Prefix

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -17,9 +17,9 @@ import (
 type Condition struct {
 	Machine host.Machine
 	Profile profile.Profile
-	Given   netconf.Dirs // the folders that are not to be detected
-	Network string       // only this network
-	IP      netip.Prefix // on the bound adapter; without Network only this, on any adapter
+	Given   containerd.Dirs // the folders that are not to be detected
+	Network string          // only this network
+	IP      netip.Prefix    // on the bound adapter; without Network only this, on any adapter
 	// Gone turns it round: the network does not exist, and no adapter holds the IP.
 	Gone bool
 	// Stable is how long it must have held, in every look.
@@ -38,7 +38,7 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 	)
 	look := func(ctx context.Context, limits check.Limits) *check.Look {
 		if subject.Checks == nil { // a script may run before the distribution has written its config
-			dirs := netconf.Detect(c.Machine, c.Given).Dirs
+			dirs := containerd.Detect(c.Machine, c.Given).Dirs
 			if subject, fault = c.subject(ctx, dirs); fault != nil {
 				cancel()
 			}
@@ -71,7 +71,7 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 }
 
 // subject has no checks while there is no config to take them from.
-func (c Condition) subject(ctx context.Context, dirs netconf.Dirs) (s check.Subject, err error) {
+func (c Condition) subject(ctx context.Context, dirs containerd.Dirs) (s check.Subject, err error) {
 	if c.Gone {
 		return check.Subject{Machine: c.Machine, Checks: check.Gone, Needs: profile.Needs{Network: c.Network, Link: c.Network, NodeIP: c.IP}}, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 func TestMessage(t *testing.T) {
@@ -41,7 +42,7 @@ func TestAMessageIsOneShortLine(t *testing.T) {
 			o := Outcome{Look: check.Subject{}.LookWith(check.Result{Check: "files", Status: check.Fails, Seen: seen + " is absent", Remedy: remedy})}
 			msg, details := o.Message()
 			got := fmt.Sprintf("%s; %s", msg, details)
-			if len(got) > maxMessage || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.Contains(got, RetrySoon) ||
+			if len(got) > maxMessage || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.Contains(got, text.RetrySoon) ||
 				!strings.HasPrefix(msg, "not ready: files: ") || !strings.HasSuffix(msg, "is absent") || !strings.HasSuffix(details, "do this") {
 				t.Errorf("%d bytes: %q", len(got), got)
 			}

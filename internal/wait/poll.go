@@ -85,7 +85,7 @@ func (w *waiter) prepare(ctx context.Context) {
 func (w *waiter) poll(ctx context.Context, wake check.Wake) string {
 	switch wake {
 	case check.AddressChange:
-		return w.last.Machine.AddressSummary(ctx)
+		return fmt.Sprint(w.last.Machine.Adapters(ctx))
 	case check.NetworkChange:
 		networks, err := w.last.Machine.ListNetworks(ctx)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
@@ -39,7 +40,7 @@ func awaitChange(ctx context.Context, m host.Machine, dir string, since time.Tim
 	changed := m.Watch(ctx, []string{dir})
 	before := stamps(dir)
 	for _, s := range before {
-		if host.WrittenSince(time.Unix(0, s.modified), since) {
+		if files.WrittenSince(time.Unix(0, s.modified), since) {
 			return
 		}
 	}

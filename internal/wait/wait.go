@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/lock"
 )
 
 // This long before the deadline every waiter takes a look that goes past failures,
@@ -53,7 +53,7 @@ type Outcome struct {
 func Until(ctx context.Context, r Request) Outcome {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w := waiter{Request: r, deadline: r.Began.Add(r.Timeout), last: r.After, tookLastLook: r.After != nil, turn: host.NoTurn{}, cancel: cancel}
+	w := waiter{Request: r, deadline: r.Began.Add(r.Timeout), last: r.After, tookLastLook: r.After != nil, turn: lock.NoTurn{}, cancel: cancel}
 	defer func() { w.turn.Leave() }()
 	if w.last == nil {
 		if w.look(ctx); w.last.Ready() {
@@ -87,7 +87,7 @@ type waiter struct {
 	took         time.Duration // by the last look
 	tookLastLook bool
 
-	turn     host.Turn
+	turn     lock.Turn
 	key      string // of turn and changed
 	changed  <-chan struct{}
 	polled   string

@@ -14,7 +14,9 @@ import (
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // faults are in the order of the checks that they fail.
@@ -135,7 +137,7 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 
 type neverItsTurn struct{ *hosttest.Node }
 
-func (m neverItsTurn) NewTurn(string) host.Turn { return m }
+func (m neverItsTurn) NewTurn(string) lock.Turn { return m }
 func (neverItsTurn) Take(ctx context.Context)   { <-ctx.Done() }
 func (neverItsTurn) Leave()                     {}
 
@@ -178,7 +180,7 @@ func TestGivingWay(t *testing.T) {
 			time.AfterFunc(700*time.Millisecond, change)
 			o := Until(t.Context(), following(t, n))
 			msg, _ := o.Message()
-			if gaveWay := o.End == GaveWay; o.Verdict().Check != tc.want || gaveWay != (tc.want != "") || o.Waited >= time.Second || gaveWay && !strings.HasPrefix(msg, RetrySoon) {
+			if gaveWay := o.End == GaveWay; o.Verdict().Check != tc.want || gaveWay != (tc.want != "") || o.Waited >= time.Second || gaveWay && !strings.HasPrefix(msg, text.RetrySoon) {
 				t.Errorf("%s: %s, after %s", name, msg, o.Waited)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/host"
 )
 
@@ -37,7 +38,7 @@ func (id Identity) String() string {
 
 // Watches reports whether it may change this config folder.
 func (id Identity) Watches(confDir string) bool {
-	return id.ConfDir == "" || host.SamePath(id.ConfDir, confDir)
+	return id.ConfDir == "" || files.SamePath(id.ConfDir, confDir)
 }
 
 // Running returns the node's watcher, if it has one.

@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/pods"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 const (
@@ -29,14 +30,14 @@ const (
 )
 
 // FindCrictl returns the crictl that was named, or the one beside the runtime or on the PATH.
-func FindCrictl(named string, r netconf.Runtime) (string, error) {
+func FindCrictl(named string, r containerd.Runtime) (string, error) {
 	tries := []string{named}
 	if named == "" {
 		tries = []string{filepath.Join(cmp.Or(r.ProgramDir, r.Bin), "crictl"), filepath.Join(r.Bin, "crictl"), "crictl"}
 	}
 	for _, try := range tries {
 		if path, err := exec.LookPath(try); err == nil {
-			return host.Abs(path), nil
+			return files.Abs(path), nil
 		}
 	}
 	if named != "" {
@@ -71,7 +72,7 @@ func (r *repairer) repairOne(ctx context.Context) {
 		return
 	}
 	pod := cutOff[i]
-	out, err := host.Run(ctx, r.Machine, stopLimit+10*time.Second, host.Command{Path: r.Crictl, Args: []string{"--timeout", stopLimit.String(), "stopp", pod.Sandbox}})
+	out, err := process.Run(ctx, r.Machine, stopLimit+10*time.Second, process.Command{Path: r.Crictl, Args: []string{"--timeout", stopLimit.String(), "stopp", pod.Sandbox}})
 	if err == nil && out.ExitCode != 0 {
 		lines := strings.Split(strings.TrimSpace(string(out.Stderr)), "\n")
 		err = fmt.Errorf("crictl exited with code %d: %s", out.ExitCode, lines[len(lines)-1])

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 const reportInterval = time.Second
@@ -37,8 +37,8 @@ func (r *reporter) report(context.Context) {
 		r.tail = eventlog.NewTail(path)
 	}
 	for _, e := range r.tail.Next() {
-		if text := describe(e); text != "" {
-			r.print(r.Stdout, e.Time, text)
+		if line := describe(e); line != "" {
+			r.print(r.Stdout, e.Time, line)
 		}
 		r.totals.add(e)
 	}
@@ -50,7 +50,7 @@ func (r *reporter) report(context.Context) {
 		return
 	}
 	r.written = metrics // after a failure too: the next look brings the next try
-	err := cmp.Or(os.MkdirAll(filepath.Dir(r.MetricsFile), 0o755), host.ReplaceFile(r.MetricsFile, []byte(metrics), 0o644))
+	err := cmp.Or(os.MkdirAll(filepath.Dir(r.MetricsFile), 0o755), files.Replace(r.MetricsFile, []byte(metrics), 0o644))
 	if err != nil {
 		err = fmt.Errorf("cannot write %s: %w", r.MetricsFile, err)
 	}
@@ -64,7 +64,7 @@ func describe(e eventlog.Event) string {
 	} else if e.Verb != "ADD" && e.Verb != "DEL" {
 		return ""
 	}
-	pod, waited := "pod "+cmp.Or(e.Pod, e.Container), wait.Round(time.Duration(e.WaitedMs)*time.Millisecond)
+	pod, waited := "pod "+cmp.Or(e.Pod, e.Container), text.Round(time.Duration(e.WaitedMs)*time.Millisecond)
 	cause := strings.TrimPrefix(e.Check+": "+e.Seen, ": ")
 	switch e.Msg {
 	case eventlog.Waiting:

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // Watcher says what to watch over.
@@ -22,7 +22,7 @@ type Watcher struct {
 	Machine   host.Machine
 	Installer *install.Installer
 	// Detect is called again now and then: the runtime may be set up later, or move.
-	Detect       func() netconf.Runtime
+	Detect       func() containerd.Runtime
 	GivenConfDir string // empty if Detect is free to choose
 	Version      string
 	// Crictl is the program that restarts a pod. If it is empty none is restarted.
@@ -33,7 +33,7 @@ type Watcher struct {
 	IsService      bool
 
 	mu      sync.Mutex
-	dirs    netconf.Dirs
+	dirs    containerd.Dirs
 	logFile string
 	state   state
 }
@@ -81,19 +81,19 @@ func (w *Watcher) tell(msg, format string, args ...any) {
 	w.tellOf(msg, eventlog.Caller{}, fmt.Sprintf(format, args...))
 }
 
-func (w *Watcher) tellOf(msg string, about eventlog.Caller, text string) {
+func (w *Watcher) tellOf(msg string, about eventlog.Caller, line string) {
 	out := w.Stdout
 	if msg == eventlog.Warning {
 		out = w.Stderr
 	}
-	w.print(out, time.Now(), text)
+	w.print(out, time.Now(), line)
 	if w.IsService || msg == eventlog.Mended || about.Pod != "" {
 		w.mu.Lock()
 		path := w.logFile
 		w.mu.Unlock()
 		about.Verb = ownVerb
 		log := eventlog.New(path, about)
-		log.Add(msg, check.Result{Seen: text}, 0)
+		log.Add(msg, check.Result{Seen: line}, 0)
 		log.Close()
 	}
 }
@@ -101,11 +101,11 @@ func (w *Watcher) tellOf(msg string, about eventlog.Caller, text string) {
 // ownVerb marks the watcher's own lines in the log.
 const ownVerb = "watch"
 
-func (w *Watcher) print(out io.Writer, at time.Time, text string) {
+func (w *Watcher) print(out io.Writer, at time.Time, line string) {
 	const limit = 1500
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, _ = fmt.Fprintln(out, at.UTC().Format(time.RFC3339), wait.OneLine(text, limit))
+	_, _ = fmt.Fprintln(out, at.UTC().Format(time.RFC3339), text.OneLine(line, limit))
 }
 
 // problem tells of an error once, and again only after another, or none.

@@ -13,10 +13,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -58,19 +58,19 @@ func watch(t *testing.T, stopped func(*node), test func(*testing.T, *node)) {
 		n := &node{Node: hosttest.New(t)}
 		n.Node.Write("net.d/10.conf", n.Entry("flannel", ""))
 		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
-		n.Program = func(c host.Command) (host.Output, error) {
+		n.Program = func(c process.Command) (process.Output, error) {
 			n.mu.Lock()
 			n.stopped = append(n.stopped, time.Now())
 			n.mu.Unlock()
 			n.Remove("results/n-" + c.Args[len(c.Args)-1] + "-eth0")
 			stopped(n)
-			return host.Output{}, nil
+			return process.Output{}, nil
 		}
 		w := &Watcher{
 			Machine: n.Node, Crictl: "crictl", Version: "v1\"\n", MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
 			Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(strings.NewReader("x"), 1)},
-			Detect: func() netconf.Runtime {
-				return netconf.Runtime{Dirs: netconf.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+			Detect: func() containerd.Runtime {
+				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
 			},
 		}
 		go w.Run(t.Context())
@@ -185,8 +185,8 @@ func TestAStepThatKeepsFailingBacksOffAndIsToldOnce(t *testing.T) {
 		go (&Watcher{
 			Machine: m, Stdout: io.Discard, Stderr: n,
 			Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(fullDisk{}, 1)},
-			Detect: func() netconf.Runtime {
-				return netconf.Runtime{Dirs: netconf.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+			Detect: func() containerd.Runtime {
+				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
 			},
 		}).Run(t.Context())
 		if told := n.during(5 * time.Minute); strings.Count(told, "\n") != 1 || !strings.Contains(told, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {

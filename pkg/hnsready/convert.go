@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -25,10 +28,10 @@ func text[S ~string](s S) string { return string(s) }
 
 func (w Want) subject(h Host) check.Subject {
 	s := check.Subject{Machine: machine{given: h}, Checks: check.OfTheNetwork(), Needs: profile.Needs{
-		Network: w.Network, Type: string(w.Type), Subnet: w.Subnet, EndpointOn: each(w.EndpointOn, text), Boot: w.Leftover != nil,
+		Network: w.Network, Type: hns.Type(w.Type), Subnet: w.Subnet, EndpointOn: each(w.EndpointOn, func(t Type) hns.Type { return hns.Type(t) }), Boot: w.Leftover != nil,
 		Interface: w.Interface, NodeIP: w.NodeIP, NodeIPGiven: true, Skip: each(w.Skip, text),
 	}}
-	s.Leftover = func(ctx context.Context, n host.Network) error { return w.Leftover(ctx, exportNetwork(n)) }
+	s.Leftover = func(ctx context.Context, n hns.Network) error { return w.Leftover(ctx, exportNetwork(n)) }
 	if w.Network == "" && !w.NodeIP.IsValid() {
 		s.Checks = []check.Check{{
 			Name: string(CheckNodeIP), Means: "a network or an address", Applies: func(*check.Look) bool { return true },
@@ -50,24 +53,24 @@ func exportResult(r check.Result) Verdict {
 	return v
 }
 
-func exportNetwork(n host.Network) Network {
+func exportNetwork(n hns.Network) Network {
 	return Network{n.ID, n.Name, Type(n.Type), n.Subnets, n.ManagementIP}
 }
 
 func (local) Networks(ctx context.Context, name string) ([]Network, error) {
 	networks, err := host.Local{}.Networks(ctx, name)
-	return each(slices.DeleteFunc(networks, func(n host.Network) bool { return !strings.EqualFold(n.Name, name) }), exportNetwork), err
+	return each(slices.DeleteFunc(networks, func(n hns.Network) bool { return !strings.EqualFold(n.Name, name) }), exportNetwork), err
 }
 
 func (local) Endpoints(ctx context.Context, name string) ([]Endpoint, error) {
 	endpoints, err := host.Local{}.Endpoints(ctx, name)
-	return each(endpoints, func(e host.Endpoint) Endpoint { return Endpoint{e.Name, e.NetworkID} }), err
+	return each(endpoints, func(e hns.Endpoint) Endpoint { return Endpoint{e.Name, e.NetworkID} }), err
 }
 
 func (local) Adapters(ctx context.Context) ([]Adapter, error) {
 	adapters, err := host.Local{}.Adapters(ctx)
-	return each(adapters, func(a host.Adapter) Adapter {
-		return Adapter{a.Name, a.Up, each(a.Addrs, func(addr host.Address) Address { return Address(addr) })}
+	return each(adapters, func(a adapter.Adapter) Adapter {
+		return Adapter{a.Name, a.Up, each(a.Addrs, func(addr adapter.Address) Address { return Address(addr) })}
 	}), err
 }
 
@@ -77,30 +80,29 @@ type machine struct {
 	given Host
 }
 
-func (machine) HasHNS() bool                          { return true }
-func (machine) NewTurn(string) host.Turn              { return host.NoTurn{} }
-func (machine) AddressSummary(context.Context) string { return "" }
+func (machine) HasHNS() bool             { return true }
+func (machine) NewTurn(string) lock.Turn { return lock.NoTurn{} }
 
 // ListNetworks cannot be asked of a Host. A wait then takes a whole look in place of each poll.
-func (machine) ListNetworks(context.Context) ([]host.Network, error) {
+func (machine) ListNetworks(context.Context) ([]hns.Network, error) {
 	return nil, errors.ErrUnsupported
 }
 
-func (m machine) Networks(ctx context.Context, name string) ([]host.Network, error) {
+func (m machine) Networks(ctx context.Context, name string) ([]hns.Network, error) {
 	networks, err := m.given.Networks(ctx, name)
-	return each(networks, func(n Network) host.Network {
-		return host.Network{ID: n.ID, Name: n.Name, Type: string(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP}
+	return each(networks, func(n Network) hns.Network {
+		return hns.Network{ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP}
 	}), err
 }
 
-func (m machine) Endpoints(ctx context.Context, name string) ([]host.Endpoint, error) {
+func (m machine) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
 	endpoints, err := m.given.Endpoints(ctx, name)
-	return each(endpoints, func(e Endpoint) host.Endpoint { return host.Endpoint{Name: e.Name, NetworkID: e.NetworkID} }), err
+	return each(endpoints, func(e Endpoint) hns.Endpoint { return hns.Endpoint{Name: e.Name, NetworkID: e.NetworkID} }), err
 }
 
-func (m machine) Adapters(ctx context.Context) ([]host.Adapter, error) {
+func (m machine) Adapters(ctx context.Context) ([]adapter.Adapter, error) {
 	adapters, err := m.given.Adapters(ctx)
-	return each(adapters, func(a Adapter) host.Adapter {
-		return host.Adapter{Name: a.Name, Up: a.Up, Addrs: each(a.Addrs, func(addr Address) host.Address { return host.Address(addr) })}
+	return each(adapters, func(a Adapter) adapter.Adapter {
+		return adapter.Adapter{Name: a.Name, Up: a.Up, Addrs: each(a.Addrs, func(addr Address) adapter.Address { return adapter.Address(addr) })}
 	}), err
 }

@@ -12,8 +12,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
@@ -94,7 +94,7 @@ func (v Verdict) String() string {
 // Interrupted reports whether v says only that the context ended early in a look
 // that took the given time. The verdict before it is then the one to report.
 func (v Verdict) Interrupted(look time.Duration) bool {
-	return look < check.MinSilence && host.NoAnswer(v.Err)
+	return look < check.MinSilence && answer.IsSilence(v.Err)
 }
 
 // Checks returns the names of all checks, in order.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"net/netip"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 // Causes of a failed query, found in [Verdict.Err] with errors.Is.
 var (
-	ErrDown         = host.ErrDown
-	ErrAccessDenied = host.ErrAccessDenied
+	ErrDown         = hns.ErrDown
+	ErrAccessDenied = hns.ErrAccessDenied
 )
 
 // Host is where the checks meet the machine. It is an interface so that they

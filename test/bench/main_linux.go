@@ -30,8 +30,6 @@ var benchmarks = []struct {
 	{"crowd", crowd},
 	{"routes", routes},
 	{"waiting-linux", waitingLinux},
-	{"waiting-windows", waitingWindows},
-	{"size", size},
 }
 
 func main() {
@@ -109,10 +107,4 @@ func memoryMB(pid int, field string) (mb float64) {
 	_, line, _ := strings.Cut(string(status), field+":")
 	_, _ = fmt.Sscan(line, &mb)
 	return mb * 1024 / 1e6
-}
-
-func size(t build.T) {
-	info, err := os.Stat(build.Program(t, "windows", "flannel-win"))
-	build.Must(t, err)
-	report("Stripped Windows binary", " MB", float64(info.Size())/1e6, 9, "amd64")
 }

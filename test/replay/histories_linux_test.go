@@ -105,8 +105,8 @@ var events = []struct {
 }
 
 func (l *life) setPerCall(d time.Duration) {
-	l.lock.Lock()
-	defer l.lock.Unlock()
+	l.guard.Lock()
+	defer l.guard.Unlock()
 	l.perCall = d
 }
 

@@ -13,9 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/adapter"
+	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/watcher"
@@ -40,7 +43,7 @@ type virtual struct {
 	t       *testing.T
 	profile profile.Profile
 
-	lock      sync.Mutex // guards what follows
+	guard     sync.Mutex // guards what follows
 	perCall   time.Duration
 	busyUntil time.Time
 	turns     map[string]chan struct{}
@@ -49,7 +52,7 @@ type virtual struct {
 
 func newVirtual(t *testing.T, s script) *virtual {
 	v := &virtual{Node: hosttest.New(t, hosttest.NoFile), t: t, profile: profile.Calico, turns: map[string]chan struct{}{}, sandboxes: map[string]*sandbox{}}
-	v.world = newWorld(s, new(hnssim.Sim), files{v.Node}, 1)
+	v.world = newWorld(s, new(hnssim.Sim), agentFiles{v.Node}, 1)
 	if v.perCall = 10 * time.Millisecond; s.busyHNS {
 		v.perCall = 100 * time.Millisecond
 	}
@@ -70,8 +73,8 @@ func (v *virtual) source(more string) string {
 		v.network, v.profile.Plugins[0], mode, delegate, v.Path("subnet.env"), more)
 }
 
-func (v *virtual) runtime() netconf.Runtime {
-	return netconf.Runtime{Dirs: netconf.Dirs{Conf: v.Path("net.d"), Bin: v.Path("bin")}, MaxConfigs: 1}
+func (v *virtual) runtime() containerd.Runtime {
+	return containerd.Runtime{Dirs: containerd.Dirs{Conf: v.Path("net.d"), Bin: v.Path("bin")}, MaxConfigs: 1}
 }
 
 func (v *virtual) installer(options install.Options) *install.Installer {
@@ -96,12 +99,12 @@ func (v *virtual) watch(options install.Options, crictl string) (stop func()) {
 	return func() { cancel(); wg.Wait() }
 }
 
-type files struct{ n *hosttest.Node }
+type agentFiles struct{ n *hosttest.Node }
 
-func (files) setAddress(addressState)    {} // the world's record is the adapter
-func (f files) writeFile(content string) { f.n.Write("subnet.env", content) }
+func (agentFiles) setAddress(addressState)    {} // the world's record is the adapter
+func (f agentFiles) writeFile(content string) { f.n.Write("subnet.env", content) }
 
-func (f files) writeMarker(of kind) {
+func (f agentFiles) writeMarker(of kind) {
 	if of == calicoRKE2 {
 		f.n.Write("agent/lastBootTime.txt", "a date")
 	} else {
@@ -117,7 +120,7 @@ type inFlightUntil struct{}
 func (v *virtual) calls(ctx context.Context, count int) error {
 	for range count {
 		if v.now().down {
-			return host.ErrDown
+			return hns.ErrDown
 		}
 		own, _ := ctx.Value(inFlightUntil{}).(*time.Time)
 		if own == nil {
@@ -126,10 +129,10 @@ func (v *virtual) calls(ctx context.Context, count int) error {
 		if err := sleepUntil(ctx, *own); err != nil {
 			return err
 		}
-		v.lock.Lock()
+		v.guard.Lock()
 		v.busyUntil = time.Now().Add(max(time.Until(v.busyUntil), 0) + v.perCall)
 		*own = v.busyUntil
-		v.lock.Unlock()
+		v.guard.Unlock()
 		if err := sleepUntil(ctx, *own); err != nil {
 			return err
 		}
@@ -147,29 +150,29 @@ func sleepUntil(ctx context.Context, t time.Time) error {
 	return ctx.Err()
 }
 
-func (v *virtual) ListNetworks(ctx context.Context) (networks []host.Network, err error) {
+func (v *virtual) ListNetworks(ctx context.Context) (networks []hns.Network, err error) {
 	if err := v.calls(ctx, 1); err != nil {
 		return nil, err
 	}
 	for _, n := range v.hns.Networks() {
 		ip, _ := netip.ParseAddr(n.ManagementIP)
-		networks = append(networks, host.Network{ID: n.ID, Name: n.Name, Type: n.Type, Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip})
+		networks = append(networks, hns.Network{ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip})
 	}
 	return networks, nil
 }
 
-func (v *virtual) ListEndpoints(ctx context.Context) (endpoints []host.Endpoint, err error) {
+func (v *virtual) ListEndpoints(ctx context.Context) (endpoints []hns.Endpoint, err error) {
 	if err := v.calls(ctx, 1); err != nil {
 		return nil, err
 	}
 	for _, e := range v.hns.Endpoints() {
-		endpoints = append(endpoints, host.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
+		endpoints = append(endpoints, hns.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
 	}
 	return endpoints, nil
 }
 
 // Networks and Endpoints cost the further calls that the real ones make for what is not there.
-func (v *virtual) Networks(ctx context.Context, name string) ([]host.Network, error) {
+func (v *virtual) Networks(ctx context.Context, name string) ([]hns.Network, error) {
 	networks, err := v.ListNetworks(ctx)
 	if n := v.find(name); err == nil && n.ID == "" {
 		_ = v.calls(ctx, 1)
@@ -179,7 +182,7 @@ func (v *virtual) Networks(ctx context.Context, name string) ([]host.Network, er
 	return networks, err
 }
 
-func (v *virtual) Endpoints(ctx context.Context, name string) ([]host.Endpoint, error) {
+func (v *virtual) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
 	endpoints, err := v.ListEndpoints(ctx)
 	if err == nil && !v.hasEndpoint(name) {
 		_ = v.calls(ctx, 1)
@@ -187,13 +190,11 @@ func (v *virtual) Endpoints(ctx context.Context, name string) ([]host.Endpoint, 
 	return endpoints, err
 }
 
-func (v *virtual) Adapters(context.Context) ([]host.Adapter, error) {
+func (v *virtual) Adapters(context.Context) ([]adapter.Adapter, error) {
 	ip := netip.MustParseAddr(node.IP)
-	addrs := map[addressState][]host.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
-	return []host.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
+	addrs := map[addressState][]adapter.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
+	return []adapter.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
 }
-
-func (v *virtual) AddressSummary(context.Context) string { return fmt.Sprint(v.now().address) }
 
 // Lock gives what was written under it the time of the node's clock, which here is not the file system's.
 func (v *virtual) Lock(ctx context.Context, name string, patience time.Duration) (func(), bool) {
@@ -210,9 +211,9 @@ func (v *virtual) Lock(ctx context.Context, name string, patience time.Duration)
 }
 
 // NewTurn has no time slots, which are for a holder that hangs.
-func (v *virtual) NewTurn(key string) host.Turn {
-	v.lock.Lock()
-	defer v.lock.Unlock()
+func (v *virtual) NewTurn(key string) lock.Turn {
+	v.guard.Lock()
+	defer v.guard.Unlock()
 	if v.turns[key] == nil {
 		v.turns[key] = make(chan struct{}, 1)
 	}

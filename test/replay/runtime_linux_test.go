@@ -14,8 +14,9 @@ import (
 	"github.com/containernetworking/cni/pkg/skel"
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/test/build"
 )
 
@@ -31,10 +32,10 @@ type sandbox struct {
 // addSandbox is containerd. It loads the first config, as if it reloaded at once, and runs its plugins.
 // before, if set, runs ahead of them.
 func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) {
-	v.lock.Lock()
+	v.guard.Lock()
 	s := &sandbox{id: fmt.Sprint("sandbox", len(v.sandboxes), "-", pod), stopped: make(chan struct{})}
 	v.sandboxes[s.id] = s
-	v.lock.Unlock()
+	v.guard.Unlock()
 
 	paths, _ := netconf.List(v.Path("net.d"))
 	if len(paths) == 0 {
@@ -47,7 +48,7 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 	}
 	for i := 0; err == nil && i < len(file.Entries); i++ {
 		name, entry := netconf.Type(file.Entries[i]), file.Passed(i).Bytes()
-		if _, err = host.LocatePlugin(name, []string{v.Path("bin")}); err != nil {
+		if _, err = files.LocatePlugin(name, []string{v.Path("bin")}); err != nil {
 			break
 		} else if name != v.profile.InstallAs {
 			err = v.realPlugin(s, name, entry)
@@ -75,15 +76,15 @@ func (v *virtual) deleteSandbox(s *sandbox) {
 }
 
 // Start is crictl.
-func (v *virtual) Start(_ context.Context, c host.Command) (func() host.Output, error) {
-	v.lock.Lock()
+func (v *virtual) Start(_ context.Context, c process.Command) (func() process.Output, error) {
+	v.guard.Lock()
 	s := v.sandboxes[c.Args[len(c.Args)-1]]
-	v.lock.Unlock()
-	return func() host.Output {
+	v.guard.Unlock()
+	return func() process.Output {
 		time.Sleep(time.Second)
 		v.deleteSandbox(s)
 		close(s.stopped)
-		return host.Output{}
+		return process.Output{}
 	}, nil
 }
 
@@ -93,12 +94,12 @@ type inSandbox struct {
 	sandbox *sandbox
 }
 
-func (m inSandbox) Start(_ context.Context, c host.Command) (func() host.Output, error) {
-	return func() host.Output {
+func (m inSandbox) Start(_ context.Context, c process.Command) (func() process.Output, error) {
+	return func() process.Output {
 		if m.realPlugin(m.sandbox, filepath.Base(c.Path), c.Stdin) != nil {
-			return host.Output{ExitCode: 1}
+			return process.Output{ExitCode: 1}
 		}
-		return host.Output{}
+		return process.Output{}
 	}, nil
 }
 

@@ -12,7 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 // What a ready node has.
@@ -44,12 +45,12 @@ const (
 // Node is a [host.Machine] whose HNS has a network of whatever name it is asked for.
 // Set its fields only while nothing runs on it.
 type Node struct {
-	Others  []host.Network // in HNS beside the one that is asked for
-	Pods    []host.Endpoint
-	Routes  host.Routing
-	Running []host.Process                          // by default the network agents
-	Latency time.Duration                           // of a query to HNS
-	Program func(host.Command) (host.Output, error) // if it is nil, every program prints Result
+	Others  []hns.Network // in HNS beside the one that is asked for
+	Pods    []hns.Endpoint
+	Routes  hns.Routing
+	Running []process.Process                             // by default the network agents
+	Latency time.Duration                                 // of a query to HNS
+	Program func(process.Command) (process.Output, error) // if it is nil, every program prints Result
 
 	t   testing.TB
 	dir string
@@ -60,7 +61,7 @@ type Node struct {
 	counts   Counts
 	asked    string // the network's name
 	locks    map[string]chan struct{}
-	started  []host.Command
+	started  []process.Command
 	memory
 }
 
@@ -70,7 +71,7 @@ type Counts struct{ Queries, Watches, Turns int }
 // New returns a node that has just booted, with these faults.
 func New(t testing.TB, faults ...Fault) *Node {
 	n := &Node{t: t, dir: t.TempDir(), faults: map[Fault]bool{}, locks: map[string]chan struct{}{}, asked: "flannel.4096"}
-	n.Running = []host.Process{{Name: "flanneld"}, {Name: "calico-node"}}
+	n.Running = []process.Process{{Name: "flanneld"}, {Name: "calico-node"}}
 	n.Reboot()
 	n.Set(NoFile, false)
 	n.Set(NoPlugin, false)
@@ -149,7 +150,7 @@ func (n *Node) Counts() Counts {
 }
 
 // Started returns the programs that have been started.
-func (n *Node) Started() []host.Command {
+func (n *Node) Started() []process.Command {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return slices.Clone(n.started)

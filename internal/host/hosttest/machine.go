@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/adapter"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 // HasHNS implements [host.Machine].
@@ -28,7 +30,7 @@ func (n *Node) query(ctx context.Context) error {
 		}
 	}
 	if n.Has(Down) {
-		return host.ErrDown
+		return hns.ErrDown
 	}
 	return nil
 }
@@ -41,7 +43,7 @@ func (n *Node) networkID() string {
 }
 
 // Networks implements [host.Machine].
-func (n *Node) Networks(ctx context.Context, name string) ([]host.Network, error) {
+func (n *Node) Networks(ctx context.Context, name string) ([]hns.Network, error) {
 	n.mu.Lock()
 	n.asked = name
 	n.mu.Unlock()
@@ -49,7 +51,7 @@ func (n *Node) Networks(ctx context.Context, name string) ([]host.Network, error
 }
 
 // ListNetworks implements [host.Machine].
-func (n *Node) ListNetworks(ctx context.Context) ([]host.Network, error) {
+func (n *Node) ListNetworks(ctx context.Context) ([]hns.Network, error) {
 	if err := n.query(ctx); err != nil {
 		return nil, err
 	} else if n.Has(NoNetwork) {
@@ -58,38 +60,35 @@ func (n *Node) ListNetworks(ctx context.Context) ([]host.Network, error) {
 	n.mu.Lock()
 	name := n.asked
 	n.mu.Unlock()
-	network := host.Network{ID: n.networkID(), Name: name, Type: host.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
+	network := hns.Network{ID: n.networkID(), Name: name, Type: hns.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
 	if n.Has(OtherSubnet) {
 		network.Subnets[0] = netip.MustParsePrefix("10.42.7.0/24")
 	}
 	if !n.Has(Unbound) {
 		network.ManagementIP = netip.MustParseAddr(IP)
 	}
-	return append([]host.Network{network}, n.Others...), nil
+	return append([]hns.Network{network}, n.Others...), nil
 }
 
 // Endpoints implements [host.Machine].
-func (n *Node) Endpoints(ctx context.Context, name string) ([]host.Endpoint, error) {
+func (n *Node) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
 	if err := n.query(ctx); err != nil || n.Has(NoEndpoint) {
 		return nil, err
 	}
-	return []host.Endpoint{{Name: name, NetworkID: n.networkID()}}, nil
+	return []hns.Endpoint{{Name: name, NetworkID: n.networkID()}}, nil
 }
 
 // Adapters implements [host.Machine].
-func (n *Node) Adapters(context.Context) ([]host.Adapter, error) {
-	with := func(name, ip string) host.Adapter {
-		return host.Adapter{Name: name, Up: true, Addrs: []host.Address{{IP: netip.MustParseAddr(ip)}}}
+func (n *Node) Adapters(context.Context) ([]adapter.Adapter, error) {
+	with := func(name, ip string) adapter.Adapter {
+		return adapter.Adapter{Name: name, Up: true, Addrs: []adapter.Address{{IP: netip.MustParseAddr(ip)}}}
 	}
-	adapters := []host.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
+	adapters := []adapter.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
 	if n.Has(NoAddress) {
 		adapters[0].Addrs = nil
 	}
 	return adapters, nil
 }
-
-// AddressSummary implements [host.Machine].
-func (n *Node) AddressSummary(context.Context) string { return fmt.Sprint(n.Has(NoAddress)) }
 
 // Watch implements [host.Machine]. Every Write wakes every watch.
 func (n *Node) Watch(context.Context, []string) <-chan struct{} {
@@ -103,16 +102,16 @@ func (n *Node) Watch(context.Context, []string) <-chan struct{} {
 }
 
 // NewTurn implements [host.Machine].
-func (n *Node) NewTurn(string) host.Turn {
+func (n *Node) NewTurn(string) lock.Turn {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.counts.Turns++
-	return host.NoTurn{}
+	return lock.NoTurn{}
 }
 
 // Start implements [host.Machine].
-func (n *Node) Start(_ context.Context, c host.Command) (wait func() host.Output, err error) {
-	out := host.Output{Stdout: []byte(Result)}
+func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.Output, err error) {
+	out := process.Output{Stdout: []byte(Result)}
 	if n.Program != nil {
 		if out, err = n.Program(c); err != nil {
 			return nil, err
@@ -121,11 +120,11 @@ func (n *Node) Start(_ context.Context, c host.Command) (wait func() host.Output
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.started = append(n.started, c)
-	return func() host.Output { return out }, nil
+	return func() process.Output { return out }, nil
 }
 
 // ListEndpoints implements [host.Machine].
-func (n *Node) ListEndpoints(ctx context.Context) ([]host.Endpoint, error) {
+func (n *Node) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
 	if err := n.query(ctx); err != nil {
 		return nil, err
 	}
@@ -133,12 +132,12 @@ func (n *Node) ListEndpoints(ctx context.Context) ([]host.Endpoint, error) {
 }
 
 // Routing implements [host.Machine].
-func (n *Node) Routing(ctx context.Context, _ string) (host.Routing, error) {
+func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
 	return n.Routes, n.query(ctx)
 }
 
 // Processes implements [host.Machine].
-func (n *Node) Processes() ([]host.Process, error) { return slices.Clone(n.Running), nil }
+func (n *Node) Processes() ([]process.Process, error) { return slices.Clone(n.Running), nil }
 
 // CanStart implements [host.Machine]. Any file that is not empty can.
 func (n *Node) CanStart(_ context.Context, path string) error {
@@ -154,11 +153,11 @@ func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (u
 	if n.locks[name] == nil {
 		n.locks[name] = make(chan struct{}, 1)
 	}
-	lock := n.locks[name]
+	held := n.locks[name]
 	n.mu.Unlock()
 	select {
-	case lock <- struct{}{}:
-		return func() { <-lock }, true
+	case held <- struct{}{}:
+		return func() { <-held }, true
 	case <-time.After(max(patience, time.Millisecond)):
 	case <-ctx.Done():
 	}

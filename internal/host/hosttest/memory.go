@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/volatile"
 )
 
 var errNoRegistry = errors.New("the registry cannot be written")
@@ -45,14 +45,14 @@ func (n *Node) WriteCalicoMarker() {
 }
 
 // Clock implements [host.Memory].
-func (n *Node) Clock() host.Clock {
+func (n *Node) Clock() volatile.Clock {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return host.Clock{BootedThen: n.booted.Add(n.skewAtBoot), BootedNow: n.booted.Add(n.skew), Uptime: time.Since(n.booted)}
+	return volatile.Clock{BootedThen: n.booted.Add(n.skewAtBoot), BootedNow: n.booted.Add(n.skew), Uptime: time.Since(n.booted)}
 }
 
-// CalicoCleanupTime implements [host.Memory].
-func (n *Node) CalicoCleanupTime() time.Time {
+// RegistryTime implements [host.Memory].
+func (n *Node) RegistryTime(string) time.Time {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.cleanup

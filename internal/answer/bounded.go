@@ -1,0 +1,58 @@
+// Package answer bounds reads that cannot be cancelled, and keeps what they gave as plain values.
+package answer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Bounded runs read, which cannot be cancelled, on a goroutine of its own, and
+// gives up on it when ctx ends. HNS can hang, and so can a file on a share.
+func Bounded[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var (
+		value, none T
+		err         error
+		done        = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		defer func() {
+			if p := recover(); p != nil { // hcsshim panics on both causes
+				err = fmt.Errorf("the call crashed, as it does on a missing export or an empty answer: %v", p)
+			}
+		}()
+		value, err = read()
+	}()
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// IsSilence reports whether err says only that a call was given up on.
+func IsSilence(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+}
+
+// A Slot admits one call at a time. A hung call keeps the slot, so later
+// ones wait for it instead of piling up.
+type Slot chan struct{}
+
+// InSlot is Bounded for a call that needs the slot.
+func InSlot[T any](ctx context.Context, slot Slot, read func() (T, error)) (none T, err error) {
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	select {
+	case slot <- struct{}{}:
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+	return Bounded(ctx, func() (T, error) {
+		defer func() { <-slot }()
+		return read()
+	})
+}

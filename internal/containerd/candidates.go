@@ -1,0 +1,101 @@
+package containerd
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/process"
+)
+
+// launch is the best sign that a program is in use, and its command line.
+type launch struct {
+	evidence evidence
+	args     []string
+}
+
+// launches returns one for each process of this name, and for the service.
+func launches(processes []process.Process, name, service string) (found []launch) {
+	for _, p := range processes {
+		if p.Name == name {
+			found = append(found, launch{running, process.CommandLine(p.PID)})
+		}
+	}
+	if args := process.ServiceCommandLine(service); args != nil {
+		found = append(found, launch{registered, args})
+	}
+	return found
+}
+
+// flag returns the value that follows one of the names, or "".
+func (l launch) flag(names ...string) string {
+	for i, arg := range l.args {
+		name, value, joined := strings.Cut(arg, "=")
+		if slices.Contains(names, name) && joined {
+			return value
+		} else if slices.Contains(names, name) && i+1 < len(l.args) {
+			return l.args[i+1]
+		}
+	}
+	return ""
+}
+
+// by returns r with this sign of being in use.
+func (r Runtime) by(l launch) Runtime {
+	r.evidence = l.evidence
+	r.From += map[evidence]string{running: "; it is running", registered: "; it is registered as a service"}[l.evidence]
+	return r
+}
+
+// candidates returns every runtime of which there is a sign, and then the usual places.
+func candidates(processes []process.Process) (all []Runtime) {
+	defaults, configFile := Dirs{"/etc/cni/net.d", "/opt/cni/bin"}, "/etc/containerd/config.toml"
+	kubeadm, byHand := Dirs{`C:\etc\cni\net.d`, `C:\opt\cni\bin`}, Dirs{`C:\k\cni\config`, `C:\k\cni`}
+	usual := func(dirs Dirs, of string) Runtime {
+		return Runtime{Dirs: dirs, From: "the usual place for " + of, MaxConfigs: 1}
+	}
+	var rke2 Runtime
+	var places []Runtime
+	if runtime.GOOS == "windows" {
+		dir := filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), "containerd")
+		defaults, configFile = Dirs{dir + `\cni\conf`, dir + `\cni\bin`}, dir+`\config.toml`
+
+		signs := append(launches(processes, "rke2", "rke2"), launch{})
+		if rke2 = readRKE2(signs[0]); signs[0].evidence > rke2.evidence {
+			rke2 = rke2.by(signs[0])
+		}
+		all = append(all, rke2)
+		if k0s, ok := readContainerd(`C:\etc\k0s\containerd.toml`, kubeadm); ok {
+			all = append(all, k0s.by(append(launches(processes, "k0s", "k0sworker"), launch{evidence: onDisk})[0]))
+		}
+		places = []Runtime{usual(kubeadm, "kubeadm, k0s and Calico's operator"), usual(byHand, "Calico's scripts and OpenShift")}
+	}
+
+	var inUse bool
+	for _, l := range append(launches(processes, "containerd", "containerd"), launch{evidence: onDisk}) {
+		var dir string
+		if len(l.args) > 0 && filepath.IsAbs(l.args[0]) {
+			dir = filepath.Dir(l.args[0])
+		}
+		inUse = inUse || l.evidence > onDisk
+		// RKE2 brings its own, in the folder that its bin folder is a link to.
+		if rke2.Bin != "" && strings.HasPrefix(strings.ToLower(dir), strings.ToLower(filepath.Dir(files.Abs(rke2.ProgramDir)))+`\`) {
+			all = append(all, rke2.by(l))
+		} else if r, ok := readContainerd(cmp.Or(l.flag("--config", "-config", "-c"), configFile), defaults); ok {
+			r.ProgramDir = cmp.Or(dir, filepath.Dir(configFile))
+			all = append(all, r.by(l))
+		}
+	}
+	// Docker has no CNI folders of its own: kubelet or cri-dockerd is told them.
+	if docker := launches(processes, "dockerd", "docker"); docker != nil && !inUse && runtime.GOOS == "windows" {
+		if r := usual(byHand, "Docker"); r.HasConfig() {
+			r.IsDocker = true
+			all = append(all, r.by(docker[0]))
+		}
+	}
+	return slices.Concat(all, places, []Runtime{usual(defaults, "containerd")})
+}

@@ -1,0 +1,99 @@
+package containerd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/textfile"
+)
+
+// maxImports ends a chain of imports that has gone wrong.
+const maxImports = 256
+
+// containerdFile is what hnsgate needs of containerd's config.toml.
+type containerdFile struct {
+	Version int
+	Imports []string
+	Plugins struct {
+		V1 struct{ CNI cniSection } `toml:"cri"`
+		V2 struct{ CNI cniSection } `toml:"io.containerd.grpc.v1.cri"`
+		V3 struct{ CNI cniSection } `toml:"io.containerd.cri.v1.runtime"`
+	}
+}
+
+type cniSection struct {
+	ConfDir    string   `toml:"conf_dir"`
+	BinDir     string   `toml:"bin_dir"`
+	BinDirs    []string `toml:"bin_dirs"`
+	MaxConfNum *int     `toml:"max_conf_num"`
+}
+
+// readContainerd reads a config and its imports, each overruling those before it, as
+// containerd 2 does. ok is false if there is no such file.
+func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
+	r = Runtime{Dirs: defaults, From: "containerd's default, as " + path + " names none", MaxConfigs: 1, evidence: onDisk}
+	for queue, i := []string{path}, 0; i < min(len(queue), maxImports); i++ {
+		file, err := loadContainerdFile(queue[i])
+		if i == 0 && errors.Is(err, fs.ErrNotExist) {
+			return Runtime{}, false
+		} else if err != nil {
+			r.Fault = err
+			break
+		}
+		// containerd migrates an older file's section, and ignores it in a newer file.
+		sections := []cniSection{file.Plugins.V1.CNI, file.Plugins.V2.CNI, file.Plugins.V3.CNI}
+		for _, s := range sections[min(max(file.Version, 1), len(sections))-1:] {
+			if s.ConfDir != "" {
+				r.Conf, r.From = s.ConfDir, "conf_dir in "+queue[i]
+			}
+			r.Bin = cmp.Or(s.BinDir, cmp.Or(s.BinDirs...), r.Bin)
+			if s.MaxConfNum != nil {
+				r.MaxConfigs = *s.MaxConfNum
+			}
+		}
+		for _, imported := range resolveImports(queue[i], file.Imports) {
+			if !slices.Contains(queue, imported) {
+				queue = append(queue, imported)
+			}
+		}
+	}
+	return r, true
+}
+
+func loadContainerdFile(path string) (file containerdFile, err error) {
+	data, err := textfile.Read(path, netconf.MaxFileSize)
+	if err != nil {
+		return file, err
+	}
+	text, _ := textfile.Decode(data)
+	if err = toml.Unmarshal(text, &file); err == nil {
+		return file, nil
+	}
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := at.Position()
+		err = fmt.Errorf("line %d: %w", line, err)
+	}
+	return file, &fs.PathError{Op: "parse", Path: path, Err: err}
+}
+
+func resolveImports(parent string, imports []string) (paths []string) {
+	for _, path := range imports {
+		if path = filepath.Clean(path); !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(parent), path)
+		}
+		matches := []string{path}
+		if strings.Contains(path, "*") {
+			matches, _ = filepath.Glob(path) // containerd does not start on a bad pattern
+		}
+		paths = append(paths, matches...)
+	}
+	return paths
+}

@@ -1,0 +1,107 @@
+// Package containerd knows the container runtime: its folders, its records of pods, and crictl.
+package containerd
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/process"
+)
+
+// Dirs are the runtime's two CNI folders.
+type Dirs struct {
+	Conf, Bin string
+}
+
+// Runtime is how a container runtime on this node is set up.
+type Runtime struct {
+	Dirs
+	From       string // where Dirs came from, for people
+	IsDocker   bool
+	MaxConfigs int       // max_conf_num: how many configs a pod is attached to; under 1 means all
+	ProgramDir string    // where its programs are, if that is known
+	Fault      error     // in reading its config
+	Rivals     []Runtime // others that are as likely to be the one in use
+	Others     []Runtime // all others whose config folder holds a config
+
+	evidence evidence
+}
+
+// evidence is how likely a runtime is to be the one in use.
+type evidence int
+
+const (
+	usualPlace evidence = iota // some deployments keep their folders there
+	onDisk
+	registered // as a service
+	running
+)
+
+// AttachesTwice reports whether the runtime would load both hnsgate's config and its source.
+func (r Runtime) AttachesTwice() bool { return r.MaxConfigs != 1 }
+
+// HasConfig reports whether the config folder holds a config.
+func (r Runtime) HasConfig() bool {
+	paths, _ := netconf.List(r.Conf)
+	return len(paths) > 0
+}
+
+// Machine is what Detect asks beside the files.
+type Machine interface {
+	Processes() ([]process.Process, error)
+}
+
+// Detect finds the runtime that is in use. Folders that are given overrule it.
+func Detect(m Machine, given Dirs) Runtime {
+	processes, _ := m.Processes() // without them, services and files decide
+	return choose(candidates(processes), given)
+}
+
+// choose goes by the evidence, then by which config folder holds a config, then by which exists.
+func choose(all []Runtime, given Dirs) Runtime {
+	left := slices.Clone(all)
+	keep := func(fits func(Runtime) bool) bool {
+		found := slices.ContainsFunc(left, fits)
+		if found {
+			left = slices.DeleteFunc(left, func(r Runtime) bool { return !fits(r) })
+		}
+		return found
+	}
+	_ = keep(func(r Runtime) bool { return files.SamePath(r.Conf, given.Conf) }) || keep(func(r Runtime) bool { return files.SamePath(r.Bin, given.Bin) })
+	strongest := slices.MaxFunc(left, func(a, b Runtime) int { return cmp.Compare(a.evidence, b.evidence) }).evidence
+	keep(func(r Runtime) bool { return r.evidence == strongest })
+	inUse := keep(Runtime.HasConfig)
+	if !inUse && !keep(func(r Runtime) bool { _, err := os.Stat(r.Conf); return err == nil }) {
+		left = left[len(left)-1:]
+	}
+
+	chosen := left[0]
+	if given.Conf != "" {
+		if !files.SamePath(chosen.Conf, given.Conf) { // its settings are for another folder
+			chosen = Runtime{Dirs: chosen.Dirs, MaxConfigs: 1}
+		}
+		chosen.From = "--conf-dir"
+	} else {
+		elsewhere := func(r Runtime) bool { return !files.SamePath(r.Conf, chosen.Conf) && r.HasConfig() }
+		chosen.Rivals = slices.DeleteFunc(left, func(r Runtime) bool { return !elsewhere(r) })
+		chosen.Others = slices.DeleteFunc(all, func(r Runtime) bool { return !elsewhere(r) })
+	}
+	chosen.Dirs = Dirs{Conf: files.Abs(cmp.Or(given.Conf, chosen.Conf)), Bin: files.Abs(cmp.Or(given.Bin, chosen.Bin))}
+	return chosen
+}
+
+// ListRuntimes names each one's config folder, and where that came from.
+func ListRuntimes(runtimes []Runtime) string {
+	var names []string
+	for i, r := range runtimes {
+		if !slices.ContainsFunc(runtimes[:i], func(earlier Runtime) bool { return files.SamePath(earlier.Conf, r.Conf) }) {
+			names = append(names, fmt.Sprintf("%s (%s)", files.Abs(r.Conf), r.From))
+		}
+	}
+	return strings.Join(names, " and ")
+}

@@ -1,0 +1,79 @@
+// Package files writes, finds and watches files.
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Replace writes data beside path and renames it into place, so that a reader
+// finds the old content or the new, also after a crash. The temporary name is
+// path plus a number and ".tmp", which no runtime loads.
+func Replace(path string, data []byte, perm os.FileMode) error {
+	return ReplaceFrom(path, bytes.NewReader(data), perm)
+}
+
+// ReplaceFrom is Replace for a stream.
+func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
+	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return withoutPaths(err)
+	}
+	_, err = io.Copy(f, data)
+	if err = cmp.Or(err, f.Chmod(perm), f.Sync(), f.Close()); err == nil {
+		err = WhileInUse(func() error { return os.Rename(f.Name(), path) })
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return withoutPaths(err)
+}
+
+// withoutPaths drops the temporary name from an error, so that it reads the same each time.
+func withoutPaths(err error) error { return cmp.Or(errors.Unwrap(err), err) }
+
+// MakePrivateDir makes dir if need be, and leaves it to administrators only.
+func MakePrivateDir(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return Restrict(dir)
+}
+
+// WrittenSince reports whether a file with this modification time was written after
+// since. A fresh file's time can be a tick ahead of time.Now, which is coarse on
+// Windows. One that is over a second ahead comes from a clock step, not a write.
+func WrittenSince(modified, since time.Time) bool {
+	return modified.After(since) && time.Until(modified) < time.Second
+}
+
+var errDiskFull = errors.New("the disk is full")
+
+// WriteObstacle returns why no file could be written in dir, or in the folder in
+// which it would be made. It writes nothing.
+func WriteObstacle(dir string) error {
+	dir = Abs(dir)
+	for {
+		info, err := os.Stat(dir)
+		switch parent := filepath.Dir(dir); {
+		case err == nil && !info.IsDir():
+			return fmt.Errorf("%s is not a folder", dir)
+		case err == nil:
+			return writeObstacle(dir)
+		case errors.Is(err, fs.ErrPermission) || parent == dir:
+			return withoutPaths(err)
+		default:
+			dir = parent
+		}
+	}
+}

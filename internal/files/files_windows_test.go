@@ -1,0 +1,42 @@
+package files
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"golang.org/x/sys/windows"
+)
+
+func TestAFolderThatAnyoneCouldWriteIsTakenBack(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "hnsgate")
+	open, err := windows.SecurityDescriptorFromString("D:(A;OICI;FA;;;WD)")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dacl, _, err := open.DACL()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(os.Mkdir(dir, 0o777), windows.SetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, dacl, nil)); err != nil {
+		t.Fatal(err)
+	}
+	// Wine lets Everyone inherit the right to read, whatever it is told.
+	anyoneWrites := func() bool {
+		sd, err := windows.GetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
+		if err != nil {
+			t.Fatal(err)
+		}
+		const readOnly = "0x1200a9"
+		rights := regexp.MustCompile(`;(\w+);;;WD\)`).FindStringSubmatch(sd.String())
+		return rights != nil && rights[1] != readOnly
+	}
+	if !anyoneWrites() {
+		t.Fatal("the folder should start out open")
+	}
+	if err := MakePrivateDir(dir); err != nil || anyoneWrites() {
+		t.Errorf("it is still open: %v", err)
+	}
+}

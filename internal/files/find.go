@@ -1,0 +1,56 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// ErrSelf means that the real plugin's file is this program, which would call itself for ever.
+var ErrSelf = errors.New("is this program itself, not the real plugin")
+
+// LocatePlugin returns the file that a runtime would run for the plugin name.
+func LocatePlugin(name string, dirs []string) (string, error) {
+	path, _, err := locate(name, dirs)
+	return path, err
+}
+
+// FindPlugin is LocatePlugin for the real plugin.
+func FindPlugin(name string, dirs []string) (string, error) {
+	path, info, err := locate(name, dirs)
+	if err == nil && isSelf(path, info) {
+		return "", fmt.Errorf("%s %w", path, ErrSelf)
+	}
+	return path, err
+}
+
+// locate is libcni's invoke.FindInPath, whose package would link OpenTelemetry and TLS into every pod's start.
+func locate(name string, dirs []string) (string, os.FileInfo, error) {
+	for _, dir := range dirs {
+		for _, extension := range extensions {
+			path := filepath.Join(dir, name+extension)
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				path, err = filepath.Abs(path)
+				return path, info, err
+			}
+		}
+	}
+	return "", nil, fmt.Errorf("there is no %s%s in %s", strings.TrimSuffix(name, extensions[0]), extensions[0], strings.Join(dirs, " or "))
+}
+
+// isSelf knows links and copies. It reads only a file of exactly this program's size.
+func isSelf(path string, info os.FileInfo) bool {
+	self, err := os.Executable()
+	if err != nil {
+		return false
+	}
+	if own, err := os.Stat(self); err != nil || own.Size() != info.Size() {
+		return false
+	}
+	a, errA := os.ReadFile(self)
+	b, errB := os.ReadFile(path)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}

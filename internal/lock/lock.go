@@ -1,0 +1,25 @@
+// Package lock has the locks that hnsgate's processes on one node share.
+package lock
+
+import "context"
+
+// Node is this machine's locks.
+//
+// Its method Lock takes one that ends with this process. ok is false if another process still holds
+// it after patience. If the machine cannot lock at all, ok is true: unguarded work is better than none.
+type Node struct{}
+
+// Turn is the right to ask HNS.
+type Turn interface {
+	Take(context.Context) // returns when it is held or the context ends
+	Leave()
+}
+
+// NoTurn is the Turn of a process that shares nothing.
+type NoTurn struct{}
+
+// Take returns at once.
+func (NoTurn) Take(context.Context) {}
+
+// Leave does nothing.
+func (NoTurn) Leave() {}
