@@ -19,8 +19,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // grace is how long a leftover holds pods. After that nothing is likely to
@@ -35,7 +35,7 @@ type Origin struct {
 
 // OriginOf only reads. State that is lost, damaged or unwritable never holds a pod.
 // binDirs are the runtime's, by which RKE2's marker is found.
-func OriginOf(m host.Memory, n hns.Network, binDirs []string) (o Origin) {
+func OriginOf(m host.Memory, n hnsready.Network, binDirs []string) (o Origin) {
 	// The file is read before the volatile number and written after it, so a file
 	// written in this boot by another process is never seen without its number.
 	last, clock := load(m, n.Name), m.Clock()
@@ -96,7 +96,7 @@ func graceLeft(m host.Memory, id string, uptime time.Duration) time.Duration {
 }
 
 // RecordOrigin starts the grace of a leftover, or remembers a network that has been accepted.
-func RecordOrigin(m host.Memory, n hns.Network, o Origin) {
+func RecordOrigin(m host.Memory, n hnsready.Network, o Origin) {
 	clock := m.Clock()
 	if o.GraceLeft > 0 {
 		if _, ok := m.VolatileNumber("seen " + n.ID); !ok {

@@ -6,8 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Each story is a list of events a second apart. "A+" means that network A must
@@ -70,7 +70,7 @@ func TestStories(t *testing.T) {
 					event()
 					continue
 				}
-				network, want := hns.Network{Name: "Calico", ID: word[:1]}, word[1:]
+				network, want := hnsready.Network{Name: "Calico", ID: word[:1]}, word[1:]
 				o := OriginOf(h, network, []string{h.Path("bin")})
 				if want != "?" {
 					RecordFirstSight(h, network.Name, network.ID)

@@ -4,15 +4,15 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // notLost is the time of loss of a network that has passed since.
 const notLost = -1
 
 // RecordPass remembers that every check has held for the network.
-func RecordPass(m host.Memory, n hns.Network) {
+func RecordPass(m host.Memory, n hnsready.Network) {
 	if ip := n.ManagementIP.String(); m.VolatileText("ready "+n.Name) != ip {
 		_ = m.SetVolatileText("ready "+n.Name, ip)
 	}

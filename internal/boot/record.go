@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -30,7 +30,7 @@ type record struct {
 }
 
 // isOf reports whether r is of this network in this boot.
-func (r record) isOf(n hns.Network, clock volatile.Clock) bool {
+func (r record) isOf(n hnsready.Network, clock volatile.Clock) bool {
 	return r.ID == n.ID && r.Boot == clock.BootedThen.UnixNano()
 }
 

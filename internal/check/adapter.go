@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const rebind = "HNS bound the wrong adapter, and traffic would vanish: name the right one to the network agent, then delete the network and restart the agent"
 
 // Adapters returns the look's one snapshot of the adapters.
-func (l *Look) Adapters(ctx context.Context) ([]adapter.Adapter, error) {
-	return l.adapters.get(func() ([]adapter.Adapter, error) { return l.Machine.Adapters(ctx) })
+func (l *Look) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
+	return l.adapters.get(func() ([]hnsready.Adapter, error) { return l.Machine.Adapters(ctx) })
 }
 
 func adaptersUnread(err error) Result {
@@ -54,7 +54,7 @@ func (l *Look) namedAdapter(ctx context.Context) Result {
 		return adaptersUnread(err)
 	}
 	r := Fail(Missing, "no adapter that is up is named "+l.Needs.Interface, "check the adapter, or correct readiness.interface")
-	if i := slices.IndexFunc(adapters, func(a adapter.Adapter) bool { return a.Up && matches(l.Needs.Interface, a.Name) }); i >= 0 {
+	if i := slices.IndexFunc(adapters, func(a hnsready.Adapter) bool { return a.Up && matches(l.Needs.Interface, a.Name) }); i >= 0 {
 		r = Hold(adapters[i].Name + " is up")
 	}
 	return r.Expecting("%s is up", l.Needs.Interface)
@@ -105,7 +105,7 @@ func (l *Look) nodeIPAnywhere(ctx context.Context) Result {
 
 // holding returns the adapters with a usable address in want and, in case there
 // is none, the reason.
-func holding(adapters []adapter.Adapter, want netip.Prefix) (holders []adapter.Adapter, obstacle string) {
+func holding(adapters []hnsready.Adapter, want netip.Prefix) (holders []hnsready.Adapter, obstacle string) {
 	obstacle = "no adapter holds it"
 	for _, a := range adapters {
 		for _, addr := range a.Addrs {

@@ -6,28 +6,28 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func TestAMissingNetworkIsExplainedByWhatIsThere(t *testing.T) {
-	network := func(name string, kind hns.Type, subnet string) hns.Network {
-		return hns.Network{Name: name, Type: kind, Subnets: []netip.Prefix{netip.MustParsePrefix(subnet)}, ManagementIP: netip.MustParseAddr(hosttest.IP)}
+	network := func(name string, kind hnsready.Type, subnet string) hnsready.Network {
+		return hnsready.Network{Name: name, Type: kind, Subnets: []netip.Prefix{netip.MustParsePrefix(subnet)}, ManagementIP: netip.MustParseAddr(hosttest.IP)}
 	}
-	nat := hns.Network{Name: "nat", Type: "NAT"}
+	nat := hnsready.Network{Name: "nat", Type: "NAT"}
 	for _, tc := range []struct {
-		there         []hns.Network
+		there         []hnsready.Network
 		setting, want string
 	}{
 		{nil, "", "does not exist; the node's network agent has not made it"},
-		{[]hns.Network{nat, network("vxlan0", hns.Overlay, "10.42.2.0/24")}, "", "only vxlan0 (Overlay, 10.42.2.0/24, on 192.0.2.10), nat (NAT); the agent has made it under another name"},
-		{[]hns.Network{network("Flannel.4096", hns.Overlay, "10.9.0.0/24")}, "", "name the CNI config Flannel.4096"},
-		{[]hns.Network{nat, network("External", hns.Overlay, "192.168.255.0/30")}, "", "only the placeholder"},
-		{[]hns.Network{network("cbr0", hns.L2Bridge, "10.9.0.0/24")}, "", "the L2Bridge network cbr0 has taken the adapter"},
-		{[]hns.Network{network("External", hns.L2Bridge, "192.168.255.0/30")}, "", "the L2Bridge network External has taken the adapter"},
-		{[]hns.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter holds it"},
-		{slices.Repeat([]hns.Network{nat}, 50), "", "and 46 more"},
+		{[]hnsready.Network{nat, network("vxlan0", hnsready.Overlay, "10.42.2.0/24")}, "", "only vxlan0 (Overlay, 10.42.2.0/24, on 192.0.2.10), nat (NAT); the agent has made it under another name"},
+		{[]hnsready.Network{network("Flannel.4096", hnsready.Overlay, "10.9.0.0/24")}, "", "name the CNI config Flannel.4096"},
+		{[]hnsready.Network{nat, network("External", hnsready.Overlay, "192.168.255.0/30")}, "", "only the placeholder"},
+		{[]hnsready.Network{network("cbr0", hnsready.L2Bridge, "10.9.0.0/24")}, "", "the L2Bridge network cbr0 has taken the adapter"},
+		{[]hnsready.Network{network("External", hnsready.L2Bridge, "192.168.255.0/30")}, "", "the L2Bridge network External has taken the adapter"},
+		{[]hnsready.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter holds it"},
+		{slices.Repeat([]hnsready.Network{nat}, 50), "", "and 46 more"},
 	} {
 		n := hosttest.New(t, hosttest.NoNetwork)
 		n.Others = tc.there

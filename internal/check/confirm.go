@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Confirm is the one check that comes after the real plugin, and so is not in a look.
@@ -34,9 +34,9 @@ func (l *Look) Confirm(ctx context.Context, m host.Machine) Result {
 	case err != nil:
 		r = Unread("a query to HNS", err)
 		r.Status = CannotTell
-	case slices.ContainsFunc(networks, func(n hns.Network) bool { return n.ID == l.Network.ID }):
+	case slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.ID == l.Network.ID }):
 		r = Hold(l.networkTitle() + " is still there")
-	case slices.ContainsFunc(networks, func(n hns.Network) bool { return n.Name == l.Network.Name }):
+	case slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.Name == l.Network.Name }):
 		r = Fail(Mismatch, l.networkTitle()+" was replaced while the real plugin ran", remedy)
 	default:
 		r = Fail(Missing, l.networkTitle()+" was deleted while the real plugin ran", remedy)

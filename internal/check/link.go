@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const linkRemedy = "the node's network agent sets it up: read its log"
@@ -15,12 +15,12 @@ const linkRemedy = "the node's network agent sets it up: read its log"
 func (l *Look) usesLink() bool { return l.Needs.Link != "" && !l.Machine.HasHNS() }
 
 // link returns a zero adapter if there is none of the wanted name.
-func (l *Look) link(ctx context.Context) (adapter.Adapter, error) {
+func (l *Look) link(ctx context.Context) (hnsready.Adapter, error) {
 	links, err := l.Adapters(ctx)
-	if i := slices.IndexFunc(links, func(a adapter.Adapter) bool { return a.Name == l.Needs.Link }); i >= 0 {
+	if i := slices.IndexFunc(links, func(a hnsready.Adapter) bool { return a.Name == l.Needs.Link }); i >= 0 {
 		return links[i], nil
 	}
-	return adapter.Adapter{}, err
+	return hnsready.Adapter{}, err
 }
 
 func (l *Look) linkIsUp(ctx context.Context) Result {
@@ -48,7 +48,7 @@ func (l *Look) leases() (leases []netip.Prefix) {
 func (l *Look) linkSubnet(ctx context.Context) Result {
 	link, _ := l.link(ctx) // it has been read
 	for _, lease := range l.leases() {
-		if holders, _ := holding([]adapter.Adapter{link}, lease); len(holders) > 0 {
+		if holders, _ := holding([]hnsready.Adapter{link}, lease); len(holders) > 0 {
 			return Hold("link " + link.Name + " has an address of the lease")
 		}
 	}

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/boot"
-	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -45,17 +44,17 @@ type Look struct {
 	Subject          // after following the source, if that could be read
 	Results []Result // in the order of the table, without skipped checks
 
-	Env        subnetenv.Env // zero unless a usable subnet.env was read
-	Network    hns.Network   // zero unless HNS has one of the wanted name
-	PluginPath string        // empty unless the real plugin was found
-	Slowest    time.Duration // of the queries to HNS
+	Env        subnetenv.Env    // zero unless a usable subnet.env was read
+	Network    hnsready.Network // zero unless HNS has one of the wanted name
+	PluginPath string           // empty unless the real plugin was found
+	Slowest    time.Duration    // of the queries to HNS
 
 	limits         Limits
 	finished       bool
 	ran            map[string]outcome
-	networks       snapshot[hns.Network]
-	endpoints      snapshot[hns.Endpoint]
-	adapters       snapshot[adapter.Adapter]
+	networks       snapshot[hnsready.Network]
+	endpoints      snapshot[hnsready.Endpoint]
+	adapters       snapshot[hnsready.Adapter]
 	origin         *boot.Origin
 	subnetFileTime time.Time // of its last write, before it was read
 	lost           bool      // what had passed in this boot is missing

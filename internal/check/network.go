@@ -11,7 +11,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/boot"
-	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // handOverAfter is how long Calico's start-up gets to make anew what was lost. If it
@@ -23,7 +23,7 @@ func (l *Look) usesHNS() bool { return l.Needs.Network != "" && l.Machine.HasHNS
 func (l *Look) networkTitle() string { return "HNS network " + l.Needs.Network }
 
 func (l *Look) hnsAnswers(ctx context.Context) Result {
-	networks, err := askHNS(l, &l.networks, func() ([]hns.Network, error) { return l.Machine.Networks(ctx, l.Needs.Network) })
+	networks, err := askHNS(l, &l.networks, func() ([]hnsready.Network, error) { return l.Machine.Networks(ctx, l.Needs.Network) })
 	if err != nil {
 		return Unread("a query to HNS", err)
 	}
@@ -36,7 +36,7 @@ func (l *Look) hnsAnswers(ctx context.Context) Result {
 }
 
 // Networks returns the networks that HNS showed, of any name.
-func (l *Look) Networks() []hns.Network { return l.networks.values }
+func (l *Look) Networks() []hnsready.Network { return l.networks.values }
 
 func (l *Look) networkExists(ctx context.Context) Result {
 	kind := cmp.Or(l.Needs.Type, "Overlay or L2Bridge")
@@ -112,12 +112,12 @@ func (l *Look) managementIP(context.Context) Result {
 }
 
 func (l *Look) needsEndpoint() bool {
-	return l.usesHNS() && slices.ContainsFunc(l.Needs.EndpointOn, func(kind hns.Type) bool { return l.Network.Name == "" || l.Network.Is(kind) })
+	return l.usesHNS() && slices.ContainsFunc(l.Needs.EndpointOn, func(kind hnsready.Type) bool { return l.Network.Name == "" || l.Network.Is(kind) })
 }
 
 func (l *Look) hostEndpoint(ctx context.Context) Result {
 	name := l.Needs.Network + "_ep"
-	endpoints, err := askHNS(l, &l.endpoints, func() ([]hns.Endpoint, error) { return l.Machine.Endpoints(ctx, name) })
+	endpoints, err := askHNS(l, &l.endpoints, func() ([]hnsready.Endpoint, error) { return l.Machine.Endpoints(ctx, name) })
 	if err != nil {
 		return Unread("a query to HNS for "+name, err)
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -37,14 +37,14 @@ const notMadeYet = "the node's network agent has not made it: read its log"
 
 // whyNoNetwork draws the conclusion from what is there, if there is one.
 func (l *Look) whyNoNetwork(ctx context.Context) string {
-	find := func(fits func(hns.Network) bool) hns.Network {
+	find := func(fits func(hnsready.Network) bool) hnsready.Network {
 		if i := slices.IndexFunc(l.Networks(), fits); i >= 0 {
 			return l.Networks()[i]
 		}
-		return hns.Network{}
+		return hnsready.Network{}
 	}
 	lease, nodeIP := l.Needs.Subnet.Masked(), l.Needs.NodeIP
-	if n := find(func(n hns.Network) bool {
+	if n := find(func(n hnsready.Network) bool {
 		return strings.EqualFold(n.Name, l.Needs.Network) || n.Is("") && slices.Contains(n.Subnets, lease)
 	}); n.Name != "" {
 		return fmt.Sprintf("the agent has made it under another name: name the CNI config %s, or correct the agent's config", n.Name)
@@ -55,15 +55,15 @@ func (l *Look) whyNoNetwork(ctx context.Context) string {
 			return fmt.Sprintf("the node IP is %s but %s, so the agent has no adapter to make it on: if that lasts, correct the node IP", describeIP(nodeIP), obstacle)
 		}
 	}
-	if n := find(func(n hns.Network) bool {
+	if n := find(func(n hnsready.Network) bool {
 		return n.ManagementIP.IsValid() && !n.Is(l.Needs.Type) && n.Type != "NAT" && (!nodeIP.IsValid() || nodeIP.Contains(n.ManagementIP))
 	}); n.Name != "" {
 		return fmt.Sprintf("the %s network %s has taken the adapter: if it is left from another set-up, delete it and restart the agent", n.Type, n.Name)
 	}
-	if n := find(func(n hns.Network) bool { return n.Is("") && n.Name != placeholder }); n.Name != "" {
+	if n := find(func(n hnsready.Network) bool { return n.Is("") && n.Name != placeholder }); n.Name != "" {
 		return fmt.Sprintf("if %s is the pod network under another name, name the CNI config so; otherwise it has taken the adapter, or the agent has not made its own yet", n.Name)
 	}
-	if find(func(n hns.Network) bool { return n.Name == placeholder }).Name != "" {
+	if find(func(n hnsready.Network) bool { return n.Name == placeholder }).Name != "" {
 		return "there is only the placeholder " + placeholder + ", so the agent's start-up has begun and not finished: read its log"
 	}
 	return notMadeYet

@@ -7,11 +7,11 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Subject is what a look is taken at: some needs, on a machine.
@@ -24,7 +24,7 @@ type Subject struct {
 	Profile profile.Profile
 	Config  netconf.Config
 	// Leftover, if set, takes the place of what package boot remembers.
-	Leftover func(context.Context, hns.Network) error
+	Leftover func(context.Context, hnsready.Network) error
 }
 
 // Parse returns all checks of a plugin entry. With an error see [netconf.Parse].

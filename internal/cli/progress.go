@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // progress shows what a wait is on: one live line on a terminal, and otherwise a line for each change.
@@ -74,7 +74,7 @@ type slowHNS struct {
 	progress *progress
 }
 
-func (h slowHNS) Networks(ctx context.Context, name string) ([]hns.Network, error) {
+func (h slowHNS) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
 	before := make(chan string, 1)
 	timer := time.AfterFunc(time.Second, func() { before <- h.progress.show("hns: a query to HNS has got no answer yet") })
 	networks, err := h.Machine.Networks(ctx, name)

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // maxNamed keeps a finding on the screen when many Nodes are at fault.
@@ -41,7 +40,7 @@ func (d Doctor) cluster(ctx context.Context, nodes []node, look *check.Look) []c
 	if lease := look.Env.IPv4.Subnet.Masked(); lease.IsValid() {
 		results = append(results, named("node-cidr", "flannel's subnet "+lease.String(), podCIDR(own, lease)))
 	}
-	if look.Needs.SubnetFile != "" && look.Network.Is(hns.Overlay) {
+	if look.Needs.SubnetFile != "" && look.Network.Is(hnsready.Overlay) {
 		results = append(results, named("peers", "a route to each other Node's pods, at its address and with this network's VNI", d.peers(ctx, others, look.Network)))
 	}
 	return results
@@ -68,7 +67,7 @@ func boundAdapter(own node, local map[netip.Addr]string, managementIP netip.Addr
 }
 
 // holders maps each address of this host to the name of its adapter.
-func holders(adapters []adapter.Adapter) map[netip.Addr]string {
+func holders(adapters []hnsready.Adapter) map[netip.Addr]string {
 	local := map[netip.Addr]string{}
 	for _, adapter := range adapters {
 		for _, a := range adapter.Addrs {

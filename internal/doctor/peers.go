@@ -8,11 +8,12 @@ import (
 	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // peers compares flannel's routes with what the other Nodes publish. flanneld makes a
 // route for each Node that has its annotations, so one without them is no peer.
-func (d Doctor) peers(ctx context.Context, others []node, network hns.Network) check.Result {
+func (d Doctor) peers(ctx context.Context, others []node, network hnsready.Network) check.Result {
 	routing, err := d.Machine.Routing(ctx, network.ID)
 	if err != nil {
 		return cannotTell(check.Unread("a query to HNS for the routes", err).Seen)

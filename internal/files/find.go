@@ -2,15 +2,16 @@ package files
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
 // ErrSelf means that the real plugin's file is this program, which would call itself for ever.
-var ErrSelf = errors.New("is this program itself, not the real plugin")
+var ErrSelf error = &answer.Fault{Kind: answer.Self, Text: "is this program itself, not the real plugin"}
 
 // LocatePlugin returns the file that a runtime would run for the plugin name.
 func LocatePlugin(name string, dirs []string) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -46,4 +47,13 @@ func SamePath(a, b string) bool {
 	}
 	a, b = Abs(a), Abs(b)
 	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
+}
+
+// FaultOf is [answer.FaultOf], with the text of [Describe].
+func FaultOf(err error) *answer.Fault {
+	fault := answer.FaultOf(err)
+	if fault != nil {
+		fault.Text = Describe(err)
+	}
+	return fault
 }

@@ -2,57 +2,25 @@
 package hns
 
 import (
-	"errors"
 	"net/netip"
-	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
 // Causes of a failed query.
 var (
-	ErrDown         = errors.New("the service is stopped or still starting")
-	ErrAccessDenied = errors.New("access denied")
+	ErrDown         error = &answer.Fault{Kind: answer.Down, Text: "the service is stopped or still starting"}
+	ErrAccessDenied error = &answer.Fault{Kind: answer.Denied, Text: "access denied"}
 )
 
 // Client asks this machine's HNS. Its methods return when their context ends.
 type Client struct{}
 
-// Type is the kind of a network.
-type Type string
-
-// The types that carry pods.
-const (
-	Overlay  Type = "Overlay"
-	L2Bridge Type = "L2Bridge"
-)
-
-// Network is an HNS network.
+// Network is what either API says of a network.
 type Network struct {
-	ID, Name     string
-	Type         Type
-	Subnets      []netip.Prefix
-	ManagementIP netip.Addr // zero until HNS has bound the network to an adapter
-}
-
-// Is reports whether n has this type, or with "" either that carries pods.
-// An L2Tunnel passes for an L2Bridge, as it does in win-bridge.
-func (n Network) Is(kind Type) bool {
-	if kind == "" {
-		return n.Is(Overlay) || n.Is(L2Bridge)
-	}
-	is := func(kind Type) bool { return strings.EqualFold(string(n.Type), string(kind)) }
-	return is(kind) || kind == L2Bridge && is("L2Tunnel")
-}
-
-// String is the network as an operator would look for it.
-func (n Network) String() string {
-	text := n.Name + " (" + string(n.Type)
-	for _, subnet := range n.Subnets {
-		text += ", " + subnet.String()
-	}
-	if n.ManagementIP.IsValid() {
-		text += ", on " + n.ManagementIP.String()
-	}
-	return text + ")"
+	ID, Name, Type string
+	Subnets        []netip.Prefix
+	ManagementIP   netip.Addr
 }
 
 // Endpoint is an HNS endpoint.

@@ -165,12 +165,12 @@ func networksV2(name string) (networks []Network, err error) {
 
 // newNetwork evens out the letter case, in which the two APIs differ.
 func newNetwork(id, name, kind string) Network {
-	for _, usual := range []Type{Overlay, L2Bridge, "L2Tunnel", "NAT"} {
-		if strings.EqualFold(kind, string(usual)) {
-			kind = string(usual)
+	for _, usual := range []string{"Overlay", "L2Bridge", "L2Tunnel", "NAT"} {
+		if strings.EqualFold(kind, usual) {
+			kind = usual
 		}
 	}
-	return Network{ID: strings.ToLower(id), Name: name, Type: Type(kind)}
+	return Network{ID: strings.ToLower(id), Name: name, Type: kind}
 }
 
 func (n *Network) addSubnet(cidr string) {

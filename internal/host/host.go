@@ -7,12 +7,12 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Machine is where hnsgate meets the node. It is an interface so that the same
@@ -23,16 +23,16 @@ type Machine interface {
 
 	HasHNS() bool
 	// Networks returns the HNS networks of this name, and perhaps others.
-	Networks(ctx context.Context, name string) ([]hns.Network, error)
+	Networks(ctx context.Context, name string) ([]hnsready.Network, error)
 	// Endpoints returns the HNS endpoints of this name.
-	Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error)
+	Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error)
 	// ListNetworks and ListEndpoints return all, in one call to HNS.
 	ListNetworks(context.Context) ([]hns.Network, error)
 	ListEndpoints(context.Context) ([]hns.Endpoint, error)
 	// Routing returns how an overlay reaches the other nodes.
 	Routing(ctx context.Context, networkID string) (hns.Routing, error)
 	// Adapters returns one snapshot of all network adapters.
-	Adapters(context.Context) ([]adapter.Adapter, error)
+	Adapters(context.Context) ([]hnsready.Adapter, error)
 
 	// Watch returns a channel that gets a value once the watch is in place, and
 	// then whenever one of the files, or anything in one of the folders, may have changed.
@@ -82,8 +82,20 @@ func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
 // StateDir is the folder for what outlives a reboot. On Windows it is on the current drive.
 func (Local) StateDir() string { return "/var/lib/cni/hnsgate" }
 
-// Adapters is [adapter.List].
-func (Local) Adapters(ctx context.Context) ([]adapter.Adapter, error) { return adapter.List(ctx) }
+// Networks implements [hnsready.Host].
+func (l Local) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	return hnsready.FromClient(l.Client).Networks(ctx, name)
+}
+
+// Endpoints implements [hnsready.Host].
+func (l Local) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
+	return hnsready.FromClient(l.Client).Endpoints(ctx, name)
+}
+
+// Adapters implements [hnsready.Host].
+func (Local) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
+	return hnsready.Local().Adapters(ctx)
+}
 
 // Watch is [files.Watch].
 func (Local) Watch(ctx context.Context, paths []string) <-chan struct{} {

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -39,12 +39,12 @@ func Share(m Machine) Machine {
 	return &shared{Machine: m, arrived: m.Clock().Uptime, used: map[string]time.Duration{}}
 }
 
-func (s *shared) Networks(ctx context.Context, name string) ([]hns.Network, error) {
-	return sharedQuery(ctx, s, "networks "+name, func() ([]hns.Network, error) { return s.Machine.Networks(ctx, name) })
+func (s *shared) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	return sharedQuery(ctx, s, "networks "+name, func() ([]hnsready.Network, error) { return s.Machine.Networks(ctx, name) })
 }
 
-func (s *shared) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
-	return sharedQuery(ctx, s, "endpoints "+name, func() ([]hns.Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
+func (s *shared) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
+	return sharedQuery(ctx, s, "endpoints "+name, func() ([]hnsready.Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
 }
 
 type storedAnswer[T any] struct {

@@ -1,8 +1,8 @@
 package profile
 
 import (
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Calico wraps calico.
@@ -17,7 +17,7 @@ var Calico = Profile{
 // Calico's start-up makes this network whatever the config is called. One named
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = Needs{
-	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []hns.Type{hns.Overlay, hns.L2Bridge},
+	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
 	Agent: Agent{Name: "Calico's node service", Process: "calico-node"},
 }
 
@@ -27,9 +27,9 @@ func calicoNeeds(c netconf.Config) Needs {
 	case mode == "none":
 		n = Needs{Agent: n.Agent}
 	case mode == "vxlan":
-		n.Type = hns.Overlay
+		n.Type = hnsready.Overlay
 	case mode != "" || c.IsComplete():
-		n.Type = hns.L2Bridge
+		n.Type = hnsready.L2Bridge
 	}
 	if string(c.Entry.Get("nodename_file_optional")) != "true" {
 		if n.NodenameFile = c.Entry.Text("nodename_file"); n.NodenameFile == "" && c.IsComplete() {

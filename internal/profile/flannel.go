@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -17,7 +17,7 @@ var Flannel = Profile{
 	Name:      "flannel-win",
 	InstallAs: "flannel-win",
 	Plugins:   []string{"flannel", "win-overlay", "win-bridge", "sdnoverlay", "sdnbridge"},
-	Usual:     Needs{SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", EndpointOn: []hns.Type{hns.L2Bridge}, Agent: flanneld},
+	Usual:     Needs{SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", EndpointOn: []hnsready.Type{hnsready.L2Bridge}, Agent: flanneld},
 	implied:   flannelNeeds,
 }
 
@@ -28,7 +28,7 @@ func flannelNeeds(c netconf.Config) Needs {
 	attaching := netconf.PluginName(c.Plugin)   // the plugin that makes the pod's endpoint
 	if strings.Contains(attaching, "flannel") { // its releases are named flannel-amd64 and so on
 		n.SubnetFile = cmp.Or(c.Entry.Text("subnetFile"), subnetenv.DefaultPath)
-		n.EndpointOn, n.Agent = []hns.Type{hns.L2Bridge}, flanneld
+		n.EndpointOn, n.Agent = []hnsready.Type{hnsready.L2Bridge}, flanneld
 		attaching = netconf.Type(c.Entry.Object("delegate"))
 		if c.IsComplete() {
 			n.Delegates = []string{cmp.Or(attaching, defaultDelegate())}
@@ -43,9 +43,9 @@ func flannelNeeds(c netconf.Config) Needs {
 	}
 	switch attaching {
 	case "win-overlay", "sdnoverlay":
-		n.Type = hns.Overlay
+		n.Type = hnsready.Overlay
 	case "win-bridge", "sdnbridge":
-		n.Type = hns.L2Bridge
+		n.Type = hnsready.L2Bridge
 	}
 	return n
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Profile is what tells flannel-win and calico-win apart.
@@ -32,12 +32,12 @@ type Needs struct {
 
 	Network     string // in HNS
 	Link        string // what stands for it on Linux
-	Type        hns.Type
+	Type        hnsready.Type
 	Subnet      netip.Prefix
-	Boot        bool       // the network survives a reboot, only to be deleted
-	MadeByADD   bool       // there is no start-up: the real plugin makes the network
-	MendedByADD bool       // only the real plugin makes a lost network or endpoint anew
-	EndpointOn  []hns.Type // the types of network on which Network + "_ep" must exist
+	Boot        bool            // the network survives a reboot, only to be deleted
+	MadeByADD   bool            // there is no start-up: the real plugin makes the network
+	MendedByADD bool            // only the real plugin makes a lost network or endpoint anew
+	EndpointOn  []hnsready.Type // the types of network on which Network + "_ep" must exist
 
 	Interface   string
 	NodeIP      netip.Prefix

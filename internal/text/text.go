@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 	"unicode"
@@ -52,4 +53,12 @@ func ListSome(items []string, limit int, separator string) string {
 		items = append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
 	}
 	return strings.Join(items, separator)
+}
+
+// Address names a wanted address for people.
+func Address(p netip.Prefix) string {
+	if p.IsSingleIP() {
+		return p.Addr().String()
+	}
+	return "an address in " + p.Masked().String()
 }

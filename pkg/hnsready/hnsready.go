@@ -2,6 +2,8 @@
 // it exists, HNS has given it a management IP, and the right adapter holds that
 // address. [Look] asks once and [Wait] asks until the answer is yes.
 //
+// A program with checks of its own can read and judge apart, with [Facts], and wait with [Loop].
+//
 // HNS is only ever read. Every call returns when its context ends, even if HNS
 // hangs, and a process never has more than one query in flight.
 package hnsready
@@ -10,11 +12,6 @@ import (
 	"context"
 	"iter"
 	"net/netip"
-	"time"
-
-	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/wait"
 )
 
 // Want describes a ready network. Fields left zero are not checked.
@@ -33,6 +30,8 @@ type Want struct {
 	// NodeIP is a range, or a single address as a /32 or /128, in which the
 	// bound adapter must hold an address.
 	NodeIP netip.Prefix
+	// NodeIPIsHint leaves NodeIP unchecked while no adapter is known to be bound.
+	NodeIPIsHint bool
 	// EndpointOn lists the network types on which the host's own endpoint,
 	// named Network + "_ep", must exist.
 	EndpointOn []Type
@@ -58,62 +57,12 @@ const (
 	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
 )
 
-// State is the result of a check.
-type State int
-
-// The states. Unknown means that a check it builds on did not hold.
-const (
-	Unknown State = iota
-	Holds
-	Fails
-)
-
-// Verdict is the result of one check. From Look and Wait it is the first check
-// that fails or, on a ready node, has State Holds and no Check.
-type Verdict struct {
-	Check Check
-	State State
-	// Seen, Expected and Remedy are for people; their wording may change.
-	Seen, Expected, Remedy string
-	// Err is set if the host could not be read. It may wrap ErrDown,
-	// ErrAccessDenied or the context's error.
-	Err error
-}
-
-// Ready reports whether the verdict is positive.
-func (v Verdict) Ready() bool { return v.State == Holds }
-
-// String returns "ready", or the check and what it saw.
-func (v Verdict) String() string {
-	if v.Check == "" && v.Ready() {
-		return "ready"
-	}
-	return string(v.Check) + ": " + v.Seen
-}
-
-// Interrupted reports whether v says only that the context ended early in a look
-// that took the given time. The verdict before it is then the one to report.
-func (v Verdict) Interrupted(look time.Duration) bool {
-	return look < check.MinSilence && answer.IsSilence(v.Err)
-}
-
-// Checks returns the names of all checks, in order.
-func Checks() []Check {
-	return each(check.Names(check.OfTheNetwork()), func(name string) Check { return Check(name) })
-}
-
 // Inspect is one look at host, with a verdict for each check that applies. The
 // host is read only as far as the caller goes on. The network is ready if no
 // verdict has State Fails.
 func Inspect(ctx context.Context, host Host, want Want) iter.Seq[Verdict] {
-	return func(yield func(Verdict) bool) {
-		want.subject(host).Results(ctx)(func(r check.Result) bool { return yield(exportResult(r)) })
-	}
+	return func(yield func(Verdict) bool) { new(Facts).Read(ctx, host, want)(yield) }
 }
-
-// Pause returns how long [Wait] rests after a look that took the given time.
-// It is for callers that run [Inspect] in a loop of their own.
-func Pause(look time.Duration) time.Duration { return wait.Pause(look) }
 
 // Look runs the checks once on this machine and stops at the first that fails.
 func Look(ctx context.Context, want Want) Verdict { return look(ctx, Local(), want) }
@@ -124,11 +73,21 @@ func Look(ctx context.Context, want Want) Verdict { return look(ctx, Local(), wa
 // which Calico's start-up is about to delete. Set [Want.Leftover] to refuse one.
 func Wait(ctx context.Context, want Want) Verdict { return waitOn(ctx, Local(), want) }
 
-func look(ctx context.Context, h Host, want Want) Verdict {
-	return exportResult(want.subject(h).Look(ctx, check.Limits{}).Verdict())
+func look(ctx context.Context, host Host, want Want) Verdict {
+	return untilFailure(ctx, host, want).Verdict()
 }
 
-func waitOn(ctx context.Context, h Host, want Want) Verdict {
-	const never = 100 * 365 * 24 * time.Hour // only ctx ends the wait
-	return exportResult(wait.Until(ctx, wait.Request{Look: want.subject(h).Look, Began: time.Now(), Timeout: never}).Verdict())
+func waitOn(ctx context.Context, host Host, want Want) Verdict {
+	loop := Loop[Verdicts]{Look: func(ctx context.Context, _ bool) Verdicts { return untilFailure(ctx, host, want) }}
+	return loop.Run(ctx).Verdict()
+}
+
+func untilFailure(ctx context.Context, host Host, want Want) (verdicts Verdicts) {
+	for v := range Inspect(ctx, host, want) {
+		verdicts = append(verdicts, v)
+		if v.Failed() {
+			break
+		}
+	}
+	return verdicts
 }

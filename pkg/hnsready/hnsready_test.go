@@ -2,8 +2,10 @@ package hnsready
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -164,5 +166,40 @@ func TestWait(t *testing.T) {
 				t.Errorf("%s: %v after %s", name, v, time.Since(began))
 			}
 		})
+	}
+}
+
+func TestFactsThatWereSavedAreJudgedAsTheHostWas(t *testing.T) {
+	for _, fault := range []error{nil, ErrDown, ErrAccessDenied, context.DeadlineExceeded} {
+		host, want := ready()
+		host.hns = func(context.Context) error { return fault }
+		var read, saved Facts
+		live := slices.Collect(read.Read(t.Context(), host, want))
+		data, err := json.Marshal(read)
+		if err = errors.Join(err, json.Unmarshal(data, &saved)); err != nil {
+			t.Fatal(err)
+		}
+		same := func(a, b Verdict) bool {
+			a.Err, b.Err = nil, nil
+			return a == b
+		}
+		if got := saved.Judge(want); !slices.EqualFunc(got, live, same) || got.Verdict().Ready() != (fault == nil) {
+			t.Errorf("%v: got %+v, want %+v", fault, got, live)
+		}
+	}
+}
+
+func TestWhatWasNotReadIsNotReady(t *testing.T) {
+	_, want := ready()
+	if (Facts{}).Judge(want).Verdict().Ready() || (Verdict{}).Ready() {
+		t.Error("a zero value is ready")
+	}
+}
+
+func TestEachRowBuildsOnAnEarlierOne(t *testing.T) {
+	for i, row := range table {
+		if row.buildsOn != "" && !slices.Contains(Checks()[:i], row.buildsOn) {
+			t.Errorf("%s builds on %s", row.name, row.buildsOn)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package hnsready
 import (
 	"context"
 	"net/netip"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
 )
@@ -26,14 +27,16 @@ type Host interface {
 
 // Local returns this machine. Where that is not Windows it has adapters, and
 // its HNS queries fail with [errors.ErrUnsupported].
-func Local() Host { return local{} }
+func Local() Host { return local{onlyNamed: true} }
 
-type local struct{}
+// FromClient is Local for hnsgate's own binaries, which configure their client. Its Networks
+// also returns the networks of other names that HNS has shown.
+func FromClient(client hns.Client) Host { return local{client: client} }
 
 // Type is the kind of an HNS network.
 type Type string
 
-// The types that carry pods. An L2Tunnel passes for an L2Bridge, as it does in win-bridge.
+// The types that carry pods.
 const (
 	Overlay  Type = "Overlay"
 	L2Bridge Type = "L2Bridge"
@@ -44,7 +47,29 @@ type Network struct {
 	ID, Name     string
 	Type         Type
 	Subnets      []netip.Prefix
-	ManagementIP netip.Addr // zero until HNS has bound the network
+	ManagementIP netip.Addr // zero until HNS has bound the network to an adapter
+}
+
+// Is reports whether n has this type, or with "" either that carries pods.
+// An L2Tunnel passes for an L2Bridge, as it does in win-bridge.
+func (n Network) Is(kind Type) bool {
+	if kind == "" {
+		return n.Is(Overlay) || n.Is(L2Bridge)
+	}
+	is := func(kind Type) bool { return strings.EqualFold(string(n.Type), string(kind)) }
+	return is(kind) || kind == L2Bridge && is("L2Tunnel")
+}
+
+// String is the network as an operator would look for it.
+func (n Network) String() string {
+	text := n.Name + " (" + string(n.Type)
+	for _, subnet := range n.Subnets {
+		text += ", " + subnet.String()
+	}
+	if n.ManagementIP.IsValid() {
+		text += ", on " + n.ManagementIP.String()
+	}
+	return text + ")"
 }
 
 // Endpoint is an HNS endpoint.

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
@@ -22,6 +21,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/watcher"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
@@ -156,7 +156,7 @@ func (v *virtual) ListNetworks(ctx context.Context) (networks []hns.Network, err
 	}
 	for _, n := range v.hns.Networks() {
 		ip, _ := netip.ParseAddr(n.ManagementIP)
-		networks = append(networks, hns.Network{ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip})
+		networks = append(networks, hns.Network{ID: n.ID, Name: n.Name, Type: n.Type, Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip})
 	}
 	return networks, nil
 }
@@ -172,8 +172,11 @@ func (v *virtual) ListEndpoints(ctx context.Context) (endpoints []hns.Endpoint, 
 }
 
 // Networks and Endpoints cost the further calls that the real ones make for what is not there.
-func (v *virtual) Networks(ctx context.Context, name string) ([]hns.Network, error) {
-	networks, err := v.ListNetworks(ctx)
+func (v *virtual) Networks(ctx context.Context, name string) (networks []hnsready.Network, err error) {
+	listed, err := v.ListNetworks(ctx)
+	for _, n := range listed {
+		networks = append(networks, hnsready.Network{ID: n.ID, Name: n.Name, Type: hnsready.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP})
+	}
 	if n := v.find(name); err == nil && n.ID == "" {
 		_ = v.calls(ctx, 1)
 	} else if err == nil && n.ManagementIP == "" {
@@ -182,18 +185,21 @@ func (v *virtual) Networks(ctx context.Context, name string) ([]hns.Network, err
 	return networks, err
 }
 
-func (v *virtual) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
-	endpoints, err := v.ListEndpoints(ctx)
+func (v *virtual) Endpoints(ctx context.Context, name string) (endpoints []hnsready.Endpoint, err error) {
+	listed, err := v.ListEndpoints(ctx)
+	for _, e := range listed {
+		endpoints = append(endpoints, hnsready.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
+	}
 	if err == nil && !v.hasEndpoint(name) {
 		_ = v.calls(ctx, 1)
 	}
 	return endpoints, err
 }
 
-func (v *virtual) Adapters(context.Context) ([]adapter.Adapter, error) {
+func (v *virtual) Adapters(context.Context) ([]hnsready.Adapter, error) {
 	ip := netip.MustParseAddr(node.IP)
-	addrs := map[addressState][]adapter.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
-	return []adapter.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
+	addrs := map[addressState][]hnsready.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
+	return []hnsready.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
 }
 
 // Lock gives what was written under it the time of the node's clock, which here is not the file system's.

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/adapter"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // HasHNS implements [host.Machine].
@@ -43,15 +43,23 @@ func (n *Node) networkID() string {
 }
 
 // Networks implements [host.Machine].
-func (n *Node) Networks(ctx context.Context, name string) ([]hns.Network, error) {
+func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
 	n.mu.Lock()
 	n.asked = name
 	n.mu.Unlock()
-	return n.ListNetworks(ctx)
+	return n.networks(ctx)
 }
 
 // ListNetworks implements [host.Machine].
-func (n *Node) ListNetworks(ctx context.Context) ([]hns.Network, error) {
+func (n *Node) ListNetworks(ctx context.Context) (listed []hns.Network, err error) {
+	networks, err := n.networks(ctx)
+	for _, network := range networks {
+		listed = append(listed, hns.Network{ID: network.ID, Name: network.Name, ManagementIP: network.ManagementIP})
+	}
+	return listed, err
+}
+
+func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
 	if err := n.query(ctx); err != nil {
 		return nil, err
 	} else if n.Has(NoNetwork) {
@@ -60,30 +68,30 @@ func (n *Node) ListNetworks(ctx context.Context) ([]hns.Network, error) {
 	n.mu.Lock()
 	name := n.asked
 	n.mu.Unlock()
-	network := hns.Network{ID: n.networkID(), Name: name, Type: hns.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
+	network := hnsready.Network{ID: n.networkID(), Name: name, Type: hnsready.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
 	if n.Has(OtherSubnet) {
 		network.Subnets[0] = netip.MustParsePrefix("10.42.7.0/24")
 	}
 	if !n.Has(Unbound) {
 		network.ManagementIP = netip.MustParseAddr(IP)
 	}
-	return append([]hns.Network{network}, n.Others...), nil
+	return append([]hnsready.Network{network}, n.Others...), nil
 }
 
 // Endpoints implements [host.Machine].
-func (n *Node) Endpoints(ctx context.Context, name string) ([]hns.Endpoint, error) {
+func (n *Node) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
 	if err := n.query(ctx); err != nil || n.Has(NoEndpoint) {
 		return nil, err
 	}
-	return []hns.Endpoint{{Name: name, NetworkID: n.networkID()}}, nil
+	return []hnsready.Endpoint{{Name: name, NetworkID: n.networkID()}}, nil
 }
 
 // Adapters implements [host.Machine].
-func (n *Node) Adapters(context.Context) ([]adapter.Adapter, error) {
-	with := func(name, ip string) adapter.Adapter {
-		return adapter.Adapter{Name: name, Up: true, Addrs: []adapter.Address{{IP: netip.MustParseAddr(ip)}}}
+func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
+	with := func(name, ip string) hnsready.Adapter {
+		return hnsready.Adapter{Name: name, Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr(ip)}}}
 	}
-	adapters := []adapter.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
+	adapters := []hnsready.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
 	if n.Has(NoAddress) {
 		adapters[0].Addrs = nil
 	}

@@ -1,13 +1,13 @@
 //go:build !windows
 
-package adapter
+package hnsready
 
 import (
 	"net"
 	"net/netip"
 )
 
-func read() ([]Adapter, error) {
+func readAdapters() ([]Adapter, error) {
 	links, err := net.Interfaces()
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package adapter
+package hnsready
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// read does not use package net, which reports tentative and duplicate addresses like any other.
-func read() ([]Adapter, error) {
+// readAdapters does not use package net, which reports tentative and duplicate addresses like any other.
+func readAdapters() ([]Adapter, error) {
 	const flags = windows.GAA_FLAG_SKIP_ANYCAST | windows.GAA_FLAG_SKIP_MULTICAST |
 		windows.GAA_FLAG_SKIP_DNS_SERVER
 	size := uint32(16 << 10) // enough for most nodes at the first try

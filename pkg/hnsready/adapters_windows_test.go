@@ -1,4 +1,4 @@
-package adapter
+package hnsready
 
 import (
 	"net/netip"

@@ -1,0 +1,116 @@
+package hnsready
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+)
+
+// State is the result of a check.
+type State int
+
+// The states. Unknown means that a check it builds on did not hold.
+const (
+	Unknown State = iota
+	Holds
+	Fails
+)
+
+// Reason says in a word why a check does not hold, or why it holds only with a warning.
+type Reason string
+
+// The reasons of this package's checks. Scripts depend on the spelling.
+const (
+	NoAnswer   Reason = "no-answer"   // a query was given up on
+	NotChecked Reason = "not-checked" // a check that it builds on did not hold
+	Unreadable Reason = "unreadable"
+	Missing    Reason = "missing"
+	Mismatch   Reason = "mismatch"
+	Invalid    Reason = "invalid"
+	Leftover   Reason = "leftover"
+)
+
+// Verdict is the result of one check. From Look and Wait it is the first check
+// that fails or, on a ready node, has State Holds and no Check.
+type Verdict struct {
+	Check Check
+	State State
+	// Seen, Expected and Remedy are for people; their wording may change.
+	Seen, Expected, Remedy string
+	// Err is set if the host could not be read. It may wrap ErrDown,
+	// ErrAccessDenied or the context's error.
+	Err    error
+	Reason Reason
+}
+
+// Hold returns the verdict of a check that holds.
+func Hold(seen string) Verdict { return Verdict{State: Holds, Seen: seen} }
+
+// Warn returns a verdict that holds, but that an operator should see.
+func Warn(reason Reason, seen, remedy string) Verdict {
+	return Verdict{State: Holds, Reason: reason, Seen: seen, Remedy: remedy}
+}
+
+// Fail returns the verdict of a check that fails.
+func Fail(reason Reason, seen, remedy string) Verdict {
+	return Verdict{State: Fails, Reason: reason, Seen: seen, Remedy: remedy}
+}
+
+// Expecting returns v with a text for what should have been seen.
+func (v Verdict) Expecting(text string) Verdict {
+	v.Expected = text
+	return v
+}
+
+// Ready reports whether the verdict is positive.
+func (v Verdict) Ready() bool { return v.State == Holds }
+
+// Warns reports whether the check holds only with a warning.
+func (v Verdict) Warns() bool { return v.Ready() && v.Reason != "" }
+
+// Silent reports whether the check got no answer. Its State is then Fails, but that is no evidence against the node.
+func (v Verdict) Silent() bool { return v.Reason == NoAnswer }
+
+// Failed reports whether the check is evidence against the node.
+func (v Verdict) Failed() bool { return v.State == Fails && !v.Silent() }
+
+// String returns "ready", or the check and what it saw.
+func (v Verdict) String() string {
+	if v.Check == "" && v.Ready() {
+		return "ready"
+	}
+	return string(v.Check) + ": " + v.Seen
+}
+
+// Interrupted reports whether v says only that the context ended early in a look
+// that took the given time. The verdict before it is then the one to report.
+func (v Verdict) Interrupted(look time.Duration) bool {
+	return look < minSilence && answer.IsSilence(v.Err)
+}
+
+// Verdicts are those of one look, in order.
+type Verdicts []Verdict
+
+// Verdict returns the first that failed, or else the first that does not hold, or
+// else one that holds and names no check.
+func (all Verdicts) Verdict() Verdict {
+	i := slices.IndexFunc(all, Verdict.Failed)
+	if i < 0 {
+		i = slices.IndexFunc(all, func(v Verdict) bool { return !v.Ready() })
+	}
+	if i < 0 {
+		return Verdict{State: Holds}
+	}
+	return all[i]
+}
+
+// Of returns the verdict of a check. It is zero if the check did not run.
+func (all Verdicts) Of(check Check) Verdict {
+	for _, v := range all {
+		if v.Check == check {
+			return v
+		}
+	}
+	return Verdict{}
+}
