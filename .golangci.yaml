@@ -1,8 +1,72 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [depguard, errorlint, forbidigo, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  exclusions:
+    rules:
+      - {linters: [forbidigo], path-except: '^internal/doctor/'}
+      - {linters: [forbidigo], path: '_test\.go$'}
   settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until|Local)$', msg: doctor has no clock and no time zone but the node's}
+    # Imports point down. CONTRIBUTING.md has the picture.
+    depguard:
+      rules:
+        public:
+          files: ["**/pkg/*/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x
+            - github.com/hnsgate/hnsgate/pkg
+            - github.com/hnsgate/hnsgate/internal/answer
+            - github.com/hnsgate/hnsgate/internal/hns
+            - github.com/hnsgate/hnsgate/internal/text
+        machine:
+          files: ["**/internal/{answer,files,hns,jsonobj,lock,process,text,volatile}/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x
+            - github.com/fsnotify
+            - github.com/hnsgate/hnsgate/pkg/textfile
+            - github.com/hnsgate/hnsgate/internal/answer
+            - github.com/hnsgate/hnsgate/internal/files
+            - github.com/hnsgate/hnsgate/internal/volatile
+        lower-half:
+          files: ["**/internal/{boot,containerd,eventlog,gate,netconf,profile}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/hnsgate/hnsgate/internal/install, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/survey, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/doctor, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/repair, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/watcher, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: it is above}
+            - {pkg: github.com/hnsgate/hnsgate/internal/host, desc: it is above}
+        a-pods-path:
+          files: ["**/internal/{cniplugin,install}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/hnsgate/hnsgate/internal/survey, desc: it is for operators}
+            - {pkg: github.com/hnsgate/hnsgate/internal/doctor, desc: it is for operators}
+            - {pkg: github.com/hnsgate/hnsgate/internal/repair, desc: it is for operators}
+            - {pkg: github.com/hnsgate/hnsgate/internal/watcher, desc: it is for operators}
+            - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: it is for operators}
+            - {pkg: github.com/hnsgate/hnsgate/internal/host, desc: it is for operators}
+        an-operators-path:
+          files: ["**/internal/{survey,doctor,repair,watcher}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: only cli joins the paths and the machine}
+            - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: only cli joins the paths and the machine}
+            - {pkg: github.com/hnsgate/hnsgate/internal/host, desc: only cli joins the paths and the machine}
+        judging:
+          files: ["**/internal/doctor/*.go", "!$test"]
+          deny:
+            - {pkg: os, desc: a saved node is judged alike on every system}
+            - {pkg: path/filepath, desc: a saved node is judged alike on every system}
+            - {pkg: runtime, desc: a saved node is judged alike on every system}
+            - {pkg: github.com/hnsgate/hnsgate/internal/files, desc: a saved node is judged alike on every system}
     errcheck:
       exclude-functions:
         # Deferred on things that were only read, or whose writes have been checked.

@@ -9,8 +9,8 @@
 //
 // Nothing in the network shows which side of step 3 the node is on, so the ID of
 // the network that last passed is kept on disk. The same ID in a later boot is
-// a leftover. For an ID that is not known, a marker decides that Calico's
-// scripts or RKE2 leave at their clean-up, if the node has one.
+// a leftover. For an ID that is not known, a marker decides that the
+// start-up leaves at its clean-up, if the node has one.
 package boot
 
 import (
@@ -19,7 +19,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -27,84 +28,106 @@ import (
 // delete it, and pods on an old network are better than no pods.
 const grace = 10 * time.Minute
 
-// Origin says which boot a network is from. It is zero for one of this boot.
-type Origin struct {
-	Leftover  string        // why it is taken for a leftover
-	GraceLeft time.Duration // how much longer it holds pods
+// Memory is what outlives a process.
+type Memory interface {
+	Clock() volatile.Clock
+	RegistryTime(value string) time.Time
+	VolatileNumber(name string) (value int64, ok bool)
+	SetVolatileNumber(name string, value int64) error
+	VolatileText(name string) string
+	SetVolatileText(name, value string) error
+	VolatileWritable() bool
+	StateDir() string
 }
 
-// OriginOf only reads. State that is lost, damaged or unwritable never holds a pod.
-// binDirs are the runtime's, by which RKE2's marker is found.
-func OriginOf(m host.Memory, n hnsready.Network, binDirs []string) (o Origin) {
+// Facts are what is remembered of a network, and what the start-up has left.
+type Facts struct {
+	Accepted     bool   // in this boot. Nothing else is then read
+	Last         record // of the network that was accepted last
+	Clock        volatile.Clock
+	FirstID      string        // of the network of this name at the first look of this boot
+	AfterMarker  time.Time     `json:",omitzero"`
+	BeforeMarker time.Time     `json:",omitzero"`
+	GraceLeft    time.Duration // if it is a leftover
+}
+
+// Read only reads. State that is lost, damaged or unwritable never holds a pod.
+func Read(m Memory, n hnsready.Network, markers profile.Markers, binDirs []string) Facts {
 	// The file is read before the volatile number and written after it, so a file
 	// written in this boot by another process is never seen without its number.
-	last, clock := load(m, n.Name), m.Clock()
-	if _, passed := m.VolatileNumber("passed " + n.ID); passed || last.isOf(n, clock) {
-		return o
+	f := Facts{Last: load(m, n.Name), Clock: m.Clock()}
+	_, passed := m.VolatileNumber("passed " + n.ID)
+	if passed || f.Last.isOf(n, f.Clock) {
+		f.Accepted = true
+		return f
 	}
-	cleanup, rke2 := m.RegistryTime(`SOFTWARE\Tigera\Calico\LastBootTime`), rke2CleanupTime(binDirs)
-	first := m.VolatileText("first " + n.Name)
-	switch {
-	case clock.InThisBoot(cleanup): // Calico's start-up has run, and has kept the network
-		return o
-	case last.ID == n.ID:
-		o.Leftover = "it was in use in an earlier boot"
-	case first != "" && first != n.ID: // it has appeared in this boot, whatever an abandoned marker says
-		return o
-	case !rke2.IsZero() && clock.BeforeBoot(rke2):
-		o.Leftover = "RKE2 has not cleaned up since the boot"
-	case rke2.IsZero() && (last.ID == "" || last.Marker) && !cleanup.IsZero() && clock.BeforeBoot(cleanup):
-		o.Leftover = "the start-up of Calico has not run since the boot"
-	default:
-		return o
-	}
-	o.GraceLeft = graceLeft(m, n.ID, clock.Uptime)
-	return o
-}
-
-// rke2CleanupTime returns when RKE2 last began its clean-up, or zero. It writes the
-// file just before that, so an old one proves a leftover and a new one proves nothing.
-func rke2CleanupTime(binDirs []string) time.Time {
+	f.FirstID = m.VolatileText("first " + n.Name)
+	f.GraceLeft = graceLeft(m, n.ID, f.Clock.Uptime)
+	f.AfterMarker = m.RegistryTime(markers.After.Path)
 	for _, dir := range binDirs {
-		if info, err := os.Stat(filepath.Join(dir, "..", "agent", "lastBootTime.txt")); err == nil {
-			return info.ModTime()
+		if info, err := os.Stat(filepath.Join(dir, markers.Before.Path)); err == nil {
+			f.BeforeMarker = info.ModTime()
+			break
 		}
 	}
-	return time.Time{}
+	return f
+}
+
+// Leftover returns why the network with this ID is taken for a leftover, or "".
+func (f Facts) Leftover(id string, markers profile.Markers) string {
+	isOld := func(marker time.Time) bool { return !marker.IsZero() && f.Clock.BeforeBoot(marker) }
+	afterMarkerIsInUse := f.BeforeMarker.IsZero() && (f.Last.ID == "" || f.Last.Marker)
+	switch {
+	case f.Accepted, f.Clock.InThisBoot(f.AfterMarker): // start-up has run, and has kept the network
+		return ""
+	case f.Last.ID == id:
+		return "it was in use in an earlier boot"
+	case f.FirstID != "" && f.FirstID != id: // it has appeared in this boot, whatever an abandoned marker says
+		return ""
+	case isOld(f.BeforeMarker):
+		return markers.Before.IfOld
+	case afterMarkerIsInUse && isOld(f.AfterMarker):
+		return markers.After.IfOld
+	}
+	return ""
 }
 
 // RecordFirstSight remembers the ID of the network of this name that was there when
 // HNS was first asked in this boot. id is empty if there was none.
-func RecordFirstSight(m host.Memory, name, id string) {
+func RecordFirstSight(m Memory, name, id string) {
 	if m.VolatileText("first "+name) == "" {
 		_ = m.SetVolatileText("first "+name, cmp.Or(id, "none"))
 	}
 }
 
 // graceLeft counts in uptime, which no clock step moves.
-func graceLeft(m host.Memory, id string, uptime time.Duration) time.Duration {
+func graceLeft(m Memory, id string, uptime time.Duration) time.Duration {
 	seen, ok := m.VolatileNumber("seen " + id)
 	if !ok && m.VolatileWritable() { // otherwise the grace would never end
 		return grace
 	}
 	// Another process may have set the number just after uptime was read. One
 	// from further ahead is damaged.
-	if age := uptime.Milliseconds() - seen; ok && age > -time.Minute.Milliseconds() && age < grace.Milliseconds() {
+	age := uptime.Milliseconds() - seen
+	if ok && age > -time.Minute.Milliseconds() && age < grace.Milliseconds() {
 		return grace - time.Duration(age)*time.Millisecond
 	}
 	return 0
 }
 
-// RecordOrigin starts the grace of a leftover, or remembers a network that has been accepted.
-func RecordOrigin(m host.Memory, n hnsready.Network, o Origin) {
-	clock := m.Clock()
-	if o.GraceLeft > 0 {
+// Record starts the grace of a leftover, or remembers a network that has been accepted.
+func (f Facts) Record(m Memory, n hnsready.Network, markers profile.Markers) {
+	if f.Leftover(n.ID, markers) != "" && f.GraceLeft > 0 {
 		if _, ok := m.VolatileNumber("seen " + n.ID); !ok {
-			_ = m.SetVolatileNumber("seen "+n.ID, clock.Uptime.Milliseconds())
+			_ = m.SetVolatileNumber("seen "+n.ID, f.Clock.Uptime.Milliseconds())
 		}
-	} else if !load(m, n.Name).isOf(n, clock) && m.SetVolatileNumber("passed "+n.ID, 1) == nil {
-		cleanup := m.RegistryTime(`SOFTWARE\Tigera\Calico\LastBootTime`)
-		// If this fails, the next boot cannot recognise the network as a leftover. The pod is not affected.
-		_ = save(m, n.Name, record{formatVersion, n.ID, clock.BootedThen.UnixNano(), !cleanup.IsZero() && !clock.BeforeBoot(cleanup)})
+		return
 	}
+	if f.Last.isOf(n, f.Clock) || m.SetVolatileNumber("passed "+n.ID, 1) != nil {
+		return
+	}
+	marker := m.RegistryTime(markers.After.Path)
+	markerIsCurrent := !marker.IsZero() && !f.Clock.BeforeBoot(marker)
+	// If this fails, the next boot cannot recognise the network as a leftover. The pod is not affected.
+	_ = save(m, n.Name, record{formatVersion, n.ID, f.Clock.BootedThen.UnixNano(), markerIsCurrent})
 }

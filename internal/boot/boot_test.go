@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -71,12 +72,14 @@ func TestStories(t *testing.T) {
 					continue
 				}
 				network, want := hnsready.Network{Name: "Calico", ID: word[:1]}, word[1:]
-				o := OriginOf(h, network, []string{h.Path("bin")})
+				markers := profile.Calico.Usual.Markers
+				o := Read(h, network, markers, []string{h.Path("bin")})
+				isLeftover := o.Leftover(network.ID, markers) != ""
 				if want != "?" {
 					RecordFirstSight(h, network.Name, network.ID)
-					RecordOrigin(h, network, o)
+					o.Record(h, network, markers)
 				}
-				if held := o.GraceLeft > 0; held != (want == "-" || want == "?") || (o.Leftover != "" && !held) != (want == "!") {
+				if held := isLeftover && o.GraceLeft > 0; held != (want == "-" || want == "?") || (isLeftover && !held) != (want == "!") {
 					t.Errorf("%s: event %d, %s: got %+v", name, i+1, word, o)
 				}
 			}

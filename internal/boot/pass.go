@@ -4,15 +4,32 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // notLost is the time of loss of a network that has passed since.
 const notLost = -1
 
+// Pass is what this boot has seen of the networks of one name.
+type Pass struct {
+	Passed  bool          // every check has held for one
+	LastIP  netip.Addr    `json:",omitzero"` // its management IP
+	LostFor time.Duration // since it, or its host endpoint, was first missed
+}
+
+// ReadPass only reads.
+func ReadPass(m Memory, name string) (p Pass) {
+	ip := m.VolatileText("ready " + name)
+	p.Passed = ip != ""
+	p.LastIP, _ = netip.ParseAddr(ip) // there is none if that check is skipped
+	if at, ok := m.VolatileNumber("lost " + name); ok && at >= 0 {
+		p.LostFor = m.Clock().Uptime - time.Duration(at)*time.Millisecond
+	}
+	return p
+}
+
 // RecordPass remembers that every check has held for the network.
-func RecordPass(m host.Memory, n hnsready.Network) {
+func RecordPass(m Memory, n hnsready.Network) {
 	if ip := n.ManagementIP.String(); m.VolatileText("ready "+n.Name) != ip {
 		_ = m.SetVolatileText("ready "+n.Name, ip)
 	}
@@ -21,24 +38,9 @@ func RecordPass(m host.Memory, n hnsready.Network) {
 	}
 }
 
-// LastPass reports whether a network of this name has passed in this boot, and the management IP that it had.
-func LastPass(m host.Memory, name string) (ip netip.Addr, passed bool) {
-	text := m.VolatileText("ready " + name)
-	ip, _ = netip.ParseAddr(text) // there is none if that check is skipped
-	return ip, text != ""
-}
-
-// RecordLoss remembers when a network that had passed, or its host endpoint, was first missed.
-func RecordLoss(m host.Memory, name string) {
+// RecordLoss remembers when a network, or its host endpoint, was first missed.
+func RecordLoss(m Memory, name string) {
 	if at, ok := m.VolatileNumber("lost " + name); !ok || at < 0 {
 		_ = m.SetVolatileNumber("lost "+name, m.Clock().Uptime.Milliseconds())
 	}
-}
-
-// LostFor returns the time since then, or 0 if no loss is recorded.
-func LostFor(m host.Memory, name string) time.Duration {
-	if at, ok := m.VolatileNumber("lost " + name); ok && at >= 0 {
-		return m.Clock().Uptime - time.Duration(at)*time.Millisecond
-	}
-	return 0
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
@@ -35,7 +34,7 @@ func (r record) isOf(n hnsready.Network, clock volatile.Clock) bool {
 }
 
 // load returns a zero record for a file that cannot be used.
-func load(m host.Memory, network string) (r record) {
+func load(m Memory, network string) (r record) {
 	data, _ := textfile.Read(filepath.Join(m.StateDir(), fileName(network)), maxRecordSize)
 	if json.Unmarshal(data, &r) != nil || r.Version != formatVersion || r.ID == "" {
 		return record{}
@@ -43,9 +42,10 @@ func load(m host.Memory, network string) (r record) {
 	return r
 }
 
-func save(m host.Memory, network string, r record) error {
+func save(m Memory, network string, r record) error {
 	data, err := json.Marshal(r)
-	if err = errors.Join(err, files.MakePrivateDir(m.StateDir())); err != nil {
+	err = errors.Join(err, files.MakePrivateDir(m.StateDir()))
+	if err != nil {
 		return err
 	}
 	return files.Replace(filepath.Join(m.StateDir(), fileName(network)), data, 0o600)

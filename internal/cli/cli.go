@@ -23,6 +23,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 
 // version is stamped by the Makefile.
@@ -66,15 +67,18 @@ type usageError struct{ error }
 // Main runs the program and exits.
 func Main(p profile.Profile) {
 	if os.Getenv("CNI_COMMAND") != "" {
-		os.Exit(cniplugin.Main(p))
+		os.Exit(cniplugin.Main(host.Local{}, p))
 	}
-	c := command{machine: host.Local{}, profile: p, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal()}
+	c := command{
+		machine: host.Local{}, profile: p,
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal(),
+	}
 	os.Exit(c.run(context.Background(), os.Args[1:]))
 }
 
 // command is one run of an operator's command.
 type command struct {
-	machine        host.Machine
+	machine        watcher.Machine
 	profile        profile.Profile
 	stdin          io.Reader
 	stdout, stderr io.Writer

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/survey"
 )
 
 // The DaemonSet sets these from the downward API.
@@ -34,24 +35,15 @@ func (c *command) doctor(ctx context.Context) error {
 	if *asJSON && *brief {
 		return usageError{errors.New("--brief and --json exclude each other")}
 	}
-	d := doctor.Doctor{Profile: c.profile, Version: programVersion(), Runtime: c.detect(), Machine: c.machine, NodeName: *nodeName, Since: since}
-	d.HostIP, _ = netip.ParseAddr(os.Getenv(hostIPVariable)) // it is set only in a pod
-	switch *nodes {
-	case "":
-	case "-":
-		d.Nodes = c.stdin
-	default:
-		f, err := os.Open(*nodes)
-		if err != nil {
-			return usageError{fmt.Errorf("--nodes: %s", files.Describe(err))}
-		}
-		defer f.Close()
-		d.Nodes = f
-	}
-	report, err := d.Run(ctx)
+	members, err := c.readMembers(*nodes)
 	if err != nil {
-		return usageError{fmt.Errorf("--nodes %s: %w", *nodes, err)}
+		return usageError{err}
 	}
+	surveyor := survey.Surveyor{
+		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
+		Patience: doctorPatience, Thorough: true, WithRoutes: members != nil,
+	}
+	report := doctor.Judge(surveyor.Read(ctx, c.detect()), doctor.Options{Members: members, NodeName: *nodeName, Since: since})
 
 	switch {
 	case *brief:
@@ -67,4 +59,34 @@ func (c *command) doctor(ctx context.Context) error {
 		return errReported
 	}
 	return err
+}
+
+// doctorPatience is for each query to HNS. A busy one takes seconds.
+const doctorPatience = 8 * time.Second
+
+// hostIP is zero outside the DaemonSet's pod.
+func hostIP() netip.Addr {
+	ip, _ := netip.ParseAddr(os.Getenv(hostIPVariable))
+	return ip
+}
+
+// readMembers reads the value of --nodes.
+func (c *command) readMembers(path string) ([]survey.Member, error) {
+	if path == "" {
+		return nil, nil
+	}
+	input := c.stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("--nodes: %s", files.Describe(err))
+		}
+		defer f.Close()
+		input = f
+	}
+	members, err := survey.ReadMembers(input)
+	if err != nil {
+		return nil, fmt.Errorf("--nodes %s: %w", path, err)
+	}
+	return members, nil
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -48,7 +48,8 @@ func (c *command) install(ctx context.Context) error {
 		return usageError{errors.New("--repair and --metrics-file need --watch or --service")}
 	}
 	if f.repair { // the service's PATH is not this shell's
-		if f.crictl, err = watcher.FindCrictl(f.crictl, in.Runtime); err != nil {
+		f.crictl, err = containerd.FindCrictl(f.crictl, in.Runtime)
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +88,8 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 		return plan, err
 	}
 	other, running := watcher.Running(ctx, c.machine)
-	if running = running && other.Watches(in.Runtime.Conf); running && (!withService || !other.IsService) {
+	running = running && other.Watches(in.Runtime.Conf)
+	if running && (!withService || !other.IsService) {
 		if other.Removes || other.Program != c.profile.Name || !slices.Equal(other.Flags, f.options.Args()) {
 			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: change those in its place", other)
 		}
@@ -124,14 +126,15 @@ func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) err
 // lookAfterInstall records today's network, which on a drained node no pod would
 // before the next reboot, and warns of a flag that does not fit the node.
 func (c *command) lookAfterInstall(ctx context.Context, dirs containerd.Dirs) {
-	found := check.Find(c.machine, c.profile, dirs)
-	look := found.Look(ctx, check.Patiently(check.LookLimit))
-	if look.Record(ctx); !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {
+	found := gate.Find(c.machine, c.profile, dirs)
+	look := found.Look(ctx, gate.Patiently(gate.LookLimit))
+	gate.Record(ctx, c.machine, look.Reading)
+	if !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {
 		return
 	}
 	without := found.Config
 	without.Interface, without.NodeIP = "", netip.Prefix{}
-	if found.With(without).Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit)}).Ready() {
+	if found.With(without).Look(ctx, gate.Limits{Deadline: time.Now().Add(gate.LookLimit)}).Ready() {
 		c.say(fmt.Sprintf("warning: this node is ready but for --interface or --node-ip, which would hold every pod: %s", look.Verdict()))
 	}
 }

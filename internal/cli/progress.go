@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -41,7 +41,8 @@ func showProgress(out io.Writer, live bool) *progress {
 func (p *progress) show(status string) (before string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if before, p.status = p.status, status; before != status {
+	before, p.status = p.status, status
+	if before != status {
 		p.draw()
 	}
 	return before
@@ -70,7 +71,7 @@ func (p *progress) close() {
 
 // slowHNS shows a query that hangs. The look that made it reports only at the deadline.
 type slowHNS struct {
-	host.Machine
+	gate.Machine
 	progress *progress
 }
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -54,7 +54,7 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 	}
 	defer unlock()
 	in := install.Installer{Profile: c.profile, Runtime: c.detect()}
-	logFile := check.Find(c.machine, c.profile, in.Runtime.Dirs).LogFile()
+	logFile := gate.Find(c.machine, c.profile, in.Runtime.Dirs).LogFile()
 	plan, err := in.PlanRemoval()
 	if err != nil {
 		return fmt.Errorf("nothing removed: %w", err)

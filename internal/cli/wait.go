@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/text"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // A script holds no lock of containerd's, so it can sit out all of flanneld's or Calico's start-up.
@@ -18,17 +18,17 @@ const defaultWait = 2 * time.Minute
 
 // waitReport is the output of wait --json.
 type waitReport struct {
-	Ready    bool         `json:"ready"`
-	WaitedMs int64        `json:"waitedMs"`
-	Check    string       `json:"check,omitempty"`
-	Reason   check.Reason `json:"reason,omitempty"`
-	Seen     string       `json:"seen,omitempty"`
-	Remedy   string       `json:"remedy,omitempty"`
+	Ready    bool            `json:"ready"`
+	WaitedMs int64           `json:"waitedMs"`
+	Check    hnsready.Check  `json:"check,omitempty"`
+	Reason   hnsready.Reason `json:"reason,omitempty"`
+	Seen     string          `json:"seen,omitempty"`
+	Remedy   string          `json:"remedy,omitempty"`
 }
 
 func (c *command) wait(ctx context.Context) error {
 	timeout := defaultWait
-	condition := wait.Condition{Profile: c.profile}
+	condition := gate.Condition{Profile: c.profile}
 	c.durationFlag(&timeout, "timeout", "give up after this `duration`; 0 looks once (default: 2m)")
 	c.durationFlag(&condition.Stable, "stable", "wait until it has held for this `duration` without a break")
 	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must hold; alone, any adapter", func(v string) (err error) {
@@ -54,31 +54,32 @@ func (c *command) wait(ctx context.Context) error {
 	defer progress.close()
 	condition.Machine, condition.Given = slowHNS{c.machine, progress}, c.given
 	began := time.Now()
-	outcome, fault := condition.Await(ctx, timeout, func(verdict check.Result) { progress.show(verdict.String()) })
+	outcome, fault := condition.Await(ctx, timeout, func(verdict hnsready.Verdict) { progress.show(verdict.String()) })
 	outcome.Waited = time.Since(began)
-	if progress.close(); *asJSON {
+	progress.close()
+	if *asJSON {
 		return c.printWaitJSON(outcome, fault)
 	} else if fault != nil {
 		return fault
 	}
-	for _, r := range outcome.Results {
-		if r.Status == check.Warns {
+	for _, r := range outcome.Verdicts {
+		if r.Warns() {
 			c.say("warning: " + r.Seen)
 		}
 	}
 	if !outcome.Ready() {
-		msg, details := outcome.Message()
+		msg, details := outcome.Message(c.machine)
 		return fmt.Errorf("%s; %s", msg, details)
 	}
 	c.say(fmt.Sprintf("%s after %s", map[bool]string{false: "ready", true: "gone"}[condition.Gone], text.Round(outcome.Waited)))
 	return nil
 }
 
-func (c *command) printWaitJSON(o wait.Outcome, fault error) error {
+func (c *command) printWaitJSON(o gate.Outcome, fault error) error {
 	v := o.Verdict()
-	report := waitReport{o.Ready(), o.Waited.Milliseconds(), v.Check, v.Reason, v.Seen, o.Cause()}
+	report := waitReport{o.Ready(), o.Waited.Milliseconds(), v.Check, v.Reason, v.Seen, o.Explain(c.machine)}
 	if fault != nil {
-		report = waitReport{WaitedMs: report.WaitedMs, Check: "config", Reason: check.Invalid, Seen: fault.Error()}
+		report = waitReport{WaitedMs: report.WaitedMs, Check: "config", Reason: hnsready.Invalid, Seen: fault.Error()}
 	}
 	if err := json.NewEncoder(c.stdout).Encode(report); err != nil || report.Ready {
 		return err

@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -24,10 +25,11 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	}
 	w := &watcher.Watcher{
 		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
-		Version: programVersion(), MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
+		Version: programVersion(), HostIP: hostIP(),
+		MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
 	}
 	if f.repair {
-		w.Crictl, err = watcher.FindCrictl(f.crictl, in.Runtime)
+		w.Crictl, err = containerd.FindCrictl(f.crictl, in.Runtime)
 	}
 	return w, err
 }

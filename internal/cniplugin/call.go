@@ -16,15 +16,24 @@ import (
 	"github.com/containernetworking/cni/pkg/types"
 	"github.com/containernetworking/cni/pkg/version"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
+
+// Machine is the node that a call runs on.
+type Machine interface {
+	gate.Machine
+	lock.Locker
+	process.Starter
+}
 
 // Call is one call from the runtime.
 type Call struct {
-	Machine        host.Machine
+	Machine        Machine
 	Profile        profile.Profile
 	Verb           string
 	Args           *skel.CmdArgs
@@ -37,7 +46,7 @@ type PluginExit int
 func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited with code %d", int(e)) }
 
 // Main serves the call in the environment and on stdin, and returns the exit code.
-func Main(p profile.Profile) int {
+func Main(m Machine, p profile.Profile) int {
 	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
 	verb := os.Getenv("CNI_COMMAND")
 	if verb != "VERSION" {
@@ -48,11 +57,12 @@ func Main(p profile.Profile) int {
 	}
 	var exit PluginExit
 	serve := func(args *skel.CmdArgs) error {
-		err := Call{host.Local{}, p, verb, args, os.Stdout, os.Stderr}.Serve(context.Background())
+		err := Call{m, p, verb, args, os.Stdout, os.Stderr}.Serve(context.Background())
 		exit, _ = errors.AsType[PluginExit](err)
 		return err
 	}
-	err := skel.PluginMainFuncsWithError(skel.CNIFuncs{Add: serve, Del: serve, Check: serve, Status: serve, GC: serve}, version.All, "")
+	funcs := skel.CNIFuncs{Add: serve, Del: serve, Check: serve, Status: serve, GC: serve}
+	err := skel.PluginMainFuncsWithError(funcs, version.All, "")
 	if err != nil && exit == 0 {
 		_ = err.Print()
 		return 1
@@ -63,7 +73,7 @@ func Main(p profile.Profile) int {
 // call is a Call whose config has been read.
 type call struct {
 	Call
-	subject check.Subject
+	subject gate.Subject
 	log     *eventlog.Log
 	began   time.Time
 }
@@ -71,31 +81,33 @@ type call struct {
 // Serve answers the call.
 func (c Call) Serve(ctx context.Context) error {
 	began := time.Now()
-	subject, fault := check.Parse(host.Share(c.Machine), c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
-	log := eventlog.New(subject.Config.LogFile, eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID})
+	subject, fault := gate.Parse(gate.Share(c.Machine), c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
+	caller := eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID}
+	log := eventlog.New(subject.Config.LogFile, caller)
 	defer log.Close()
 	if fault != nil {
 		// A bad readiness block must not stop a teardown, nor any call while observing.
 		if c.Verb != "DEL" && !subject.Config.DelegateOnTimeout {
-			log.Add(eventlog.Failed, check.Result{Seen: fault.Error()}, 0)
+			log.Add(eventlog.Failed, hnsready.Verdict{Seen: fault.Error()}, 0)
 			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(fault.Error()), " "), "")
 		}
-		log.Add(eventlog.Warning, check.Result{Seen: fault.Error()}, 0)
+		log.Add(eventlog.Warning, hnsready.Verdict{Seen: fault.Error()}, 0)
 	}
 
-	switch verbs := (call{c, subject, log, began}); c.Verb {
+	verbs := call{c, subject, log, began}
+	switch c.Verb {
 	case "ADD":
 		return verbs.add(ctx)
 	case "CHECK":
-		verbs.followPlan(verbs.plan(ctx))
+		verbs.followSource(ctx)
 		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
 	case "STATUS":
-		if verbs.mend(ctx) != nil { // the next STATUS is of the new config
+		if verbs.keepInStep(ctx) != nil { // the next STATUS is of the new config
 			return nil
 		}
 		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)
 	default: // DEL and GC
-		verbs.followPlan(verbs.plan(ctx))
+		verbs.followSource(ctx)
 		return verbs.withoutLook(ctx, fault != nil)
 	}
 }

@@ -51,7 +51,7 @@ func logged(t *testing.T, n *hosttest.Node) string {
 	}
 	var lines []string
 	for _, e := range events {
-		lines = append(lines, strings.TrimSpace(e.Msg+" "+e.Check))
+		lines = append(lines, strings.TrimSpace(e.Msg+" "+string(e.Check)))
 	}
 	return strings.Join(lines, ", ")
 }

@@ -34,7 +34,8 @@ func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(),
 	if err == nil {
 		cleanUp = func() { _ = os.Remove(f.Name()) }
 		_, err = f.WriteString(content)
-		if err = errors.Join(err, f.Close()); err == nil {
+		err = errors.Join(err, f.Close())
+		if err == nil {
 			return f.Name(), cleanUp, nil
 		}
 		cleanUp()

@@ -5,15 +5,17 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -24,13 +26,50 @@ const (
 	reloadWindow = 10 * time.Second
 )
 
-// plan asks what install would make of the folder of the source. It is zero for a
-// config without a source, and if the folder cannot be read.
+// isInStep reports whether the call's source is the config that containerd would load without
+// ours, and the call's entry is what install makes of it. The source is kept for the look.
+func (c *call) isInStep(ctx context.Context) bool {
+	conf, p := c.subject.Config, c.Profile
+	c.subject.Source = nil
+	if conf.Source == "" {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, mendLimit)
+	defer cancel()
+	source, err := answer.Bounded(ctx, func() (netconf.File, error) {
+		paths, err := netconf.List(filepath.Dir(conf.Source))
+		theirs := slices.DeleteFunc(paths, netconf.IsOwn)
+		if err != nil || len(theirs) == 0 || !files.SamePath(theirs[0], conf.Source) {
+			return netconf.File{}, err
+		}
+		return netconf.LoadFile(conf.Source)
+	})
+	index := p.WrappableIn(source)
+	if err != nil || index < 0 || p.WrapperIn(source) >= 0 || !conf.Mirrors(source, index) {
+		return false
+	}
+	c.subject.Source = &source
+	return true
+}
+
+// keepInStep plans nothing where nothing has changed. For its error see mend.
+func (c *call) keepInStep(ctx context.Context) error {
+	if c.isInStep(ctx) {
+		return nil
+	}
+	return c.mend(ctx)
+}
+
+// followSource is keepInStep for a verb that changes nothing.
+func (c *call) followSource(ctx context.Context) {
+	if !c.isInStep(ctx) {
+		c.followPlan(c.plan(ctx))
+	}
+}
+
+// plan asks what install would make of the folder of the source. It is zero if that cannot be read.
 func (c *call) plan(ctx context.Context) install.Plan {
 	source := c.subject.Config.Source
-	if source == "" {
-		return install.Plan{}
-	}
 	ctx, cancel := context.WithTimeout(ctx, mendLimit)
 	defer cancel()
 	plan, _ := answer.Bounded(ctx, func() (install.Plan, error) {
@@ -51,7 +90,7 @@ func (c *call) mend(ctx context.Context) error {
 		if err == nil {
 			reload = cmp.Or(done, "another call has just brought hnsgate's config in step")
 		} else {
-			c.log.Add(eventlog.Warning, check.Result{Check: check.Source, Seen: err.Error()}, 0)
+			c.log.Add(eventlog.Warning, hnsready.Verdict{Check: gate.Source, Seen: err.Error()}, 0)
 		}
 	} else if c.isOutdated(plan) {
 		reload = "hnsgate's config has just changed"
@@ -60,7 +99,7 @@ func (c *call) mend(ctx context.Context) error {
 	if reload == "" {
 		return nil
 	}
-	return tryAgain(check.Result{Check: check.Source, Seen: reload, Remedy: "the pod starts once the runtime has reloaded its config"})
+	return tryAgain(hnsready.Verdict{Check: gate.Source, Seen: reload, Remedy: "the pod starts once the runtime has reloaded its config"})
 }
 
 func (c *call) applyLocked(ctx context.Context) (done string, err error) {
@@ -80,7 +119,7 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 	}
 	for _, step := range plan.Steps {
 		done = cmp.Or(done, "hnsgate had to "+step.Description)
-		c.log.Add(eventlog.Mended, check.Result{Check: check.Source, Seen: step.Description}, 0)
+		c.log.Add(eventlog.Mended, hnsready.Verdict{Check: gate.Source, Seen: step.Description}, 0)
 	}
 	return done, nil
 }
@@ -125,7 +164,7 @@ func (c *call) followPlan(plan install.Plan) {
 	if i := c.Profile.WrappableIn(source); i >= 0 {
 		conf.Plugin = netconf.Type(source.Entries[i])
 	} else if c.Profile.WrapperIn(source) < 0 {
-		conf.Plugin, conf.Skip = netconf.Type(source.Entries[0]), check.Skippable()
+		conf.Plugin, conf.Skip = netconf.Type(source.Entries[0]), gate.Skippable()
 	}
 	c.subject = c.subject.With(conf)
 }

@@ -10,10 +10,13 @@ import (
 
 	"github.com/containernetworking/cni/pkg/types"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // realPlugin is the real plugin at work.
@@ -25,36 +28,41 @@ type realPlugin struct {
 
 // start starts the real plugin on what the look found. It returns nil if there
 // is nothing to run: in gate-only mode, or for a verb that the plugin lacks.
-func (c *call) start(ctx context.Context, look *check.Look) (plugin *realPlugin, err error) {
+func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, err error) {
 	if look.Config.GateOnly {
 		return nil, nil
 	}
-	path := look.PluginPath
-	if path == "" {
-		if path, err = c.find(ctx, look.Config.Plugin); err != nil {
+	path := look.Reading.Plugin.Path
+	if path == "" || look.Reading.Plugin.Fault != nil {
+		path, err = c.find(ctx, look.Config.Plugin)
+		if err != nil {
 			return nil, err
 		}
 	}
 	entry := look.Config.ForPlugin()
 	plugin = &realPlugin{version: look.Config.CNIVersion(), cleanUp: func() {}}
 	if plugin.version == latestVersion {
-		if plugin.version, err = c.negotiate(ctx, path, look.Needs.Delegates); err != nil || !hasVerb(plugin.version, c.Verb) {
+		plugin.version, err = c.negotiate(ctx, path, look.Reading.Needs.Delegates)
+		if err != nil || !hasVerb(plugin.version, c.Verb) {
 			return nil, err
 		}
-		if entry, err = downgrade(entry, plugin.version); err != nil {
+		entry, err = downgrade(entry, plugin.version)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if look.Env.Quirk != "" && c.Verb == "ADD" {
-		if clean, cleanUp, err := cleanCopy(c.Machine.StateDir(), look.Env); err == nil {
+	if look.Reading.Env.Quirk != "" && c.Verb == "ADD" {
+		if clean, cleanUp, err := cleanCopy(c.Machine.StateDir(), look.Reading.Env); err == nil {
 			entry, plugin.cleanUp = entry.WithText("subnetFile", clean), cleanUp
 		} else if look.Config.DelegateOnTimeout { // flannel gets the original, as it would without us
-			c.log.Add(eventlog.Warning, check.Result{Check: check.SubnetFile, Seen: err.Error()}, 0)
+			c.log.Add(eventlog.Warning, hnsready.Verdict{Check: gate.SubnetFile, Seen: err.Error()}, 0)
 		} else {
 			return nil, err
 		}
 	}
-	if plugin.wait, err = c.Machine.Start(ctx, process.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}); err != nil {
+	command := process.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}
+	plugin.wait, err = c.Machine.Start(ctx, command)
+	if err != nil {
 		plugin.cleanUp()
 		return nil, err
 	}
@@ -62,9 +70,9 @@ func (c *call) start(ctx context.Context, look *check.Look) (plugin *realPlugin,
 }
 
 func (c *call) find(ctx context.Context, name string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, check.LookLimit)
+	ctx, cancel := context.WithTimeout(ctx, gate.LookLimit)
 	defer cancel()
-	return c.subject.FindPlugin(ctx, name)
+	return answer.Bounded(ctx, func() (string, error) { return files.FindPlugin(name, c.subject.BinDirs) })
 }
 
 // finish waits for the real plugin and returns its result. If it failed, its error is passed on.
@@ -73,12 +81,12 @@ func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 	plugin.cleanUp()
 	if out.Flooded {
 		seen := fmt.Sprintf("the real plugin printed over the limit of %d MiB, and was ended", process.MaxStdout>>20)
-		c.log.Add(eventlog.Failed, check.Result{Reason: eventlog.PluginFailed, Seen: seen}, 0)
+		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed, Seen: seen}, 0)
 		return nil, errors.New(seen)
 	}
 	if out.ExitCode != 0 {
 		_, _ = c.Stdout.Write(out.Stdout)
-		c.log.Add(eventlog.Failed, check.Result{Reason: eventlog.PluginFailed, Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out))}, 0)
+		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed, Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out))}, 0)
 		return nil, PluginExit(out.ExitCode)
 	}
 	if asked := c.subject.Config.CNIVersion(); c.Verb == "ADD" && plugin.version != asked {

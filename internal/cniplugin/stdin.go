@@ -21,7 +21,8 @@ func limitStdin() *types.Error {
 		return types.NewError(types.ErrInvalidNetworkConfig, fmt.Sprintf("the config on stdin is over the limit of %d MiB", maxStdin>>20), "")
 	}
 	r, w, pipeErr := os.Pipe()
-	if err = cmp.Or(err, pipeErr); err != nil {
+	err = cmp.Or(err, pipeErr)
+	if err != nil {
 		return types.NewError(types.ErrIOFailure, "reading stdin: "+err.Error(), "")
 	}
 	os.Stdin = r

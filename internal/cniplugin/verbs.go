@@ -9,15 +9,14 @@ import (
 	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/wait"
+	"github.com/hnsgate/hnsgate/internal/gate"
 )
 
 // afterOneLook serves CHECK and STATUS. Neither silence nor a gate that only observes
 // may turn the node NotReady.
 func (c *call) afterOneLook(ctx context.Context, code uint) error {
-	look := c.subject.Look(ctx, check.Limits{Deadline: time.Now().Add(check.LookLimit), PastFailures: true})
+	look := c.subject.Look(ctx, gate.Limits{Deadline: time.Now().Add(gate.LookLimit), PastFailures: true})
 	c.record(ctx, look)
 	if !look.Verdict().Failed() || c.subject.Config.DelegateOnTimeout {
 		plugin, err := c.start(ctx, look)
@@ -26,21 +25,22 @@ func (c *call) afterOneLook(ctx context.Context, code uint) error {
 		}
 		look = look.NotStarted(err)
 	}
-	return notReady(code, wait.Outcome{Look: look})
+	return c.notReady(code, gate.Outcome{Look: look})
 }
 
 // withoutLook serves DEL and GC. If the source cannot be read, the entry's own copy serves.
 func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
-	limited, cancel := context.WithTimeout(ctx, check.LookLimit)
+	limited, cancel := context.WithTimeout(ctx, gate.LookLimit)
 	defer cancel()
 	subject, _ := c.subject.Follow(limited)
-	look := &check.Look{Subject: subject}
+	look := gate.Look{Config: subject.Config, Reading: gate.Reading{Needs: subject.Needs}}
 	plugin, err := c.start(ctx, look)
 	if err == nil {
 		return c.relay(plugin)
 	}
-	failure := look.NotStarted(err).Verdict()
-	if c.log.Add(eventlog.Failed, failure, 0); badSettings {
+	failure := look.NotStarted(err).Of(gate.Plugin)
+	c.log.Add(eventlog.Failed, failure, 0)
+	if badSettings {
 		return nil // they may not even name the real plugin
 	}
 	// containerd takes a DEL error with these words for success, and the pod's address would leak.
@@ -48,16 +48,16 @@ func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
 }
 
 // record remembers a look that ends a call, and logs what it let through with a warning.
-func (c *call) record(ctx context.Context, look *check.Look) {
-	look.Record(ctx)
-	for _, r := range look.Results {
-		if r.Status == check.Warns && look.Row(r).Reads == check.HNS {
+func (c *call) record(ctx context.Context, look gate.Look) {
+	gate.Record(ctx, c.Machine, look.Reading)
+	for _, r := range look.Verdicts {
+		if r.Warns() && r.Check != gate.SubnetFile { // that one would be logged for every pod
 			c.log.Add(eventlog.Warning, r, time.Since(c.began))
 		}
 	}
 }
 
-func notReady(code uint, o wait.Outcome) error {
-	msg, details := o.Message()
+func (c *call) notReady(code uint, o gate.Outcome) error {
+	msg, details := o.Message(c.Machine)
 	return types.NewError(code, msg, details)
 }

@@ -65,7 +65,8 @@ func candidates(processes []process.Process) (all []Runtime) {
 		defaults, configFile = Dirs{dir + `\cni\conf`, dir + `\cni\bin`}, dir+`\config.toml`
 
 		signs := append(launches(processes, "rke2", "rke2"), launch{})
-		if rke2 = readRKE2(signs[0]); signs[0].evidence > rke2.evidence {
+		rke2 = readRKE2(signs[0])
+		if signs[0].evidence > rke2.evidence {
 			rke2 = rke2.by(signs[0])
 		}
 		all = append(all, rke2)

@@ -74,7 +74,8 @@ func loadContainerdFile(path string) (file containerdFile, err error) {
 		return file, err
 	}
 	text, _ := textfile.Decode(data)
-	if err = toml.Unmarshal(text, &file); err == nil {
+	err = toml.Unmarshal(text, &file)
+	if err == nil {
 		return file, nil
 	}
 	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -86,7 +87,8 @@ func loadContainerdFile(path string) (file containerdFile, err error) {
 
 func resolveImports(parent string, imports []string) (paths []string) {
 	for _, path := range imports {
-		if path = filepath.Clean(path); !filepath.IsAbs(path) {
+		path = filepath.Clean(path)
+		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(parent), path)
 		}
 		matches := []string{path}

@@ -51,13 +51,8 @@ func (r Runtime) HasConfig() bool {
 	return len(paths) > 0
 }
 
-// Machine is what Detect asks beside the files.
-type Machine interface {
-	Processes() ([]process.Process, error)
-}
-
 // Detect finds the runtime that is in use. Folders that are given overrule it.
-func Detect(m Machine, given Dirs) Runtime {
+func Detect(m process.Lister, given Dirs) Runtime {
 	processes, _ := m.Processes() // without them, services and files decide
 	return choose(candidates(processes), given)
 }

@@ -1,45 +1,41 @@
-// Package doctor examines a node: the checks that ADD runs, the installation, the
-// pods, the log and the node's record in Kubernetes. It changes nothing.
+// Package doctor judges a node that has been read. It reads nothing itself, has no
+// clock, and gives the same report on every system.
 package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/pods"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/text"
-)
-
-const (
-	// patience is for each query to HNS. A busy one takes seconds.
-	patience = 8 * time.Second
-	// slowQuery is ten times what a quiet HNS takes at most, and leaves room for loading its DLL.
-	slowQuery = 300 * time.Millisecond
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Report is the result of doctor, and the shape of its JSON output.
 type Report struct {
-	Program    string     `json:"program"`
-	Version    string     `json:"version"`
-	OK         bool       `json:"ok"`
-	Ready      bool       `json:"ready"`
-	ConfDir    string     `json:"confDir"`
-	BinDir     string     `json:"binDir"`
-	Installed  Installed  `json:"installed"`
-	Findings   []Finding  `json:"findings"`
-	CutOff     []pods.Pod `json:"cutOff"`
-	Waits      Waits      `json:"waits"`
-	Episodes   []Episode  `json:"episodes,omitzero"`
-	NotChecked []string   `json:"notChecked"`
+	Program    string    `json:"program"`
+	Version    string    `json:"version"`
+	OK         bool      `json:"ok"`
+	Ready      bool      `json:"ready"`
+	ConfDir    string    `json:"confDir"`
+	BinDir     string    `json:"binDir"`
+	Installed  Installed `json:"installed"`
+	Findings   []Finding `json:"findings"`
+	CutOff     []Pod     `json:"cutOff"`
+	Waits      Waits     `json:"waits"`
+	Episodes   []Episode `json:"episodes,omitzero"`
+	NotChecked []string  `json:"notChecked"`
+
+	At time.Time `json:"-"`
+	// Verdict is that of the readiness checks, with the likely cause for its remedy.
+	Verdict hnsready.Verdict `json:"-"`
+	// PodsKnown is whether CutOff is known, from this look or an earlier one.
+	PodsKnown bool `json:"-"`
 }
 
 // Installed is what the runtime would run.
@@ -48,91 +44,109 @@ type Installed struct {
 	Mode    string `json:"mode"`
 }
 
-// Finding is one row of the report.
+// Status is how a finding came out.
+type Status string
+
+// The statuses.
+const (
+	OK      Status = "ok"
+	Warns   Status = "warn"
+	Fails   Status = "fail"
+	Unknown Status = "unknown"
+)
+
+// The reasons that only doctor gives.
+const (
+	Slow  hnsready.Reason = "slow"
+	Risky hnsready.Reason = "risky" // it works, but can go wrong
+)
+
+// Finding is one row of the report. The texts are for people, and their wording may change.
 type Finding struct {
-	Group string `json:"group"`
-	check.Result
+	Group    string          `json:"group"`
+	Check    hnsready.Check  `json:"check"`
+	Status   Status          `json:"status"`
+	Reason   hnsready.Reason `json:"reason,omitempty"`
+	Seen     string          `json:"seen"`
+	Expected string          `json:"expected"`
+	Remedy   string          `json:"remedy"`
 }
 
-// Doctor says what to examine.
-type Doctor struct {
-	Machine  host.Machine
-	Profile  profile.Profile
-	Version  string
-	Runtime  containerd.Runtime
-	Nodes    io.Reader // what kubectl get nodes -o json printed, or nil
+func (f Finding) fails() bool { return f.Status == Fails }
+
+// Options say what to judge beside the node.
+type Options struct {
+	Members  []survey.Member // the cluster's Nodes, or nil
 	NodeName string
-	HostIP   netip.Addr    // kubelet's address for this node, if it is known
 	Since    time.Duration // how far back to look in the log; 0 is all of it, with no episodes
 }
 
-// Run examines the node. It fails only if Nodes cannot be read.
-func (d Doctor) Run(ctx context.Context) (Report, error) {
-	var nodes []node
-	if d.Nodes != nil {
-		var err error
-		if nodes, err = readNodes(d.Nodes); err != nil {
-			return Report{}, err
-		}
-	}
-	found := check.Find(d.Machine, d.Profile, d.Runtime.Dirs)
-	look := found.Look(ctx, check.Patiently(patience))
-	if look.PluginPath != "" && look.Result(check.Plugin).Passes() {
-		if err := d.Machine.CanStart(ctx, look.PluginPath); err != nil {
-			look = look.NotStarted(err)
-		}
-	}
+// exam is all that a check may go by.
+type exam struct {
+	survey.Node
+	Options
+	profile profile.Profile
+	network hnsready.Network
+	holders map[netip.Addr]string // the adapter of each address of this host
+}
 
-	r := Report{Program: d.Profile.Name, Version: d.Version, ConfDir: d.Runtime.Conf, BinDir: d.Runtime.Bin, CutOff: []pods.Pod{}, NotChecked: []string{"traffic"}}
-	r.Ready = found.File.Path != "" && look.Ready()
-	r.Installed = Installed{Version: d.installedVersion(ctx, found), Mode: found.Mode()}
-	r.add("readiness", readiness(look))
-	r.add("node", d.node(ctx, look))
-	r.add("installation", d.installation(ctx, found, look, r.Installed))
-	events := r.readLog(found.LogFile(), d.Since)
-	r.add("pods", append(d.pods(ctx, found, look, &r), pluginFailures(events, d.Since)))
-	if d.Nodes != nil {
-		r.add("cluster", d.cluster(ctx, nodes, look))
-	} else {
+// Judge returns the report on a node.
+func Judge(n survey.Node, o Options) Report {
+	e := exam{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), holders(n.Gate.Network.Adapters.Value)}
+	r := Report{
+		Program: n.Program, Version: n.Version, ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin, At: n.Now,
+		Installed:  Installed{n.Installation.Wrapper.Version, n.Installation.Entry.Mode},
+		NotChecked: []string{"traffic"},
+	}
+	verdicts := gate.Judge(n.Gate)
+	r.Verdict = verdicts.Verdict()
+	r.Verdict.Remedy = gate.Cause(n.Gate, verdicts)
+	for _, v := range verdicts {
+		r.add("readiness", e.readiness(v, r.Verdict))
+	}
+	for _, row := range table {
+		v := row.judge(e)
+		v.Check, v.Expected = row.name, cmp.Or(v.Expected, row.expected)
+		r.add(row.group, v)
+	}
+	if n.Installation.Entry.Path == "" {
+		r.Verdict = gate.NoConfig(e.profile, n.Runtime.Conf)
+	}
+	if o.Members == nil {
 		r.NotChecked = append(r.NotChecked, "cluster")
 	}
-	r.OK = !slices.ContainsFunc(r.Findings, Finding.Failed)
-	return r, nil
-}
-
-// readiness is the look's results. Having waited so long, doctor takes silence for a fault.
-func readiness(look *check.Look) []check.Result {
-	results := slices.Clone(look.Results)
-	for i, r := range results {
-		switch {
-		case r.Silent():
-			results[i].Status = check.Fails
-		case r.Check == check.HNSAnswers && r.Passes() && look.Slowest > slowQuery:
-			results[i] = named(r.Check, r.Expected, check.Warn(check.Slow, fmt.Sprintf("HNS answers, but a query took %s", text.Round(look.Slowest)),
-				"pods start slowly while it is this busy; if that lasts, count its endpoints and load balancers"))
-		case r.Check == look.Verdict().Check && look.Agent().Status == check.Warns:
-			results[i].Remedy = look.Cause()
-		}
-	}
-	return results
-}
-
-// add leaves out results that are zero: their check does not apply.
-func (r *Report) add(group string, results []check.Result) {
-	for _, result := range results {
-		if result.Status != "" {
-			r.Findings = append(r.Findings, Finding{group, result})
-		}
-	}
-}
-
-// named completes the result of one of doctor's own checks.
-func named(name, expected string, r check.Result) check.Result {
-	r.Check, r.Expected = name, cmp.Or(r.Expected, expected)
+	r.Ready, r.OK = r.Verdict.Ready(), !slices.ContainsFunc(r.Findings, Finding.fails)
+	r.CutOff, _ = e.cutOff()
+	r.PodsKnown = n.Pods.Fault == nil || len(r.CutOff) > 0
+	r.sumUpLog(n.Log, o.Since)
 	return r
 }
 
-// cannotTell is the result of one of doctor's own checks whose input could not be read.
-func cannotTell(seen string) check.Result {
-	return check.Result{Status: check.CannotTell, Reason: check.Unreadable, Seen: seen}
+// readiness adds to one of ADD's verdicts what only doctor says.
+func (e exam) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
+	const slowQuery = 300 * time.Millisecond // ten times what a quiet HNS takes, with room for loading its DLL
+	switch {
+	case v.Check == hnsready.CheckHNS && v.Ready() && e.Gate.Slowest() > slowQuery:
+		v.Reason, v.Seen = Slow, fmt.Sprintf("HNS answers, but a query took %s", text.Round(e.Gate.Slowest()))
+		v.Remedy = "pods start slowly while it is this busy; if that lasts, count its endpoints and load balancers"
+	case v.Check == decisive.Check && e.Gate.AgentIsStopped():
+		v.Remedy = decisive.Remedy
+	}
+	return v
+}
+
+// add leaves out a verdict that is zero: its check does not apply. Having waited so long, it takes silence for a fault.
+func (r *Report) add(group string, v hnsready.Verdict) {
+	f := Finding{group, v.Check, OK, v.Reason, v.Seen, v.Expected, v.Remedy}
+	switch {
+	case v.State == hnsready.Unknown && v.Reason == "":
+		return
+	case v.State == hnsready.Unknown:
+		f.Status = Unknown
+	case v.State == hnsready.Fails:
+		f.Status = Fails
+	case v.Warns():
+		f.Status = Warns
+	}
+	r.Findings = append(r.Findings, f)
 }

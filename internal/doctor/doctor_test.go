@@ -12,10 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -37,18 +39,20 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 			t.Fatal(err)
 		}
 	}
-	e := Doctor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Runtime: containerd.Runtime{Dirs: containerd.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}, NodeName: "WIN-1"}
+	options := Options{NodeName: "WIN-1"}
+	var err error
 	if nodes != "" {
-		e.Nodes = strings.NewReader(nodes)
+		options.Members, err = survey.ReadMembers(strings.NewReader(nodes))
 	}
-	return e.Run(t.Context())
+	surveyor := survey.Surveyor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Patience: time.Minute, Thorough: true}
+	return Judge(surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}), options), err
 }
 
 // expect wants a finding that starts "status check" and contains the rest, or with "" only good ones.
 func expect(t *testing.T, r Report, head, rest string) {
 	t.Helper()
 	found := slices.ContainsFunc(r.Findings, func(f Finding) bool {
-		return f.Status != check.Holds && (head == "" || fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, rest) && f.Remedy != "" && f.Expected != "")
+		return f.Status != OK && (head == "" || fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, rest) && f.Remedy != "" && f.Expected != "")
 	})
 	if found != (head != "") || r.OK == strings.HasPrefix(head, "fail") {
 		t.Errorf("want %s: %s\n%s", head, rest, r.Text(false))
@@ -151,7 +155,7 @@ func TestWhatIsNotANodeList(t *testing.T) {
 		"NAME STATUS": "invalid character", " ": "empty or cut off", whole[:70]: "empty or cut off", whole[:len(whole)-1]: "empty or cut off",
 		"[]": "where { should be", list(): "no nodes", list(`{"kind": "Pod"}`): "kind Pod",
 	} {
-		if _, err := readNodes(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := survey.ReadMembers(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", input, err, want)
 		}
 	}
@@ -173,8 +177,9 @@ func TestEpisodes(t *testing.T) {
 	add(2*time.Hour, "timed out", "a", "network", `,"waitedMs":20000`)
 	n := hosttest.New(t)
 	n.Write("log", log)
-	var r Report
-	r.readLog(n.Path("log"), 7*24*time.Hour)
+	r := Report{At: time.Now()}
+	events, _ := eventlog.Read(n.Path("log"))
+	r.sumUpLog(survey.Log{Events: events}, 7*24*time.Hour)
 	var got []string
 	for _, e := range r.Episodes {
 		got = append(got, fmt.Sprintf("%s %s %s %d %d", e.Start.Sub(start), e.Kind, e.Check, e.DurationMs, e.Pods))
@@ -187,12 +192,14 @@ func TestEpisodes(t *testing.T) {
 func TestTheBoundAdapter(t *testing.T) {
 	first, second, alias := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("198.51.100.7"), netip.MustParseAddr("198.51.100.8")
 	local := map[netip.Addr]string{first: "Ethernet", second: "Backup", alias: "Backup"}
-	for want, claims := range map[check.Status][]claim{
-		check.Fails: {{internalIP, second}, {"annotation", first}},
-		check.Warns: {{internalIP, first}, {"annotation", second}},
-		check.Holds: {{internalIP, alias}, {"annotation", second}},
+	for want, claims := range map[Status][]survey.Claim{
+		Fails: {{What: survey.InternalIP, IP: second}, {What: "annotation", IP: first}},
+		Warns: {{What: survey.InternalIP, IP: first}, {What: "annotation", IP: second}},
+		OK:    {{What: survey.InternalIP, IP: alias}, {What: "annotation", IP: second}},
 	} {
-		if got := boundAdapter(node{claims: claims}, local, second); got.Status != want {
+		var r Report
+		r.add("", nodeAdapter(exam{holders: local, network: hnsready.Network{ManagementIP: second}}, survey.Member{Claims: claims}))
+		if got := r.Findings[0]; got.Status != want {
 			t.Errorf("%v: got %+v", claims, got)
 		}
 	}

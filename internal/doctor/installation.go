@@ -2,142 +2,186 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
-	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // safeTimeout leaves the real plugin 5 s of the 30 s for which kubelet bears a silent runtime.
 const safeTimeout = 25 * time.Second
 
-func (d Doctor) installation(ctx context.Context, entry check.Found, look *check.Look, installed Installed) []check.Result {
-	paths, err := netconf.List(d.Runtime.Conf)
-	results := []check.Result{
-		named("folders", "the CNI config is in the folder that the runtime reads", d.folders()),
-		named("config", "a config that containerd can load", d.active(paths, err, entry)),
-	}
-	if entry.File.Path == "" || len(paths) == 0 {
-		return results
-	}
-	results = append(results,
-		named("entry", "an entry that works under containerd", d.flaws(look)),
-		named("shadow", "no config sorts ahead of ours", d.shadow(paths, entry)),
-		named("max-conf-num", "containerd attaches a pod to one config", d.maxConfigs(entry)),
-		named("wrapper", "the config names the wrapper, and it is in the bin folder", d.wrapper(ctx, entry.File, installed)),
-		named("binaries", "every plugin that the config names is in the bin folder", d.binaries(entry.File, look)))
-	if entry.Wrapped {
-		results = append(results,
-			named("timeout", safeTimeout.String()+" at most", timeout(entry.Config)),
-			named("follows", "what install would write now", d.follows(entry)),
-			named("writable", "the state and log folders can be written", d.writable(entry.LogFile())))
-	}
-	return results
-}
-
-func (d Doctor) writable(logFile string) check.Result {
-	dirs := []string{d.Machine.StateDir()}
-	if logFile != "" {
-		dirs = append(dirs, filepath.Dir(logFile))
-	}
-	var obstacles []string
-	for _, dir := range dirs {
-		if err := files.WriteObstacle(dir); err != nil {
-			obstacles = append(obstacles, fmt.Sprintf("%s cannot be written: %v", files.Abs(dir), err))
+// ifConfigured is for a check that needs an entry to examine.
+func ifConfigured(judge func(exam) hnsready.Verdict) func(exam) hnsready.Verdict {
+	return func(e exam) hnsready.Verdict {
+		if e.Installation.Entry.Path == "" || len(e.Installation.Configs) == 0 {
+			return nothing
 		}
+		return judge(e)
 	}
-	if obstacles == nil {
-		return check.Result{}
-	}
-	return check.Warn(check.Unreadable, strings.Join(obstacles, "; "), "pods still start, but waits go unlogged or the next boot's leftover unnoticed: make room, or mend the folder")
 }
 
-// active judges the config that containerd loads.
-func (d Doctor) active(paths []string, err error, entry check.Found) check.Result {
-	if err != nil {
-		return check.Fail(check.Unreadable, files.Describe(err), "run as administrator, or pass --conf-dir")
-	}
-	if len(paths) == 0 {
-		return check.Fail(check.Missing, "there is no CNI config in "+d.Runtime.Conf, "start the distribution's CNI, or pass --conf-dir")
-	}
-	file, err := netconf.Load(paths[0])
-	switch {
-	case err != nil:
-		return check.Fail(check.Invalid, "containerd cannot load "+files.Describe(err), "mend or delete it: containerd tries no other, so the node has no CNI")
-	case file.SavedAs != "":
-		return check.Fail(check.Invalid, fmt.Sprintf("containerd cannot load %s: it is saved as %s", file.Path, file.SavedAs), "save it as ASCII, or as UTF-8 without a byte order mark")
-	case entry.File.Path == "":
-		reason, remedy := d.Profile.WhyNotWrappable(file)
-		return check.Fail(check.Mismatch, reason, remedy).Expecting("a config for %s", d.Profile.Plugins[0])
-	case entry.Fault != nil:
-		return check.Fail(check.Invalid, fmt.Sprintf("%s: %v", entry.File.Path, entry.Fault), "mend it: until then every ADD fails").Expecting("a valid readiness block")
-	}
-	return check.Hold(file.Path)
-}
+func (e exam) isWrapped() bool { return e.Installation.Entry.Mode != "off" }
 
-func (d Doctor) shadow(paths []string, entry check.Found) check.Result {
-	first, ours := paths[0], entry.File.Path
-	if !entry.Wrapped { // ours may be further down
-		if i := slices.IndexFunc(paths, func(path string) bool {
-			file, _ := netconf.Load(path)
-			return d.Profile.WrapperIn(file) >= 0
-		}); i >= 0 {
-			ours = paths[i]
-		}
-	}
-	if first != ours {
-		return check.Fail(check.Mismatch, fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", first, filepath.Base(ours)),
-			"delete it if it is a leftover, such as a NAT config; otherwise run install again")
-	}
-	return check.Hold(filepath.Base(ours) + " sorts first")
-}
+// fileName takes either separator, since the node may be of another system.
+func fileName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
 
-func timeout(c netconf.Config) check.Result {
-	seen := fmt.Sprintf("%s can stall containerd: a config reload waits for every ADD, and after 30s kubelet declares the runtime down", c.Timeout)
-	switch {
-	case c.Timeout > safeTimeout && c.Source == "":
-		return check.Fail(check.Risky, seen, "lower it; kubelet retries a pod that timed out within 2s")
-	case c.Timeout > safeTimeout:
-		return check.Warn(check.Risky, seen, "lower it, although with source set a wait gives way to nearly every reload")
-	case c.DelegateOnTimeout:
-		return check.Hold(fmt.Sprintf("%s, then the pod goes on regardless", c.Timeout))
-	}
-	return check.Hold(c.Timeout.String())
-}
-
-// follows asks the same plan that install and ADD do. A config written by hand may differ from its source at will.
-func (d Doctor) follows(entry check.Found) check.Result {
-	switch plan, err := install.PlanFollowing(d.Profile, d.Runtime.Conf); {
-	case plan.Ours.Source == "" || plan.Ours.Path != entry.File.Path:
-		return d.followsByHand(entry)
-	case len(plan.Steps) > 0:
-		return check.Warn(check.Mismatch, fmt.Sprintf("behind %s: the next pod will %s", cmp.Or(plan.Source.Path, "its source"), plan.Steps[0].Description), "run install again, which spares that pod a second try")
-	case err != nil:
-		return check.Warn(check.Invalid, err.Error(), "hnsgate's config stays as it is until then")
+// folders says where the folders came from, and whether the config is in the right one.
+func folders(e exam) hnsready.Verdict {
+	switch r := e.Runtime; {
+	case r.Fault != nil:
+		seen := "the runtime's config cannot be read, so the folders may be wrong: " + r.Fault.Text
+		return hnsready.Warn(hnsready.Invalid, seen, "mend it, or pass --conf-dir and --bin-dir")
+	case r.Rivals != "":
+		seen := "there are CNI configs in " + r.Rivals +
+			", and no running or registered runtime shows which is in use; this report is of the first"
+		return hnsready.Warn(hnsready.Mismatch, seen, "pass --conf-dir, or delete the remains of the other")
+	case r.Others != "" && len(e.Installation.Configs) == 0:
+		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s", r.Conf, r.From, r.Others)
+		return hnsready.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
+			"or move the CNI config; if that one is left from another set-up, start the CNI")
 	default:
-		return check.Hold("in step with " + filepath.Base(plan.Source.Path))
+		return hnsready.Hold("from " + r.From)
 	}
 }
 
-// followsByHand compares what containerd takes from the wrapping config and not from its source.
-func (d Doctor) followsByHand(entry check.Found) check.Result {
-	source, err := netconf.Load(entry.Config.Source)
-	i := d.Profile.WrappableIn(source)
-	if err != nil || i < 0 {
-		return check.Result{}
+// activeConfig judges the config that containerd loads.
+func activeConfig(e exam) hnsready.Verdict {
+	in := e.Installation
+	if in.ListFault != nil {
+		return hnsready.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
 	}
-	for _, key := range []string{"name", "cniVersion", "capabilities"} {
-		if !jsonobj.Equal(entry.Config.Entry.Get(key), source.Passed(i).Get(key)) {
-			return check.Warn(check.Mismatch, fmt.Sprintf("behind %s: they differ in %s", source.Path, key), "unless that is meant, edit "+entry.File.Path)
+	if len(in.Configs) == 0 {
+		return hnsready.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf,
+			"start the distribution's CNI, or pass --conf-dir")
+	}
+	switch first := in.Configs[0]; {
+	case first.Fault != nil:
+		return hnsready.Fail(hnsready.Invalid, "containerd cannot load "+first.Fault.Text,
+			"mend or delete it: containerd tries no other, so the node has no CNI")
+	case first.SavedAs != "":
+		return hnsready.Fail(hnsready.Invalid, "containerd cannot load "+first.Path+": it is saved as "+first.SavedAs,
+			"save it as ASCII, or as UTF-8 without a byte order mark")
+	case in.Entry.Path == "":
+		reason, remedy := e.profile.WhyNotWrappable(first.Path, first.FirstType)
+		return hnsready.Fail(hnsready.Mismatch, reason, remedy).Expecting("a config for " + e.profile.Plugins[0])
+	case in.Entry.Fault != nil:
+		return hnsready.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text, "mend it: until then every ADD fails").
+			Expecting("a valid readiness block")
+	default:
+		return hnsready.Hold(first.Path)
+	}
+}
+
+func flaws(e exam) hnsready.Verdict {
+	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS && !e.Runtime.IsDocker {
+		return hnsready.Warn(Risky, flaws[0].Seen, flaws[0].Remedy)
+	}
+	return nothing
+}
+
+func shadow(e exam) hnsready.Verdict {
+	configs, ours := e.Installation.Configs, e.Installation.Entry.Path
+	if i := slices.IndexFunc(configs, func(c survey.Config) bool { return c.NamesWrapper }); i >= 0 { // it may be further down
+		ours = configs[i].Path
+	}
+	if configs[0].Path == ours {
+		return hnsready.Hold(fileName(ours) + " sorts first")
+	}
+	seen := fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", configs[0].Path, fileName(ours))
+	return hnsready.Fail(hnsready.Mismatch, seen,
+		"delete it if it is a leftover, such as a NAT config; otherwise run install again")
+}
+
+func maxConfigs(e exam) hnsready.Verdict {
+	limit := e.Runtime.MaxConfigs
+	seen := fmt.Sprintf("containerd has max_conf_num = %d, so ", limit)
+	source := slices.IndexFunc(e.Installation.Configs, func(c survey.Config) bool { return c.IsSource })
+	switch {
+	case limit == 1:
+	case source >= 0 && (limit < 1 || source < limit):
+		seen += "it attaches every pod to both " + fileName(e.Installation.Entry.Path) + " and its source"
+		return hnsready.Fail(hnsready.Mismatch, seen, "set max_conf_num = 1, or run uninstall")
+	case !e.isWrapped():
+		return hnsready.Warn(Risky, seen+"install would make it attach every pod twice, and refuses",
+			"set max_conf_num = 1, or wrap the config by hand")
+	}
+	return nothing
+}
+
+func wrapper(e exam) hnsready.Verdict {
+	w := e.Installation.Wrapper
+	switch deleted := profile.WhatDeletes(fileName(w.Path)); {
+	case !e.isWrapped():
+		return hnsready.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install")
+	case w.Fault != nil:
+		return hnsready.Fail(hnsready.Missing, w.Fault.Text+", so every pod fails",
+			"run install again; install --service restores it when an upgrade moves the bin folder")
+	case w.StartFault != nil:
+		return hnsready.Fail(hnsready.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text, "run install again")
+	case deleted != "":
+		return hnsready.Warn(Risky, w.Path+" "+deleted, "name the file and the config's type "+e.profile.InstallAs)
+	}
+	return hnsready.Hold(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"), e.Installation.Entry.Mode))
+}
+
+// binaries looks for them all. The plugin check sees only the first.
+func binaries(e exam) hnsready.Verdict {
+	var names []string
+	for _, p := range e.Installation.Plugins {
+		if p.Fault != nil {
+			return hnsready.Fail(hnsready.Missing, p.Fault.Text, "let the distribution install it, or pass --bin-dir")
 		}
+		if p.IsEmpty {
+			return hnsready.Fail(hnsready.Invalid, p.Path+" is empty", "install it again")
+		}
+		names = append(names, p.Name)
 	}
-	return check.Hold("in step with " + filepath.Base(source.Path))
+	return hnsready.Hold(strings.Join(names, ", "))
+}
+
+func timeout(e exam) hnsready.Verdict {
+	entry := e.Installation.Entry
+	seen := entry.Timeout.String() + " can stall containerd: " +
+		"a config reload waits for every ADD, and after 30s kubelet declares the runtime down"
+	switch {
+	case !e.isWrapped():
+		return nothing
+	case entry.Timeout > safeTimeout && e.Gate.Source.Path == "":
+		return hnsready.Fail(Risky, seen, "lower it; kubelet retries a pod that timed out within 2s")
+	case entry.Timeout > safeTimeout:
+		return hnsready.Warn(Risky, seen, "lower it, although with source set a wait gives way to nearly every reload")
+	case entry.Mode == "observe":
+		return hnsready.Hold(entry.Timeout.String() + ", then the pod goes on regardless")
+	}
+	return hnsready.Hold(entry.Timeout.String())
+}
+
+func follows(e exam) hnsready.Verdict {
+	switch entry := e.Installation.Entry; {
+	case entry.Source == "":
+		return nothing
+	case entry.NextStep != "":
+		return hnsready.Warn(hnsready.Mismatch, "behind "+entry.Source+": the next pod will "+entry.NextStep,
+			"run install again, which may spare that pod a second try")
+	case entry.Refusal != "":
+		return hnsready.Warn(hnsready.Invalid, entry.Refusal, "hnsgate's config stays as it is until then")
+	case entry.Differs != "":
+		return hnsready.Warn(hnsready.Mismatch, "behind "+entry.Source+": they differ in "+entry.Differs,
+			"unless that is meant, edit "+entry.Path)
+	default:
+		return hnsready.Hold("in step with " + fileName(entry.Source))
+	}
+}
+
+func writable(e exam) hnsready.Verdict {
+	if len(e.Installation.Unwritable) == 0 {
+		return nothing
+	}
+	return hnsready.Warn(hnsready.Unreadable, strings.Join(e.Installation.Unwritable, "; "),
+		"pods still start, but waits go unlogged or the next boot's leftover unnoticed: make room, or mend the folder")
 }

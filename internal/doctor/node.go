@@ -2,46 +2,64 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"strings"
+	"net/netip"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// node looks for what cuts pods off and holds none.
-func (d Doctor) node(ctx context.Context, look *check.Look) []check.Result {
-	return []check.Result{
-		look.Agent(),
-		named("duplicate", "one network of that name", duplicates(look)),
-		named("host-ip", "the network is bound to the adapter that holds the Node's IP", d.hostIP(ctx, look)),
+func agent(e exam) hnsready.Verdict {
+	name := e.Gate.Needs.Agent.Process
+	v := hnsready.Hold(name + " is running")
+	switch {
+	case !e.Gate.SeesAgent():
+		return nothing
+	case e.Gate.AgentIsStopped():
+		v = hnsready.Warn(hnsready.Missing, name+" is not running: existing routes still work, but new nodes get none",
+			"start it, and read its log for why it stopped")
 	}
+	return v.Expecting(name + " is running")
 }
 
-func duplicates(look *check.Look) check.Result {
+func duplicates(e exam) hnsready.Verdict {
 	var same []string
-	for _, n := range look.Networks() {
-		if n.Name == look.Needs.Network {
+	for _, n := range e.Gate.Network.Networks.Value {
+		if n.Name == e.Gate.Needs.Network {
 			same = append(same, n.String())
 		}
 	}
 	if len(same) < 2 {
-		return check.Result{}
+		return nothing
 	}
-	return check.Fail(check.Mismatch, fmt.Sprintf("%d HNS networks share the name: %s", len(same), strings.Join(same, " and ")),
+	seen := fmt.Sprintf("%d HNS networks share the name: %s", len(same), text.ListSome(same, maxNamed, " and "))
+	return hnsready.Fail(hnsready.Mismatch, seen,
 		"the real plugin takes whichever HNS lists first: delete the one that is left from another set-up")
 }
 
-func (d Doctor) hostIP(ctx context.Context, look *check.Look) check.Result {
-	adapters, _ := look.Adapters(ctx) // without them nothing is known to be bound
-	local := holders(adapters)
-	bound := local[look.Network.ManagementIP]
+func hostIP(e exam) hnsready.Verdict {
+	bound := e.holders[e.network.ManagementIP]
 	switch {
-	case !d.HostIP.IsValid() || bound == "":
-		return check.Result{}
-	case local[d.HostIP] == bound:
-		return check.Hold(fmt.Sprintf("%s holds %s", bound, d.HostIP))
+	case !e.HostIP.IsValid() || bound == "":
+		return nothing
+	case e.holders[e.HostIP] == bound:
+		return hnsready.Hold(fmt.Sprintf("%s holds %s", bound, e.HostIP))
 	}
-	return check.Warn(check.Mismatch, fmt.Sprintf("the network is bound to %s (%s), but the Node's IP %s is on %s", bound, look.Network.ManagementIP, d.HostIP, cmp.Or(local[d.HostIP], "no adapter")),
-		"unless pods are meant to use an adapter of their own, name the right one to the network agent, delete the network and restart the agent")
+	seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's IP %s is on %s",
+		bound, e.network.ManagementIP, e.HostIP, cmp.Or(e.holders[e.HostIP], "no adapter"))
+	return hnsready.Warn(hnsready.Mismatch, seen, "unless pods are meant to use an adapter of their own, "+
+		"name the right one to the network agent, delete the network and restart the agent")
+}
+
+// holders maps each address of this host to the name of its adapter.
+func holders(adapters []hnsready.Adapter) map[netip.Addr]string {
+	local := map[netip.Addr]string{}
+	for _, adapter := range adapters {
+		for _, a := range adapter.Addrs {
+			if adapter.Up || local[a.IP] == "" {
+				local[a.IP] = adapter.Name
+			}
+		}
+	}
+	return local
 }

@@ -2,75 +2,136 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"net/netip"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/pods"
+	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
 	// maxPodsNamed is more than a node runs.
 	maxPodsNamed = 250
+	// longestDEL is how long a pod may lack its endpoint while a plugin runs, and still only be on its way out.
+	longestDEL = 10 * time.Second
 	// recently is how far back failures of the real plugin count, without --since.
 	recently = time.Hour
 )
 
-// pods also lists those that are cut off in the report.
-func (d Doctor) pods(ctx context.Context, found check.Found, look *check.Look, r *Report) []check.Result {
-	cutOff := func(r check.Result) check.Result { return named("cut-off", "every running pod has its endpoint", r) }
-	if hns := look.Result(check.HNSAnswers); hns.Status != "" && !hns.Passes() {
-		return []check.Result{cutOff(check.NotRun())}
-	}
-	limited, cancel := context.WithTimeout(ctx, 2*patience) // for two queries
-	defer cancel()
-	census, err := pods.Count(limited, d.Machine)
-	if err != nil {
-		return []check.Result{cutOff(cannotTell("the pods or their endpoints cannot be read: " + files.Describe(err)))}
-	}
-	lost, sure := pods.Settle(ctx, d.Machine, census.CutOff, d.pluginNames(found.File, look))
+// Pod is one that a finding names.
+type Pod struct {
+	Namespace string     `json:"namespace"`
+	Name      string     `json:"name"`
+	Sandbox   string     `json:"sandbox"`
+	Address   netip.Addr `json:"address"`
+	Reason    string     `json:"reason"`
 
-	results := []check.Result{cutOff(check.Hold(fmt.Sprintf("none of %d", census.Attached)))}
-	switch {
-	case !sure:
-		results[0] = cutOff(check.Warn(check.Missing, "a CNI plugin is still running, so these may only be in the middle of their deletion: "+listPods(lost), "run doctor again"))
-	case len(lost) > 0:
-		r.CutOff = lost
-		results[0] = cutOff(check.Fail(check.Missing, fmt.Sprintf("%d of %d: %s", len(lost), census.Attached, listPods(lost)),
-			"once the node is ready, delete each such pod, or let install --watch --repair restart them"))
-	}
-	if len(census.Shadowed) > 0 {
-		results = append(results, named("stale-endpoint", "no remote endpoint has a local pod's address", check.Warn(check.Mismatch, listPods(census.Shadowed),
-			"it is left from a pod of another node, and can draw this pod's traffic: restart kube-proxy, or remove it with Remove-HnsEndpoint")))
-	}
-	return results
+	Since time.Time `json:"-"` // when it was first seen cut off
 }
 
-func listPods(list []pods.Pod) string {
-	names := make([]string, len(list))
-	for i, p := range list {
+func podOf(p survey.Pod, reason string) Pod {
+	return Pod{p.Namespace, p.Name, p.Sandbox, p.Address, reason, p.MissingSince}
+}
+
+// FullName is namespace/name, or the sandbox if the runtime gave no name.
+func (p Pod) FullName() string {
+	if p.Name == "" {
+		return "sandbox " + p.Sandbox
+	}
+	return p.Namespace + "/" + p.Name
+}
+
+func (p Pod) String() string {
+	if !p.Address.IsValid() {
+		return p.FullName() + ": " + p.Reason
+	}
+	return fmt.Sprintf("%s (%s): %s", p.FullName(), p.Address, p.Reason)
+}
+
+func listPods(pods []Pod) string {
+	names := make([]string, len(pods))
+	for i, p := range pods {
 		names[i] = p.String()
 	}
 	return text.ListSome(names, maxPodsNamed, "; ")
 }
 
-func pluginFailures(events []eventlog.Event, since time.Duration) check.Result {
-	since = cmp.Or(since, recently)
+// WhyCutOff is the one rule for that. It is empty for a pod that is not known to be cut off.
+func WhyCutOff(p survey.Pod) string {
+	switch {
+	case p.V1 == "" || p.V1 == survey.Found:
+		return ""
+	case p.MissingLink != "":
+		return "its link " + p.MissingLink + " is gone"
+	case p.V1 == survey.NoNetwork:
+		return "the network of its HNS endpoint is gone"
+	case p.AddressTaken:
+		return "its HNS endpoint is gone, and another pod has its address"
+	}
+	return "its HNS endpoint is gone"
+}
+
+// cutOff returns the pods that are, and apart from them those that may only be in the middle of their DEL.
+func (e exam) cutOff() (sure, unsure []Pod) {
+	sure = []Pod{}
+	for _, p := range e.Pods.List {
+		switch reason := WhyCutOff(p); {
+		case reason == "":
+		case p.MayBeDeleting && e.Now.Sub(p.MissingSince) < longestDEL:
+			unsure = append(unsure, podOf(p, reason))
+		default:
+			sure = append(sure, podOf(p, reason))
+		}
+	}
+	return sure, unsure
+}
+
+func cutOff(e exam) hnsready.Verdict {
+	switch sure, unsure := e.cutOff(); {
+	case len(sure) > 0:
+		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("%d of %d: %s", len(sure), len(e.Pods.List), listPods(sure)),
+			"once the node is ready, delete each such pod, or let install --watch --repair restart them")
+	case len(unsure) > 0:
+		seen := "a CNI plugin is still running, so these may only be in the middle of their deletion: " + listPods(unsure)
+		return hnsready.Warn(hnsready.Missing, seen, "run doctor again")
+	case e.Gate.Network.Networks.Fault != nil:
+		return hnsready.Verdict{Reason: hnsready.NotChecked, Seen: "not checked"}
+	case e.Pods.Fault != nil:
+		return cannotTell("the pods or their endpoints cannot be read: " + e.Pods.Fault.Text)
+	}
+	return hnsready.Hold(fmt.Sprintf("none of %d", len(e.Pods.List)))
+}
+
+func staleEndpoints(e exam) hnsready.Verdict {
+	var shadowed []Pod
+	for _, p := range e.Pods.List {
+		if p.Shadowed && WhyCutOff(p) == "" {
+			shadowed = append(shadowed, podOf(p, "a remote endpoint holds its address too"))
+		}
+	}
+	if shadowed == nil {
+		return nothing
+	}
+	return hnsready.Warn(hnsready.Mismatch, listPods(shadowed), "it is left from a pod of another node, and can "+
+		"draw this pod's traffic: restart kube-proxy, or remove it with Remove-HnsEndpoint")
+}
+
+func pluginErrors(e exam) hnsready.Verdict {
+	since := cmp.Or(e.Since, recently)
 	var last eventlog.Event
 	count := 0
-	for _, e := range events {
-		if e.Reason == eventlog.PluginFailed && time.Since(e.Time) < since {
-			last, count = e, count+1
+	for _, event := range e.Log.Events {
+		if event.Reason == eventlog.PluginFailed && e.Now.Sub(event.Time) < since {
+			last, count = event, count+1
 		}
 	}
 	if count == 0 {
-		return check.Result{}
+		return nothing
 	}
-	return named("plugin-errors", "the real plugin succeeds", check.Warn(eventlog.PluginFailed,
-		fmt.Sprintf("%d in the last %s, the last at %s in %s of %s: %s", count, since, last.Time.Format(time.DateTime), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen),
-		"the cause is in the real plugin's own message"))
+	seen := fmt.Sprintf("%d in the last %s, the last at %s in %s of %s: %s",
+		count, since, last.Time.Format(time.DateTime), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen)
+	return hnsready.Warn(eventlog.PluginFailed, seen, "the cause is in the real plugin's own message")
 }

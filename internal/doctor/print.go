@@ -8,14 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // width is that of a Windows console.
 const width = 120
 
-var colours = map[check.Status]string{check.Holds: "32", check.Warns: "33", check.Fails: "1;31", check.CannotTell: "2"}
+var colours = map[Status]string{OK: "32", Warns: "33", Fails: "1;31", Unknown: "2"}
 
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
@@ -33,7 +32,7 @@ func (r Report) Text(colour bool) string {
 		}
 		const indent = 25
 		fmt.Fprintf(&b, "  %s %-14s %s\n", status, f.Check, wrap(f.Seen, indent))
-		if f.Status == check.Warns || f.Failed() {
+		if f.Status == Warns || f.fails() {
 			fmt.Fprintf(&b, "%*s%s\n%*s%s\n", indent, "expected: ", wrap(f.Expected, indent), indent, "remedy: ", wrap(f.Remedy, indent))
 		}
 	}
@@ -59,15 +58,14 @@ func (r Report) Text(colour bool) string {
 
 // Brief returns one line: the first thing that fails, or "ready".
 func (r Report) Brief() string {
-	const limit = 700 // what a pod's event shows
-	i := slices.IndexFunc(r.Findings, Finding.Failed)
-	if j := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Failed() && (f.Check == "folders" || f.Check == "config") }); j >= 0 {
+	i := slices.IndexFunc(r.Findings, Finding.fails)
+	if j := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.fails() && (f.Check == "folders" || f.Check == "config") }); j >= 0 {
 		i = j // with the wrong config, the other checks are beside the point
 	}
 	if i < 0 {
 		return "ready"
 	}
-	return text.OneLine(r.Findings[i].String()+"; "+r.Findings[i].Remedy, limit)
+	return text.OneLine(r.Findings[i].String(), text.MaxEvent)
 }
 
 func episodesText(episodes []Episode) (lines string) {
@@ -116,3 +114,6 @@ func wrap(words string, indent int) string {
 	}
 	return b.String()
 }
+
+// String is the check, what it saw and what to do.
+func (f Finding) String() string { return fmt.Sprintf("%s: %s; %s", f.Check, f.Seen, f.Remedy) }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/survey"
 )
 
 // Waits sums up the ADDs in the log that found the node not ready.
@@ -34,35 +34,33 @@ type Episode struct {
 	Pods       int       `json:"pods"`
 }
 
-// readLog fills in what the log says of the waits, and returns its events of that time.
-func (r *Report) readLog(log string, since time.Duration) []eventlog.Event {
-	r.Waits = Waits{Outcomes: map[string]int{}, Checks: map[string]int{}}
-	if log == "" {
-		return nil
+// sumUpLog fills in what the log says of the waits.
+func (r *Report) sumUpLog(log survey.Log, since time.Duration) {
+	r.Waits = Waits{Log: log.Path, Outcomes: map[string]int{}, Checks: map[string]int{}}
+	if log.Fault != nil {
+		r.Waits.Error = log.Fault.Text
 	}
-	r.Waits.Log = files.Abs(log)
-	events, err := eventlog.Read(log)
-	if err != nil {
-		r.Waits.Error = files.Describe(err)
+	var waits []eventlog.Event
+	for _, e := range log.Events {
+		if e.EndsAWait() && (since == 0 || r.At.Sub(e.Time) <= since) {
+			waits = append(waits, e)
+		}
 	}
+	r.Waits.sumUp(waits)
 	if since > 0 {
-		events = slices.DeleteFunc(events, func(e eventlog.Event) bool { return time.Since(e.Time) > since })
-	}
-	waits := slices.DeleteFunc(slices.Clone(events), func(e eventlog.Event) bool { return !e.EndsAWait() })
-	if r.Waits.sumUp(waits); since > 0 {
 		r.Episodes = episodes(waits)
 	}
-	return events
 }
 
 func (w *Waits) sumUp(waits []eventlog.Event) {
 	var lengths []int64
 	for _, e := range waits {
 		w.Outcomes[e.Msg]++
-		w.Checks[e.Check]++
+		w.Checks[string(e.Check)]++
 		lengths = append(lengths, e.WaitedMs)
 	}
-	if w.Count = len(waits); w.Count > 0 {
+	w.Count = len(waits)
+	if w.Count > 0 {
 		slices.Sort(lengths)
 		w.First, w.Last = waits[0].Time, waits[w.Count-1].Time
 		w.MedianMs, w.LongestMs = lengths[w.Count/2], lengths[w.Count-1]
@@ -78,7 +76,7 @@ func episodes(waits []eventlog.Event) []Episode {
 	}
 	all, current := []Episode{}, map[key]*open{}
 	for _, e := range waits {
-		k := key{"held", e.Check}
+		k := key{"held", string(e.Check)}
 		if e.Msg == eventlog.Delegated && e.IsSilence() {
 			k.kind = "could not tell"
 		} else if e.Msg == eventlog.Delegated {

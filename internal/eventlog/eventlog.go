@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // The messages.
@@ -26,7 +26,7 @@ const (
 )
 
 // PluginFailed is the reason of a line that has the real plugin's own message.
-const PluginFailed check.Reason = "plugin-failed"
+const PluginFailed hnsready.Reason = "plugin-failed"
 
 const (
 	// A call logs a handful of lines. More than this many unwritten ones mean that the disk hangs.
@@ -48,10 +48,10 @@ type Event struct {
 	Level string    `json:"level"`
 	Msg   string    `json:"msg"`
 	Caller
-	Check    string       `json:"check"`
-	Reason   check.Reason `json:"reason,omitempty"`
-	Seen     string       `json:"seen"`
-	WaitedMs int64        `json:"waitedMs"`
+	Check    hnsready.Check  `json:"check"`
+	Reason   hnsready.Reason `json:"reason,omitempty"`
+	Seen     string          `json:"seen"`
+	WaitedMs int64           `json:"waitedMs"`
 }
 
 // EndsAWait reports whether e is the outcome of an ADD that found the node not ready.
@@ -61,7 +61,7 @@ func (e Event) EndsAWait() bool {
 
 // IsSilence reports whether the check could not tell. The first release logged no reason.
 func (e Event) IsSilence() bool {
-	return e.Reason == check.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
+	return e.Reason == hnsready.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
 }
 
 // Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
@@ -76,7 +76,7 @@ type Log struct {
 func New(path string, caller Caller) *Log { return &Log{path: path, caller: caller} }
 
 // Add queues a line, or drops it if the queue is full.
-func (l *Log) Add(msg string, r check.Result, waited time.Duration) {
+func (l *Log) Add(msg string, r hnsready.Verdict, waited time.Duration) {
 	if l.path == "" {
 		return
 	}
@@ -88,7 +88,10 @@ func (l *Log) Add(msg string, r check.Result, waited time.Duration) {
 	if msg == Waiting || msg == Ready || msg == Mended || msg == Noted {
 		level = "INFO"
 	}
-	line, _ := json.Marshal(Event{time.Now(), level, msg, l.caller, r.Check, r.Reason, fmt.Sprintf("%.1000s", r.Seen), waited.Milliseconds()})
+	line, _ := json.Marshal(Event{
+		Time: time.Now(), Level: level, Msg: msg, Caller: l.caller,
+		Check: r.Check, Reason: r.Reason, Seen: fmt.Sprintf("%.1000s", r.Seen), WaitedMs: waited.Milliseconds(),
+	})
 	select {
 	case l.lines <- append(line, '\n'):
 	default:

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func TestWhatIsAddedIsRead(t *testing.T) {
@@ -22,11 +22,11 @@ func TestWhatIsAddedIsRead(t *testing.T) {
 	}
 
 	log := New(path, Caller{Pod: "ns/web"})
-	log.Add(Waiting, check.Result{Check: "hns", Reason: check.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
+	log.Add(Waiting, hnsready.Verdict{Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
 	log.Close()
 	<-log.written
 	events, err := Read(path)
-	if err != nil || len(events) != 1 || events[0] != (Event{events[0].Time, "INFO", Waiting, Caller{Pod: "ns/web"}, "hns", check.Unreadable, "two\nlines", 1500}) {
+	if err != nil || len(events) != 1 || events[0] != (Event{events[0].Time, "INFO", Waiting, Caller{Pod: "ns/web"}, "hns", hnsready.Unreadable, "two\nlines", 1500}) {
 		t.Errorf("got %+v, %v", events, err)
 	}
 }

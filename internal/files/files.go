@@ -27,7 +27,8 @@ func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
 		return withoutPaths(err)
 	}
 	_, err = io.Copy(f, data)
-	if err = cmp.Or(err, f.Chmod(perm), f.Sync(), f.Close()); err == nil {
+	err = cmp.Or(err, f.Chmod(perm), f.Sync(), f.Close())
+	if err == nil {
 		err = WhileInUse(func() error { return os.Rename(f.Name(), path) })
 	}
 	if err != nil {

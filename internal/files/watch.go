@@ -50,7 +50,8 @@ func notify(ctx context.Context, paths []string, signal func()) error {
 	paths = slices.Clone(paths)
 	for i := range paths {
 		var err error
-		if paths[i], err = filepath.Abs(paths[i]); err != nil {
+		paths[i], err = filepath.Abs(paths[i])
+		if err != nil {
 			return err
 		}
 	}

@@ -188,7 +188,8 @@ func queryV2[T any](field, value string, list func(hcn.HostComputeQuery) ([]T, e
 	}
 	for range triesPerQuery {
 		found, err = list(hcn.HostComputeQuery{SchemaVersion: hcn.V2SchemaVersion(), Filter: string(filter)})
-		if err = classify(err); !errors.Is(err, errVanished) {
+		err = classify(err)
+		if !errors.Is(err, errVanished) {
 			break
 		}
 	}

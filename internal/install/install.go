@@ -111,7 +111,7 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 		return source.Path != plan.Ours.Source, &refusal{fmt.Sprintf("%s names %s already", source.Path, in.Profile.Name),
 			"take that edit out and run install again, or go on copying the binary by hand"}
 	case index < 0:
-		reason, remedy := in.Profile.WhyNotWrappable(source)
+		reason, remedy := in.Profile.WhyNotWrappable(source.Path, netconf.Type(source.Entries[0]))
 		return source.SavedAs == "", &refusal{reason, remedy}
 	case name < 0:
 		return true, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
@@ -21,7 +21,7 @@ type Options struct {
 
 // Check returns the error that a plugin call would give for these settings.
 func (o Options) Check(p profile.Profile) error {
-	_, err := check.Parse(nil, p, jsonobj.Object{}.With("readiness", o.apply(nil).Bytes()).Bytes(), nil)
+	_, err := gate.Parse(nil, p, jsonobj.Object{}.With("readiness", o.apply(nil).Bytes()).Bytes(), nil)
 	return err
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
@@ -44,7 +44,7 @@ func (p Plan) Apply(done func(Step)) error {
 
 // Lock is held from the making of a plan to its last step, so that changes that
 // race are made one after the other.
-func Lock(ctx context.Context, m host.Machine, patience time.Duration) (unlock func(), err error) {
+func Lock(ctx context.Context, m lock.Locker, patience time.Duration) (unlock func(), err error) {
 	unlock, ok := m.Lock(ctx, "install", patience)
 	if !ok {
 		return nil, fmt.Errorf("another hnsgate has been changing the installation for over %s", patience)

@@ -7,32 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
-
-// chain is what our wrapped entry says, under [netconf.ChainKey], of the source's other entries.
-type chain struct {
-	// After names those after it. That tells one which the source has since dropped
-	// from one which another installer has appended.
-	After []string `json:"after,omitempty"`
-	// Sum changes with any of them. An ADD sees only its own entry, and by this knows
-	// that the runtime is still running an older list.
-	Sum string `json:"sum"`
-}
-
-func chainOf(source netconf.File, index int) json.RawMessage {
-	var c chain
-	for _, e := range source.Entries[index+1:] {
-		c.After = append(c.After, netconf.Type(e))
-	}
-	var others bytes.Buffer
-	_ = json.Compact(&others, jsonobj.List(slices.Delete(slices.Clone(source.Entries), index, index+1))) // they are valid
-	c.Sum = checksum(&others)
-	text, _ := json.Marshal(c)
-	return text
-}
 
 var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "no real config is like that: mend it"}
 
@@ -70,7 +48,7 @@ func (in *Installer) render(source netconf.File, index int, ours Installed) (con
 	settings = set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
 	if in.Options != nil {
 		settings = in.Options.apply(settings)
-		if _, err := check.Parse(nil, in.Profile, jsonobj.Object{}.With("readiness", settings.Bytes()).Bytes(), nil); err != nil {
+		if _, err := gate.Parse(nil, in.Profile, jsonobj.Object{}.With("readiness", settings.Bytes()).Bytes(), nil); err != nil {
 			return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err), "mend it, or run uninstall first"}
 		}
 	} else if ours.Path != "" { // no binary is being put in place
@@ -84,12 +62,13 @@ func (in *Installer) render(source netconf.File, index int, ours Installed) (con
 		entry = entry.Without("name", "cniVersion")
 	}
 	if len(entries) > 1 {
-		entry = entry.With(netconf.ChainKey, chainOf(source, index))
+		entry = entry.With(netconf.ChainKey, netconf.ChainOf(source, index))
 	}
 	entries[index] = entry
 	top = top.With("plugins", jsonobj.List(append(entries, ours.appended(source)...)))
 	var out bytes.Buffer
-	if err = json.Indent(&out, top.Bytes(), "", "  "); out.Len() >= netconf.MaxFileSize {
+	err = json.Indent(&out, top.Bytes(), "", "  ")
+	if out.Len() >= netconf.MaxFileSize {
 		err = errTooLarge
 	}
 	return append(out.Bytes(), '\n'), settings, err
@@ -100,7 +79,7 @@ func (ours Installed) appended(source netconf.File) (entries []jsonobj.Object) {
 	if ours.Source == "" {
 		return nil
 	}
-	var then chain
+	var then netconf.Chain
 	_ = json.Unmarshal(ours.Entries[ours.Index].Get(netconf.ChainKey), &then) // absent is none
 	fromSource := then.After
 	for _, e := range source.Entries {

@@ -1,7 +1,10 @@
 // Package lock has the locks that hnsgate's processes on one node share.
 package lock
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Node is this machine's locks.
 //
@@ -23,3 +26,8 @@ func (NoTurn) Take(context.Context) {}
 
 // Leave does nothing.
 func (NoTurn) Leave() {}
+
+// Locker is what [Node] is to those who only lock.
+type Locker interface {
+	Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool)
+}

@@ -45,7 +45,8 @@ func (t *slotTurn) Take(ctx context.Context) {
 		}
 		t.Leave()
 		var err error
-		if t.release, err = acquire(ctx, fmt.Sprintf("%s-%d", t.name, current/slot), current+slot-now); err != nil {
+		t.release, err = acquire(ctx, fmt.Sprintf("%s-%d", t.name, current/slot), current+slot-now)
+		if err != nil {
 			return
 		}
 		t.slot = current

@@ -42,10 +42,6 @@ func (c Config) CNIVersion() string {
 // gate-only entry stands beside the real one and cannot see it.
 func (c Config) IsComplete() bool { return !c.GateOnly || c.followed }
 
-// ChainKey is install's note in the entry that it wraps. It is not among the settings,
-// which an older binary would refuse.
-const ChainKey = "hnsgate/chain"
-
 // ForPlugin returns the entry as the real plugin gets it.
 func (c Config) ForPlugin() jsonobj.Object {
 	return c.Entry.Without("readiness", ChainKey).WithText("type", c.Plugin)

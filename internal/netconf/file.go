@@ -40,7 +40,8 @@ func LoadFile(path string) (File, error) {
 		return File{Path: path}, err
 	}
 	f, err := parseFile(data)
-	if f.Path = path; err != nil {
+	f.Path = path
+	if err != nil {
 		return f, &fs.PathError{Op: "parse", Path: path, Err: err}
 	}
 	return f, nil
@@ -50,14 +51,16 @@ func LoadFile(path string) (File, error) {
 func parseFile(data []byte) (f File, err error) {
 	data, f.SavedAs = textfile.Decode(data)
 	f.Data = data
-	if f.Top, err = jsonobj.Parse(data); err != nil {
+	f.Top, err = jsonobj.Parse(data)
+	if err != nil {
 		return f, err
 	}
 	if jsonobj.Depth(data) > maxDepth {
 		return f, errTooDeep
 	}
 	list := f.Top.Get("plugins")
-	if f.IsList = list != nil; !f.IsList {
+	f.IsList = list != nil
+	if !f.IsList {
 		f.Entries = []jsonobj.Object{f.Top}
 		return f, nil
 	}

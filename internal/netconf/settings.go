@@ -94,7 +94,8 @@ func parseSettings(block json.RawMessage, plugin string, checks []string) (s Set
 		}
 	}
 	for i, name := range s.Skip {
-		if s.Skip[i], err = oneOf(name, checks); err != nil {
+		s.Skip[i], err = oneOf(name, checks)
+		if err != nil {
 			fault = cmp.Or(fault, fmt.Errorf("readiness.skip: %w", err))
 		}
 	}

@@ -94,7 +94,8 @@ type head struct {
 
 func (h *head) Write(p []byte) (int, error) {
 	room := h.limit - len(h.data)
-	if h.data = append(h.data, p[:min(room, len(p))]...); len(p) > room {
+	h.data = append(h.data, p[:min(room, len(p))]...)
+	if len(p) > room {
 		h.full = true
 		h.onFull()
 	}
@@ -113,4 +114,9 @@ type Process struct {
 // Starter starts programs. After an error the program has not run.
 type Starter interface {
 	Start(context.Context, Command) (wait func() Output, err error)
+}
+
+// Lister lists the running programs.
+type Lister interface {
+	Processes() ([]Process, error)
 }

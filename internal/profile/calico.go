@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"strings"
+
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -18,8 +20,16 @@ var Calico = Profile{
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = Needs{
 	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
+	Placeholder: placeholder,
+	Markers: Markers{
+		After:  Marker{`SOFTWARE\Tigera\Calico\LastBootTime`, "the start-up of Calico has not run since the boot"},
+		Before: Marker{"../agent/lastBootTime.txt", "RKE2 has not cleaned up since the boot"},
+	},
 	Agent: Agent{Name: "Calico's node service", Process: "calico-node"},
 }
+
+// placeholder is the network that the scripts of both Calico and flannel make first.
+const placeholder = "External"
 
 func calicoNeeds(c netconf.Config) Needs {
 	n := calicoNetwork
@@ -32,9 +42,18 @@ func calicoNeeds(c netconf.Config) Needs {
 		n.Type = hnsready.L2Bridge
 	}
 	if string(c.Entry.Get("nodename_file_optional")) != "true" {
-		if n.NodenameFile = c.Entry.Text("nodename_file"); n.NodenameFile == "" && c.IsComplete() {
+		n.NodenameFile = c.Entry.Text("nodename_file")
+		if n.NodenameFile == "" && c.IsComplete() {
 			n.NodenameFile = "/var/lib/calico/nodename"
 		}
 	}
 	return n
+}
+
+// WhatDeletes returns a warning if the file is one that a distribution deletes from the bin folder, or "".
+func WhatDeletes(fileName string) string {
+	if strings.HasPrefix(fileName, "calico") {
+		return "matches calico*.exe, which Calico's operator deletes at every start"
+	}
+	return ""
 }

@@ -17,14 +17,17 @@ var Flannel = Profile{
 	Name:      "flannel-win",
 	InstallAs: "flannel-win",
 	Plugins:   []string{"flannel", "win-overlay", "win-bridge", "sdnoverlay", "sdnbridge"},
-	Usual:     Needs{SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", EndpointOn: []hnsready.Type{hnsready.L2Bridge}, Agent: flanneld},
-	implied:   flannelNeeds,
+	Usual: Needs{
+		SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", Placeholder: placeholder,
+		EndpointOn: []hnsready.Type{hnsready.L2Bridge}, Agent: flanneld,
+	},
+	implied: flannelNeeds,
 }
 
 var flanneld = Agent{Name: "flanneld", Process: "flanneld"}
 
 func flannelNeeds(c netconf.Config) Needs {
-	n := Needs{Network: c.Entry.Text("name")}
+	n := Needs{Network: c.Entry.Text("name"), Placeholder: placeholder}
 	attaching := netconf.PluginName(c.Plugin)   // the plugin that makes the pod's endpoint
 	if strings.Contains(attaching, "flannel") { // its releases are named flannel-amd64 and so on
 		n.SubnetFile = cmp.Or(c.Entry.Text("subnetFile"), subnetenv.DefaultPath)

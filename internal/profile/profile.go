@@ -35,6 +35,8 @@ type Needs struct {
 	Type        hnsready.Type
 	Subnet      netip.Prefix
 	Boot        bool            // the network survives a reboot, only to be deleted
+	Markers     Markers         // by which a leftover is known that hnsgate has never seen
+	Placeholder string          // a network that start-up makes first, to bind the adapter
 	MadeByADD   bool            // there is no start-up: the real plugin makes the network
 	MendedByADD bool            // only the real plugin makes a lost network or endpoint anew
 	EndpointOn  []hnsready.Type // the types of network on which Network + "_ep" must exist
@@ -44,9 +46,25 @@ type Needs struct {
 	NodeIPGiven bool // by the operator, and not just found in a policy
 
 	Plugin    string   // the real plugin
+	GateOnly  bool     // no plugin is run
 	Delegates []string // the plugins that it calls in turn
 	Agent     Agent
 	Skip      []string
+}
+
+// Markers are what a start-up leaves behind when it deletes the last boot's networks.
+type Markers struct {
+	// After is a registry value below HKLM that is written after the clean-up.
+	After Marker
+	// Before is a file, relative to the bin folder, that is written just before it.
+	// An old one proves a leftover, and a new one proves nothing.
+	Before Marker
+}
+
+// Marker is judged by when it was written. What it holds is a date in the machine's locale.
+type Marker struct {
+	Path  string
+	IfOld string // what it means if it is from before this boot
 }
 
 // Agent is the program that builds the node's network.
@@ -61,7 +79,7 @@ func (p Profile) Needs(c netconf.Config) Needs {
 	n.Network, n.Link = cmp.Or(c.Network, n.Network), c.Network
 	n.Type = cmp.Or(c.NetworkType, n.Type)
 	n.NodeIP, n.NodeIPGiven = cmp.Or(c.NodeIP, providerAddress(c.Entry)), c.NodeIP.IsValid()
-	n.Files, n.Interface, n.Skip = c.Files, c.Interface, c.Skip
+	n.Files, n.Interface, n.Skip, n.GateOnly = c.Files, c.Interface, c.Skip, c.GateOnly
 	if ipam := netconf.Type(c.Entry.Object("ipam")); ipam != "" {
 		n.Delegates = append(n.Delegates, ipam)
 	}
@@ -84,16 +102,16 @@ func (p Profile) WrappableIn(f netconf.File) int {
 	return slices.IndexFunc(f.Entries, func(e jsonobj.Object) bool { return slices.Contains(p.Plugins, netconf.Type(e)) })
 }
 
-// WhyNotWrappable is for a file in which WrappableIn finds nothing.
-func (p Profile) WhyNotWrappable(f netconf.File) (reason, remedy string) {
-	kind := netconf.Type(f.Entries[0])
-	reason = fmt.Sprintf("%s is a config for %s, which %s does not wrap", f.Path, kind, p.Name)
+// WhyNotWrappable is for a file in which WrappableIn finds nothing. kind is the type of its first entry.
+func (p Profile) WhyNotWrappable(path, kind string) (reason, remedy string) {
+	isFlannels := strings.Contains(kind, "flannel") || strings.HasPrefix(kind, "win-") || strings.HasPrefix(kind, "sdn")
+	reason = fmt.Sprintf("%s is a config for %s, which %s does not wrap", path, kind, p.Name)
 	switch {
 	case kind == "nat":
-		return f.Path + " is a NAT config, probably left by containerd's installer", "delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
+		return path + " is a NAT config, probably left by containerd's installer", "delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
 	case strings.Contains(kind, "calico") && p.Name != "calico-win":
 		return reason, "use calico-win"
-	case (strings.Contains(kind, "flannel") || strings.HasPrefix(kind, "win-") || strings.HasPrefix(kind, "sdn")) && p.Name != "flannel-win":
+	case isFlannels && p.Name != "flannel-win":
 		return reason, "use flannel-win"
 	}
 	return reason, "if it is a leftover delete it; otherwise put a gate-only entry in it by hand"
@@ -138,4 +156,26 @@ func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
 			fmt.Sprintf(`set "name" to %q`, n.Network)})
 	}
 	return flaws
+}
+
+// PluginNames returns all that an ADD of this file runs, but for the wrapper. n are the needs of its entry.
+func (p Profile) PluginNames(file netconf.File, n Needs) []string {
+	names := append([]string{netconf.PluginName(n.Plugin)}, n.Delegates...)
+	for _, entry := range file.Entries {
+		name := netconf.Type(entry)
+		if !p.IsWrapper(entry) {
+			names = append(names, name, netconf.Type(entry.Object("ipam")))
+		}
+		if slices.Contains(p.Plugins, name) { // it may stand beside a gate-only entry
+			conf := netconf.Config{Settings: netconf.Settings{Plugin: name}, Entry: entry}
+			names = append(names, p.Needs(conf).Delegates...)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// Named returns the profile of the program with this name. It is zero if there is none.
+func Named(name string) Profile {
+	return map[string]Profile{Flannel.Name: Flannel, Calico.Name: Calico}[name]
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/host"
 )
 
 // lockName is also that of the volatile text that says who holds the lock.
@@ -42,7 +41,7 @@ func (id Identity) Watches(confDir string) bool {
 }
 
 // Running returns the node's watcher, if it has one.
-func Running(ctx context.Context, m host.Machine) (id Identity, ok bool) {
+func Running(ctx context.Context, m Machine) (id Identity, ok bool) {
 	if unlock, free := m.Lock(ctx, lockName, 0); free {
 		unlock()
 		return id, false
@@ -53,13 +52,15 @@ func Running(ctx context.Context, m host.Machine) (id Identity, ok bool) {
 
 // Claim makes this process the node's one watcher. If there is another it calls
 // waiting, and waits for that to end. ok is false if ctx ends first.
-func Claim(ctx context.Context, m host.Machine, self Identity, waiting func(other Identity)) (release func(), ok bool) {
+func Claim(ctx context.Context, m Machine, self Identity, waiting func(other Identity)) (release func(), ok bool) {
 	// The first wait only outlasts another command's call of Running.
-	if release, ok = m.Lock(ctx, lockName, 200*time.Millisecond); !ok {
+	release, ok = m.Lock(ctx, lockName, 200*time.Millisecond)
+	if !ok {
 		if other, running := Running(ctx, m); running && ctx.Err() == nil {
 			waiting(other)
 		}
-		if release, ok = m.Lock(ctx, lockName, math.MaxInt64); !ok {
+		release, ok = m.Lock(ctx, lockName, math.MaxInt64)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -31,19 +31,22 @@ type mender struct {
 func (m *mender) mend(ctx context.Context) {
 	if time.Since(m.detected) >= detectInterval || m.problem.last != "" && m.failed == "" {
 		m.Installer.Runtime, m.detected = m.Detect(), time.Now()
-		m.mu.Lock()
-		m.dirs = m.Installer.Runtime.Dirs
-		m.mu.Unlock()
+		m.runtime.set(m.Installer.Runtime)
 	}
 	plan, err := m.Installer.Plan()
-	if len(plan.Steps) == 0 {
+	switch {
+	case len(plan.Steps) == 0:
 		m.failed = ""
-	} else if plan.Steps[0].Description == m.failed && time.Now().Before(m.retryAt) {
+	case plan.Steps[0].Description == m.failed && time.Now().Before(m.retryAt):
 		return
-	} else if plan, err = m.apply(ctx); ctx.Err() != nil {
+	default:
+		plan, err = m.apply(ctx)
+	}
+	if ctx.Err() != nil {
 		return
 	}
-	if m.problem.is(m.Watcher, err); err == nil && !m.settled && len(plan.Steps) == 0 {
+	m.problem.is(m.Watcher, err)
+	if err == nil && !m.settled && len(plan.Steps) == 0 {
 		m.tell(eventlog.Noted, "installed as %s", plan.Ours.Path)
 	}
 	m.settled = err == nil
@@ -57,7 +60,11 @@ func (m *mender) apply(ctx context.Context) (install.Plan, error) {
 	defer unlock()
 	plan, refusal := m.Installer.Plan() // another process may have been first
 	next := 0
-	if err := plan.Apply(func(step install.Step) { next++; m.tell(eventlog.Mended, "done: %s", step.Description) }); err != nil {
+	err = plan.Apply(func(step install.Step) {
+		next++
+		m.tell(eventlog.Mended, "done: %s", step.Description)
+	})
+	if err != nil {
 		if m.failed != plan.Steps[next].Description {
 			m.failed, m.pause = plan.Steps[next].Description, mendInterval
 		}

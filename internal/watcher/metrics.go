@@ -2,12 +2,12 @@ package watcher
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 )
 
@@ -36,7 +36,7 @@ func (t *totals) add(e eventlog.Event) {
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // metrics returns Prometheus's text format. Its client library would add megabytes to every pod's start.
-func (t *totals) metrics(version string, s state) string {
+func (t *totals) metrics(r doctor.Report, repairs repairCounts) string {
 	var b strings.Builder
 	var name string
 	family := func(suffix, kind, help string) {
@@ -53,20 +53,20 @@ func (t *totals) metrics(version string, s state) string {
 	}
 
 	family("info", "gauge", "The version, and whether it is observing, enforcing or not installed.")
-	sample(1, "version", version, "mode", s.mode)
+	sample(1, "version", r.Version, "mode", r.Installed.Mode)
 	family("ready", "gauge", "Whether every readiness check held in the last look.")
-	if s.verdict.Passes() {
+	if r.Ready {
 		sample(1)
 	} else {
 		sample(0)
 		family("failing_check", "gauge", "The first check that did not hold.")
-		sample(1, "check", s.verdict.Check, "reason", string(s.verdict.Reason))
+		sample(1, "check", string(r.Verdict.Check), "reason", string(r.Verdict.Reason))
 	}
 	family("last_look_timestamp_seconds", "gauge", "When the last look ended.")
-	sample(float64(s.at.Unix()))
-	if s.podsKnown {
+	sample(float64(r.At.Unix()))
+	if r.PodsKnown {
 		family("pods_cut_off", "gauge", "Running pods that have lost their endpoint.")
-		sample(float64(len(s.cutOff)))
+		sample(float64(len(r.CutOff)))
 	}
 	family("waits_total", "counter", "ADDs that did not find the node ready, by how they ended.")
 	for _, outcome := range []string{"ready", "timed_out", "gave_way", "delegated", "could_not_tell"} {
@@ -77,8 +77,7 @@ func (t *totals) metrics(version string, s state) string {
 	family("plugin_failures_total", "counter", "ADDs in which the real plugin failed.")
 	sample(float64(t.pluginFailures))
 	family("repairs_total", "counter", "Tries to stop the sandbox of a pod that was cut off.")
-	for _, result := range slices.Sorted(maps.Keys(s.repairs)) {
-		sample(float64(s.repairs[result]), "result", result)
-	}
+	sample(float64(repairs.failed), "result", "failed")
+	sample(float64(repairs.stopped), "result", "stopped")
 	return b.String()
 }

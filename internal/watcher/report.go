@@ -26,14 +26,11 @@ type reporter struct {
 }
 
 func newReporter(w *Watcher) *reporter {
-	return &reporter{Watcher: w, tail: eventlog.NewTail(w.logFile), totals: totals{waits: map[string]int{}}}
+	return &reporter{Watcher: w, tail: eventlog.NewTail(w.logFile.get()), totals: totals{waits: map[string]int{}}}
 }
 
-func (r *reporter) report(context.Context) {
-	r.mu.Lock()
-	path := r.logFile
-	r.mu.Unlock()
-	if path != r.tail.Path {
+func (r *reporter) pass(context.Context) {
+	if path := r.logFile.get(); path != r.tail.Path {
 		r.tail = eventlog.NewTail(path)
 	}
 	for _, e := range r.tail.Next() {
@@ -43,10 +40,9 @@ func (r *reporter) report(context.Context) {
 		r.totals.add(e)
 	}
 
-	r.mu.Lock()
-	metrics, looked := r.totals.metrics(r.Version, r.state), !r.state.at.IsZero()
-	r.mu.Unlock()
-	if r.MetricsFile == "" || !looked || metrics == r.written {
+	report := r.report.get()
+	metrics := r.totals.metrics(report, r.repairs.get())
+	if r.MetricsFile == "" || report.At.IsZero() || metrics == r.written {
 		return
 	}
 	r.written = metrics // after a failure too: the next look brings the next try
@@ -65,7 +61,7 @@ func describe(e eventlog.Event) string {
 		return ""
 	}
 	pod, waited := "pod "+cmp.Or(e.Pod, e.Container), text.Round(time.Duration(e.WaitedMs)*time.Millisecond)
-	cause := strings.TrimPrefix(e.Check+": "+e.Seen, ": ")
+	cause := strings.TrimPrefix(string(e.Check)+": "+e.Seen, ": ")
 	switch e.Msg {
 	case eventlog.Waiting:
 		return fmt.Sprintf("%s is held: %s", pod, cause)

@@ -3,28 +3,41 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/check"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
+
+// Machine is the node that is watched.
+type Machine interface {
+	survey.Machine
+	lock.Locker
+}
 
 // Watcher says what to watch over.
 type Watcher struct {
-	Machine   host.Machine
+	Machine   Machine
 	Installer *install.Installer
 	// Detect is called again now and then: the runtime may be set up later, or move.
 	Detect       func() containerd.Runtime
 	GivenConfDir string // empty if Detect is free to choose
 	Version      string
+	HostIP       netip.Addr // kubelet's address for this node, if it is known
 	// Crictl is the program that restarts a pod. If it is empty none is restarted.
 	Crictl      string
 	MetricsFile string
@@ -32,19 +45,31 @@ type Watcher struct {
 	Stdout, Stderr io.Writer
 	IsService      bool
 
-	mu      sync.Mutex
-	dirs    containerd.Dirs
-	logFile string
-	state   state
+	// These are what its loops share.
+	runtime  shared[containerd.Runtime]
+	logFile  shared[string]
+	report   shared[doctor.Report]
+	repairs  shared[repairCounts]
+	printing sync.Mutex
 }
+
+// shared is a value that one loop sets and others get.
+type shared[T any] struct{ value atomic.Pointer[T] }
+
+func (s *shared[T]) set(value T) { s.value.Store(&value) }
+
+func (s *shared[T]) get() T { return *cmp.Or(s.value.Load(), new(T)) }
 
 // Run returns when ctx ends, and leaves the installation in place. Each job has a
 // loop of its own, so that a hung HNS or a slow repair delays no other.
 func (w *Watcher) Run(ctx context.Context) {
 	w.Installer.Runtime = w.Detect()
-	w.dirs, w.state.repairs = w.Installer.Runtime.Dirs, map[string]int{"stopped": 0, "failed": 0}
-	w.logFile = check.Find(w.Machine, w.Installer.Profile, w.dirs).LogFile()
-	self := Identity{Program: w.Installer.Profile.Name, Version: w.Version, Flags: w.Installer.Options.Args(), ConfDir: w.GivenConfDir, IsService: w.IsService}
+	w.runtime.set(w.Installer.Runtime)
+	w.logFile.set(gate.Find(w.Machine, w.Installer.Profile, w.Installer.Runtime.Dirs).LogFile())
+	self := Identity{
+		Program: w.Installer.Profile.Name, Version: w.Version, Flags: w.Installer.Options.Args(),
+		ConfDir: w.GivenConfDir, IsService: w.IsService,
+	}
 	release, ok := Claim(ctx, w.Machine, self, func(other Identity) {
 		w.tell(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
 	})
@@ -53,7 +78,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 	defer release()
 
-	mender, reporter, looker := &mender{Watcher: w}, newReporter(w), &looker{Watcher: w}
+	mender, reporter, looker := &mender{Watcher: w}, newReporter(w), newLooker(w)
 	mender.mend(ctx) // the first look is of the installed config
 	var wg sync.WaitGroup
 	every := func(interval time.Duration, job func(context.Context)) {
@@ -69,7 +94,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 	every(mendInterval, mender.mend)
 	every(lookInterval, looker.look)
-	every(reportInterval, reporter.report)
+	every(reportInterval, reporter.pass)
 	if w.Crictl != "" {
 		every(repairInterval, newRepairer(w).repairOne)
 	}
@@ -88,12 +113,9 @@ func (w *Watcher) tellOf(msg string, about eventlog.Caller, line string) {
 	}
 	w.print(out, time.Now(), line)
 	if w.IsService || msg == eventlog.Mended || about.Pod != "" {
-		w.mu.Lock()
-		path := w.logFile
-		w.mu.Unlock()
 		about.Verb = ownVerb
-		log := eventlog.New(path, about)
-		log.Add(msg, check.Result{Seen: line}, 0)
+		log := eventlog.New(w.logFile.get(), about)
+		log.Add(msg, hnsready.Verdict{Seen: line}, 0)
 		log.Close()
 	}
 }
@@ -103,8 +125,8 @@ const ownVerb = "watch"
 
 func (w *Watcher) print(out io.Writer, at time.Time, line string) {
 	const limit = 1500
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.printing.Lock()
+	defer w.printing.Unlock()
 	_, _ = fmt.Fprintln(out, at.UTC().Format(time.RFC3339), text.OneLine(line, limit))
 }
 

@@ -106,7 +106,7 @@ func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 }
 
 func TestRepairWaitsForAReadyNodeAndASecondLook(t *testing.T) {
-	for offset := time.Duration(0); offset < podsInterval; offset += 1300 * time.Millisecond {
+	for offset := time.Duration(0); offset < 3*lookInterval; offset += 1300 * time.Millisecond {
 		watch(t, func(*node) {}, func(t *testing.T, n *node) {
 			n.during(offset)
 			n.Attach("deleted", "s0", "")

@@ -120,7 +120,8 @@ func glob(pattern, name string) bool {
 		return ok && name == ""
 	}
 	for _, part := range parts[1 : len(parts)-1] {
-		if _, name, ok = strings.Cut(name, part); !ok {
+		_, name, ok = strings.Cut(name, part)
+		if !ok {
 			return false
 		}
 	}

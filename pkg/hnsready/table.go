@@ -57,7 +57,7 @@ var table = []row{{
 	applies:  usesHNS, judge: boundAdapter, judgeAlone: namedAdapter,
 }, {
 	name: CheckNodeIP, means: "the bound adapter holds the node's IP", reads: adapters, buildsOn: CheckManagementIP,
-	applies: func(s subject) bool { return s.NodeIP.IsValid() || !usesHNS(s) },
+	applies: func(s subject) bool { return s.NodeIP.IsValid() || !usesHNS(s) && !s.NodeIPIsHint },
 	judge:   nodeIP, judgeAlone: nodeIPAnywhere,
 }, {
 	name: CheckEndpoint, means: "the host's endpoint is on this network", reads: endpoints, buildsOn: CheckNetwork,

@@ -94,7 +94,8 @@ func (p *parser) line(n int, raw string) *Error {
 		p.env.MTU, err = parseMTU(value)
 	case keyIPMasq:
 		// flannel takes anything but "true" for false.
-		if p.env.IPMasq, err = parseBool(value); p.env.IPMasq {
+		p.env.IPMasq, err = parseBool(value)
+		if p.env.IPMasq {
 			plain = "true"
 		}
 	default:
@@ -103,7 +104,8 @@ func (p *parser) line(n int, raw string) *Error {
 	if err != nil {
 		return &Error{Line: n, Key: key, Err: err}
 	}
-	if plain = key + "=" + plain; raw != plain {
+	plain = key + "=" + plain
+	if raw != plain {
 		p.quirk(fmt.Sprintf("line %d is %.60q, not %s", n, raw, plain))
 	}
 	p.lineOf[key] = n

@@ -49,7 +49,8 @@ func Read(path string, limit int64) ([]byte, error) {
 	var data []byte
 	if size <= limit {
 		// The file may be growing while it is read.
-		if data, err = io.ReadAll(io.LimitReader(f, limit+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(f, limit+1))
+		if err != nil {
 			return nil, err
 		}
 		size = int64(len(data))

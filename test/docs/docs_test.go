@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/internal/check"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/test/build"
 )
@@ -43,7 +43,7 @@ func TestTheReferenceHasTheCodesKeysAndChecks(t *testing.T) {
 		"the reference":   firstColumn(reference, "Checks"),
 		"troubleshooting": matches("(?m)^### `(.+)`$", read(t, "docs/troubleshooting.md")),
 	} {
-		if fmt.Sprint(got) != fmt.Sprint(check.Skippable()) {
+		if fmt.Sprint(got) != fmt.Sprint(gate.Skippable()) {
 			t.Errorf("the checks in %s are %v", where, got)
 		}
 	}

@@ -33,7 +33,7 @@ func (n *Node) AwaitCheck(pod, check string) {
 		if last.Msg != "" && last.Msg != eventlog.Waiting {
 			n.t.Fatalf("%s should wait on %s, but its log ends with %+v", pod, check, last)
 		}
-		return last.Check == check
+		return string(last.Check) == check
 	})
 }
 

@@ -43,7 +43,7 @@ const (
 	Linux       Fault = "linux"
 )
 
-// Node is a [host.Machine] whose HNS has a network of whatever name it is asked for.
+// Node is a machine whose HNS has a network of whatever name it is asked for.
 // Set its fields only while nothing runs on it.
 type Node struct {
 	Others  []hnsready.Network // in HNS beside the one that is asked for

@@ -15,7 +15,7 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// HasHNS implements [host.Machine].
+// HasHNS stands in for that of host.Local.
 func (n *Node) HasHNS() bool { return !n.Has(Linux) }
 
 func (n *Node) query(ctx context.Context) error {
@@ -42,7 +42,7 @@ func (n *Node) networkID() string {
 	return "a"
 }
 
-// Networks implements [host.Machine].
+// Networks stands in for that of host.Local.
 func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
 	n.mu.Lock()
 	n.asked = name
@@ -50,7 +50,7 @@ func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, e
 	return n.networks(ctx)
 }
 
-// ListNetworks implements [host.Machine].
+// ListNetworks stands in for that of host.Local.
 func (n *Node) ListNetworks(ctx context.Context) (listed []hns.Network, err error) {
 	networks, err := n.networks(ctx)
 	for _, network := range networks {
@@ -78,7 +78,7 @@ func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
 	return append([]hnsready.Network{network}, n.Others...), nil
 }
 
-// Endpoints implements [host.Machine].
+// Endpoints stands in for that of host.Local.
 func (n *Node) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
 	if err := n.query(ctx); err != nil || n.Has(NoEndpoint) {
 		return nil, err
@@ -86,7 +86,7 @@ func (n *Node) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint,
 	return []hnsready.Endpoint{{Name: name, NetworkID: n.networkID()}}, nil
 }
 
-// Adapters implements [host.Machine].
+// Adapters stands in for that of host.Local.
 func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
 	with := func(name, ip string) hnsready.Adapter {
 		return hnsready.Adapter{Name: name, Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr(ip)}}}
@@ -98,7 +98,7 @@ func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
 	return adapters, nil
 }
 
-// Watch implements [host.Machine]. Every Write wakes every watch.
+// Watch stands in for that of host.Local. Every Write wakes every watch.
 func (n *Node) Watch(context.Context, []string) <-chan struct{} {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -109,7 +109,7 @@ func (n *Node) Watch(context.Context, []string) <-chan struct{} {
 	return w
 }
 
-// NewTurn implements [host.Machine].
+// NewTurn stands in for that of host.Local.
 func (n *Node) NewTurn(string) lock.Turn {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -117,7 +117,7 @@ func (n *Node) NewTurn(string) lock.Turn {
 	return lock.NoTurn{}
 }
 
-// Start implements [host.Machine].
+// Start stands in for that of host.Local.
 func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.Output, err error) {
 	out := process.Output{Stdout: []byte(Result)}
 	if n.Program != nil {
@@ -131,7 +131,7 @@ func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.
 	return func() process.Output { return out }, nil
 }
 
-// ListEndpoints implements [host.Machine].
+// ListEndpoints stands in for that of host.Local.
 func (n *Node) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
 	if err := n.query(ctx); err != nil {
 		return nil, err
@@ -139,15 +139,15 @@ func (n *Node) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
 	return n.Pods, nil
 }
 
-// Routing implements [host.Machine].
+// Routing stands in for that of host.Local.
 func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
 	return n.Routes, n.query(ctx)
 }
 
-// Processes implements [host.Machine].
+// Processes stands in for that of host.Local.
 func (n *Node) Processes() ([]process.Process, error) { return slices.Clone(n.Running), nil }
 
-// CanStart implements [host.Machine]. Any file that is not empty can.
+// CanStart stands in for that of host.Local. Any file that is not empty can.
 func (n *Node) CanStart(_ context.Context, path string) error {
 	if data, err := os.ReadFile(path); len(data) == 0 {
 		return cmp.Or(err, errors.New("exec format error"))
@@ -155,7 +155,7 @@ func (n *Node) CanStart(_ context.Context, path string) error {
 	return nil
 }
 
-// Lock implements [host.Machine].
+// Lock stands in for that of host.Local.
 func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
 	n.mu.Lock()
 	if n.locks[name] == nil {

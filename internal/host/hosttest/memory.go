@@ -44,21 +44,21 @@ func (n *Node) WriteCalicoMarker() {
 	n.cleanup = time.Now().Add(n.skew)
 }
 
-// Clock implements [host.Memory].
+// Clock stands in for that of host.Local.
 func (n *Node) Clock() volatile.Clock {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return volatile.Clock{BootedThen: n.booted.Add(n.skewAtBoot), BootedNow: n.booted.Add(n.skew), Uptime: time.Since(n.booted)}
 }
 
-// RegistryTime implements [host.Memory].
+// RegistryTime stands in for that of host.Local.
 func (n *Node) RegistryTime(string) time.Time {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.cleanup
 }
 
-// VolatileNumber implements [host.Memory].
+// VolatileNumber stands in for that of host.Local.
 func (n *Node) VolatileNumber(name string) (int64, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -66,7 +66,7 @@ func (n *Node) VolatileNumber(name string) (int64, bool) {
 	return value, ok
 }
 
-// SetVolatileNumber implements [host.Memory].
+// SetVolatileNumber stands in for that of host.Local.
 func (n *Node) SetVolatileNumber(name string, value int64) error {
 	if !n.VolatileWritable() {
 		return errNoRegistry
@@ -77,20 +77,20 @@ func (n *Node) SetVolatileNumber(name string, value int64) error {
 	return nil
 }
 
-// VolatileWritable implements [host.Memory].
+// VolatileWritable stands in for that of host.Local.
 func (n *Node) VolatileWritable() bool { return !n.Has(NoRegistry) }
 
-// StateDir implements [host.Memory].
+// StateDir stands in for that of host.Local.
 func (n *Node) StateDir() string { return n.Path("state") }
 
-// VolatileText implements [host.Memory].
+// VolatileText stands in for that of host.Local.
 func (n *Node) VolatileText(name string) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.texts[name]
 }
 
-// SetVolatileText implements [host.Memory].
+// SetVolatileText stands in for that of host.Local.
 func (n *Node) SetVolatileText(name, value string) error {
 	if !n.VolatileWritable() {
 		return errNoRegistry

@@ -1,0 +1,112 @@
+package containerd
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/containernetworking/cni/pkg/utils"
+
+	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/pkg/textfile"
+)
+
+// maxRecordSize allows for the largest config, which a record holds in base64.
+const maxRecordSize = 2 << 20
+
+// Record is what hnsgate keeps of libcni's file of one attachment, which lasts from the end
+// of ADD to the end of DEL. It is a hint: it can outlive its sandbox, or go before it.
+type Record struct {
+	Path    string
+	Written time.Time
+
+	Namespace, Name string
+	Sandbox         string
+	Address         netip.Addr
+	NetNS           string   `json:",omitzero"` // a GUID in lower case; containerd 1 leaves it out
+	HostLinks       []string `json:",omitzero"`
+}
+
+// recordFile leaves out the config, which can hold credentials.
+type recordFile struct {
+	ContainerID string
+	IfName      string
+	NetNS       string
+	CNIArgs     [][2]string
+	Result      struct {
+		IP4        struct{ IP string } // up to CNI 0.2.0
+		IPs        []struct{ Address string }
+		Interfaces []struct{ Name, Sandbox string }
+	}
+}
+
+// ReadRecords returns those in dir that are of this boot, one for each sandbox. It does not read again a known one.
+func ReadRecords(dir string, clock volatile.Clock, known map[string]Record) (records []Record, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	sandboxes := map[string]bool{}
+	for _, e := range entries {
+		info, err := e.Info()
+		if err != nil || !clock.InThisBoot(info.ModTime()) {
+			continue
+		}
+		path := filepath.Join(dir, e.Name())
+		r := known[path]
+		if !r.Written.Equal(info.ModTime()) {
+			r, err = readRecord(path)
+			r.Written = info.ModTime()
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+		if r.Sandbox != "" && !sandboxes[r.Sandbox] {
+			sandboxes[r.Sandbox] = true
+			records = append(records, r)
+		}
+	}
+	return records, nil
+}
+
+// readRecord returns a zero record for a file that is half written, or is of no pod's network.
+func readRecord(path string) (Record, error) {
+	data, err := textfile.Read(path, maxRecordSize)
+	var file recordFile
+	// The ID must be fit for a command line.
+	if json.Unmarshal(data, &file) != nil || file.IfName == "lo" || utils.ValidateContainerID(file.ContainerID) != nil {
+		return Record{}, err
+	}
+	r := Record{Path: path, Sandbox: file.ContainerID, NetNS: strings.ToLower(strings.Trim(file.NetNS, "{}"))}
+	for _, arg := range file.CNIArgs {
+		switch arg[0] {
+		case "K8S_POD_NAMESPACE":
+			r.Namespace = arg[1]
+		case "K8S_POD_NAME":
+			r.Name = arg[1]
+		}
+	}
+	address := file.Result.IP4.IP
+	if len(file.Result.IPs) > 0 {
+		address = file.Result.IPs[0].Address
+	}
+	prefix, _ := netip.ParsePrefix(address) // a result need not have one
+	r.Address = prefix.Addr()
+	for _, link := range file.Result.Interfaces {
+		if link.Sandbox == "" && link.Name != "" {
+			r.HostLinks = append(r.HostLinks, link.Name)
+		}
+	}
+	return r, nil
+}
+
+// Exists reports whether the runtime still has the record.
+func (r Record) Exists() bool {
+	_, err := os.Stat(r.Path)
+	return err == nil
+}

@@ -1,0 +1,48 @@
+package doctor
+
+import "github.com/hnsgate/hnsgate/pkg/hnsready"
+
+// row is a finding that holds no pod. Its function returns a zero verdict if there is nothing to say.
+type row struct {
+	group    string
+	name     hnsready.Check
+	expected string
+	judge    func(exam) hnsready.Verdict
+}
+
+// table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
+var table = []row{
+	{"node", "agent", "", agent},
+	{"node", "duplicate", "one network of that name", duplicates},
+	{"node", "host-ip", "the network is bound to the adapter that holds the Node's IP", hostIP},
+
+	{"installation", "folders", "the CNI config is in the folder that the runtime reads", folders},
+	{"installation", "config", "a config that containerd can load", activeConfig},
+	{"installation", "entry", "an entry that works under containerd", ifConfigured(flaws)},
+	{"installation", "shadow", "no config sorts ahead of ours", ifConfigured(shadow)},
+	{"installation", "max-conf-num", "containerd attaches a pod to one config", ifConfigured(maxConfigs)},
+	{"installation", "wrapper", "the config names the wrapper, and it is in the bin folder", ifConfigured(wrapper)},
+	{"installation", "binaries", "every plugin that the config names is in the bin folder", ifConfigured(binaries)},
+	{"installation", "timeout", safeTimeout.String() + " at most", timeout},
+	{"installation", "follows", "what install would write now", follows},
+	{"installation", "writable", "the state and log folders can be written", writable},
+
+	{"pods", "cut-off", "every running pod has its endpoint", cutOff},
+	{"pods", "stale-endpoint", "no remote endpoint has a local pod's address", staleEndpoints},
+	{"pods", "plugin-errors", "the real plugin succeeds", pluginErrors},
+
+	{"cluster", "node", "this Node is not being deleted", ownNode},
+	{"cluster", "node-address", "the Node's addresses are on this host", ofOwnNode(addresses)},
+	{"cluster", "node-adapter", "the network is bound to the adapter that peers send to", ofOwnNode(nodeAdapter)},
+	{"cluster", "node-conflict", "no other Node claims an address of this host", ofOwnNode(conflicts)},
+	{"cluster", "node-cidr", "flannel's subnet", ofOwnNode(podCIDR)},
+	{"cluster", "peers", "a route to each other Node's pods, at its address and with this network's VNI", ofOwnNode(peers)},
+}
+
+// nothing is the verdict of a check that has nothing to say.
+var nothing hnsready.Verdict
+
+// cannotTell is the verdict of a check whose input could not be read.
+func cannotTell(seen string) hnsready.Verdict {
+	return hnsready.Verdict{Reason: hnsready.Unreadable, Seen: seen}
+}

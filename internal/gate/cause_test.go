@@ -1,0 +1,51 @@
+package gate
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+func TestAMissingNetworkIsExplainedByWhatIsThere(t *testing.T) {
+	network := func(name string, kind hnsready.Type, subnet string) hnsready.Network {
+		return hnsready.Network{Name: name, Type: kind, Subnets: []netip.Prefix{netip.MustParsePrefix(subnet)}, ManagementIP: netip.MustParseAddr(hosttest.IP)}
+	}
+	nat := hnsready.Network{Name: "nat", Type: "NAT"}
+	for _, tc := range []struct {
+		there         []hnsready.Network
+		setting, want string
+	}{
+		{nil, "", "does not exist; the node's network agent has not made it"},
+		{[]hnsready.Network{nat, network("vxlan0", hnsready.Overlay, "10.42.2.0/24")}, "", "only vxlan0 (Overlay, 10.42.2.0/24, on 192.0.2.10), nat (NAT); the agent has made it under another name"},
+		{[]hnsready.Network{network("Flannel.4096", hnsready.Overlay, "10.9.0.0/24")}, "", "name the CNI config Flannel.4096"},
+		{[]hnsready.Network{nat, network("External", hnsready.Overlay, "192.168.255.0/30")}, "", "only the placeholder"},
+		{[]hnsready.Network{network("cbr0", hnsready.L2Bridge, "10.9.0.0/24")}, "", "the L2Bridge network cbr0 has taken the adapter"},
+		{[]hnsready.Network{network("External", hnsready.L2Bridge, "192.168.255.0/30")}, "", "the L2Bridge network External has taken the adapter"},
+		{[]hnsready.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter holds it"},
+		{slices.Repeat([]hnsready.Network{nat}, 50), "", "and 46 more"},
+	} {
+		n := hosttest.New(t, hosttest.NoNetwork)
+		n.Others = tc.there
+		look := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{})
+		if got := look.Verdict().Seen + "; " + look.Explain(n); !strings.Contains(got, tc.want) {
+			t.Errorf("got %s\nwant %s", got, tc.want)
+		}
+	}
+}
+
+func TestAnAgentThatIsNotRunningIsNamedWhereItsWorkIsUndone(t *testing.T) {
+	for fault, named := range map[hosttest.Fault]bool{
+		hosttest.NoFile: true, hosttest.NoNetwork: true, hosttest.NoEndpoint: true, hosttest.Down: false, hosttest.Unbound: true, hosttest.NoPlugin: false,
+	} {
+		n := hosttest.New(t, fault)
+		n.Running = nil
+		if got := subject(t, n, profile.Calico, "").Look(t.Context(), Limits{PastFailures: true}).Explain(n); strings.Contains(got, "calico-node is not running") != named {
+			t.Errorf("%s: got %s", fault, got)
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package gate
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+// Confirm asks whether the network that passed is still there. Calico's plugin
+// exits with 0 even if it was deleted meanwhile. Only a clear no fails.
+func (l Look) Confirm(ctx context.Context, m Machine) hnsready.Verdict {
+	network := l.Reading.PodNetwork()
+	if !l.Ready() || network.ID == "" || l.Reading.skips(Confirm) {
+		return hnsready.Verdict{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, LookLimit)
+	defer cancel()
+	v := firstSubnetFileCame(ctx, m.Clock(), l.Reading)
+	if !v.Failed() {
+		v = stillThere(ctx, m, network)
+	}
+	v.Check = Confirm
+	return v
+}
+
+func stillThere(ctx context.Context, m Machine, passed hnsready.Network) hnsready.Verdict {
+	const remedy = "the pod would have had no network, so it is started again"
+	title := "HNS network " + passed.Name
+	networks, err := m.Networks(ctx, passed.Name)
+	switch {
+	case err != nil, slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.ID == passed.ID }):
+		return hnsready.Verdict{}
+	case slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.Name == passed.Name }):
+		return hnsready.Fail(hnsready.Mismatch, title+" was replaced while the real plugin ran", remedy)
+	}
+	return hnsready.Fail(hnsready.Missing, title+" was deleted while the real plugin ran", remedy)
+}
+
+// firstSubnetFileCame fails if the look passed on a subnet.env from before this boot, which
+// flanneld has since rewritten in place. Later rewrites do not count: a flanneld that
+// restarts in a loop would otherwise keep every pod from starting.
+func firstSubnetFileCame(ctx context.Context, clock volatile.Clock, r Reading) hnsready.Verdict {
+	if r.EnvWritten.IsZero() || !clock.BeforeBoot(r.EnvWritten) {
+		return hnsready.Verdict{}
+	}
+	info, err := answer.Bounded(ctx, func() (fs.FileInfo, error) { return os.Stat(r.SubnetFile.Path) })
+	if err != nil || !clock.InThisBoot(info.ModTime()) {
+		return hnsready.Verdict{}
+	}
+	return hnsready.Fail(hnsready.Mismatch, r.SubnetFile.Path+" was rewritten while the real plugin ran",
+		"flannel may have read half of it, so the pod is started again")
+}

@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/pkg/subnetenv"
+)
+
+func (r *reader) stat(ctx context.Context, path string) (File, time.Time) {
+	info, err := readFile(ctx, r, func() (fs.FileInfo, error) { return os.Stat(path) })
+	if err != nil {
+		return File{path, files.FaultOf(err)}, time.Time{}
+	}
+	return File{Path: path}, info.ModTime()
+}
+
+// verdict holds if the file could be read. It is zero if none was looked for.
+func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict {
+	if f.Path == "" {
+		return hnsready.Verdict{}
+	}
+	if f.Fault == nil {
+		return hnsready.Hold(f.Path)
+	}
+	switch f.Fault.Kind {
+	case answer.Silence:
+		return hnsready.Fail(hnsready.NoAnswer, "reading "+f.Path+" got no answer", "its disk or share is hung or overloaded")
+	case answer.Denied:
+		return hnsready.Fail(hnsready.Unreadable, f.Fault.Text, "run as administrator")
+	case answer.Absent:
+		return hnsready.Fail(ifAbsent, f.Fault.Text, remedy)
+	}
+	return hnsready.Fail(hnsready.Invalid, f.Fault.Text, remedy)
+}
+
+func (r *reader) source(ctx context.Context) {
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	followed, err := r.subject.Follow(ctx)
+	r.subject, r.Needs, r.WrappedPlugin = followed, followed.Needs, followed.Config.Plugin
+	r.Source = File{followed.Config.Source, files.FaultOf(err)}
+}
+
+func sourceIsUsable(r Reading) hnsready.Verdict {
+	return r.Source.verdict(hnsready.Missing, "the distribution writes it at start-up: read its log").
+		Expecting("a config with an entry of type " + r.WrappedPlugin)
+}
+
+func (r *reader) files(ctx context.Context) {
+	if r.skips(Files) {
+		return
+	}
+	for _, path := range r.Needs.Files {
+		if file, _ := r.stat(ctx, path); file.Fault != nil {
+			r.Files = file
+			return
+		}
+	}
+	r.Files.Path = strings.Join(r.Needs.Files, ", ")
+}
+
+func filesExist(r Reading) hnsready.Verdict {
+	return r.Files.verdict(hnsready.Missing, "readiness.files lists it: see to whatever should write it")
+}
+
+func (r *reader) nodename(ctx context.Context) {
+	if r.Needs.NodenameFile != "" && !r.skips(Nodename) {
+		r.Nodename, _ = r.stat(ctx, files.Abs(r.Needs.NodenameFile))
+	}
+}
+
+func nodenameExists(r Reading) hnsready.Verdict {
+	return r.Nodename.verdict(NotWritten, r.Needs.Agent.Name+" writes it at start-up: read its log")
+}
+
+func (r *reader) subnetFile(ctx context.Context) {
+	if r.Needs.SubnetFile == "" {
+		return
+	}
+	path := files.Abs(r.Needs.SubnetFile)
+	if r.HasHNS { // only on Windows does flanneld write in place
+		_, r.EnvWritten = r.stat(ctx, path) // an error shows in the next line
+	}
+	env, err := readFile(ctx, r, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
+	if outside, ok := errors.AsType[*subnetenv.OutsideError](err); ok { // flannel accepts that, and no waiting mends it
+		env, err, r.LeaseIsOutside = outside.Env, nil, outside.Error()
+	}
+	r.SubnetFile, r.Env = File{path, files.FaultOf(err)}, env
+	if errors.Is(err, subnetenv.ErrIncomplete) {
+		r.SubnetFile.Fault.Kind = answer.Absent
+	}
+}
+
+func subnetFileIsValid(r Reading) hnsready.Verdict {
+	path, quirk := r.SubnetFile.Path, r.Env.Quirk
+	v := r.SubnetFile.verdict(NotWritten, "flanneld writes it once its network is up: read its log")
+	switch {
+	case v.Reason == hnsready.Invalid:
+		v.Remedy = "delete it and restart flanneld, which writes it anew"
+	case !v.Ready():
+	case r.HasHNS && !r.Env.IPv4.Subnet.IsValid():
+		return hnsready.Fail(hnsready.Invalid, path+" has no IPv4 subnet",
+			"flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json")
+	case quirk != "" && r.Needs.GateOnly:
+		return hnsready.Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject or misread %s: %s", path, quirk),
+			"restart flanneld, which writes it anew, or drop gateOnly so that flannel gets a clean copy")
+	case r.LeaseIsOutside != "":
+		seen := fmt.Sprintf("%s: the lease %s, so routes and NAT treat this node's pods as outside the cluster",
+			path, r.LeaseIsOutside)
+		return hnsready.Warn(hnsready.Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
+	case quirk != "":
+		return hnsready.Warn(hnsready.Invalid, path+": "+quirk,
+			"the wrapper hands flannel a clean copy; restart flanneld to have the file written anew")
+	}
+	return v
+}
+
+func (r *reader) plugin(ctx context.Context) {
+	name, dirs := r.Needs.Plugin, r.subject.BinDirs
+	if name != "" {
+		path, err := readFile(ctx, r, func() (string, error) { return files.FindPlugin(name, dirs) })
+		r.Plugin = File{cmp.Or(path, "the bin folder"), files.FaultOf(err)}
+	}
+}
+
+func pluginIsThere(r Reading) hnsready.Verdict {
+	switch {
+	case r.StartFault != nil:
+		return hnsready.Fail(hnsready.Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
+			"if it is not just being replaced, install it again").Expecting("the real plugin starts")
+	case r.Plugin.Fault.Has(answer.Self):
+		return r.Plugin.verdict(hnsready.Missing, "put the real plugin back, and keep the wrapper under a name of its own")
+	}
+	return r.Plugin.verdict(hnsready.Missing,
+		"the distribution's installer puts it there: read its log, or correct readiness.plugin")
+}

@@ -1,0 +1,137 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+const (
+	// LookLimit is the time for a look that is not part of a wait.
+	LookLimit = 2 * time.Second
+	// minRead is the least time that a read gets, however late it is.
+	minRead = 500 * time.Millisecond
+	// After this long, what a look read ahead of HNS may no longer be true.
+	staleAfter = time.Second
+	// stateLimit is the time for the state folder. One that hangs costs what a lost one does.
+	stateLimit = time.Second
+)
+
+// Limits say how far a look goes.
+type Limits struct {
+	Deadline time.Time // if it is zero, only the context bounds the look
+	// PerQuery, if set, moves Deadline on for as long as HNS answers each query in this time.
+	PerQuery time.Duration
+	// PastFailures goes on after a check has failed.
+	PastFailures bool
+}
+
+// Patiently returns the limits of a look at every check, which gives HNS this long for each query.
+func Patiently(perQuery time.Duration) Limits {
+	return Limits{Deadline: time.Now().Add(perQuery), PerQuery: perQuery, PastFailures: true}
+}
+
+// Look is all checks, run once. Taking one only reads: see [Record].
+type Look struct {
+	hnsready.Verdicts
+	Reading Reading
+	Config  netconf.Config // after following the source, if that could be read
+}
+
+// Ready reports whether a pod may go on.
+func (l Look) Ready() bool { return l.Verdict().Ready() }
+
+// NotStarted returns l with the plugin check failed by an error from starting the real plugin.
+func (l Look) NotStarted(err error) Look {
+	l.Reading.StartFault = files.FaultOf(err)
+	l.Verdicts = Judge(l.Reading)
+	return l
+}
+
+// Look reads the node in stages, and judges it.
+func (s Subject) Look(ctx context.Context, limits Limits) Look {
+	r := reader{subject: s, limits: limits}
+	look := r.look(ctx)
+	if facts := look.Reading.Network; look.Reading.Slowest() > staleAfter && !look.Verdict().Failed() && ctx.Err() == nil {
+		// Keep what HNS said, which is the newest, and read the rest again.
+		s.Source = nil
+		r = reader{subject: s, limits: r.limits}
+		r.Network = hnsready.Facts{Networks: facts.Networks, Endpoints: facts.Endpoints}
+		look = r.look(ctx)
+	}
+	return look
+}
+
+// Slowest returns the longest that a query to HNS took.
+func (r Reading) Slowest() time.Duration {
+	return max(r.Network.Networks.Took, r.Network.Endpoints.Took)
+}
+
+// reader fills in a Reading.
+type reader struct {
+	Reading
+	subject   Subject
+	limits    Limits
+	hasFailed bool
+}
+
+func (r *reader) look(ctx context.Context) Look {
+	r.Needs, r.HasHNS = r.subject.Needs, r.subject.Machine.HasHNS()
+	var verdicts hnsready.Verdicts
+	for _, s := range table {
+		s.read(r, ctx)
+		verdicts = append(verdicts, s.verdicts(r.Reading)...)
+		r.hasFailed = verdicts.Verdict().Failed()
+		if r.hasFailed && !r.limits.PastFailures {
+			break
+		}
+	}
+	return Look{verdicts, r.Reading, r.subject.Config}
+}
+
+// within returns the context of one read.
+func (r *reader) within(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r.limits.Deadline.IsZero() {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, max(time.Until(r.limits.Deadline), minRead))
+}
+
+// readFile runs a read that can hang, as on a dead share.
+func readFile[T any](ctx context.Context, r *reader, read func() (T, error)) (T, error) {
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	return answer.Bounded(ctx, read)
+}
+
+// askHNS runs a query, whose answer earns the next one its time.
+func askHNS[T any](ctx context.Context, r *reader, query func(context.Context, string) (T, error), name string) (T, error) {
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	value, err := query(ctx, name)
+	later := time.Now().Add(r.limits.PerQuery)
+	if err == nil && !r.hasFailed && r.limits.PerQuery > 0 && later.After(r.limits.Deadline) {
+		r.limits.Deadline = later
+	}
+	return value, err
+}
+
+// A reader is the machine's [hnsready.Host], within the limits.
+
+func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	return askHNS(ctx, r, r.subject.Machine.Networks, name)
+}
+
+func (r *reader) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
+	return askHNS(ctx, r, r.subject.Machine.Endpoints, name)
+}
+
+func (r *reader) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	return r.subject.Machine.Adapters(ctx)
+}

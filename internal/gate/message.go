@@ -1,0 +1,28 @@
+package gate
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/text"
+)
+
+// realWait is the least wait that earns a pod kubelet's quick retry.
+const realWait = time.Second
+
+// Message returns the two parts of the error for a node that is not ready.
+func (o Outcome) Message(m process.Lister) (msg, details string) {
+	v := o.Verdict()
+	msg, details = "not ready", o.Explain(m)
+	if o.GaveWay || o.Timeout > 0 && o.Waited >= realWait {
+		msg = fmt.Sprintf("%s after %s", text.RetrySoon, text.Round(o.Waited))
+	}
+	if o.GaveWay {
+		details = "the CNI config folder changed, so the wait ended early to let the runtime reload; " + details
+	}
+	// The remedy keeps its share, however long a path or an answer from HNS is.
+	room := text.MaxEvent - len(msg) - len(": ; ")
+	seen := text.OneLine(v.String(), room-min(len(details), room/2))
+	return msg + ": " + seen, text.OneLine(details, room-len(seen))
+}

@@ -1,0 +1,52 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"unicode/utf8"
+
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+func TestMessage(t *testing.T) {
+	type faults = []hosttest.Fault
+	for _, tc := range []struct {
+		faults        faults
+		setting, want string
+	}{
+		{faults{hosttest.NoFile, hosttest.NoAddress}, "", "network is not ready after 20s: subnet-file: FILE does not exist; HNS network flannel.4096 " +
+			"has management IP 192.0.2.10 but no adapter holds it, so flanneld is stuck on that or has given up: read its log"},
+		{faults{hosttest.NoFile, hosttest.NoNetwork}, `"timeout": 1.5`, "network is not ready after 1.5s: subnet-file: FILE does not exist; " +
+			"HNS network flannel.4096 does not exist, so flanneld has not got that far"},
+		{faults{hosttest.NoFile, hosttest.Hung}, "", "network is not ready after 20s: subnet-file: FILE does not exist; a query to HNS got no answer, which may be the cause"},
+		{faults{hosttest.NoFile}, `"timeout": 0.9`, "not ready: subnet-file: FILE does not exist; flanneld writes it"},
+		{faults{hosttest.Hung}, `"timeout": 0`, "not ready: hns: a query to HNS got no answer; "},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, tc.faults...)
+			msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n)
+			if got := strings.ReplaceAll(msg+"; "+details, n.Path("subnet.env"), "FILE"); !strings.HasPrefix(got, tc.want) {
+				t.Errorf("\n got %s\nwant %s", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestAMessageIsOneShortLine(t *testing.T) {
+	for _, seen := range []string{strings.Repeat("网\n", 900), "\xff\x1b[0m the network is\tnot ready"} {
+		for _, remedy := range []string{"do this", strings.Repeat("é", 900) + " do this"} {
+			o := Outcome{Look: Look{Verdicts: hnsready.Verdicts{{Check: "files", State: hnsready.Fails, Seen: seen + " is absent", Remedy: remedy}}}}
+			n := hosttest.New(t)
+			msg, details := o.Message(n)
+			got := fmt.Sprintf("%s; %s", msg, details)
+			if len(got) > text.MaxEvent || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.Contains(got, text.RetrySoon) ||
+				!strings.HasPrefix(msg, "not ready: files: ") || !strings.HasSuffix(msg, "is absent") || !strings.HasSuffix(details, "do this") {
+				t.Errorf("%d bytes: %q", len(got), got)
+			}
+		}
+	}
+}

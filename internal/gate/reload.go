@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/files"
+)
+
+const (
+	// The folder is watched. This poll keeps a missed event from costing a whole timeout.
+	folderPoll = 500 * time.Millisecond
+	// When the change is the source being written, it gets this long to be whole.
+	settle = 250 * time.Millisecond
+)
+
+var errReload = errors.New("the CNI config folder has changed")
+
+// giveWay ends the wait when anything in the config folder changes. containerd
+// then reloads its config, which needs a lock that every running ADD holds, and
+// until it has that lock its status and all other pods are stuck too.
+func (w *Waiter) giveWay(ctx context.Context, cancel context.CancelCauseFunc) {
+	awaitChange(ctx, w.Machine, w.GiveWayIn, w.Began)
+	if w.settling.Load() {
+		select {
+		case <-time.After(settle):
+		case <-ctx.Done():
+		}
+	}
+	cancel(errReload)
+}
+
+// awaitChange returns when ctx ends or dir differs from what it was at since.
+func awaitChange(ctx context.Context, m Waker, dir string, since time.Time) {
+	changed := m.Watch(ctx, []string{dir})
+	before := stamps(dir)
+	for _, s := range before {
+		if files.WrittenSince(time.Unix(0, s.modified), since) {
+			return
+		}
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-changed:
+		case <-time.After(folderPoll):
+		case <-ctx.Done():
+		}
+		if !maps.Equal(before, stamps(dir)) {
+			return
+		}
+	}
+}
+
+type stamp struct{ size, modified int64 }
+
+// stamps describes dir and what is in it. The folder's own time shows renames and removals.
+func stamps(dir string) map[string]stamp {
+	names := []string{"."}
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	all := map[string]stamp{}
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			all[name] = stamp{info.Size(), info.ModTime().UnixNano()}
+		}
+	}
+	return all
+}

@@ -1,0 +1,290 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/text"
+)
+
+// faults are in the order of the checks that they fail.
+var faults = []struct {
+	fault hosttest.Fault
+	check string
+}{
+	{hosttest.NoFile, "subnet-file"}, {hosttest.Hung, "hns"}, {hosttest.Down, "hns"}, {hosttest.NoNetwork, "network"},
+	{hosttest.OtherSubnet, "subnet"}, {hosttest.Unbound, "management-ip"}, {hosttest.NoAddress, "interface"}, {hosttest.NoPlugin, "plugin"},
+}
+
+// failing returns the checks that do not hold now.
+func failing(n *hosttest.Node) (checks []string) {
+	for _, f := range faults {
+		if n.Has(f.fault) {
+			checks = append(checks, f.check)
+		}
+	}
+	return checks
+}
+
+func requestOn(t *testing.T, m Machine, n *hosttest.Node, p profile.Profile, readiness string) *Waiter {
+	s, err := Parse(m, p, []byte(n.Entry(p.Name, readiness)), []string{n.Path("bin")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewWaiter(s, time.Now())
+}
+
+func request(t *testing.T, n *hosttest.Node, readiness string) *Waiter {
+	return requestOn(t, n, n, profile.Flannel, readiness)
+}
+
+// following is a request that follows net.d/theirs.conf, and gives way.
+func following(t *testing.T, n *hosttest.Node) *Waiter {
+	r := request(t, n, fmt.Sprintf(`"source": %q`, n.Path("net.d/theirs.conf")))
+	return r
+}
+
+func TestAReadyNodeCostsOneQuery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		n.Write("net.d/theirs.conf", n.Entry("flannel", ""))
+		r := following(t, n)
+		r.NotReady = func(Look, bool) { t.Error("something to log") }
+		o := r.Wait(t.Context())
+		if time.Sleep(time.Minute); endOf(o) != Ready || o.Waited != 0 || n.Counts() != (hosttest.Counts{Queries: 1}) {
+			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+		}
+	})
+}
+
+func TestAFileWakesTheWaitAtOnceAndHNSIsLeftAloneUntilThen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t, hosttest.NoFile)
+		time.AfterFunc(3123*time.Millisecond, func() { n.Set(hosttest.NoFile, false) })
+		if o := request(t, n, "").Wait(t.Context()); !o.Ready() || o.Waited != 3123*time.Millisecond || n.Counts().Queries != 1 {
+			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+		}
+	})
+}
+
+func TestEachChangeOfCheckIsNew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		order := []hosttest.Fault{hosttest.Down, hosttest.NoNetwork, hosttest.Unbound, hosttest.NoAddress}
+		n := hosttest.New(t, order...)
+		for i, fault := range order {
+			time.AfterFunc(time.Duration(i+1)*time.Second, func() { n.Set(fault, false) })
+		}
+		var got []string
+		r := request(t, n, "")
+		r.NotReady = func(look Look, isNew bool) {
+			if isNew {
+				got = append(got, string(look.Verdict().Check))
+			}
+		}
+		if r.Wait(t.Context()); !slices.Equal(got, []string{"hns", "network", "management-ip", "interface"}) {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestWhatWasReadBeforeHNSHeldALookUpIsReadAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t, hosttest.Hung)
+		time.AfterFunc(5*time.Second, func() { n.Set(hosttest.NoFile, true); n.Set(hosttest.Hung, false) })
+		if o := request(t, n, "").Wait(t.Context()); o.Verdict().Check != "subnet-file" {
+			t.Errorf("got %v", o.Verdict())
+		}
+	})
+}
+
+func TestASlowLookThatFindsNoFaultMayFinish(t *testing.T) {
+	for latency, want := range map[time.Duration]End{3 * time.Second: Ready, 19 * time.Second: Ready, 21 * time.Second: Silent} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t)
+			n.Latency = latency
+			r := requestOn(t, n, n, profile.Calico, "")
+			if o := r.Wait(t.Context()); endOf(o) != want || n.Counts().Queries > 2 || want == Silent && time.Since(r.Began) != r.Timeout {
+				t.Errorf("%s a query: %v after %s: %+v", latency, o.Verdict(), time.Since(r.Began), n.Counts())
+			}
+		})
+	}
+}
+
+func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testing.T) {
+	for latency := 700 * time.Millisecond; latency < 19*time.Second; latency += 1300 * time.Millisecond {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.Unbound)
+			n.Latency = latency
+			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+minRead {
+				t.Errorf("%s a query: %v after %s", latency, o.Verdict(), o.Waited)
+			}
+		})
+	}
+}
+
+type neverItsTurn struct{ *hosttest.Node }
+
+func (m neverItsTurn) NewTurn(string) lock.Turn { return m }
+func (neverItsTurn) Take(ctx context.Context)   { <-ctx.Done() }
+func (neverItsTurn) Leave()                     {}
+
+func TestAWaiterThatNeverGetsATurnReportsAFreshReasonOnTime(t *testing.T) {
+	for fault, want := range map[hosttest.Fault]string{hosttest.Unbound: "management-ip", hosttest.Hung: "network", "none": ""} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.NoNetwork)
+			time.AfterFunc(5*time.Second, func() { n.Set(fault, true); n.Set(hosttest.NoNetwork, false) })
+			o := requestOn(t, neverItsTurn{n}, n, profile.Flannel, "").Wait(t.Context())
+			if string(o.Verdict().Check) != want || o.Waited > 20*time.Second || n.Counts().Queries != 2 {
+				t.Errorf("%s: %v after %s: %+v", fault, o.Verdict(), o.Waited, n.Counts())
+			}
+		})
+	}
+}
+
+func TestGivingWay(t *testing.T) {
+	for name, tc := range map[string]struct {
+		fault    hosttest.Fault
+		noSource bool
+		latency  time.Duration
+		want     string
+	}{
+		"while HNS is polled":         {fault: hosttest.Unbound, want: "management-ip"},
+		"not before a check fails":    {latency: 900 * time.Millisecond},
+		"a change before the watch":   {fault: hosttest.Unbound, latency: 900 * time.Millisecond, want: "management-ip"},
+		"the source comes, not ready": {fault: hosttest.Unbound, noSource: true, want: "management-ip"},
+		"the source comes, all ready": {noSource: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, tc.fault)
+			n.Latency = tc.latency
+			write := func() { n.Write("net.d/theirs.conf", n.Entry("flannel", "")) }
+			change := func() { n.Write("net.d/other.tmp", "") }
+			if tc.noSource {
+				change = write
+			} else {
+				write()
+			}
+			time.AfterFunc(700*time.Millisecond, change)
+			o := following(t, n).Wait(t.Context())
+			msg, _ := o.Message(n)
+			if gaveWay := endOf(o) == GaveWay; string(o.Verdict().Check) != tc.want || gaveWay != (tc.want != "") || o.Waited >= time.Second || gaveWay && !strings.HasPrefix(msg, text.RetrySoon) {
+				t.Errorf("%s: %s, after %s", name, msg, o.Waited)
+			}
+		})
+	}
+}
+
+// A file's time can be a tick ahead of the clock. A time far ahead is from a clock step.
+func TestGivingWayGoesByAFilesTime(t *testing.T) {
+	for modified, want := range map[time.Duration]End{-time.Second: TimedOut, 16 * time.Millisecond: GaveWay, time.Hour: TimedOut} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.Unbound)
+			n.Write("net.d/theirs.conf", n.Entry("flannel", ""))
+			if err := os.Chtimes(n.Path("net.d/theirs.conf"), time.Time{}, time.Now().Add(modified)); err != nil {
+				t.Fatal(err)
+			}
+			if o := following(t, n).Wait(t.Context()); endOf(o) != want {
+				t.Errorf("modified at %s: the wait ended after %s", modified, o.Waited)
+			}
+		})
+	}
+}
+
+// Faults come and go in a random order, at times that no poll falls on.
+func TestRandomOrdersOfEvents(t *testing.T) {
+	const timeout, reaction = 8 * time.Second, 1100 * time.Millisecond
+	outcomes := map[bool]int{}
+	for seed := range uint64(150) {
+		synctest.Test(t, func(t *testing.T) {
+			random, n, began := rand.New(rand.NewPCG(seed, 0)), hosttest.New(t), time.Now()
+			type span struct {
+				from    time.Duration
+				failing []string
+			}
+			var history []span
+			set := func(fault hosttest.Fault, on bool) {
+				n.Set(fault, on)
+				history = append(history, span{time.Since(began), failing(n)})
+			}
+			for _, f := range faults {
+				set(f.fault, random.IntN(3) == 0)
+			}
+
+			var starts []time.Duration
+			done := make(chan Outcome, 1)
+			go func() {
+				o := request(t, n, `"timeout": 8`).Wait(t.Context())
+				if o.Ready() {
+					starts = append(starts, time.Since(began))
+					if checks := failing(n); checks != nil {
+						t.Errorf("seed %d: ready while %s fails", seed, checks)
+					}
+				}
+				done <- o
+			}()
+			hungNearTheEnd := false
+			for time.Since(began) < timeout {
+				wasHung := n.Has(hosttest.Hung)
+				time.Sleep(time.Duration(random.Int64N(int64(700*time.Millisecond))) | 1)
+				set(faults[random.IntN(len(faults))].fault, random.IntN(7) == 0)
+				hungNearTheEnd = hungNearTheEnd || wasHung && time.Since(began) > timeout-reaction
+			}
+			o := <-done
+
+			ready := o.Ready()
+			if outcomes[ready]++; o.Waited > timeout+minRead || !ready && o.Waited < timeout {
+				t.Errorf("seed %d: %v after %s, with starts at %v", seed, o.Verdict(), o.Waited, starts)
+			}
+			var named bool
+			for i, s := range history[:len(history)-1] {
+				until := min(history[i+1].from, timeout)
+				// While HNS is silent, the failure before that is the last evidence.
+				named = named || (until > timeout-reaction || hungNearTheEnd) && slices.Contains(s.failing, string(o.Verdict().Check))
+				for j := i + 1; j < len(history)-1 && history[j].failing == nil; j++ {
+					until = min(history[j+1].from, timeout)
+				}
+				if s.failing == nil && until-s.from > reaction && (!ready || starts[0] > s.from+reaction) {
+					t.Errorf("seed %d: ready from %s to %s, but the starts are %v", seed, s.from, until, starts)
+				}
+			}
+			if !ready && !named {
+				t.Errorf("seed %d: %v was not true near the deadline: %v", seed, o.Verdict(), history)
+			}
+		})
+	}
+	if outcomes[true] < 20 || outcomes[false] < 20 {
+		t.Errorf("the seeds are one-sided: %v", outcomes)
+	}
+}
+
+// End is why a wait ended.
+type End int
+
+const (
+	TimedOut End = iota
+	Silent
+	GaveWay
+	Ready
+)
+
+func endOf(o Outcome) End {
+	switch {
+	case o.Ready():
+		return Ready
+	case o.GaveWay:
+		return GaveWay
+	case o.Verdict().Silent():
+		return Silent
+	}
+	return TimedOut
+}

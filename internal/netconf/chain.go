@@ -1,0 +1,59 @@
+package netconf
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"hash/fnv"
+	"slices"
+
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+)
+
+// ChainKey is install's note in the entry that it wraps. It is not among the settings,
+// which an older binary would refuse.
+const ChainKey = "hnsgate/chain"
+
+// Chain is what our wrapped entry says, under [ChainKey], of the source's other entries.
+type Chain struct {
+	// After names those after it. That tells one which the source has since dropped
+	// from one which another installer has appended.
+	After []string `json:"after,omitempty"`
+	// Sum changes with any of them. An ADD sees only its own entry, and by this knows
+	// that the runtime is still running an older list.
+	Sum string `json:"sum"`
+}
+
+// ChainOf returns the note for the wrapped entry at index. It is nil if the source has no other entry.
+func ChainOf(source File, index int) json.RawMessage {
+	if len(source.Entries) == 1 {
+		return nil
+	}
+	var c Chain
+	for _, e := range source.Entries[index+1:] {
+		c.After = append(c.After, Type(e))
+	}
+	var others bytes.Buffer
+	entries := slices.Delete(slices.Clone(source.Entries), index, index+1)
+	_ = json.Compact(&others, jsonobj.List(entries)) // they are valid
+	hash := fnv.New64a()
+	_, _ = hash.Write(others.Bytes())
+	c.Sum = hex.EncodeToString(hash.Sum(nil))
+	text, _ := json.Marshal(c)
+	return text
+}
+
+// Mirrors reports whether c, as a runtime passed it, is just what install makes of the source's entry
+// at index. It is false for a list with settings of its own, which an entry does not show.
+func (c Config) Mirrors(source File, index int) bool {
+	if source.IsList && len(source.Top.Without("name", "cniVersion", "plugins")) > 0 {
+		return false
+	}
+	theirs := source.Entries[index]
+	ownKeys := append([]string{"type", "readiness", ChainKey}, injected...)
+	return Type(theirs) == PluginName(c.Plugin) &&
+		c.Entry.Text("name") == source.Top.Text("name") &&
+		c.Entry.Text("cniVersion") == source.Top.Text("cniVersion") &&
+		jsonobj.Equal(c.Entry.Get(ChainKey), ChainOf(source, index)) &&
+		jsonobj.Equal(c.Entry.Without(ownKeys...).Bytes(), theirs.Without(ownKeys...).Bytes())
+}

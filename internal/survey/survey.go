@@ -1,0 +1,119 @@
+// Package survey reads a node into one plain value. It changes nothing, and judges nothing.
+package survey
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+// Node is all that a report is judged from, errors and silences included.
+type Node struct {
+	Program, Version string
+	Now              time.Time
+	HostIP           netip.Addr // kubelet's address for this node, if it is known
+
+	Runtime      Runtime
+	Installation Installation
+	Gate         gate.Reading
+	Pods         Pods
+	Routing      answer.Of[hns.Routing]
+	Log          Log
+}
+
+// Log is hnsgate's own.
+type Log struct {
+	Path   string           // empty if it is turned off
+	Fault  *answer.Fault    `json:",omitzero"`
+	Events []eventlog.Event `json:"-"`
+
+	read os.FileInfo // the file as it was then
+}
+
+// Machine is what a survey reads beside the files.
+type Machine interface {
+	gate.Machine
+	process.Starter
+	HNS
+	CanStart(ctx context.Context, path string) error
+}
+
+// HNS is what a survey asks beyond a look.
+type HNS interface {
+	ListEndpoints(context.Context) ([]hns.Endpoint, error)
+	Routing(ctx context.Context, networkID string) (hns.Routing, error)
+}
+
+// Surveyor reads one node, once or again and again. What it last read stands where it gets no answer.
+type Surveyor struct {
+	Machine  Machine
+	Profile  profile.Profile
+	Version  string
+	HostIP   netip.Addr
+	Patience time.Duration // for each query to HNS
+	// Thorough also reads what takes long or grows with the cluster.
+	Thorough bool
+	// WithRoutes reads an overlay's routes to the other nodes.
+	WithRoutes bool
+
+	last Node
+}
+
+// Read reads the node that has this runtime.
+func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
+	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
+	look := found.Look(ctx, gate.Patiently(s.Patience))
+	n := Node{Program: s.Profile.Name, Version: s.Version, HostIP: s.HostIP, Runtime: runtimeOf(runtime), Gate: look.Reading}
+	n.Gate.Processes.Ask(s.Machine.Processes)
+	n.Gate.Network.Adapters.Ask(within(ctx, s.Patience, s.Machine.Adapters))
+	n.Installation = s.readInstallation(ctx, found, look, runtime)
+	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
+	n.Pods = s.readPods(ctx, n)
+	if network := n.Gate.PodNetwork(); s.WithRoutes && network.Is(hnsready.Overlay) {
+		n.Routing.Ask(within(ctx, s.Patience, func(ctx context.Context) (hns.Routing, error) {
+			return s.Machine.Routing(ctx, network.ID)
+		}))
+	}
+	n.Log = s.readLog(found.LogFile())
+	n.Now = time.Now()
+	s.last = n
+	return n
+}
+
+// within gives a read a limit of its own.
+func within[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) func() (T, error) {
+	return func() (T, error) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return read(ctx)
+	}
+}
+
+func (s *Surveyor) readLog(path string) Log {
+	if path == "" {
+		return Log{}
+	}
+	log := Log{Path: files.Abs(path)}
+	log.read, _ = os.Stat(path) // an error shows below
+	if last := s.last.Log; last.Path == log.Path && isUnchanged(last.read, log.read) {
+		return last
+	}
+	events, err := eventlog.Read(path)
+	log.Events, log.Fault = events, files.FaultOf(err)
+	return log
+}
+
+func isUnchanged(before, now os.FileInfo) bool {
+	return before != nil && now != nil && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+}
