@@ -44,7 +44,7 @@ spec:
           readinessProbe:
             exec:
               command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief"]
-            periodSeconds: 10
+            periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
             timeoutSeconds: 60 # doctor waits for a slow HNS
             failureThreshold: 1
           resources:

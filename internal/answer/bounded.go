@@ -18,8 +18,8 @@ func Bounded[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	go func() {
 		defer close(done)
 		defer func() {
-			if p := recover(); p != nil { // hcsshim panics on both causes
-				err = fmt.Errorf("the call crashed, as it does on a missing export or an empty answer: %v", p)
+			if p := recover(); p != nil {
+				err = fmt.Errorf("the call crashed: %v", p)
 			}
 		}()
 		value, err = read()

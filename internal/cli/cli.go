@@ -67,10 +67,10 @@ type usageError struct{ error }
 // Main runs the program and exits.
 func Main(p profile.Profile) {
 	if os.Getenv("CNI_COMMAND") != "" {
-		os.Exit(cniplugin.Main(host.Local{}, p))
+		os.Exit(cniplugin.Main(host.New(nil), p))
 	}
 	c := command{
-		machine: host.Local{}, profile: p,
+		machine: host.New(nil), profile: p,
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal(),
 	}
 	os.Exit(c.run(context.Background(), os.Args[1:]))

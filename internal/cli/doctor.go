@@ -13,6 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 
 // The DaemonSet sets these from the downward API.
@@ -39,11 +40,18 @@ func (c *command) doctor(ctx context.Context) error {
 	if err != nil {
 		return usageError{err}
 	}
+	runtime := c.detect()
+	if *brief && members == nil {
+		if b, ok := watcher.FreshBrief(ctx, c.machine, c.profile.Name, runtime.Dirs); ok {
+			c.say(b.Line)
+			return failUnless(b.OK)
+		}
+	}
 	surveyor := survey.Surveyor{
 		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
-		Patience: doctorPatience, Thorough: true, WithRoutes: members != nil,
+		Patience: doctorPatience, Thorough: !*brief, WithRoutes: members != nil,
 	}
-	report := doctor.Judge(surveyor.Read(ctx, c.detect()), doctor.Options{Members: members, NodeName: *nodeName, Since: since})
+	report := doctor.Judge(surveyor.Read(ctx, runtime), doctor.Options{Members: members, NodeName: *nodeName, Since: since})
 
 	switch {
 	case *brief:
@@ -55,10 +63,14 @@ func (c *command) doctor(ctx context.Context) error {
 	default:
 		_, err = fmt.Fprint(c.stdout, report.Text(c.onTerminal && os.Getenv("NO_COLOR") == ""))
 	}
-	if err == nil && !report.OK {
+	return cmp.Or(err, failUnless(report.OK))
+}
+
+func failUnless(ok bool) error {
+	if !ok {
 		return errReported
 	}
-	return err
+	return nil
 }
 
 // doctorPatience is for each query to HNS. A busy one takes seconds.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
@@ -70,7 +69,7 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 		c.say(path + " is still running, and goes at the next reboot")
 	}
 	if logFile != "" {
-		c.say("the log, if anything was logged, stays at " + files.Abs(logFile))
+		c.say("the log, if anything was logged, stays at " + logFile)
 	}
 	return nil
 }

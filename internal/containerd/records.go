@@ -27,6 +27,7 @@ type Record struct {
 
 	Namespace, Name string
 	Sandbox         string
+	Network         string // the name of its config
 	Address         netip.Addr
 	NetNS           string   `json:",omitzero"` // a GUID in lower case; containerd 1 leaves it out
 	HostLinks       []string `json:",omitzero"`
@@ -36,6 +37,7 @@ type Record struct {
 type recordFile struct {
 	ContainerID string
 	IfName      string
+	NetworkName string
 	NetNS       string
 	CNIArgs     [][2]string
 	Result      struct {
@@ -82,7 +84,8 @@ func readRecord(path string) (Record, error) {
 	if json.Unmarshal(data, &file) != nil || file.IfName == "lo" || utils.ValidateContainerID(file.ContainerID) != nil {
 		return Record{}, err
 	}
-	r := Record{Path: path, Sandbox: file.ContainerID, NetNS: strings.ToLower(strings.Trim(file.NetNS, "{}"))}
+	r := Record{Path: path, Sandbox: file.ContainerID, Network: file.NetworkName}
+	r.NetNS = strings.ToLower(strings.Trim(file.NetNS, "{}"))
 	for _, arg := range file.CNIArgs {
 		switch arg[0] {
 		case "K8S_POD_NAMESPACE":

@@ -59,15 +59,15 @@ func listPods(pods []Pod) string {
 	return text.ListSome(names, maxPodsNamed, "; ")
 }
 
-// WhyCutOff is the one rule for that. It is empty for a pod that is not known to be cut off.
+// WhyCutOff is the one rule for that: both of HNS's APIs must say so. It is empty for any other pod.
 func WhyCutOff(p survey.Pod) string {
 	switch {
-	case p.V1 == "" || p.V1 == survey.Found:
-		return ""
 	case p.MissingLink != "":
 		return "its link " + p.MissingLink + " is gone"
-	case p.V1 == survey.NoNetwork:
+	case p.NetworkIsGone:
 		return "the network of its HNS endpoint is gone"
+	case p.V1 != survey.Absent || p.V2 != survey.Absent:
+		return ""
 	case p.AddressTaken:
 		return "its HNS endpoint is gone, and another pod has its address"
 	}

@@ -31,11 +31,11 @@ func TestCount(t *testing.T) {
 		link     string
 		want     string
 	}{
-		{endpoint: hns.Endpoint{Name: "s1_k8s_pod_network", NetworkID: "a"}},
-		{endpoint: hns.Endpoint{Name: "named otherwise", NetworkID: "a", Namespace: "guid-of-s1"}},
-		{endpoint: hns.Endpoint{Name: "s1_n", NetworkID: "old"}, want: "the network of its HNS endpoint is gone"},
-		{endpoint: hns.Endpoint{Name: "s10_n", NetworkID: "a", IP: address}, want: "its HNS endpoint is gone, and another pod has its address"},
-		{endpoint: hns.Endpoint{Name: "s1_n", NetworkID: "a", IP: address, Remote: true}, want: "its HNS endpoint is gone"},
+		{endpoint: hns.Endpoint{ID: "e", Name: "s1_k8s_pod_network", NetworkID: "a"}},
+		{endpoint: hns.Endpoint{ID: "e", Name: "named otherwise", NetworkID: "a", Namespace: "guid-of-s1"}},
+		{endpoint: hns.Endpoint{ID: "e", Name: "s1_n", NetworkID: "old"}, want: "the network of its HNS endpoint is gone"},
+		{endpoint: hns.Endpoint{ID: "e", Name: "s10_n", NetworkID: "a", IP: address}, want: "its HNS endpoint is gone, and another pod has its address"},
+		{endpoint: hns.Endpoint{ID: "e", Name: "s1_n", NetworkID: "a", IP: address, Remote: true}, want: "its HNS endpoint is gone"},
 		{fault: hosttest.Linux, link: "Ethernet"},
 		{fault: hosttest.Linux, link: "veth1", want: "its link veth1 is gone"},
 	} {

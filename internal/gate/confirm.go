@@ -31,6 +31,9 @@ func (l Look) Confirm(ctx context.Context, m Machine) hnsready.Verdict {
 func stillThere(ctx context.Context, m Machine, passed hnsready.Network) hnsready.Verdict {
 	const remedy = "the pod would have had no network, so it is started again"
 	title := "HNS network " + passed.Name
+	if ids, err := m.NetworkIDs(ctx, passed.Name); answer.IsSilence(err) || slices.Contains(ids, passed.ID) {
+		return hnsready.Verdict{}
+	}
 	networks, err := m.Networks(ctx, passed.Name)
 	switch {
 	case err != nil, slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.ID == passed.ID }):

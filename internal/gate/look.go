@@ -6,6 +6,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -109,10 +110,10 @@ func readFile[T any](ctx context.Context, r *reader, read func() (T, error)) (T,
 }
 
 // askHNS runs a query, whose answer earns the next one its time.
-func askHNS[T any](ctx context.Context, r *reader, query func(context.Context, string) (T, error), name string) (T, error) {
+func askHNS[T any](ctx context.Context, r *reader, query func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := r.within(ctx)
 	defer cancel()
-	value, err := query(ctx, name)
+	value, err := query(ctx)
 	later := time.Now().Add(r.limits.PerQuery)
 	if err == nil && !r.hasFailed && r.limits.PerQuery > 0 && later.After(r.limits.Deadline) {
 		r.limits.Deadline = later
@@ -123,11 +124,19 @@ func askHNS[T any](ctx context.Context, r *reader, query func(context.Context, s
 // A reader is the machine's [hnsready.Host], within the limits.
 
 func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
-	return askHNS(ctx, r, r.subject.Machine.Networks, name)
+	return askHNS(ctx, r, func(ctx context.Context) ([]hnsready.Network, error) {
+		return r.subject.Machine.Networks(ctx, name)
+	})
 }
 
-func (r *reader) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
-	return askHNS(ctx, r, r.subject.Machine.Endpoints, name)
+func (r *reader) Endpoints(ctx context.Context, name string) (endpoints []hnsready.Endpoint, err error) {
+	found, err := askHNS(ctx, r, func(ctx context.Context) ([]hns.Endpoint, error) {
+		return r.subject.Machine.EndpointsOn(ctx, r.PodNetwork().ID, name)
+	})
+	for _, e := range found {
+		endpoints = append(endpoints, hnsready.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
+	}
+	return endpoints, err
 }
 
 func (r *reader) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -43,8 +44,14 @@ func (s *shared) Networks(ctx context.Context, name string) ([]hnsready.Network,
 	return sharedQuery(ctx, s, "networks "+name, func() ([]hnsready.Network, error) { return s.Machine.Networks(ctx, name) })
 }
 
-func (s *shared) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
-	return sharedQuery(ctx, s, "endpoints "+name, func() ([]hnsready.Endpoint, error) { return s.Machine.Endpoints(ctx, name) })
+func (s *shared) NetworkIDs(ctx context.Context, name string) ([]string, error) {
+	return sharedQuery(ctx, s, "network IDs "+name, func() ([]string, error) { return s.Machine.NetworkIDs(ctx, name) })
+}
+
+func (s *shared) EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error) {
+	return sharedQuery(ctx, s, "endpoints "+name+" "+networkID, func() ([]hns.Endpoint, error) {
+		return s.Machine.EndpointsOn(ctx, networkID, name)
+	})
 }
 
 type storedAnswer[T any] struct {

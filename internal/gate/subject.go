@@ -8,6 +8,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/process"
@@ -17,11 +19,19 @@ import (
 
 // Machine is the node, as far as a look and a wait need it.
 type Machine interface {
-	hnsready.Host
+	HNS
 	boot.Memory
 	process.Lister
 	Waker
 	HasHNS() bool
+	Adapters(context.Context) ([]hnsready.Adapter, error)
+}
+
+// HNS is what a look and the confirmation ask.
+type HNS interface {
+	Networks(ctx context.Context, name string) ([]hnsready.Network, error)
+	NetworkIDs(ctx context.Context, name string) ([]string, error)
+	EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error)
 }
 
 // Subject is what a look is taken at: some needs, on a machine.
@@ -100,10 +110,13 @@ func Find(m Machine, p profile.Profile, dirs containerd.Dirs) Found {
 
 // LogFile returns the log that the entry's calls write, or "" if that is turned off.
 func (f Found) LogFile() string {
-	if f.File.Path == "" {
-		return netconf.DefaultLogFile
+	switch {
+	case f.File.Path == "":
+		return files.Abs(netconf.DefaultLogFile)
+	case f.Config.LogFile == "":
+		return ""
 	}
-	return f.Config.LogFile
+	return files.Abs(f.Config.LogFile)
 }
 
 // Mode is "enforce", "observe", or "off" if the entry does not name this program.

@@ -27,6 +27,7 @@ type Waker interface {
 	Watch(ctx context.Context, paths []string) <-chan struct{}
 	NewTurn(key string) lock.Turn
 	ListNetworks(context.Context) ([]hns.Network, error)
+	EndpointIDs(ctx context.Context, name string) ([]string, error)
 }
 
 // Waiter runs [hnsready.Loop] for one ADD or one script. On a ready node that is one look, and nothing is watched.
@@ -96,7 +97,7 @@ func (w *Waiter) run(ctx context.Context, run func(hnsready.Loop[Look], context.
 				go w.giveWay(ctx, cancel)
 			}
 			w.prepare(ctx, last)
-			w.rest(resting, last.Verdict().Check, pause)
+			w.rest(resting, last, pause)
 		},
 	}, ctx)
 
@@ -122,7 +123,8 @@ func (w *Waiter) prepare(ctx context.Context, last Look) {
 
 // rest returns when it is time for a look. Until then only what is missing is polled, and
 // only by the waiter whose turn it is.
-func (w *Waiter) rest(ctx context.Context, failing hnsready.Check, pause time.Duration) {
+func (w *Waiter) rest(ctx context.Context, last Look, pause time.Duration) {
+	failing := last.Verdict().Check
 	if slices.Contains([]hnsready.Check{Source, Files, SubnetFile, Nodename}, failing) {
 		pause = filePause
 	}
@@ -138,7 +140,7 @@ func (w *Waiter) rest(ctx context.Context, failing hnsready.Check, pause time.Du
 		if ctx.Err() != nil || !began.Before(due) {
 			return
 		}
-		w.polled = w.poll(ctx, failing)
+		w.polled = w.poll(ctx, failing, last.Reading.Needs.Network)
 		if w.polled == "" || w.polled != before {
 			return
 		}
@@ -147,12 +149,16 @@ func (w *Waiter) rest(ctx context.Context, failing hnsready.Check, pause time.Du
 }
 
 // poll is one read whose answer changes when the failing check may have come
-// to hold. It is empty if only a look can tell.
-func (w *Waiter) poll(ctx context.Context, failing hnsready.Check) string {
+// to hold, and does not grow with the cluster. It is empty if only a look can tell.
+func (w *Waiter) poll(ctx context.Context, failing hnsready.Check, network string) string {
 	switch failing {
 	case hnsready.CheckInterface, hnsready.CheckNodeIP:
 		return fingerprint(w.Machine.Adapters(ctx))
-	case hnsready.CheckNetwork, hnsready.CheckBoot, hnsready.CheckManagementIP:
+	case hnsready.CheckNetwork, hnsready.CheckBoot:
+		return fingerprint(w.Machine.NetworkIDs(ctx, network))
+	case hnsready.CheckEndpoint:
+		return fingerprint(w.Machine.EndpointIDs(ctx, network+"_ep"))
+	case hnsready.CheckManagementIP: // such a network has no routes yet
 		return fingerprint(w.Machine.ListNetworks(ctx))
 	}
 	return ""

@@ -32,11 +32,6 @@ func (l Local) Networks(ctx context.Context, name string) ([]hnsready.Network, e
 	return hnsready.FromClient(l.Client).Networks(ctx, name)
 }
 
-// Endpoints implements [hnsready.Host].
-func (l Local) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
-	return hnsready.FromClient(l.Client).Endpoints(ctx, name)
-}
-
 // Adapters implements [hnsready.Host].
 func (Local) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
 	return hnsready.Local().Adapters(ctx)
@@ -45,4 +40,9 @@ func (Local) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
 // Watch is [files.Watch].
 func (Local) Watch(ctx context.Context, paths []string) <-chan struct{} {
 	return files.Watch(ctx, paths)
+}
+
+// New returns this machine. trace, if set, is told of each call to HNS.
+func New(trace func(hns.Exchange)) Local {
+	return Local{Client: hns.Client{Notes: volatile.Store{}, Trace: trace}}
 }

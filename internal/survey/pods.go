@@ -3,7 +3,6 @@ package survey
 import (
 	"cmp"
 	"context"
-	"net/netip"
 	"path/filepath"
 	"slices"
 	"time"
@@ -22,49 +21,70 @@ type Pods struct {
 	Fault *answer.Fault `json:",omitzero"`
 }
 
-// Sighting is what a source last said of a pod's endpoint or, on Linux, its link. It is empty if that is not known.
+// Sighting is what a source last said of a pod's endpoint. It is empty if that is not known.
 type Sighting string
 
 // The sightings.
 const (
-	Found      Sighting = "found"
-	NoEndpoint Sighting = "no-endpoint"
-	NoNetwork  Sighting = "no-network" // the endpoint is there, and its network is not
+	Found  Sighting = "found"
+	Absent Sighting = "absent"
 )
 
-// Pod is one sandbox, and what HNS has of it.
+// Pod is one sandbox, and what the node has of it.
 type Pod struct {
 	containerd.Record
-	V1          Sighting
-	MissingLink string `json:",omitzero"`
+	// V1 and V2 are what HNS's two APIs say. When one finds the endpoint, the other's "absent" is forgotten.
+	V1, V2   Sighting     `json:",omitzero"`
+	Endpoint hns.Endpoint `json:",omitzero"` // as it was last seen
+	// NetworkIsGone is whether both APIs lack the network of that endpoint.
+	NetworkIsGone bool `json:",omitzero"`
 	// AddressTaken and Shadowed are whether another local endpoint, or a remote one, has its address.
-	AddressTaken, Shadowed bool `json:",omitzero"`
+	// Only the list of all endpoints shows that.
+	AddressTaken, Shadowed bool   `json:",omitzero"`
+	MissingLink            string `json:",omitzero"` // on Linux, where there is no HNS
 
 	MissingSince time.Time `json:",omitzero"`
 	// MayBeDeleting is whether a CNI plugin was still running when it was first missed. A DEL removes the endpoint first.
 	MayBeDeleting bool `json:",omitzero"`
+
+	askedV1     time.Time
+	wasSeenByV2 bool
 }
 
+// isMissed is less than cut off: a source misses what the pod needs, and none has it.
+func (p Pod) isMissed() bool {
+	return p.MissingLink != "" || p.NetworkIsGone || (p.V1 == Absent || p.V2 == Absent) && p.V1 != Found && p.V2 != Found
+}
+
+// readPods reads the records first. One is written after its endpoint is made, so a pod in the middle of ADD is not seen.
 func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
-	pods, err := s.readRecords(ctx)
-	if err != nil {
-		return Pods{s.last.Pods.List, files.FaultOf(err)}
-	}
-	// The records are read first. One is written after its endpoint is made, so a pod in the middle of ADD is not seen.
+	pods, err := s.readRecords(ctx, n.Gate.Needs.Network)
+	facts := n.Gate.Network
 	switch {
+	case err != nil:
+		return Pods{s.last.Pods.List, files.FaultOf(err)}
 	case len(pods) == 0:
+		return Pods{}
 	case !n.Gate.HasHNS:
-		return Pods{s.settle(ctx, n, byLinks(pods, n.Gate.Network.Adapters)), n.Gate.Network.Adapters.Fault}
-	case n.Gate.Network.Networks.Fault != nil:
-		return Pods{pods, n.Gate.Network.Networks.Fault}
-	default:
-		err = s.byEndpoints(ctx, pods)
+		findLinks(pods, facts.Adapters)
+		return Pods{s.settle(ctx, n, pods), facts.Adapters.Fault}
+	case facts.Networks.Fault != nil:
+		return Pods{pods, facts.Networks.Fault}
 	}
-	return Pods{s.settle(ctx, n, pods), answer.FaultOf(err)}
+	c := census{Surveyor: s}
+	if s.Thorough {
+		c.listV1(ctx, pods)
+	}
+	c.askV2(ctx, pods)
+	c.askV1(ctx, pods)
+	c.findNetworks(ctx, pods, facts.Networks.Value)
+	pods = s.settle(ctx, n, pods) // so that a pod on its way out costs no list
+	c.listForTheRest(ctx, pods)
+	return Pods{pods, answer.FaultOf(c.err)}
 }
 
 // readRecords returns the pods with what was last known of each.
-func (s *Surveyor) readRecords(ctx context.Context) (pods []Pod, err error) {
+func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods []Pod, err error) {
 	known, last := map[string]containerd.Record{}, map[string]Pod{}
 	for _, p := range s.last.Pods.List {
 		known[p.Path], last[p.Sandbox] = p.Record, p
@@ -76,82 +96,22 @@ func (s *Surveyor) readRecords(ctx context.Context) (pods []Pod, err error) {
 	for _, r := range records {
 		p := last[r.Sandbox]
 		p.Record = r
+		p.Network = cmp.Or(r.Network, usualNetwork)
 		pods = append(pods, p)
 	}
 	return pods, err
 }
 
-func byLinks(pods []Pod, links answer.Of[[]hnsready.Adapter]) []Pod {
-	if !links.Known() {
-		return pods
-	}
+func findLinks(pods []Pod, links answer.Of[[]hnsready.Adapter]) {
 	exists := map[string]bool{}
 	for _, link := range links.Value {
 		exists[link.Name] = true
 	}
-	for i := range pods {
+	for i := 0; i < len(pods) && links.Known(); i++ {
 		p := &pods[i]
-		p.V1, p.MissingLink = Found, ""
+		p.MissingLink = ""
 		if j := slices.IndexFunc(p.HostLinks, func(name string) bool { return !exists[name] }); j >= 0 {
-			p.V1, p.MissingLink = NoEndpoint, p.HostLinks[j]
+			p.MissingLink = p.HostLinks[j]
 		}
 	}
-	return pods
-}
-
-// byEndpoints goes by the sandbox or its namespace, never by the address: a new
-// network hands a lost pod's address to another pod.
-func (s *Surveyor) byEndpoints(ctx context.Context, pods []Pod) error {
-	endpoints, err := within(ctx, s.Patience, s.Machine.ListEndpoints)()
-	if err != nil {
-		return err
-	}
-	networks, err := within(ctx, s.Patience, s.Machine.ListNetworks)()
-	if err != nil {
-		return err
-	}
-	index := indexOf(endpoints)
-	for i := range pods {
-		p := &pods[i]
-		e, found := index.endpointOf(*p)
-		p.V1, p.AddressTaken, p.Shadowed = Found, !found && index.local[p.Address], index.remote[p.Address]
-		if !found {
-			p.V1 = NoEndpoint
-		} else if e.NetworkID != "" && !slices.ContainsFunc(networks, func(n hns.Network) bool { return n.ID == e.NetworkID }) {
-			p.V1 = NoNetwork
-		}
-	}
-	return nil
-}
-
-// endpointIndex is v1's list of all endpoints.
-type endpointIndex struct {
-	byOwner       map[string]hns.Endpoint // by sandbox, and by namespace
-	local, remote map[netip.Addr]bool
-}
-
-func indexOf(endpoints []hns.Endpoint) endpointIndex {
-	index := endpointIndex{map[string]hns.Endpoint{}, map[netip.Addr]bool{}, map[netip.Addr]bool{}}
-	for _, e := range endpoints {
-		if e.Remote {
-			index.remote[e.IP] = e.IP.IsValid()
-			continue
-		}
-		index.local[e.IP] = e.IP.IsValid()
-		// The name is <sandbox>_<config name>, and either may have an underscore of its own.
-		for i, c := range e.Name {
-			if c == '_' {
-				index.byOwner[e.Name[:i]] = e
-			}
-		}
-		if e.Namespace != "" {
-			index.byOwner[e.Namespace] = e
-		}
-	}
-	return index
-}
-
-func (index endpointIndex) endpointOf(p Pod) (hns.Endpoint, bool) {
-	e := cmp.Or(index.byOwner[p.Sandbox], index.byOwner[p.NetNS])
-	return e, e != hns.Endpoint{}
 }

@@ -33,8 +33,6 @@ func (s *Surveyor) settle(ctx context.Context, n Node, pods []Pod) []Pod {
 	return pods
 }
 
-func (p Pod) isMissed() bool { return p.V1 != "" && p.V1 != Found }
-
 // awaitPlugins waits, for as long as there is a reason to, for the CNI plugins that are
 // running: any of them may be a DEL. It returns false if one outlasts its patience.
 func (s *Surveyor) awaitPlugins(ctx context.Context, n Node, hasReason func() bool) (ended bool) {

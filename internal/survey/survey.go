@@ -30,6 +30,8 @@ type Node struct {
 	Pods         Pods
 	Routing      answer.Of[hns.Routing]
 	Log          Log
+
+	HNSTime time.Duration // that its queries took
 }
 
 // Log is hnsgate's own.
@@ -51,6 +53,8 @@ type Machine interface {
 
 // HNS is what a survey asks beyond a look.
 type HNS interface {
+	LocalEndpointIDs(context.Context) ([]string, error)
+	Endpoint(ctx context.Context, id string) (hns.Endpoint, error)
 	ListEndpoints(context.Context) ([]hns.Endpoint, error)
 	Routing(ctx context.Context, networkID string) (hns.Routing, error)
 }
@@ -67,7 +71,8 @@ type Surveyor struct {
 	// WithRoutes reads an overlay's routes to the other nodes.
 	WithRoutes bool
 
-	last Node
+	last  Node
+	spent time.Duration // on HNS, in this survey
 }
 
 // Read reads the node that has this runtime.
@@ -75,6 +80,10 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
 	look := found.Look(ctx, gate.Patiently(s.Patience))
 	n := Node{Program: s.Profile.Name, Version: s.Version, HostIP: s.HostIP, Runtime: runtimeOf(runtime), Gate: look.Reading}
+	s.spent = 0
+	if look.Reading.Network.Networks.Known() {
+		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
+	}
 	n.Gate.Processes.Ask(s.Machine.Processes)
 	n.Gate.Network.Adapters.Ask(within(ctx, s.Patience, s.Machine.Adapters))
 	n.Installation = s.readInstallation(ctx, found, look, runtime)
@@ -86,7 +95,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 		}))
 	}
 	n.Log = s.readLog(found.LogFile())
-	n.Now = time.Now()
+	n.Now, n.HNSTime = time.Now(), s.spent
 	s.last = n
 	return n
 }
@@ -100,11 +109,19 @@ func within[T any](ctx context.Context, limit time.Duration, read func(context.C
 	}
 }
 
+// askHNS runs one query within the limit, and counts its time.
+func askHNS[T any](ctx context.Context, s *Surveyor, limit time.Duration, query func(context.Context) (T, error)) (T, error) {
+	began := time.Now()
+	value, err := within(ctx, limit, query)()
+	s.spent += time.Since(began)
+	return value, err
+}
+
 func (s *Surveyor) readLog(path string) Log {
 	if path == "" {
 		return Log{}
 	}
-	log := Log{Path: files.Abs(path)}
+	log := Log{Path: path}
 	log.read, _ = os.Stat(path) // an error shows below
 	if last := s.last.Log; last.Path == log.Path && isUnchanged(last.read, log.read) {
 		return last

@@ -12,17 +12,15 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-const (
-	lookInterval = 5 * time.Second
-	// patience is for each query. With lookInterval it has a hung HNS told of within 10 s.
-	patience = 4500 * time.Millisecond
-)
+// patience is for each query. With lookInterval it has a hung HNS told of within 10 s.
+const patience = 4500 * time.Millisecond
 
 // looker reads and judges the node, and tells what is new in the report.
 type looker struct {
 	*Watcher
 	surveyor survey.Surveyor
 	last     doctor.Report
+	pace     pace
 }
 
 func newLooker(w *Watcher) *looker {
@@ -31,15 +29,23 @@ func newLooker(w *Watcher) *looker {
 	}}
 }
 
-func (l *looker) look(ctx context.Context) {
+// look returns the time to the next.
+func (l *looker) look(ctx context.Context) time.Duration {
 	node := l.surveyor.Read(ctx, l.runtime.get())
 	if ctx.Err() != nil {
-		return
+		return 0
 	}
 	gate.Record(ctx, l.Machine, node.Gate) // on a drained node no pod would, and the next boot needs it
 	report := doctor.Judge(node, doctor.Options{})
 	l.logFile.set(node.Log.Path)
 	l.report.set(report)
+	interval := l.pace.after(node.HNSTime)
+	if !report.Ready { // the end of an outage is told of at once
+		interval = lookInterval
+	}
+	if !report.Verdict.Silent() || l.last.Verdict.Silent() { // doctor too gives HNS more than one patience
+		l.publish(report, interval)
+	}
 	l.tellVerdict(report.Verdict)
 	for _, p := range report.CutOff {
 		if !slices.ContainsFunc(l.last.CutOff, func(told doctor.Pod) bool { return told.Sandbox == p.Sandbox }) {
@@ -47,6 +53,7 @@ func (l *looker) look(ctx context.Context) {
 		}
 	}
 	l.last = report
+	return interval
 }
 
 func (l *looker) tellVerdict(v hnsready.Verdict) {

@@ -81,19 +81,26 @@ func (w *Watcher) Run(ctx context.Context) {
 	mender, reporter, looker := &mender{Watcher: w}, newReporter(w), newLooker(w)
 	mender.mend(ctx) // the first look is of the installed config
 	var wg sync.WaitGroup
-	every := func(interval time.Duration, job func(context.Context)) {
+	repeat := func(job func(context.Context) (interval time.Duration)) {
 		wg.Go(func() {
-			for ticks := time.Tick(interval); ctx.Err() == nil; {
-				job(ctx)
+			for ctx.Err() == nil {
+				began := time.Now()
+				interval := job(ctx)
 				select {
-				case <-ticks:
+				case <-time.After(interval - time.Since(began)):
 				case <-ctx.Done():
 				}
 			}
 		})
 	}
+	every := func(interval time.Duration, job func(context.Context)) {
+		repeat(func(ctx context.Context) time.Duration {
+			job(ctx)
+			return interval
+		})
+	}
 	every(mendInterval, mender.mend)
-	every(lookInterval, looker.look)
+	repeat(looker.look)
 	every(reportInterval, reporter.pass)
 	if w.Crictl != "" {
 		every(repairInterval, newRepairer(w).repairOne)

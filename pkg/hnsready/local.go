@@ -25,7 +25,7 @@ func (l local) Networks(ctx context.Context, name string) (networks []Network, e
 }
 
 func (l local) Endpoints(ctx context.Context, name string) (endpoints []Endpoint, err error) {
-	found, err := l.client.Endpoints(ctx, name)
+	found, err := l.client.EndpointsOn(ctx, "", name)
 	for _, e := range found {
 		endpoints = append(endpoints, Endpoint{e.Name, e.NetworkID})
 	}

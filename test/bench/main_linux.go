@@ -21,10 +21,11 @@ var benchmarks = []struct {
 }{
 	{"ready-linux", readyLinux},
 	{"ready-windows", readyWindows},
-	{"calls", calls},
+	{"cost", costOfADD},
 	{"busy", busy},
 	{"doctor", doctorScales},
-	{"watcher", idleWatcher},
+	{"watcher", costOfWatching},
+	{"burst", burstInALargeCluster},
 	{"file", fileLatency},
 	{"hns", hnsLatency},
 	{"crowd", crowd},
@@ -43,7 +44,7 @@ func main() {
 	}
 }
 
-const row = "%-52s %9s %8s  %-6s %s\n"
+const row = "%-62s %9s %8s  %-6s %s\n"
 
 func report(what, unit string, value, target float64, from string, args ...any) {
 	verdict := "met"

@@ -76,7 +76,7 @@ func TestNothingForTestsIsShipped(t *testing.T) {
 func TestThePublicPackagesAreLight(t *testing.T) {
 	packages, err := build.Run(build.Root(), []string{"GOOS=windows"}, "go", "list", "-deps", "./pkg/...")
 	build.Must(t, err)
-	if found := matches(`(?m)^(.*(toml|yaml|fsnotify|/netconf|/profile|/install).*)$`, packages); found != nil {
+	if found := matches(`(?m)^(.*(toml|yaml|fsnotify|hnsgate/internal/(?:netconf|profile|install)).*)$`, packages); found != nil {
 		t.Errorf("they import %v", found)
 	}
 }

@@ -35,6 +35,14 @@ func (s *Sim) answer(c Call) Answer {
 		return s.networkCall(verb, c)
 	case "Endpoint":
 		return s.endpointCall(verb, c)
+	case "LoadBalancer": // only ever enumerated
+		ids := []string{}
+		for _, b := range s.balancers {
+			if b.OnlyIn != "v1" {
+				ids = append(ids, b.ID)
+			}
+		}
+		return success(ids)
 	case "Namespace":
 		return s.namespaceCall(verb, c)
 	}
@@ -42,7 +50,10 @@ func (s *Sim) answer(c Call) Answer {
 }
 
 // filter is a query's Filter, which is JSON inside a string.
-type filter struct{ ID, Name string }
+type filter struct {
+	ID, Name         string
+	IsRemoteEndpoint *bool
+}
 
 func filterOf(query string) (f filter) {
 	var q struct{ Filter string }
@@ -97,8 +108,12 @@ func (s *Sim) endpointCall(verb string, c Call) Answer {
 	switch {
 	case verb == "Enumerate":
 		ids, f := []string{}, filterOf(c.Arg)
+		if f.IsRemoteEndpoint != nil && s.localFilter == Refused {
+			return Failure(invalidArgument)
+		}
 		for _, e := range s.endpoints {
-			if f.matches(e.ID, e.Name) && e.OnlyIn != "v1" {
+			isLeftOut := f.IsRemoteEndpoint != nil && s.localFilter == Honoured && *f.IsRemoteEndpoint != e.Remote
+			if f.matches(e.ID, e.Name) && e.OnlyIn != "v1" && !isLeftOut {
 				ids = append(ids, e.ID)
 			}
 		}
@@ -177,8 +192,34 @@ func (s *Sim) v1Call(c Call) Answer {
 			}
 		}
 		output = success(docs)
+	case "GET /policylists/":
+		docs := []json.RawMessage{}
+		for _, b := range s.balancers {
+			if b.OnlyIn != "v2" {
+				docs = append(docs, b.v1())
+			}
+		}
+		output = success(docs)
 	default:
+		return s.v1Object(c)
+	}
+	return Answer{Text: `{"Success":true,"Output":` + output.Text + `}`}
+}
+
+// v1Object answers for one endpoint or load balancer. v1 tells of a failure in its text alone.
+func (s *Sim) v1Object(c Call) Answer {
+	kind, id, _ := strings.Cut(strings.TrimPrefix(c.ID, "/"), "/")
+	var output Answer
+	i := slices.IndexFunc(s.balancers, func(b LoadBalancer) bool { return strings.EqualFold(b.ID, id) })
+	switch e := s.endpoint(id); {
+	case c.Op != "GET" || kind != "endpoints" && kind != "policylists":
 		return Failure(notImplemented)
+	case kind == "endpoints" && e != nil && e.OnlyIn != "v2":
+		output = success(e.v1())
+	case kind == "policylists" && i >= 0 && s.balancers[i].OnlyIn != "v2":
+		output = success(s.balancers[i].v1())
+	default:
+		return Answer{Text: Failure(0x80070490).Text}
 	}
 	return Answer{Text: `{"Success":true,"Output":` + output.Text + `}`}
 }

@@ -40,10 +40,23 @@ type endpointV1 struct {
 	IPAddress                string               `json:",omitempty"`
 	IsRemoteEndpoint         bool                 `json:",omitempty"`
 	Namespace                *struct{ ID string } `json:",omitempty"`
+	State                    int
+	Resources                json.RawMessage
+}
+
+// resources stands for the many fields that nobody reads. It brings an endpoint to the 1 KB of a real one.
+var resources = json.RawMessage(`{"Allocators":"` + strings.Repeat("x", 780) + `"}`)
+
+// v1 has three backends.
+func (b LoadBalancer) v1() json.RawMessage {
+	id := strings.ToUpper(b.ID)
+	return fmt.Appendf(nil, `{"ActivityId":%q,"ID":%[1]q,"IsApplied":false,"References":["/endpoints/%[1]s","/endpoints/%[1]s","/endpoints/%[1]s"],`+
+		`"Policies":[{"Type":"ELB","VIPs":[%q],"SourceVIP":"10.42.2.3","Protocol":%d,"InternalPort":%d,"ExternalPort":%[4]d}],"State":2}`,
+		id, b.VIP, b.Protocol, b.Port)
 }
 
 func (e Endpoint) v1() endpointV1 {
-	doc := endpointV1{strings.ToUpper(e.ID), e.Name, strings.ToUpper(e.NetworkID), e.IP, e.Remote, nil}
+	doc := endpointV1{strings.ToUpper(e.ID), e.Name, strings.ToUpper(e.NetworkID), e.IP, e.Remote, nil, cmp.Or(e.State, 3), resources}
 	if e.Namespace != "" {
 		doc.Namespace = &struct{ ID string }{strings.ToUpper(e.Namespace)}
 	}

@@ -19,6 +19,7 @@ type Call struct {
 	ID      string // of the object, or a v1 path
 	Arg     string
 	At      time.Time
+	Bytes   int // of its answer, once it has one
 }
 
 // Writes reports whether the call would change HNS.
@@ -66,7 +67,7 @@ func (s *Sim) serveCall(conn net.Conn) error {
 		return io.ErrUnexpectedEOF
 	}
 	program := lines[1][strings.LastIndexAny(lines[1], `\/`)+1:]
-	answer := s.handle(Call{lines[0], program, lines[2], lines[3], lines[4], time.Now()})
+	answer := s.handle(Call{PID: lines[0], Program: program, Op: lines[2], ID: lines[3], Arg: lines[4], At: time.Now()})
 
 	text, err := utf16.NewEncoder().String(answer.Text)
 	if err != nil {
@@ -83,13 +84,31 @@ func (s *Sim) serveCall(conn net.Conn) error {
 func (s *Sim) handle(c Call) Answer {
 	s.mu.Lock()
 	s.calls = append(s.calls, c)
-	fault := s.fault
+	index, fault, charged := len(s.calls)-1, s.fault, s.charged
 	s.mu.Unlock()
 	if fault != nil {
 		if answer := fault(c); answer != nil {
 			return *answer
 		}
 	}
+	if charged {
+		s.serial.Lock()
+		defer s.serial.Unlock()
+	}
+	began := time.Now()
+	answer := s.Answer(c)
+	c.Bytes = len(answer.Text)
+	s.mu.Lock()
+	s.calls[index] = c
+	s.mu.Unlock()
+	if cost, _ := Cost(c); charged {
+		time.Sleep(cost - time.Since(began))
+	}
+	return answer
+}
+
+// Answer answers at once, with no fault and no record.
+func (s *Sim) Answer(c Call) Answer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.answer(c)

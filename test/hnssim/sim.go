@@ -32,7 +32,15 @@ type Endpoint struct {
 	Settings            json.RawMessage // as it was created
 	IP, Namespace       string
 	Remote              bool
+	State               int    // in v1; 0 stands for 3, that of a healthy pod
 	OnlyIn              string // "v1" or "v2", if the other API does not list it
+}
+
+// LoadBalancer is one port of a Service.
+type LoadBalancer struct {
+	ID, VIP        string
+	Protocol, Port int
+	OnlyIn         string // as of an endpoint
 }
 
 // Attachment is the record of an endpoint being created.
@@ -48,10 +56,14 @@ type Sim struct {
 	ids         int
 	networks    []Network
 	endpoints   []Endpoint
+	balancers   []LoadBalancer
 	attachments []Attachment
 	deleted     map[string]bool
 	calls       []Call
 	fault       Fault
+	charged     bool
+	localFilter LocalFilter
+	serial      sync.Mutex
 }
 
 func (s *Sim) newID() string {
@@ -105,10 +117,36 @@ func (s *Sim) DeleteEndpoints(prefix string) {
 func (s *Sim) addEndpoint(e Endpoint) string {
 	e.ID = s.newID()
 	s.endpoints = append(s.endpoints, e)
-	if n := s.network(e.NetworkID); n != nil {
+	if n := s.network(e.NetworkID); n != nil && !e.Remote {
 		s.attachments = append(s.attachments, Attachment{e.Name, *n, time.Now()})
 	}
 	return e.ID
+}
+
+// SetState changes that of the endpoints whose names start with prefix.
+func (s *Sim) SetState(prefix string, state int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, e := range s.endpoints {
+		if strings.HasPrefix(e.Name, prefix) {
+			s.endpoints[i].State = state
+		}
+	}
+}
+
+// AddLoadBalancer adds b as it is, but for its ID.
+func (s *Sim) AddLoadBalancer(b LoadBalancer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b.ID = s.newID()
+	s.balancers = append(s.balancers, b)
+}
+
+// DeleteLoadBalancers deletes those of one address.
+func (s *Sim) DeleteLoadBalancers(vip string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.balancers = slices.DeleteFunc(s.balancers, func(b LoadBalancer) bool { return b.VIP == vip })
 }
 
 // DeleteNetworks deletes the networks that doomed picks, with their endpoints.
@@ -177,8 +215,10 @@ func (s *Sim) network(id string) *Network {
 }
 
 func (s *Sim) endpoint(id string) *Endpoint {
-	if i := slices.IndexFunc(s.endpoints, func(e Endpoint) bool { return e.ID == id }); i >= 0 {
-		return &s.endpoints[i]
+	// IDs are handed out in order.
+	i, found := slices.BinarySearchFunc(s.endpoints, strings.ToLower(id), func(e Endpoint, id string) int { return strings.Compare(e.ID, id) })
+	if !found {
+		return nil
 	}
-	return nil
+	return &s.endpoints[i]
 }

@@ -151,10 +151,13 @@ func (s Site) Activate(config string) {
 func (s Site) Recorder(name string) recorder.Plugin { return recorder.Plugin(s.Path(s.Exe(name))) }
 
 // AddNetwork makes the deployment's network with its host endpoint, and returns its ID.
-func (s Site) AddNetwork(managementIP string) string {
+func (s Site) AddNetwork(managementIP string) string { return s.addNetwork(managementIP, 0) }
+
+func (s Site) addNetwork(managementIP string, routes int) string {
 	isCalico := s.Network == "Calico"
 	id := s.HNS.AddNetwork(hnssim.Network{
 		Name: s.Network, Type: s.Type, Subnet: Subnet, ManagementIP: managementIP, Persistent: isCalico, V1Only: s.Type == "L2Bridge",
+		RemoteRoutes: routes,
 	})
 	if isCalico || s.Type == "L2Bridge" {
 		s.HNS.AddEndpoint(id, s.Network+"_ep")

@@ -8,17 +8,40 @@ import (
 	"github.com/hnsgate/hnsgate/test/hnssim"
 )
 
+// DNS is the address of the cluster's DNS Service.
+const DNS = "10.43.0.10"
+
 // AddPods makes pods as libcni records them, with their endpoints, and remote endpoints up to the total.
+// The pods use the cluster's DNS, which gets its load balancer.
 func (s Site) AddPods(networkID string, pods, endpoints int) {
 	config := base64.StdEncoding.EncodeToString([]byte(s.Unwrapped()))
+	s.HNS.AddLoadBalancer(hnssim.LoadBalancer{VIP: DNS, Protocol: 17, Port: 53})
 	for i := range endpoints {
-		e := hnssim.Endpoint{Name: fmt.Sprintf("sandbox%d_%s", i, s.Network), NetworkID: networkID, IP: fmt.Sprintf("10.42.%d.%d", 2+i/250, 2+i%250), Remote: i >= pods}
-		if s.HNS.PutEndpoint(e); !e.Remote {
+		e := hnssim.Endpoint{Name: "Ethernet", NetworkID: networkID, IP: fmt.Sprintf("10.42.%d.%d", 3+i/250, 2+i%250), Remote: i >= pods}
+		if !e.Remote {
+			e.Name = fmt.Sprintf("sandbox%d_%s", i, s.Network)
 			s.Write(fmt.Sprintf(`C:\var\lib\cni\results\%s-sandbox%d-eth0`, s.Network, i), fmt.Sprintf(
-				`{"kind":"cniCacheV1","containerId":"sandbox%d","config":%q,"ifName":"eth0","cniArgs":[["K8S_POD_NAMESPACE","default"],["K8S_POD_NAME","pod%[1]d"]],`+
-					`"result":{"ips":[{"address":"%[3]s/24"}]}}`, i, config, e.IP))
+				`{"kind":"cniCacheV1","containerId":"sandbox%d","config":%q,"ifName":"eth0","networkName":%q,`+
+					`"cniArgs":[["K8S_POD_NAMESPACE","default"],["K8S_POD_NAME","pod%[1]d"]],"result":{"ips":[{"address":"%[4]s/24"}]},`+
+					`"capabilityArgs":{"dns":{"Servers":[%q],"Searches":["default.svc.cluster.local","svc.cluster.local","cluster.local"]}}}`,
+				i, config, s.Network, e.IP, DNS))
 		}
+		s.HNS.PutEndpoint(e)
 	}
+}
+
+// Cluster is the size of the cluster around a node.
+type Cluster struct{ Pods, RemoteEndpoints, Routes, LoadBalancers int }
+
+// BringUpIn is BringUp in such a cluster, and returns the network's ID.
+func (s Site) BringUpIn(c Cluster) string {
+	id := s.addNetwork(IP, c.Routes)
+	s.WriteFile()
+	s.AddPods(id, c.Pods, c.Pods+c.RemoteEndpoints)
+	for i := range c.LoadBalancers {
+		s.HNS.AddLoadBalancer(hnssim.LoadBalancer{VIP: fmt.Sprintf("10.43.%d.%d", 1+i/256, i%256), Protocol: 6, Port: 443})
+	}
+	return id
 }
 
 // ClusterJSON is what kubectl prints for a flannel cluster of this node, win-1, and the peers that a network's remote routes are for.

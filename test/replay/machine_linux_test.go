@@ -35,11 +35,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// described is the node but for HNS. It is one level down, so that the client's methods take the place of its own.
+type described struct{ *hosttest.Node }
+
 // virtual is a node in virtual time. hnsgate's own installer, verbs and watcher run on it;
 // HNS, the runtime and the real plugins are models.
 type virtual struct {
 	*world
-	*hosttest.Node
+	hns.Client
+	described
 	t       *testing.T
 	profile profile.Profile
 
@@ -51,7 +55,8 @@ type virtual struct {
 }
 
 func newVirtual(t *testing.T, s script) *virtual {
-	v := &virtual{Node: hosttest.New(t, hosttest.NoFile), t: t, profile: profile.Calico, turns: map[string]chan struct{}{}, sandboxes: map[string]*sandbox{}}
+	v := &virtual{described: described{hosttest.New(t, hosttest.NoFile)}, t: t, profile: profile.Calico, turns: map[string]chan struct{}{}, sandboxes: map[string]*sandbox{}}
+	v.Client = hns.Client{Service: v.service, Notes: v.Node}
 	v.world = newWorld(s, new(hnssim.Sim), agentFiles{v.Node}, 1)
 	if v.perCall = 10 * time.Millisecond; s.busyHNS {
 		v.perCall = 100 * time.Millisecond
@@ -150,50 +155,29 @@ func sleepUntil(ctx context.Context, t time.Time) error {
 	return ctx.Err()
 }
 
-func (v *virtual) ListNetworks(ctx context.Context) (networks []hns.Network, err error) {
-	if err := v.calls(ctx, 1); err != nil {
+// service is the simulator behind hnsgate's own client.
+func (v *virtual) service(ctx context.Context, call hns.Call) ([]byte, error) {
+	count, c := 1, hnssim.Call{Op: string(call.Op) + " " + call.Kind, ID: call.Arg}
+	switch call.Op {
+	case hns.Get:
+		c.Op = "GET"
+	case hns.Enumerate:
+		c.ID, c.Arg = "", fmt.Sprintf(`{"Filter": %q}`, call.Arg)
+	case hns.Query: // it is opened first
+		count = 2
+	}
+	if err := v.calls(ctx, count); err != nil {
 		return nil, err
 	}
-	for _, n := range v.hns.Networks() {
-		ip, _ := netip.ParseAddr(n.ManagementIP)
-		networks = append(networks, hns.Network{ID: n.ID, Name: n.Name, Type: n.Type, Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip})
+	reply := v.hns.Answer(c)
+	if reply.HResult != 0 {
+		return nil, hns.ErrorOf(reply.HResult, "")
 	}
-	return networks, nil
+	return []byte(reply.Text), nil
 }
 
-func (v *virtual) ListEndpoints(ctx context.Context) (endpoints []hns.Endpoint, err error) {
-	if err := v.calls(ctx, 1); err != nil {
-		return nil, err
-	}
-	for _, e := range v.hns.Endpoints() {
-		endpoints = append(endpoints, hns.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
-	}
-	return endpoints, nil
-}
-
-// Networks and Endpoints cost the further calls that the real ones make for what is not there.
-func (v *virtual) Networks(ctx context.Context, name string) (networks []hnsready.Network, err error) {
-	listed, err := v.ListNetworks(ctx)
-	for _, n := range listed {
-		networks = append(networks, hnsready.Network{ID: n.ID, Name: n.Name, Type: hnsready.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP})
-	}
-	if n := v.find(name); err == nil && n.ID == "" {
-		_ = v.calls(ctx, 1)
-	} else if err == nil && n.ManagementIP == "" {
-		_ = v.calls(ctx, 3)
-	}
-	return networks, err
-}
-
-func (v *virtual) Endpoints(ctx context.Context, name string) (endpoints []hnsready.Endpoint, err error) {
-	listed, err := v.ListEndpoints(ctx)
-	for _, e := range listed {
-		endpoints = append(endpoints, hnsready.Endpoint{Name: e.Name, NetworkID: e.NetworkID})
-	}
-	if err == nil && !v.hasEndpoint(name) {
-		_ = v.calls(ctx, 1)
-	}
-	return endpoints, err
+func (v *virtual) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	return hnsready.FromClient(v.Client).Networks(ctx, name)
 }
 
 func (v *virtual) Adapters(context.Context) ([]hnsready.Adapter, error) {

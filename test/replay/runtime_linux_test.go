@@ -61,7 +61,7 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 		v.deleteSandbox(s)
 		return s, err
 	}
-	v.Write("results/"+s.id, fmt.Sprintf(`{"containerId": %q, "cniArgs": [["K8S_POD_NAME", %q]]}`, s.id, pod))
+	v.Write("results/"+s.id, fmt.Sprintf(`{"containerId": %q, "networkName": %q, "cniArgs": [["K8S_POD_NAME", %q]]}`, s.id, v.network, pod))
 	return s, nil
 }
 

@@ -64,7 +64,7 @@ spec:
           readinessProbe:
             exec:
               command: {{ toJson (concat (list $program "doctor" "--brief") $folders) }}
-            periodSeconds: 10
+            periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
             timeoutSeconds: 60 # doctor waits for a slow HNS
             failureThreshold: 1
           {{- end }}

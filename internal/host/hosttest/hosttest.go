@@ -41,6 +41,12 @@ const (
 	NoEndpoint  Fault = "no endpoint"
 	NoRegistry  Fault = "no registry"
 	Linux       Fault = "linux"
+
+	// These concern what one API says of the pods' endpoints.
+	V1Empty Fault = "v1 shows no endpoint"
+	V2Empty Fault = "v2 shows no endpoint"
+	V1Fails Fault = "v1 fails"
+	V2Fails Fault = "v2 fails"
 )
 
 // Node is a machine whose HNS has a network of whatever name it is asked for.
@@ -67,7 +73,7 @@ type Node struct {
 }
 
 // Counts is how often the node was used.
-type Counts struct{ Queries, Watches, Turns int }
+type Counts struct{ Queries, Lists, Watches, Turns int }
 
 // New returns a node that has just booted, with these faults.
 func New(t testing.TB, faults ...Fault) *Node {
@@ -159,7 +165,7 @@ func (n *Node) Started() []process.Command {
 
 // Attach writes libcni's record of a pod in the namespace ns, with the address 10.42.2.2 and a host-side link.
 func (n *Node) Attach(pod, sandbox, link string) {
-	n.Write("results/n-"+sandbox+"-eth0", fmt.Sprintf(`{"containerId": %q, "ifName": "eth0", "netns": "{GUID-OF-%[1]s}",
+	n.Write("results/n-"+sandbox+"-eth0", fmt.Sprintf(`{"containerId": %q, "ifName": "eth0", "networkName": "n", "netns": "{GUID-OF-%[1]s}",
 		"cniArgs": [["K8S_POD_NAMESPACE", "ns"], ["K8S_POD_NAME", %q]],
 		"result": {"ip4": {"ip": "10.42.2.2/24"}, "interfaces": [{"name": %q}, {"name": "eth0", "sandbox": "x"}]}}`, sandbox, pod, link))
 }

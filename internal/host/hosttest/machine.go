@@ -78,14 +78,6 @@ func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
 	return append([]hnsready.Network{network}, n.Others...), nil
 }
 
-// Endpoints stands in for that of host.Local.
-func (n *Node) Endpoints(ctx context.Context, name string) ([]hnsready.Endpoint, error) {
-	if err := n.query(ctx); err != nil || n.Has(NoEndpoint) {
-		return nil, err
-	}
-	return []hnsready.Endpoint{{Name: name, NetworkID: n.networkID()}}, nil
-}
-
 // Adapters stands in for that of host.Local.
 func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
 	with := func(name, ip string) hnsready.Adapter {
@@ -129,14 +121,6 @@ func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.
 	defer n.mu.Unlock()
 	n.started = append(n.started, c)
 	return func() process.Output { return out }, nil
-}
-
-// ListEndpoints stands in for that of host.Local.
-func (n *Node) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
-	if err := n.query(ctx); err != nil {
-		return nil, err
-	}
-	return n.Pods, nil
 }
 
 // Routing stands in for that of host.Local.

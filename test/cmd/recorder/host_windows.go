@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"log"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/Microsoft/hcsshim"
@@ -60,7 +62,7 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 		return err
 	}
 	if _, err = network.CreateEndpoint(&hcn.HostComputeEndpoint{Name: name}); err == nil && script.Calico {
-		chat(10) // 20 calls in all. It succeeds whatever happens to the network in this second half.
+		chat(12) // 20 calls in all. It succeeds whatever happens to the network in this second half.
 	}
 	return err
 }
@@ -70,10 +72,14 @@ func prepareCalico(network *hcn.HostComputeNetwork) error {
 	if v1, err := hcsshim.GetHNSNetworkByName(network.Name); err != nil || v1.ManagementIP == "" {
 		return cmp.Or(err, errors.New("the network has no management IP"))
 	}
-	if _, err := hcn.GetEndpointByName(network.Name + "_ep"); !hcn.IsNotFoundError(err) {
+	endpoints, err := hcsshim.HNSListEndpointRequest() // as Calico does, however long that is
+	isTheHosts := func(e hcsshim.HNSEndpoint) bool {
+		return e.Name == network.Name+"_ep" && strings.EqualFold(e.VirtualNetwork, network.Id)
+	}
+	if err != nil || slices.ContainsFunc(endpoints, isTheHosts) {
 		return err
 	}
-	_, err := network.CreateEndpoint(&hcn.HostComputeEndpoint{Name: network.Name + "_ep"})
+	_, err = network.CreateEndpoint(&hcn.HostComputeEndpoint{Name: network.Name + "_ep"})
 	return err
 }
 

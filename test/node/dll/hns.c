@@ -107,6 +107,7 @@ OBJECT(Network)
 #endif
 OBJECT(Endpoint)
 OBJECT(Namespace)
+OBJECT(LoadBalancer)
 
 API HcnCreateNetwork(const GUID *id, const wchar_t *settings, wchar_t **handle, wchar_t **failure) {
 	return call(L"Create Network", L"", settings, handle, failure);

@@ -1,0 +1,13 @@
+//go:build !windows
+
+package hns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+func callWindows(context.Context, Call) ([]byte, error) {
+	return nil, fmt.Errorf("only Windows has HNS: %w", errors.ErrUnsupported)
+}
