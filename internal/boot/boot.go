@@ -24,9 +24,9 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// grace is how long a leftover holds pods. After that nothing is likely to
-// delete it, and pods on an old network are better than no pods.
-const grace = 10 * time.Minute
+// Grace is how long a leftover holds pods, or a network that has not been made in this boot. After
+// that start-up is not likely to come, and pods on an old network are better than no pods.
+const Grace = 10 * time.Minute
 
 // Memory is what outlives a process.
 type Memory interface {
@@ -104,13 +104,13 @@ func RecordFirstSight(m Memory, name, id string) {
 func graceLeft(m Memory, id string, uptime time.Duration) time.Duration {
 	seen, ok := m.VolatileNumber("seen " + id)
 	if !ok && m.VolatileWritable() { // otherwise the grace would never end
-		return grace
+		return Grace
 	}
 	// Another process may have set the number just after uptime was read. One
 	// from further ahead is damaged.
 	age := uptime.Milliseconds() - seen
-	if ok && age > -time.Minute.Milliseconds() && age < grace.Milliseconds() {
-		return grace - time.Duration(age)*time.Millisecond
+	if ok && age > -time.Minute.Milliseconds() && age < Grace.Milliseconds() {
+		return Grace - time.Duration(age)*time.Millisecond
 	}
 	return 0
 }

@@ -1,6 +1,7 @@
 package boot
 
 import (
+	"encoding/json"
 	"net/netip"
 	"time"
 
@@ -12,35 +13,43 @@ const notLost = -1
 
 // Pass is what this boot has seen of the networks of one name.
 type Pass struct {
-	Passed  bool          // every check has held for one
-	LastIP  netip.Addr    `json:",omitzero"` // its management IP
-	LostFor time.Duration // since it, or its host endpoint, was first missed
+	Passed    bool         // every check has held for one
+	LastIP    netip.Addr   `json:",omitzero"` // its management IP
+	Addresses []netip.Addr `json:",omitzero"` // that the host had then
+	Uptime    time.Duration
+	LostFor   time.Duration // since it, or its host endpoint, was first missed
 }
 
 // ReadPass only reads.
 func ReadPass(m Memory, name string) (p Pass) {
 	ip := m.VolatileText("ready " + name)
 	p.Passed = ip != ""
-	p.LastIP, _ = netip.ParseAddr(ip) // there is none if that check is skipped
+	p.LastIP, _ = netip.ParseAddr(ip)                                           // there is none if that check is skipped
+	_ = json.Unmarshal([]byte(m.VolatileText("addresses "+name)), &p.Addresses) // there are none before a pass
+	p.Uptime = m.Clock().Uptime
 	if at, ok := m.VolatileNumber("lost " + name); ok && at >= 0 {
-		p.LostFor = m.Clock().Uptime - time.Duration(at)*time.Millisecond
+		p.LostFor = p.Uptime - time.Duration(at)*time.Millisecond
+	} else if !m.VolatileWritable() { // otherwise the hold would never end
+		p.LostFor = p.Uptime
 	}
 	return p
 }
 
-// RecordPass remembers that every check has held for the network.
-func RecordPass(m Memory, n hnsready.Network) {
+// RecordPass remembers that every check has held for the network, and the host's addresses.
+func RecordPass(m Memory, n hnsready.Network, addresses []netip.Addr) {
 	if ip := n.ManagementIP.String(); m.VolatileText("ready "+n.Name) != ip {
+		list, _ := json.Marshal(addresses)
+		_ = m.SetVolatileText("addresses "+n.Name, string(list))
 		_ = m.SetVolatileText("ready "+n.Name, ip)
-	}
-	if at, ok := m.VolatileNumber("lost " + n.Name); ok && at >= 0 {
-		_ = m.SetVolatileNumber("lost "+n.Name, notLost)
 	}
 }
 
-// RecordLoss remembers when a network, or its host endpoint, was first missed.
-func RecordLoss(m Memory, name string) {
-	if at, ok := m.VolatileNumber("lost " + name); !ok || at < 0 {
+// RecordLoss remembers when a network, or its host endpoint, was first missed, or that both are there.
+func RecordLoss(m Memory, name string, isLost bool) {
+	at, ok := m.VolatileNumber("lost " + name)
+	if wasLost := ok && at >= 0; isLost && !wasLost {
 		_ = m.SetVolatileNumber("lost "+name, m.Clock().Uptime.Milliseconds())
+	} else if wasLost && !isLost {
+		_ = m.SetVolatileNumber("lost "+name, notLost)
 	}
 }

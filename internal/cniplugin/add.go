@@ -15,13 +15,15 @@ import (
 
 // add is the way of every pod.
 func (c *call) add(ctx context.Context) error {
-	if err := c.keepInStep(ctx); err != nil {
+	startBy := gate.LimitsOfADD(c.subject.Config, c.began).Latest
+	if err := c.keepInStep(ctx, startBy.Sub(c.began)/2); err != nil { // the look gets the other half
 		return err
 	}
-	look, plugin, err := c.waitAndStart(ctx)
+	look, plugin, err := c.waitAndStart(ctx, startBy)
 	if err != nil {
 		return err
 	}
+	confirmLimit := gate.ConfirmLimit(look.Config, time.Since(c.began))
 	c.record(ctx, look)
 	if plugin == nil {
 		return c.printPrevResult()
@@ -30,7 +32,7 @@ func (c *call) add(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.confirm(ctx, look); err != nil {
+	if err := c.confirm(ctx, look, confirmLimit); err != nil {
 		return err
 	}
 	_, err = c.Stdout.Write(result)
@@ -39,10 +41,12 @@ func (c *call) add(ctx context.Context) error {
 
 // waitAndStart waits for the node, and then starts the real plugin. If that cannot
 // be started, as while its installer replaces it, the wait goes on.
-func (c *call) waitAndStart(ctx context.Context) (gate.Look, *realPlugin, error) {
+func (c *call) waitAndStart(ctx context.Context, startBy time.Time) (gate.Look, *realPlugin, error) {
 	var waitedOn hnsready.Check
 	waiter := gate.NewWaiter(c.subject, c.began)
 	waiter.NotReady = func(look gate.Look, isNew bool) {
+		ctx, cancel := context.WithDeadline(ctx, startBy)
+		defer cancel()
 		gate.Record(ctx, c.Machine, look.Reading)
 		verdict := look.Verdict()
 		waitedOn = verdict.Check
@@ -53,7 +57,7 @@ func (c *call) waitAndStart(ctx context.Context) (gate.Look, *realPlugin, error)
 	outcome := waiter.Wait(ctx)
 	for c.mayGoOn(outcome) {
 		if outcome.Waited > 0 && waiter.Timeout > 0 { // the source may have been written meanwhile
-			if err := c.keepInStep(ctx); err != nil {
+			if err := c.keepInStep(ctx, time.Until(startBy)); err != nil {
 				return outcome.Look, nil, err
 			}
 		}
@@ -80,7 +84,7 @@ func (c *call) waitAndStart(ctx context.Context) (gate.Look, *realPlugin, error)
 
 // mayGoOn reports whether the pod goes on to the real plugin.
 func (c *call) mayGoOn(o gate.Outcome) bool {
-	return o.Ready() || c.subject.Config.DelegateOnTimeout || !o.GaveWay && o.OnlyHNSIsSilent()
+	return o.Ready() || c.subject.Config.DelegateOnTimeout || !o.GaveWay && o.IsOnlySlow()
 }
 
 func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
@@ -92,8 +96,10 @@ func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
 }
 
 // confirm fails the pod if its network went while the real plugin ran. The runtime's DEL then cleans up.
-func (c *call) confirm(ctx context.Context, look gate.Look) error {
-	r := look.Confirm(ctx, gate.Share(c.Machine)) // only an answer from now on serves
+func (c *call) confirm(ctx context.Context, look gate.Look, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	r := look.Confirm(ctx, gate.Share(c.Machine), c.Args.ContainerID) // only an answer from now on serves
 	switch {
 	case !r.Failed():
 		return nil

@@ -102,7 +102,7 @@ func (c Call) Serve(ctx context.Context) error {
 		verbs.followSource(ctx)
 		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
 	case "STATUS":
-		if verbs.keepInStep(ctx) != nil { // the next STATUS is of the new config
+		if verbs.keepInStep(ctx, gate.LookLimit) != nil { // the next STATUS is of the new config
 			return nil
 		}
 		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)

@@ -2,6 +2,7 @@ package cniplugin
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/profile"
@@ -203,4 +205,75 @@ func TestFlanneldsFirstRewriteOfABootStartsThePodAgainAndNoLaterOne(t *testing.T
 			t.Errorf("got %+v, and then %+v", first, second)
 		}
 	})
+}
+
+func TestEveryStateThatCalicoMendsEndsInAHandOver(t *testing.T) {
+	type faults = []hosttest.Fault
+	for _, tc := range []struct {
+		passedBefore bool
+		faults       faults
+		after        time.Duration
+	}{
+		{true, faults{hosttest.OtherType}, 45 * time.Second},
+		{true, faults{hosttest.NoNetwork, hosttest.NewAddress}, 45 * time.Second},
+		{true, faults{hosttest.NoNetwork, hosttest.NoAddress}, 10 * time.Minute},
+		{false, faults{hosttest.NoNetwork}, 10 * time.Minute},
+		{false, faults{hosttest.NoEndpoint}, 10 * time.Minute},
+		{false, faults{hosttest.OtherType}, 10 * time.Minute},
+		{false, faults{hosttest.NoNetwork, hosttest.NoRegistry}, 10 * time.Minute},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n, began := hosttest.New(t), time.Now()
+			add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 1`)) }
+			if tc.passedBefore {
+				add()
+			}
+			for _, f := range tc.faults {
+				n.Set(f, true)
+			}
+			for add().err != "" && time.Since(began) < time.Hour {
+				time.Sleep(4 * time.Second)
+			}
+			if late := time.Since(began) - tc.after; late < 0 || late > 5*time.Second {
+				t.Errorf("%+v: after %s", tc, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestAPodOnTheNetworkThatItsPluginMadeAnewIsConfirmed(t *testing.T) {
+	n := hosttest.New(t)
+	n.Program = func(process.Command) (process.Output, error) {
+		n.Set(hosttest.Replaced, true)
+		n.Pods = []hns.Endpoint{{Name: "c1_flannel.4096", NetworkID: "b"}}
+		return process.Output{}, nil
+	}
+	if got := serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", "")); got.err != "" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheBoundsAreTrue(t *testing.T) {
+	for readiness, bound := range map[string]struct{ start, total time.Duration }{
+		`"timeout": 4`: {5 * time.Second, 7 * time.Second},
+		`"timeout": 0`: {time.Second, 3 * time.Second},
+		observing:      {2 * time.Second, 2 * time.Second},
+	} {
+		for latency := 100 * time.Millisecond; latency < 6*time.Second; latency += 200 * time.Millisecond {
+			synctest.Test(t, func(t *testing.T) {
+				n, began := hosttest.New(t), time.Now()
+				var started time.Duration
+				n.Latency = latency
+				n.Program = func(process.Command) (process.Output, error) {
+					started = time.Since(began)
+					return process.Output{}, nil
+				}
+				got := serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", readiness))
+				showedTheNetwork := latency < bound.start-time.Second || readiness == observing
+				if cmp.Or(started, time.Since(began)) > bound.start || time.Since(began) > bound.total || showedTheNetwork && got.err != "" {
+					t.Errorf("%s, %s a query: started after %s, and done after %s: %s", readiness, latency, started, time.Since(began), got.err)
+				}
+			})
+		}
+	}
 }

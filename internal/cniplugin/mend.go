@@ -13,7 +13,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -53,7 +52,9 @@ func (c *call) isInStep(ctx context.Context) bool {
 }
 
 // keepInStep plans nothing where nothing has changed. For its error see mend.
-func (c *call) keepInStep(ctx context.Context) error {
+func (c *call) keepInStep(ctx context.Context, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	if c.isInStep(ctx) {
 		return nil
 	}
@@ -87,10 +88,10 @@ func (c *call) mend(ctx context.Context) error {
 	plan := c.plan(ctx)
 	if plan.IsActive && len(plan.Steps) > 0 {
 		done, err := c.applyLocked(ctx)
-		if err == nil {
-			reload = cmp.Or(done, "another call has just brought hnsgate's config in step")
-		} else {
+		if err != nil {
 			c.log.Add(eventlog.Warning, hnsready.Verdict{Check: gate.Source, Seen: err.Error()}, 0)
+		} else if isWithdrawn := plan.Settings == nil; isWithdrawn || c.runtimeMustReread(plan) {
+			reload = cmp.Or(done, "another call has just brought hnsgate's config in step")
 		}
 	} else if c.isOutdated(plan) {
 		reload = "hnsgate's config has just changed"
@@ -124,6 +125,17 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 	return done, nil
 }
 
+// runtimeMustReread reports whether the call lacks something of the plan's source that only the runtime can supply.
+// The rest of the entry is read afresh from the source at each call.
+func (c *call) runtimeMustReread(plan install.Plan) bool {
+	index := c.Profile.WrappableIn(plan.Source)
+	chain := netconf.ChainOf(plan.Source, index)
+	if len(plan.Steps) == 0 { // a config of the first release is in step without one
+		chain = plan.Ours.Entries[plan.Ours.Index].Get(netconf.ChainKey)
+	}
+	return !c.subject.Config.IsLoadedFrom(plan.Source, index, chain)
+}
+
 // isOutdated reports whether the runtime made this call from a config that another
 // process has since rewritten or withdrawn.
 func (c *call) isOutdated(plan install.Plan) bool {
@@ -133,16 +145,14 @@ func (c *call) isOutdated(plan install.Plan) bool {
 	}
 	conf := c.subject.Config
 	if plan.IsActive {
-		differs := func(key string) bool {
-			return !jsonobj.Equal(plan.Ours.Entries[plan.Ours.Index].Get(key), conf.Entry.Get(key))
-		}
-		return (c.followsAnother(plan) || differs("capabilities") || differs(netconf.ChainKey)) && isRecent(plan.Ours.Path)
+		return plan.Settings != nil && c.runtimeMustReread(plan) && isRecent(plan.Ours.Path)
 	}
 	isForeign := plan.Source.Path != "" && c.Profile.WrappableIn(plan.Source) < 0 && c.Profile.WrapperIn(plan.Source) < 0
 	if plan.Ours.Path != "" || !isForeign || !isRecent(filepath.Dir(conf.Source)) {
 		return false
 	}
-	// Ours has been withdrawn, unless this config was written by hand elsewhere and its source is sound.
+	// Another CNI's config comes first, and ours is not in the folder. Either ours has just been withdrawn, or
+	// this call is of a config that somebody keeps in another folder. That one still has a source that we can wrap.
 	file, err := netconf.LoadFile(conf.Source)
 	return err != nil || c.Profile.WrappableIn(file) < 0
 }

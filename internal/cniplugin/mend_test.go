@@ -135,3 +135,32 @@ func TestAConfigWrappedByHandIsNeverTouched(t *testing.T) {
 		t.Error("the folder was changed")
 	}
 }
+
+func TestOnlyWhatTheRuntimeMustRereadCostsARetry(t *testing.T) {
+	for change, retry := range map[[2]string]bool{
+		{`"type": "win-overlay"`, `"type": "win-overlay", "new": 1`}: false,
+		{`"mode"`, `"capabilities": {"dns": true}, "mode"`}:          true,
+		{`"name": "n"`, `"name": "m"`}:                               true,
+		{`"1.0.0", "plugins"`, `"0.4.0", "plugins"`}:                 true,
+	} {
+		n := newInstalled(t, "")
+		entry, _ := n.load()
+		before := n.Read(ours)
+		n.Write("net.d/10.conflist", strings.Replace(n.Read("net.d/10.conflist"), change[0], change[1], 1))
+		for range 2 { // the second is of a runtime that has not reloaded yet
+			n.expect("ADD", entry, retry)
+		}
+		if n.Read(ours) == before || !retry && !strings.Contains(string(n.Started()[0].Stdin), `"new"`) {
+			t.Errorf("%s was not taken up", change[1])
+		}
+	}
+}
+
+func TestAnADDPlansNothingWhereNothingHasChanged(t *testing.T) {
+	n := newInstalled(t, `, {"type": "portmap"}`)
+	entry, _ := n.load()
+	n.Write(ours, strings.Replace(n.Read(ours), "portmap", "an edit that a plan would undo", 1))
+	if n.expect("ADD", entry, false); !strings.Contains(n.Read(ours), "an edit") {
+		t.Error("it made a plan")
+	}
+}

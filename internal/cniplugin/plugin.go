@@ -33,7 +33,9 @@ func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, e
 		return nil, nil
 	}
 	path := look.Reading.Plugin.Path
-	if path == "" || look.Reading.Plugin.Fault != nil {
+	if fault := look.Reading.Plugin.Fault; fault != nil && !fault.Has(answer.Silence) {
+		return nil, fault
+	} else if path == "" || fault != nil {
 		path, err = c.find(ctx, look.Config.Plugin)
 		if err != nil {
 			return nil, err

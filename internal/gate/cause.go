@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -96,6 +97,13 @@ func whyNoNetwork(r Reading) string {
 	case stranger.Name != "":
 		return "if " + stranger.Name + " is the pod network under another name, name the CNI config so; " +
 			"otherwise it has taken the adapter, or the agent has not made its own yet"
+	case placeholder.ManagementIP.IsLinkLocalUnicast():
+		return fmt.Sprintf("the placeholder %s is bound to %s, so the adapter had no address: "+
+			"check DHCP, then delete that network and restart the agent", placeholder.Name, placeholder.ManagementIP)
+	case r.Pass.Passed:
+		return "it was ready earlier in this boot, and has been deleted since: see what deleted it, or restart the agent"
+	case placeholder.Name != "" && r.Pass.Uptime > boot.Grace: // the placeholder stays for good
+		return "it has been deleted since the agent's start-up, or that has failed: read the agent's log"
 	case placeholder.Name != "":
 		return "there is only the placeholder " + placeholder.Name +
 			", so the agent's start-up has begun and not finished: read its log"

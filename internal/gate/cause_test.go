@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -46,6 +49,25 @@ func TestAnAgentThatIsNotRunningIsNamedWhereItsWorkIsUndone(t *testing.T) {
 		n.Running = nil
 		if got := subject(t, n, profile.Calico, "").Look(t.Context(), Limits{PastFailures: true}).Explain(n); strings.Contains(got, "calico-node is not running") != named {
 			t.Errorf("%s: got %s", fault, got)
+		}
+	}
+}
+
+func TestThePlaceholderIsNotAlwaysASignOfStartUp(t *testing.T) {
+	for _, tc := range []struct {
+		ip   string
+		pass boot.Pass
+		want string
+	}{
+		{hosttest.IP, boot.Pass{}, "start-up has begun and not finished"},
+		{hosttest.IP, boot.Pass{Passed: true}, "has been deleted since"},
+		{hosttest.IP, boot.Pass{Uptime: time.Hour}, "has been deleted since"},
+		{"169.254.1.2", boot.Pass{}, "the adapter had no address"},
+	} {
+		r := Reading{HasHNS: true, Needs: profile.Calico.Usual, Pass: tc.pass}
+		r.Network.Networks = answer.From([]hnsready.Network{{Name: "External", Type: hnsready.Overlay, ManagementIP: netip.MustParseAddr(tc.ip)}}, nil)
+		if got := Cause(r, Judge(r)); !strings.Contains(got, tc.want) {
+			t.Errorf("%+v: got %s", tc, got)
 		}
 	}
 }

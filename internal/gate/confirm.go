@@ -7,41 +7,46 @@ import (
 	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Confirm asks whether the network that passed is still there. Calico's plugin
 // exits with 0 even if it was deleted meanwhile. Only a clear no fails.
-func (l Look) Confirm(ctx context.Context, m Machine) hnsready.Verdict {
+func (l Look) Confirm(ctx context.Context, m Machine, sandbox string) hnsready.Verdict {
 	network := l.Reading.PodNetwork()
 	if !l.Ready() || network.ID == "" || l.Reading.skips(Confirm) {
 		return hnsready.Verdict{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, LookLimit)
-	defer cancel()
 	v := firstSubnetFileCame(ctx, m.Clock(), l.Reading)
 	if !v.Failed() {
-		v = stillThere(ctx, m, network)
+		v = stillThere(ctx, m, network, sandbox+"_"+l.Config.Entry.Text("name"))
 	}
 	v.Check = Confirm
 	return v
 }
 
-func stillThere(ctx context.Context, m Machine, passed hnsready.Network) hnsready.Verdict {
+// stillThere also lets a network be replaced under a pod that is on the new one. Calico's plugin does that itself.
+func stillThere(ctx context.Context, m HNS, passed hnsready.Network, podEndpoint string) hnsready.Verdict {
 	const remedy = "the pod would have had no network, so it is started again"
 	title := "HNS network " + passed.Name
 	if ids, err := m.NetworkIDs(ctx, passed.Name); answer.IsSilence(err) || slices.Contains(ids, passed.ID) {
 		return hnsready.Verdict{}
 	}
 	networks, err := m.Networks(ctx, passed.Name)
-	switch {
-	case err != nil, slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.ID == passed.ID }):
+	if err != nil || slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.ID == passed.ID }) {
 		return hnsready.Verdict{}
-	case slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.Name == passed.Name }):
-		return hnsready.Fail(hnsready.Mismatch, title+" was replaced while the real plugin ran", remedy)
 	}
-	return hnsready.Fail(hnsready.Missing, title+" was deleted while the real plugin ran", remedy)
+	i := slices.IndexFunc(networks, func(n hnsready.Network) bool { return n.Name == passed.Name })
+	if i < 0 {
+		return hnsready.Fail(hnsready.Missing, title+" was deleted while the real plugin ran", remedy)
+	}
+	endpoints, err := m.EndpointsOn(ctx, networks[i].ID, podEndpoint)
+	if err != nil || slices.ContainsFunc(endpoints, func(e hns.Endpoint) bool { return e.NetworkID == networks[i].ID }) {
+		return hnsready.Verdict{}
+	}
+	return hnsready.Fail(hnsready.Mismatch, title+" was replaced while the real plugin ran", remedy)
 }
 
 // firstSubnetFileCame fails if the look passed on a subnet.env from before this boot, which

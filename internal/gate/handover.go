@@ -1,10 +1,10 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -16,23 +16,47 @@ import (
 // is running at all it needs less, even with the node's address away for 25 s.
 const handOverAfter = 45 * time.Second
 
-// unlessHandedOver turns a missing network or host endpoint into a warning, once
-// it is clear that nothing but the real plugin is going to make it.
+// unlessHandedOver turns a fault that the real plugin mends into a warning, once it is clear that nothing
+// else will: a network that is missing or of another type, or a missing host endpoint.
 func unlessHandedOver(r Reading, v hnsready.Verdict) hnsready.Verdict {
-	ip := r.Pass.LastIP
-	holders, _ := hnsready.Holding(r.Network.Adapters.Value, cmp.Or(r.Needs.NodeIP, netip.PrefixFrom(ip, ip.BitLen())))
+	patience := boot.Grace // start-up may still come
+	if r.Pass.Passed && !r.addressIsAway() {
+		patience = handOverAfter
+	}
 	switch {
-	case r.Needs.MadeByADD:
+	case r.Needs.MadeByADD && v.Reason == hnsready.Missing:
 		v.Seen += ", so the real plugin is left to make it"
 		v.Remedy = "nothing: the first pod makes it"
-	case r.Needs.MendedByADD && r.Pass.Passed && r.Pass.LostFor >= handOverAfter && len(holders) > 0:
-		v.Seen += fmt.Sprintf(", and has not come back in %s, so the real plugin is left to make it", handOverAfter)
+	case r.Needs.MendedByADD && r.Pass.LostFor >= patience:
+		v.Seen += fmt.Sprintf(", and that has lasted for %s, so the real plugin is left to make it", patience)
 		v.Remedy = "see what deleted it; pods that were on a deleted network are cut off"
+		if !r.Pass.Passed {
+			v.Remedy = "see why the start-up of " + r.Needs.Agent.Name + " has not made it"
+		}
 	default:
 		return v
 	}
 	v.State, v.Reason = hnsready.Holds, HandedOver
 	return v
+}
+
+// addresses returns those of the host that a network could be bound to.
+func (r Reading) addresses() (all []netip.Addr) {
+	for _, adapter := range r.Network.Adapters.Value {
+		for _, a := range adapter.Addrs {
+			if adapter.Up && a.Flaw == "" && a.IP.Is4() && a.IP.IsGlobalUnicast() {
+				all = append(all, a.IP)
+			}
+		}
+	}
+	return all
+}
+
+// addressIsAway reports whether the address that the network last had is gone, and none has come in its
+// place. That is how the node looks while a start-up deletes or makes a network.
+func (r Reading) addressIsAway() bool {
+	isBackOrNew := func(ip netip.Addr) bool { return ip == r.Pass.LastIP || !slices.Contains(r.Pass.Addresses, ip) }
+	return r.Network.Adapters.Known() && !slices.ContainsFunc(r.addresses(), isBackOrNew)
 }
 
 // Record remembers what later looks need to know of this one. It cannot fail: a
@@ -45,16 +69,14 @@ func Record(ctx context.Context, m boot.Memory, r Reading) {
 	if r.Needs.Boot {
 		boot.RecordFirstSight(m, r.Needs.Network, network.ID)
 	}
-	isLost := func(check hnsready.Check) bool {
-		return verdicts.Of(check).Reason == hnsready.Missing || verdicts.Of(check).Reason == HandedOver
+	if r.Needs.MendedByADD {
+		recordLoss(m, r, verdicts)
 	}
-	if r.Needs.MendedByADD && r.Pass.Passed && (isLost(hnsready.CheckNetwork) || isLost(hnsready.CheckEndpoint)) {
-		boot.RecordLoss(m, r.Needs.Network)
-	} else if verdicts.Verdict().Ready() && network.Is(r.Needs.Type) {
-		boot.RecordPass(m, network)
+	if verdicts.Verdict().Ready() && network.Is(r.Needs.Type) {
+		boot.RecordPass(m, network, r.addresses())
 	}
 	if r.Boot.Known() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateLimit)
+		ctx, cancel := context.WithTimeout(ctx, stateLimit)
 		defer cancel()
 		_, _ = answer.Bounded(ctx, func() (none struct{}, err error) {
 			r.Boot.Value.Record(m, network, r.Needs.Markers)
@@ -63,14 +85,32 @@ func Record(ctx context.Context, m boot.Memory, r Reading) {
 	}
 }
 
-// OnlyHNSIsSilent reports whether nothing but HNS's silence keeps the node from being
-// ready, and the network has passed in this boot. That is no evidence against the node.
-func (l Look) OnlyHNSIsSilent() bool {
+func recordLoss(m boot.Memory, r Reading, verdicts hnsready.Verdicts) {
+	isLost, isKnown := false, true
+	for _, v := range []hnsready.Verdict{verdicts.Of(hnsready.CheckNetwork), verdicts.Of(hnsready.CheckEndpoint)} {
+		isLost = isLost || v.Reason == hnsready.Missing || v.Reason == hnsready.Mismatch || v.Reason == HandedOver
+		isKnown = isKnown && v.Reason == ""
+	}
+	if isLost || isKnown {
+		boot.RecordLoss(m, r.Needs.Network, isLost)
+	}
+}
+
+// IsOnlySlow reports whether nothing but silence keeps the node from being ready, and there is evidence
+// for the network: HNS has just shown a sound one or, if HNS itself is silent, one has passed in this boot.
+func (l Look) IsOnlySlow() bool {
+	if !l.Verdict().Silent() {
+		return false
+	}
+	isSound, onlyHNSIsSilent := l.Of(hnsready.CheckHNS).Ready(), true
 	for _, v := range l.Verdicts {
-		asksHNS := v.Check == hnsready.CheckHNS || v.Check == hnsready.CheckEndpoint
-		if v.Failed() || v.Silent() && !asksHNS {
-			return false
+		switch v.Check {
+		case hnsready.CheckHNS, hnsready.CheckEndpoint:
+		case hnsready.CheckBoot: // a network that may be a leftover is not sound
+			isSound = isSound && v.Ready()
+		default:
+			onlyHNSIsSilent = onlyHNSIsSilent && !v.Silent()
 		}
 	}
-	return !l.Ready() && l.Reading.Pass.Passed
+	return isSound || onlyHNSIsSilent && l.Reading.Pass.Passed
 }

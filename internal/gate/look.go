@@ -11,30 +11,8 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-const (
-	// LookLimit is the time for a look that is not part of a wait.
-	LookLimit = 2 * time.Second
-	// minRead is the least time that a read gets, however late it is.
-	minRead = 500 * time.Millisecond
-	// After this long, what a look read ahead of HNS may no longer be true.
-	staleAfter = time.Second
-	// stateLimit is the time for the state folder. One that hangs costs what a lost one does.
-	stateLimit = time.Second
-)
-
-// Limits say how far a look goes.
-type Limits struct {
-	Deadline time.Time // if it is zero, only the context bounds the look
-	// PerQuery, if set, moves Deadline on for as long as HNS answers each query in this time.
-	PerQuery time.Duration
-	// PastFailures goes on after a check has failed.
-	PastFailures bool
-}
-
-// Patiently returns the limits of a look at every check, which gives HNS this long for each query.
-func Patiently(perQuery time.Duration) Limits {
-	return Limits{Deadline: time.Now().Add(perQuery), PerQuery: perQuery, PastFailures: true}
-}
+// After staleAfter, what a look read ahead of HNS may no longer be true.
+const staleAfter = time.Second
 
 // Look is all checks, run once. Taking one only reads: see [Record].
 type Look struct {
@@ -99,7 +77,7 @@ func (r *reader) within(ctx context.Context) (context.Context, context.CancelFun
 	if r.limits.Deadline.IsZero() {
 		return ctx, func() {}
 	}
-	return context.WithTimeout(ctx, max(time.Until(r.limits.Deadline), minRead))
+	return context.WithTimeout(ctx, r.limits.forRead())
 }
 
 // readFile runs a read that can hang, as on a dead share.

@@ -114,7 +114,7 @@ func TestOnlyTheSilenceOfHNSIsExcused(t *testing.T) {
 	r.Network.Networks = answer.Of[[]hnsready.Network]{Asked: true, Fault: silence}
 	for file, want := range map[File]bool{{}: true, {"a share", silence}: false} {
 		r.Files = file
-		if look := (Look{Verdicts: Judge(r), Reading: r}); look.OnlyHNSIsSilent() != want {
+		if look := (Look{Verdicts: Judge(r), Reading: r}); look.IsOnlySlow() != want {
 			t.Errorf("got %+v", look.Verdicts)
 		}
 	}

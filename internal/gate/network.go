@@ -54,12 +54,17 @@ func (r *reader) network(ctx context.Context) {
 }
 
 func (r *reader) readBoot(ctx context.Context, n hnsready.Network) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateLimit)
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	ofState, cancel := context.WithTimeout(ctx, stateLimit)
 	defer cancel()
 	s := r.subject
-	r.Boot = answer.From(answer.Bounded(ctx, func() (boot.Facts, error) {
+	r.Boot = answer.From(answer.Bounded(ofState, func() (boot.Facts, error) {
 		return boot.Read(s.Machine, n, s.Needs.Markers, s.BinDirs), nil
 	}))
+	if r.Boot.Fault != nil { // it is silence if the look's time is over, and otherwise the folder that hangs
+		return ctx.Err()
+	}
 	return r.heldAsLeftover(n)
 }
 
@@ -75,7 +80,9 @@ func (r Reading) heldAsLeftover(n hnsready.Network) error {
 // networkVerdicts are hnsready's, with what only the profile and this boot's memory can add.
 func networkVerdicts(r Reading) hnsready.Verdicts {
 	want, facts := r.want(), r.Network
-	facts.Leftover.Fault = answer.FaultOf(r.heldAsLeftover(r.PodNetwork()))
+	if r.Boot.Known() {
+		facts.Leftover.Fault = answer.FaultOf(r.heldAsLeftover(r.PodNetwork()))
+	}
 	verdicts := append(linkVerdicts(r), facts.Judge(want)...)
 	for i, v := range verdicts {
 		switch {
@@ -84,8 +91,10 @@ func networkVerdicts(r Reading) hnsready.Verdicts {
 			verdicts[i] = acceptedLeftover(r, v)
 		case v.Check == hnsready.CheckEndpoint && v.Reason == hnsready.Missing:
 			verdicts[i] = unlessHandedOver(r, v)
-		case v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing:
-			v.Remedy = cmp.Or(whyNoNetwork(r), v.Remedy)
+		case v.Check == hnsready.CheckNetwork && v.Failed():
+			if v.Reason == hnsready.Missing {
+				v.Remedy = cmp.Or(whyNoNetwork(r), v.Remedy)
+			}
 			verdicts[i] = unlessHandedOver(r, v)
 			if verdicts[i].Ready() { // the rest is judged as if this check were skipped
 				want.Skip = append(want.Skip, hnsready.CheckNetwork)

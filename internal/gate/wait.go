@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +35,7 @@ type Waiter struct {
 	Look    func(context.Context, Limits) Look
 	Began   time.Time
 	Timeout time.Duration // from Began; 0 takes one look
+	Limits  Limits        // of each look
 	// GiveWayIn, if set, is a folder. A change in it ends the wait, once a check has failed.
 	GiveWayIn string
 	// NotReady, if set, is that of the loop.
@@ -50,7 +50,7 @@ type Waiter struct {
 
 // NewWaiter returns a waiter for an ADD of s that began then.
 func NewWaiter(s Subject, began time.Time) *Waiter {
-	w := &Waiter{Machine: s.Machine, Began: began, Timeout: s.Config.Timeout}
+	w := &Waiter{Machine: s.Machine, Began: began, Timeout: s.Config.Timeout, Limits: LimitsOfADD(s.Config, began)}
 	w.Look = func(ctx context.Context, limits Limits) Look {
 		look := s.Look(ctx, limits)
 		s.Source = nil
@@ -89,8 +89,9 @@ func (w *Waiter) run(ctx context.Context, run func(hnsready.Loop[Look], context.
 		Deadline: w.Began.Add(w.Timeout),
 		NotReady: w.NotReady,
 		Look: func(ctx context.Context, isLast bool) Look {
-			perQuery := cmp.Or(w.Timeout, LookLimit)
-			return w.Look(ctx, Limits{Deadline: w.Began.Add(perQuery), PerQuery: perQuery, PastFailures: isLast})
+			limits := w.Limits
+			limits.PastFailures = isLast
+			return w.Look(ctx, limits)
 		},
 		Rest: func(resting context.Context, last Look, pause time.Duration) {
 			if w.key == "" && w.GiveWayIn != "" {

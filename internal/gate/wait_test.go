@@ -107,13 +107,13 @@ func TestWhatWasReadBeforeHNSHeldALookUpIsReadAgain(t *testing.T) {
 	})
 }
 
-func TestASlowLookThatFindsNoFaultMayFinish(t *testing.T) {
-	for latency, want := range map[time.Duration]End{3 * time.Second: Ready, 19 * time.Second: Ready, 21 * time.Second: Silent} {
+func TestASlowLookEndsAtTheDeadlineAndASoundNetworkIsEnough(t *testing.T) {
+	for latency, goesOn := range map[time.Duration]bool{3 * time.Second: true, 19 * time.Second: true, 21 * time.Second: false} {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t)
 			n.Latency = latency
 			r := requestOn(t, n, n, profile.Calico, "")
-			if o := r.Wait(t.Context()); endOf(o) != want || n.Counts().Queries > 2 || want == Silent && time.Since(r.Began) != r.Timeout {
+			if o := r.Wait(t.Context()); (o.Ready() || o.IsOnlySlow()) != goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout {
 				t.Errorf("%s a query: %v after %s: %+v", latency, o.Verdict(), time.Since(r.Began), n.Counts())
 			}
 		})

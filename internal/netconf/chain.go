@@ -52,8 +52,16 @@ func (c Config) Mirrors(source File, index int) bool {
 	theirs := source.Entries[index]
 	ownKeys := append([]string{"type", "readiness", ChainKey}, injected...)
 	return Type(theirs) == PluginName(c.Plugin) &&
-		c.Entry.Text("name") == source.Top.Text("name") &&
-		c.Entry.Text("cniVersion") == source.Top.Text("cniVersion") &&
-		jsonobj.Equal(c.Entry.Get(ChainKey), ChainOf(source, index)) &&
+		c.IsLoadedFrom(source, index, ChainOf(source, index)) &&
 		jsonobj.Equal(c.Entry.Without(ownKeys...).Bytes(), theirs.Without(ownKeys...).Bytes())
+}
+
+// IsLoadedFrom reports whether c has what a runtime takes from a list when it loads that: its
+// name and version, the capabilities of the entry at index, and the other entries, for which chain stands.
+func (c Config) IsLoadedFrom(source File, index int, chain json.RawMessage) bool {
+	runtimeChoosesVersion := source.IsList && source.Top.Get("cniVersions") != nil
+	return c.Entry.Text("name") == source.Top.Text("name") &&
+		(runtimeChoosesVersion || c.Entry.Text("cniVersion") == source.Top.Text("cniVersion")) &&
+		jsonobj.Equal(c.Entry.Get("capabilities"), source.Entries[index].Get("capabilities")) &&
+		jsonobj.Equal(c.Entry.Get(ChainKey), chain)
 }

@@ -37,7 +37,8 @@ func TestOurConfigFollowsItsSource(t *testing.T) {
 
 	s.Remove(s.ConfPath())
 	s.Write(s.ConfPath()+"list", list("Calico", ""))
-	getsAddress(t, secondTry(t, s, "renamed"))
+	getsAddress(t, s.Call("ADD", "renamed"))
+	succeeds(t, s.Call("RELOAD", ""))
 	contains(t, s.Read(s.Conf+ours), "10-calico.conflist", `"timeout": "2"`, "node-ip")
 
 	s.Write(s.ConfPath()+"list", list("Calico", `, {"type": "portmap"}`))
@@ -51,7 +52,7 @@ func TestOurConfigFollowsItsSource(t *testing.T) {
 	}
 
 	s.Write(s.Conf+`\05-between.conf`, strings.Replace(s.Unwrapped(), "4096", "4097", 1))
-	getsAddress(t, secondTry(t, s, "between"))
+	getsAddress(t, secondTry(t, s, "between")) // it has the first name again
 	contains(t, lastInput(), "4097")
 
 	before := s.Read(s.Conf + ours)

@@ -181,3 +181,51 @@ func TestConfirm(t *testing.T) {
 	getsAddress(t, add("", func() { resume = s.HNS.Hang(isOwn) }))
 	resume()
 }
+
+func TestCalicoIsLeftToMendWhatItCan(t *testing.T) {
+	s := deploy(t, node.Operator)
+	s.Wrap(`"timeout": 1`)
+	s.HNS.AddNetwork(hnssim.Network{Name: "External", Type: "Overlay", Subnet: "192.168.255.0/30", ManagementIP: node.IP})
+	handedOverAfter := func(wait time.Duration, pod string, words ...string) {
+		t.Helper()
+		timesOut(t, s.Call("ADD", pod), time.Second, words...)
+		s.AgeMarks(wait - 20*time.Second)
+		timesOut(t, s.Call("ADD", pod), time.Second)
+		s.AgeMarks(20 * time.Second)
+		getsAddress(t, s.Call("ADD", pod))
+		getsAddress(t, s.Call("ADD", "after-"+pod))
+	}
+	replaceBy := func(n hnssim.Network) {
+		s.HNS.DeleteNetworks(func(n hnssim.Network) bool { return n.Name == "Calico" })
+		if n.Name != "" {
+			s.HNS.AddEndpoint(s.HNS.AddNetwork(n), "Calico_ep")
+		}
+	}
+	handedOverAfter(10*time.Minute, "no-start-up", "network: ")
+
+	replaceBy(hnssim.Network{Name: "Calico", Type: "Overlay", Subnet: "10.42.7.0/24", ManagementIP: node.IP})
+	getsAddress(t, s.Call("ADD", "other-subnet")) // its ADD makes the network anew, with the pod on it
+	replaceBy(hnssim.Network{Name: "Calico", Type: "L2Bridge", Subnet: node.Subnet, ManagementIP: node.IP})
+	handedOverAfter(45*time.Second, "other-type", "of type L2Bridge")
+
+	replaceBy(hnssim.Network{})
+	s.SetAdapter("Ethernet", "192.0.2.77/24")
+	handedOverAfter(45*time.Second, "new-address", "has been deleted since")
+}
+
+// The unit tests have the bounds themselves, in virtual time.
+func TestASlowHNSDoesNotStretchTheTimeout(t *testing.T) {
+	s := deploy(t, node.Operator)
+	s.BringUp()
+	s.Wrap(`"timeout": 4`)
+	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+		if isOwn(c) {
+			time.Sleep(3500 * time.Millisecond)
+		}
+		return nil
+	})
+	getsAddress(t, s.Call("ADD", "web"))
+	if last := s.Log()[len(s.Log())-1]; last.Msg != "delegated" || last.Check != "endpoint" || len(ownCalls(s)) > 3 {
+		t.Errorf("after %d calls the log ends with %+v", len(ownCalls(s)), last)
+	}
+}

@@ -38,6 +38,8 @@ const (
 	OtherSubnet Fault = "other subnet"
 	Unbound     Fault = "unbound"
 	NoAddress   Fault = "no address"
+	NewAddress  Fault = "new address"
+	OtherType   Fault = "other type"
 	NoEndpoint  Fault = "no endpoint"
 	NoRegistry  Fault = "no registry"
 	Linux       Fault = "linux"

@@ -72,6 +72,9 @@ func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
 	if n.Has(OtherSubnet) {
 		network.Subnets[0] = netip.MustParsePrefix("10.42.7.0/24")
 	}
+	if n.Has(OtherType) {
+		network.Type = hnsready.L2Bridge
+	}
 	if !n.Has(Unbound) {
 		network.ManagementIP = netip.MustParseAddr(IP)
 	}
@@ -84,6 +87,9 @@ func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
 		return hnsready.Adapter{Name: name, Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr(ip)}}}
 	}
 	adapters := []hnsready.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
+	if n.Has(NewAddress) {
+		adapters[0] = with("Ethernet", "192.0.2.77")
+	}
 	if n.Has(NoAddress) {
 		adapters[0].Addrs = nil
 	}

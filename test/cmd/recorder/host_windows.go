@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -24,10 +25,18 @@ func started() time.Time {
 }
 
 // What the node's config and the cluster would tell a real plugin.
-const (
-	subnet = "10.42.2.0/24"
-	nodeIP = "192.0.2.10"
-)
+const subnet = "10.42.2.0/24"
+
+// nodeIP is the address that HNS would bind a new network to.
+func nodeIP() string {
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if ip, _, _ := strings.Cut(address.String(), "/"); strings.HasPrefix(ip, "192.0.2.") {
+			return ip
+		}
+	}
+	return ""
+}
 
 // attach trusts whatever network has the name, as the real plugins do.
 func attach(script recorder.Script, call recorder.Call, networkName string) error {
@@ -44,7 +53,7 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 		return nil
 	}
 	network, err := hcn.GetNetworkByName(networkName)
-	if err == nil && script.Calico && network.Ipams[0].Subnets[0].IpAddressPrefix != subnet {
+	if err == nil && script.Calico && (network.Ipams[0].Subnets[0].IpAddressPrefix != subnet || string(network.Type) != script.Makes) {
 		if err = network.Delete(); err == nil {
 			err = hcn.NetworkNotFoundError{}
 		}
@@ -52,7 +61,7 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 	if hcn.IsNotFoundError(err) && script.Makes != "" {
 		network, err = (&hcn.HostComputeNetwork{
 			Name: networkName, Type: hcn.NetworkType(script.Makes), Ipams: []hcn.Ipam{{Subnets: []hcn.Subnet{{IpAddressPrefix: subnet, Routes: []hcn.Route{{NextHop: "10.42.2.1", DestinationPrefix: "0.0.0.0/0"}}}}}},
-			Policies: []hcn.NetworkPolicy{{Type: hcn.ProviderAddress, Settings: []byte(`{"ProviderAddress":"` + nodeIP + `"}`)}},
+			Policies: []hcn.NetworkPolicy{{Type: hcn.ProviderAddress, Settings: []byte(`{"ProviderAddress":"` + nodeIP() + `"}`)}},
 		}).Create()
 	}
 	if err == nil && script.Calico {
@@ -62,15 +71,21 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 		return err
 	}
 	if _, err = network.CreateEndpoint(&hcn.HostComputeEndpoint{Name: name}); err == nil && script.Calico {
-		chat(12) // 20 calls in all. It succeeds whatever happens to the network in this second half.
+		// That makes 20 calls, or 13 under BGP. It succeeds whatever happens to the network in this second half.
+		chat(map[hcn.NetworkType]int{hcn.Overlay: 12, hcn.L2Bridge: 5}[network.Type])
 	}
 	return err
 }
 
 // prepareCalico fails without a management IP, and makes the host's endpoint if that is missing.
 func prepareCalico(network *hcn.HostComputeNetwork) error {
-	if v1, err := hcsshim.GetHNSNetworkByName(network.Name); err != nil || v1.ManagementIP == "" {
-		return cmp.Or(err, errors.New("the network has no management IP"))
+	for began := time.Now(); ; time.Sleep(time.Second) {
+		v1, err := hcsshim.GetHNSNetworkByName(network.Name)
+		if err == nil && v1.ManagementIP != "" {
+			break
+		} else if err != nil || network.Type == hcn.Overlay || time.Since(began) > 30*time.Second { // only under BGP does it wait
+			return cmp.Or(err, errors.New("the network has no management IP"))
+		}
 	}
 	endpoints, err := hcsshim.HNSListEndpointRequest() // as Calico does, however long that is
 	isTheHosts := func(e hcsshim.HNSEndpoint) bool {

@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/netconf"
+)
+
+const (
+	// LookLimit is the time for a look that is not part of a wait, and for the confirmation.
+	LookLimit = 2 * time.Second
+	// minRead is the time that a read gets although the deadline is near or past.
+	minRead = 500 * time.Millisecond
+	// An ADD ends its wait within a second of its timeout. Its reads may overrun by
+	// this much, which leaves lastRead for each of those that are still to come.
+	overrun  = 700 * time.Millisecond
+	lastRead = 40 * time.Millisecond
+	// An ADD that only observes adds 2 s at most. It has so long for its look, and so long for that and the confirmation.
+	observedLook  = 1400 * time.Millisecond
+	observedTotal = 1800 * time.Millisecond
+	// stateLimit is the time for the state folder. One that hangs costs what a lost one does.
+	stateLimit = time.Second
+)
+
+// Limits say how far a look goes.
+type Limits struct {
+	Deadline time.Time // if it is zero, only the context bounds the look
+	Latest   time.Time // if it is set, no read gets minRead past this
+	// PerQuery, if set, moves Deadline on for as long as HNS answers each query in this time.
+	PerQuery time.Duration
+	// PastFailures goes on after a check has failed.
+	PastFailures bool
+}
+
+// Patiently returns the limits of a look at every check, which gives HNS this long for each query.
+func Patiently(perQuery time.Duration) Limits {
+	return Limits{Deadline: time.Now().Add(perQuery), PerQuery: perQuery, PastFailures: true}
+}
+
+func onlyObserves(c netconf.Config) bool { return c.DelegateOnTimeout && c.Timeout == 0 }
+
+// LimitsOfADD returns those of the looks of an ADD that began then.
+func LimitsOfADD(c netconf.Config, began time.Time) Limits {
+	if onlyObserves(c) {
+		return Limits{Deadline: began.Add(observedLook), Latest: began.Add(observedLook)}
+	}
+	return Limits{Deadline: began.Add(max(c.Timeout, overrun)), Latest: began.Add(c.Timeout + overrun)}
+}
+
+// ConfirmLimit returns the time for the confirmation of an ADD that took so long to start the real plugin.
+func ConfirmLimit(c netconf.Config, used time.Duration) time.Duration {
+	if onlyObserves(c) {
+		return observedTotal - used
+	}
+	return LookLimit
+}
+
+// forRead returns the time that one read gets now.
+func (l Limits) forRead() time.Duration {
+	limit := max(time.Until(l.Deadline), minRead)
+	if l.Latest.IsZero() {
+		return limit
+	}
+	return min(limit, max(time.Until(l.Latest), lastRead))
+}
