@@ -24,7 +24,7 @@ linters:
             - github.com/hnsgate/hnsgate/internal/hns
             - github.com/hnsgate/hnsgate/internal/text
         machine:
-          files: ["**/internal/{answer,files,hns,jsonobj,lock,process,text,volatile}/*.go", "!$test"]
+          files: ["**/internal/{admin,answer,files,hns,jsonobj,lock,process,text,volatile}/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -32,6 +32,7 @@ linters:
             - github.com/fsnotify
             - github.com/hnsgate/hnsgate/pkg/textfile
             - github.com/hnsgate/hnsgate/internal/answer
+            - github.com/hnsgate/hnsgate/internal/admin
             - github.com/hnsgate/hnsgate/internal/files
             - github.com/hnsgate/hnsgate/internal/volatile
         lower-half:

@@ -18,7 +18,7 @@ CRICTL        := sigs.k8s.io/cri-tools/cmd/crictl@v1.37.0
 # The simulated node and containerd get namespaces of their own, which takes root.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)")
 
-.PHONY: build build-windows build-linux dist image manifest demo demo-windows deps test unit e2e cluster lint api fuzz bench clean
+.PHONY: build build-windows build-linux dist image manifest demo demo-windows deps test unit e2e cluster lint api fuzz bench clean crictl-windows
 
 build: build-windows build-linux
 
@@ -55,7 +55,7 @@ unit:
 
 # One package at a time: the suites share their builds, and two cores.
 e2e: deps
-	$(ROOT) go -C test test -count=1 -p 1 -timeout 45m $$(go -C test list ./... | grep -v /cluster)
+	$(ROOT) go -C test test -count=1 -p 1 -parallel 4 -timeout 45m $$(go -C test list ./... | grep -v /cluster)
 
 ifneq ($(shell command -v micromamba),)
 cluster: deps $(KUBERNETES)/bin/helm $(TOOLS)/containerd $(TOOLS)/crictl
@@ -75,6 +75,11 @@ $(TOOLS)/containerd: Makefile
 
 $(TOOLS)/crictl: Makefile
 	CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(CRICTL)
+
+# go install puts a program for another system only below GOPATH.
+crictl-windows: $(TOOLS)/bin/windows_amd64/crictl.exe
+$(TOOLS)/bin/windows_amd64/crictl.exe: Makefile
+	GOMODCACHE=$$(go env GOMODCACHE) GOPATH=$(TOOLS) GOBIN= GOOS=windows GOARCH=amd64 CGO_ENABLED=0 go install -ldflags='-s -w' $(CRICTL)
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/actionlint
 	for os in linux windows; do for module in . test tools/image; do \

@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/admin"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -65,7 +66,8 @@ func Read(m Memory, n hnsready.Network, markers profile.Markers, binDirs []strin
 	f.GraceLeft = graceLeft(m, n.ID, f.Clock.Uptime)
 	f.AfterMarker = m.RegistryTime(markers.After.Path)
 	for _, dir := range binDirs {
-		if info, err := os.Stat(filepath.Join(dir, markers.Before.Path)); err == nil {
+		path := filepath.Join(dir, markers.Before.Path)
+		if info, err := os.Stat(path); err == nil && admin.OwnsFile(path) {
 			f.BeforeMarker = info.ModTime()
 			break
 		}

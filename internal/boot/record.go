@@ -3,13 +3,11 @@ package boot
 import (
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"path/filepath"
 
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 const (
@@ -35,7 +33,7 @@ func (r record) isOf(n hnsready.Network, clock volatile.Clock) bool {
 
 // load returns a zero record for a file that cannot be used.
 func load(m Memory, network string) (r record) {
-	data, _ := textfile.Read(filepath.Join(m.StateDir(), fileName(network)), maxRecordSize)
+	data, _ := files.ReadTrusted(filepath.Join(m.StateDir(), fileName(network)), maxRecordSize)
 	if json.Unmarshal(data, &r) != nil || r.Version != formatVersion || r.ID == "" {
 		return record{}
 	}
@@ -44,11 +42,10 @@ func load(m Memory, network string) (r record) {
 
 func save(m Memory, network string, r record) error {
 	data, err := json.Marshal(r)
-	err = errors.Join(err, files.MakePrivateDir(m.StateDir()))
 	if err != nil {
 		return err
 	}
-	return files.Replace(filepath.Join(m.StateDir(), fileName(network)), data, 0o600)
+	return files.WritePrivate(filepath.Join(m.StateDir(), fileName(network)), data)
 }
 
 // fileName spells in hex a network name that could not be part of a file name.

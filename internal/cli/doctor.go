@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/survey"
@@ -51,6 +52,7 @@ func (c *command) doctor(ctx context.Context) error {
 		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
 		Patience: doctorPatience, Thorough: !*brief, WithRoutes: members != nil,
 	}
+	surveyor.Crictl, _ = containerd.FindCrictl("", runtime) // without it every record counts
 	report := doctor.Judge(surveyor.Read(ctx, runtime), doctor.Options{Members: members, NodeName: *nodeName, Since: since})
 
 	switch {

@@ -14,6 +14,7 @@ type installFlags struct {
 	options             install.Options
 	repair              bool
 	crictl, metricsFile string
+	repairSkip          []string
 }
 
 func (c *command) parseInstallFlags() (f installFlags, err error) {
@@ -26,6 +27,13 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 		return nil
 	})
 	c.flags.BoolVar(&f.repair, "repair", false, "let the watcher restart pods that have lost their network")
+	c.flags.Func("repair-skip", "never restart a pod with this `label`, as KEY or KEY=VALUE; it may be repeated", func(v string) error {
+		if key, _, _ := strings.Cut(v, "="); key == "" || strings.ContainsAny(v, " ,") {
+			return errors.New("it is not one label, such as app or app=db")
+		}
+		f.repairSkip = append(f.repairSkip, v)
+		return nil
+	})
 	c.flags.StringVar(&f.crictl, "crictl", "", "the `path` of crictl, for --repair (default: beside the runtime, or on the PATH)")
 	c.flags.StringVar(&f.metricsFile, "metrics-file", "", "let the watcher keep Prometheus metrics in this `file`")
 	if err := c.parse(&f.crictl, &f.metricsFile); err != nil {
@@ -34,8 +42,8 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 	if err := f.options.Check(c.profile); err != nil {
 		return f, usageError{err}
 	}
-	if f.crictl != "" && !f.repair {
-		return f, usageError{errors.New("--crictl needs --repair")}
+	if (f.crictl != "" || f.repairSkip != nil) && !f.repair {
+		return f, usageError{errors.New("each of --repair-skip and --crictl needs --repair")}
 	}
 	if f.metricsFile != "" && files.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
 		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes containerd reload")}
@@ -48,6 +56,9 @@ func (c *command) serviceArgs(f installFlags) []string {
 	args := append([]string{serviceCommand}, f.options.Args()...)
 	if f.repair {
 		args = append(args, "--repair")
+	}
+	for _, label := range f.repairSkip {
+		args = append(args, "--repair-skip="+label)
 	}
 	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf}, {"bin-dir", c.given.Bin}} {
 		if setting[1] != "" {

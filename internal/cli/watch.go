@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -28,8 +29,10 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 		Version: programVersion(), HostIP: hostIP(),
 		MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
 	}
-	if f.repair {
-		w.Crictl, err = containerd.FindCrictl(f.crictl, in.Runtime)
+	w.Repair, w.RepairSkip = f.repair, f.repairSkip
+	w.Crictl, err = containerd.FindCrictl(f.crictl, in.Runtime)
+	if !f.repair { // it can do without
+		return w, nil
 	}
 	return w, err
 }
@@ -51,12 +54,12 @@ func (c *command) service(ctx context.Context) error {
 		return err
 	}
 	// install has found crictl. It may be away just now, in an upgrade, and the binary must still be put back.
-	crictl := f.crictl
+	repair := f.repair
 	f.repair = false
 	w, err := c.newWatcher(f)
 	if err != nil {
 		return err
 	}
-	w.Crictl, w.IsService = crictl, true
+	w.Crictl, w.Repair, w.IsService = cmp.Or(f.crictl, w.Crictl), repair, true
 	return install.RunService(ctx, w.Run)
 }

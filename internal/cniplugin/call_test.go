@@ -273,6 +273,7 @@ func TestTheBoundsAreTrue(t *testing.T) {
 				if cmp.Or(started, time.Since(began)) > bound.start || time.Since(began) > bound.total || showedTheNetwork && got.err != "" {
 					t.Errorf("%s, %s a query: started after %s, and done after %s: %s", readiness, latency, started, time.Since(began), got.err)
 				}
+				synctest.Wait() // for a write of the state that the call has left behind
 			})
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 // cleanCopy writes env the way flanneld would, for a flannel plugin that would
@@ -23,8 +22,8 @@ func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(),
 	path = filepath.Join(stateDir, name)
 
 	if files.MakePrivateDir(stateDir) == nil {
-		have, _ := textfile.Read(path, subnetenv.MaxSize)
-		if string(have) == content || files.Replace(path, []byte(content), 0o600) == nil {
+		have, _ := files.ReadTrusted(path, subnetenv.MaxSize)
+		if string(have) == content || files.WritePrivate(path, []byte(content)) == nil {
 			return path, func() {}, nil
 		}
 	}

@@ -22,7 +22,7 @@ type launch struct {
 func launches(processes []process.Process, name, service string) (found []launch) {
 	for _, p := range processes {
 		if p.Name == name {
-			found = append(found, launch{running, process.CommandLine(p.PID)})
+			found = append(found, launch{running, p.Args})
 		}
 	}
 	if args := process.ServiceCommandLine(service); args != nil {
@@ -98,5 +98,9 @@ func candidates(processes []process.Process) (all []Runtime) {
 			all = append(all, r.by(docker[0]))
 		}
 	}
-	return slices.Concat(all, places, []Runtime{usual(defaults, "containerd")})
+	// Only a runtime that is in use vouches for files that an ordinary user has made.
+	all = slices.DeleteFunc(append(all, places...), func(r Runtime) bool {
+		return r.evidence <= onDisk && (r.hasForeignConfig || files.IsForeign(r.Conf) || files.IsForeign(r.Bin))
+	})
+	return append(all, usual(defaults, "containerd"))
 }

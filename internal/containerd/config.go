@@ -11,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
@@ -48,6 +49,7 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 			r.Fault = err
 			break
 		}
+		r.hasForeignConfig = r.hasForeignConfig || files.IsForeign(queue[i])
 		// containerd migrates an older file's section, and ignores it in a newer file.
 		sections := []cniSection{file.Plugins.V1.CNI, file.Plugins.V2.CNI, file.Plugins.V3.CNI}
 		for _, s := range sections[min(max(file.Version, 1), len(sections))-1:] {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/containernetworking/cni/pkg/utils"
 
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/volatile"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 // maxRecordSize allows for the largest config, which a record holds in base64.
@@ -78,7 +78,7 @@ func ReadRecords(dir string, clock volatile.Clock, known map[string]Record) (rec
 
 // readRecord returns a zero record for a file that is half written, or is of no pod's network.
 func readRecord(path string) (Record, error) {
-	data, err := textfile.Read(path, maxRecordSize)
+	data, err := files.ReadTrusted(path, maxRecordSize) // an ordinary user may make files in that folder
 	var file recordFile
 	// The ID must be fit for a command line.
 	if json.Unmarshal(data, &file) != nil || file.IfName == "lo" || utils.ValidateContainerID(file.ContainerID) != nil {

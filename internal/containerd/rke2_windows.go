@@ -19,12 +19,14 @@ func readRKE2(l launch) Runtime {
 	configFile := cmp.Or(l.flag("--config", "-c"), `C:\etc\rancher\rke2\config.yaml`)
 	dataDir, from := `C:\var\lib\rancher\rke2`, "RKE2's default data-dir"
 	var fault error
+	var isForeign bool
 	dropIns, _ := filepath.Glob(configFile + `.d\*.y*ml`) // the pattern is valid
 	for _, path := range append([]string{configFile}, dropIns...) {
 		var settings struct {
 			DataDir string `yaml:"data-dir"`
 		}
 		data, _ := textfile.Read(path, netconf.MaxFileSize) // it need not exist
+		isForeign = isForeign || files.IsForeign(path)
 		if err := yaml.Unmarshal(data, &settings); err != nil {
 			fault = fmt.Errorf("%s is not valid YAML", path) // its error could quote the cluster's token
 		} else if settings.DataDir != "" {
@@ -47,5 +49,6 @@ func readRKE2(l launch) Runtime {
 		r.From = from
 	}
 	r.ProgramDir, r.Fault = dirs.Bin, cmp.Or(fault, r.Fault)
+	r.hasForeignConfig = r.hasForeignConfig || isForeign
 	return r
 }

@@ -29,7 +29,8 @@ type Runtime struct {
 	Rivals     []Runtime // others that are as likely to be the one in use
 	Others     []Runtime // all others whose config folder holds a config
 
-	evidence evidence
+	evidence         evidence
+	hasForeignConfig bool
 }
 
 // evidence is how likely a runtime is to be the one in use.
@@ -53,7 +54,7 @@ func (r Runtime) HasConfig() bool {
 
 // Detect finds the runtime that is in use. Folders that are given overrule it.
 func Detect(m process.Lister, given Dirs) Runtime {
-	processes, _ := m.Processes() // without them, services and files decide
+	processes, _ := m.Processes("containerd", "rke2", "k0s", "dockerd") // without them, services and files decide
 	return choose(candidates(processes), given)
 }
 

@@ -2,12 +2,12 @@ package containerd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
-
-	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 )
 
 // How configs are loaded is tested against go-cni itself, in test/linux.
@@ -33,9 +33,9 @@ func TestReadContainerd(t *testing.T) {
 		}, "second kept 3"},
 		{map[string]string{"": "version = 2\n[plugins"}, "conf bin 1 line 2"},
 	} {
-		n := hosttest.New(t)
+		n := folder(t.TempDir())
 		for name, content := range tc.files {
-			n.Write(cmp.Or(name, "config.toml"), content)
+			n.write(t, cmp.Or(name, "config.toml"), content)
 		}
 		r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "bin"})
 		got := fmt.Sprint(r.Conf, " ", r.Bin, " ", r.MaxConfigs)
@@ -49,9 +49,9 @@ func TestReadContainerd(t *testing.T) {
 }
 
 func TestChoose(t *testing.T) {
-	n := hosttest.New(t)
-	n.Write("a/1.conf", "{}")
-	n.Write("b/1.conf", "{}")
+	n := folder(t.TempDir())
+	n.write(t, "a/1.conf", "{}")
+	n.write(t, "b/1.conf", "{}")
 	in := func(name string, e evidence) Runtime {
 		return Runtime{Dirs: Dirs{n.Path(name), n.Path(name + "-bin")}, evidence: e}
 	}
@@ -73,5 +73,15 @@ func TestChoose(t *testing.T) {
 		if got := fmt.Sprint(filepath.Base(r.Conf), " ", filepath.Base(r.Bin), " ", len(r.Rivals), len(r.Others)); got != tc.want {
 			t.Errorf("got %s, want %s", got, tc.want)
 		}
+	}
+}
+
+type folder string
+
+func (f folder) Path(name string) string { return filepath.Join(string(f), name) }
+
+func (f folder) write(t *testing.T, name, content string) {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), []byte(content), 0o644)); err != nil {
+		t.Fatal(err)
 	}
 }

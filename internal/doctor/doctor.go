@@ -34,6 +34,7 @@ type Report struct {
 	At time.Time `json:"-"`
 	// Verdict is that of the readiness checks, with the likely cause for its remedy.
 	Verdict hnsready.Verdict `json:"-"`
+	Working []Pod            `json:"-"` // those that have their endpoint
 	// PodsKnown is whether CutOff is known, from this look or an earlier one.
 	PodsKnown bool `json:"-"`
 }
@@ -117,6 +118,7 @@ func Judge(n survey.Node, o Options) Report {
 	}
 	r.Ready, r.OK = r.Verdict.Ready(), !slices.ContainsFunc(r.Findings, Finding.fails)
 	r.CutOff, _ = e.cutOff()
+	r.Working = e.working()
 	r.PodsKnown = n.Pods.Fault == nil || len(r.CutOff) > 0
 	r.sumUpLog(n.Log, o.Since)
 	return r
@@ -149,4 +151,9 @@ func (r *Report) add(group string, v hnsready.Verdict) {
 		f.Status = Warns
 	}
 	r.Findings = append(r.Findings, f)
+}
+
+// Failed reports whether this finding fails.
+func (r Report) Failed(check hnsready.Check) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == check && f.fails() })
 }

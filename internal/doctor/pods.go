@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
@@ -29,11 +30,12 @@ type Pod struct {
 	Address   netip.Addr `json:"address"`
 	Reason    string     `json:"reason"`
 
-	Since time.Time `json:"-"` // when it was first seen cut off
+	Read survey.Pod `json:"-"`
 }
 
-func podOf(p survey.Pod, reason string) Pod {
-	return Pod{p.Namespace, p.Name, p.Sandbox, p.Address, reason, p.MissingSince}
+// PodOf names a pod, for a reason.
+func PodOf(p survey.Pod, reason string) Pod {
+	return Pod{p.Namespace, p.Name, p.Sandbox, p.Address, reason, p}
 }
 
 // FullName is namespace/name, or the sandbox if the runtime gave no name.
@@ -62,6 +64,8 @@ func listPods(pods []Pod) string {
 // WhyCutOff is the one rule for that: both of HNS's APIs must say so. It is empty for any other pod.
 func WhyCutOff(p survey.Pod) string {
 	switch {
+	case p.NotRunning: // a record can outlive its sandbox
+		return ""
 	case p.MissingLink != "":
 		return "its link " + p.MissingLink + " is gone"
 	case p.NetworkIsGone:
@@ -81,18 +85,35 @@ func (e exam) cutOff() (sure, unsure []Pod) {
 		switch reason := WhyCutOff(p); {
 		case reason == "":
 		case p.MayBeDeleting && e.Now.Sub(p.MissingSince) < longestDEL:
-			unsure = append(unsure, podOf(p, reason))
+			unsure = append(unsure, PodOf(p, reason))
 		default:
-			sure = append(sure, podOf(p, reason))
+			sure = append(sure, PodOf(p, reason))
+		}
+	}
+	// A stop can fail after its DEL has removed the record. kubelet then makes no new sandbox.
+	for _, r := range e.Repairs.Unproven {
+		isNamed := slices.ContainsFunc(sure, func(p Pod) bool { return p.Sandbox == r.Pod.Sandbox })
+		if r.Failure != "" && !isNamed {
+			sure = append(sure, PodOf(r.Pod, r.Reason+", and its sandbox could not be stopped"))
 		}
 	}
 	return sure, unsure
 }
 
+// working returns the pods that are known to have their endpoint.
+func (e exam) working() (pods []Pod) {
+	for _, p := range e.Pods.List {
+		if isFound := p.V1 == survey.Found || p.V2 == survey.Found || !e.Gate.HasHNS; isFound && p.MissingSince.IsZero() {
+			pods = append(pods, PodOf(p, ""))
+		}
+	}
+	return pods
+}
+
 func cutOff(e exam) hnsready.Verdict {
 	switch sure, unsure := e.cutOff(); {
 	case len(sure) > 0:
-		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("%d of %d: %s", len(sure), len(e.Pods.List), listPods(sure)),
+		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("%d of %d: %s", len(sure), max(len(e.Pods.List), len(sure)), listPods(sure)),
 			"once the node is ready, delete each such pod, or let install --watch --repair restart them")
 	case len(unsure) > 0:
 		seen := "a CNI plugin is still running, so these may only be in the middle of their deletion: " + listPods(unsure)
@@ -109,7 +130,7 @@ func staleEndpoints(e exam) hnsready.Verdict {
 	var shadowed []Pod
 	for _, p := range e.Pods.List {
 		if p.Shadowed && WhyCutOff(p) == "" {
-			shadowed = append(shadowed, podOf(p, "a remote endpoint holds its address too"))
+			shadowed = append(shadowed, PodOf(p, "a remote endpoint holds its address too"))
 		}
 	}
 	if shadowed == nil {

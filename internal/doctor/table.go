@@ -10,6 +10,9 @@ type row struct {
 	judge    func(exam) hnsready.Verdict
 }
 
+// Repair is the finding that fails while repair has halted.
+const Repair hnsready.Check = "repair"
+
 // table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
 var table = []row{
 	{"node", "agent", "", agent},
@@ -28,6 +31,7 @@ var table = []row{
 	{"installation", "writable", "the state and log folders can be written", writable},
 
 	{"pods", "cut-off", "every running pod has its endpoint", cutOff},
+	{"pods", Repair, "a repaired pod gets a network", repairIsHalted},
 	{"pods", "stale-endpoint", "no remote endpoint has a local pod's address", staleEndpoints},
 	{"pods", "plugin-errors", "the real plugin succeeds", pluginErrors},
 

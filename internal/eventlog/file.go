@@ -2,7 +2,6 @@ package eventlog
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 const (
@@ -23,18 +21,15 @@ const (
 // appendLine adds a line under a lock on the file. A full log is copied and
 // emptied, because Windows cannot rename a file that somebody is following.
 func appendLine(path string, line []byte, limit int64) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	return files.InFolder(filepath.Dir(path), func() error { return appendInFolder(path, line, limit) })
+}
+
+func appendInFolder(path string, line []byte, limit int64) error {
+	f, err := files.OpenPrivate(path) // a real plugin's message may quote its config
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	// A real plugin's message may quote its config.
-	if err := files.Restrict(path); err != nil {
-		return err
-	}
 	unlock, err := lock(f)
 	if err != nil {
 		return err
@@ -47,7 +42,7 @@ func appendLine(path string, line []byte, limit int64) error {
 	}
 	if size+int64(len(line)) > limit {
 		last := make([]byte, min(size, limit))
-		if _, err := f.ReadAt(last, size-int64(len(last))); err == nil && writePrivate(path+older, last) != nil {
+		if _, err := f.ReadAt(last, size-int64(len(last))); err == nil && files.Replace(path+older, last, 0o600) != nil {
 			_ = os.Remove(path + older) // the cap matters more than the history
 		}
 		if err := f.Truncate(0); err != nil {
@@ -61,18 +56,11 @@ func appendLine(path string, line []byte, limit int64) error {
 	return nil
 }
 
-func writePrivate(path string, data []byte) error {
-	if err := cmp.Or(os.WriteFile(path, nil, 0o600), files.Restrict(path)); err != nil {
-		return err
-	}
-	return os.WriteFile(path, data, 0o600)
-}
-
 // Read returns the events in the log at path, oldest first. It passes over damaged lines.
 func Read(path string) ([]Event, error) {
 	var events []Event
 	for _, name := range []string{path + older, path} {
-		data, err := textfile.Read(name, 2*maxSize)
+		data, err := files.ReadTrusted(name, 2*maxSize)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

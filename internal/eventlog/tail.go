@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/files"
 )
 
 // Tail follows a log as it grows.
@@ -32,13 +32,13 @@ func (t *Tail) Next() (events []Event) {
 	if err != nil || info.Size() == t.size && info.ModTime().Equal(t.modified) {
 		return nil
 	}
-	data, err := textfile.Read(t.Path, 2*maxSize)
+	data, err := files.ReadTrusted(t.Path, 2*maxSize)
 	if err != nil {
 		return nil
 	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1] // whole lines
 	if !bytes.HasPrefix(data, t.first) || len(data) < t.read {
-		if moved, _ := textfile.Read(t.Path+older, 2*maxSize); bytes.HasPrefix(moved, t.first) && len(moved) >= t.read {
+		if moved, _ := files.ReadTrusted(t.Path+older, 2*maxSize); bytes.HasPrefix(moved, t.first) && len(moved) >= t.read {
 			events = parse(moved[t.read:])
 		}
 		t.read = 0

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,19 +16,20 @@ import (
 
 // Replace writes data beside path and renames it into place, so that a reader
 // finds the old content or the new, also after a crash. The temporary name is
-// path plus a number and ".tmp", which no runtime loads.
+// path plus a number and ".tmp", which no runtime loads. A mode that leaves the file to its
+// owner leaves it, on Windows, to SYSTEM and the Administrators.
 func Replace(path string, data []byte, perm os.FileMode) error {
 	return ReplaceFrom(path, bytes.NewReader(data), perm)
 }
 
 // ReplaceFrom is Replace for a stream.
 func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
-	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	f, err := create(fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()), perm)
 	if err != nil {
 		return withoutPaths(err)
 	}
 	_, err = io.Copy(f, data)
-	err = cmp.Or(err, f.Chmod(perm), f.Sync(), f.Close())
+	err = cmp.Or(err, f.Sync(), f.Close())
 	if err == nil {
 		err = WhileInUse(func() error { return os.Rename(f.Name(), path) })
 	}
@@ -39,17 +41,6 @@ func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
 
 // withoutPaths drops the temporary name from an error, so that it reads the same each time.
 func withoutPaths(err error) error { return cmp.Or(errors.Unwrap(err), err) }
-
-// MakePrivateDir makes dir if need be, and leaves it to administrators only.
-func MakePrivateDir(dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return Restrict(dir)
-}
 
 // WrittenSince reports whether a file with this modification time was written after
 // since. A fresh file's time can be a tick ahead of time.Now, which is coarse on
@@ -64,6 +55,11 @@ var errDiskFull = errors.New("the disk is full")
 // which it would be made. It writes nothing.
 func WriteObstacle(dir string) error {
 	dir = Abs(dir)
+	for _, folder := range lineage(dir) {
+		if err := refuseLink(folder, dir); err != nil {
+			return err
+		}
+	}
 	for {
 		info, err := os.Stat(dir)
 		switch parent := filepath.Dir(dir); {

@@ -9,25 +9,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Restrict leaves a file or a folder to SYSTEM and the Administrators. One below C:\ would
-// otherwise inherit write access for every user, or even belong to one.
-func Restrict(path string) error {
-	sd, err := windows.SecurityDescriptorFromString("O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)")
-	if err != nil {
-		return err
-	}
-	owner, _, err := sd.Owner()
-	if err != nil {
-		return err
-	}
-	dacl, _, err := sd.DACL()
-	if err != nil {
-		return err
-	}
-	const parts = windows.OWNER_SECURITY_INFORMATION | windows.DACL_SECURITY_INFORMATION | windows.PROTECTED_DACL_SECURITY_INFORMATION
-	return windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, parts, owner, nil, dacl, nil)
-}
-
 // WhileInUse tries a rename or a removal for up to a second. It fails in the moment
 // that the runtime or a virus scanner reads the file.
 func WhileInUse(change func() error) error {

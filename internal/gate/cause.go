@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/text"
@@ -49,7 +50,7 @@ func Cause(r Reading, verdicts hnsready.Verdicts) string {
 
 // Explain returns the look's [Cause], for which it reads the running programs.
 func (l Look) Explain(m process.Lister) string {
-	l.Reading.Processes.Ask(m.Processes)
+	l.Reading.ReadProcesses(m)
 	return Cause(l.Reading, l.Verdicts)
 }
 
@@ -109,4 +110,9 @@ func whyNoNetwork(r Reading) string {
 			", so the agent's start-up has begun and not finished: read its log"
 	}
 	return ""
+}
+
+// ReadProcesses adds those of the network agent.
+func (r *Reading) ReadProcesses(m process.Lister) {
+	r.Processes = answer.From(m.Processes(r.Needs.Agent.Process))
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -150,8 +151,9 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 func writeConfig(path string, content []byte, settings jsonobj.Object, source string) Step {
 	return Step{fmt.Sprintf("write %s, with %s", path, compact(settings)), func() error {
 		// The copy of the entry may hold credentials, so it is no more readable than its source.
+		// On Windows, where a mode does not say who may read, it is left to administrators.
 		perm := os.FileMode(0o600)
-		if info, err := os.Stat(source); err == nil {
+		if info, err := os.Stat(source); err == nil && runtime.GOOS != "windows" {
 			perm |= info.Mode().Perm()
 		}
 		return files.Replace(path, content, perm)

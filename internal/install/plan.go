@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -33,6 +35,9 @@ type Step struct {
 
 // Apply takes the steps, and tells done of each. The caller holds the [Lock].
 func (p Plan) Apply(done func(Step)) error {
+	if p.IsActive && runtime.GOOS == "windows" { // earlier releases left it for all to read
+		_ = files.Restrict(p.Ours.Path)
+	}
 	for _, step := range p.Steps {
 		if err := step.change(); err != nil {
 			return fmt.Errorf("cannot %s: %w", step.Description, err)

@@ -70,7 +70,13 @@ func (in *Installer) AddService(plan *Plan, args []string) error {
 
 // droppedFlags returns those that only before has. Each is one word, as in --timeout=5.
 func droppedFlags(before, after []string) []string {
-	name := func(flag string) string { flag, _, _ = strings.Cut(flag, "="); return flag }
+	name := func(flag string) string {
+		if strings.HasPrefix(flag, "--repair-skip=") { // it may be repeated, so each value counts
+			return flag
+		}
+		name, _, _ := strings.Cut(flag, "=")
+		return name
+	}
 	return slices.DeleteFunc(slices.Clone(before), func(old string) bool {
 		return slices.ContainsFunc(after, func(flag string) bool { return name(flag) == name(old) })
 	})

@@ -2,10 +2,13 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/hnsgate/hnsgate/internal/admin"
 )
 
 // Lock takes the named lock. See [Node].
@@ -15,6 +18,12 @@ func (Node) Lock(ctx context.Context, name string, patience time.Duration) (unlo
 		switch {
 		case release != nil:
 			return release, true
+		case errors.Is(err, windows.ERROR_ACCESS_DENIED) && !admin.IsSystem():
+			// It exists, so a process has it: an earlier release's service let no administrator open its mutexes.
+			if ctx.Err() != nil || time.Since(began) >= patience {
+				return nil, false
+			}
+			time.Sleep(100 * time.Millisecond)
 		case err != nil:
 			return func() {}, true
 		case ctx.Err() != nil || time.Since(began) >= patience:
@@ -27,8 +36,11 @@ func (Node) Lock(ctx context.Context, name string, patience time.Duration) (unlo
 // A mutex belongs to a thread, so a goroutine with its own thread holds it.
 func lockMutex(ctx context.Context, name string, limit time.Duration) (release func(), err error) {
 	// For a mutex that exists this returns both a handle and an error.
-	mutex, err := windows.CreateMutex(nil, false, windows.StringToUTF16Ptr(name))
+	mutex, err := windows.CreateMutex(admin.Only(), false, windows.StringToUTF16Ptr(name))
 	if mutex == 0 {
+		return nil, err
+	}
+	if err := refuseForeign(mutex, err); err != nil {
 		return nil, err
 	}
 	var waitErr error
@@ -55,4 +67,12 @@ func lockMutex(ctx context.Context, name string, limit time.Duration) (release f
 		close(unwanted)
 		return nil, nil
 	}
+}
+
+// refuseForeign closes an object that an ordinary user made first, to hold us up. made is the error of making it.
+func refuseForeign(h windows.Handle, made error) error {
+	if errors.Is(made, windows.ERROR_ALREADY_EXISTS) && !admin.Owns(h, windows.SE_KERNEL_OBJECT) {
+		return errors.Join(errors.New("it belongs to an ordinary user"), windows.CloseHandle(h))
+	}
+	return nil
 }

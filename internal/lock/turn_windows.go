@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/hnsgate/hnsgate/internal/admin"
 )
 
 // slot is the longest that a hung or killed waiter delays the others.
@@ -64,11 +66,15 @@ func (t *slotTurn) Leave() {
 // acquire waits for a named semaphore, and returns nil if it did not get it in time.
 // Unlike a mutex it belongs to no thread, so a lone pod does not pay for starting one.
 func acquire(ctx context.Context, name string, limit time.Duration) (release func(), err error) {
-	handle, _, err := createSemaphore.Call(0, 1, 1, uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(name))))
+	handle, _, err := createSemaphore.Call(uintptr(unsafe.Pointer(admin.Only())), 1, 1,
+		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(name))))
 	if handle == 0 {
 		return nil, err
 	}
 	semaphore := windows.Handle(handle)
+	if err := refuseForeign(semaphore, err); err != nil {
+		return nil, err
+	}
 	letGo := func() {
 		_, _, _ = releaseSemaphore.Call(handle, 1, 0)
 		_ = windows.CloseHandle(semaphore)

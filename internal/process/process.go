@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -109,6 +111,9 @@ type Table struct{}
 type Process struct {
 	PID  int
 	Name string // in lower case, and without .exe
+	// Args are its file and its arguments, and Dir is its current folder. They are empty if they cannot be read.
+	Args []string `json:",omitzero"`
+	Dir  string   `json:"-"`
 }
 
 // Starter starts programs. After an error the program has not run.
@@ -116,7 +121,12 @@ type Starter interface {
 	Start(context.Context, Command) (wait func() Output, err error)
 }
 
-// Lister lists the running programs.
+// Lister lists the programs whose names start with one of the prefixes. It leaves out all that do not run
+// with an administrator's rights on the host, since anybody can give a program any name.
 type Lister interface {
-	Processes() ([]Process, error)
+	Processes(prefixes ...string) ([]Process, error)
+}
+
+func startsWithOne(name string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return prefix != "" && strings.HasPrefix(name, prefix) })
 }

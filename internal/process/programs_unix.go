@@ -11,29 +11,33 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/admin"
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
-// Processes returns the running programs.
-func (m Table) Processes() (processes []Process, err error) {
+// Processes implements [Lister].
+func (Table) Processes(prefixes ...string) (processes []Process, err error) {
 	entries, err := os.ReadDir("/proc")
 	for _, e := range entries {
-		if pid, err := strconv.Atoi(e.Name()); err == nil {
-			if args := CommandLine(pid); args != nil {
-				processes = append(processes, Process{pid, strings.ToLower(filepath.Base(args[0]))})
-			}
+		pid, _ := strconv.Atoi(e.Name())
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may be no process, or have ended
+		args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+		if name := strings.ToLower(filepath.Base(args[0])); startsWithOne(name, prefixes) && runsOnHost(pid) {
+			processes = append(processes, Process{PID: pid, Name: name, Args: args})
 		}
 	}
 	return processes, err
 }
 
-// CommandLine returns a process's program and arguments, as far as they can be read.
-func CommandLine(pid int) []string {
-	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	if len(line) == 0 {
-		return nil
-	}
-	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+// runsOnHost takes the namespace of this process's own IDs for the host's.
+func runsOnHost(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, uids, _ := strings.Cut(string(status), "\nUid:")
+	var uid int
+	_, err := fmt.Sscan(uids, &uid)
+	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
+	ours, _ := os.Readlink("/proc/self/ns/pid")
+	return err == nil && admin.Is(uid) && theirs == ours
 }
 
 // ServiceCommandLine is nil: only Windows services are known.

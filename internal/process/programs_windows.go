@@ -10,10 +10,12 @@ import (
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
+
+	"github.com/hnsgate/hnsgate/internal/admin"
 )
 
-// Processes returns the running programs.
-func (Table) Processes() (processes []Process, err error) {
+// Processes implements [Lister].
+func (Table) Processes(prefixes ...string) (processes []Process, err error) {
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
 	if err != nil {
 		return nil, err
@@ -23,7 +25,10 @@ func (Table) Processes() (processes []Process, err error) {
 	entry.Size = uint32(unsafe.Sizeof(entry))
 	for err = windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
 		name := strings.ToLower(windows.UTF16ToString(entry.ExeFile[:]))
-		processes = append(processes, Process{int(entry.ProcessID), strings.TrimSuffix(name, ".exe")})
+		p := Process{PID: int(entry.ProcessID), Name: strings.TrimSuffix(name, ".exe")}
+		if startsWithOne(p.Name, prefixes) && p.inspect() {
+			processes = append(processes, p)
+		}
 	}
 	if errors.Is(err, windows.ERROR_NO_MORE_FILES) {
 		err = nil
@@ -31,30 +36,54 @@ func (Table) Processes() (processes []Process, err error) {
 	return processes, err
 }
 
-// CommandLine returns a process's program and arguments, as far as they can be read.
-func CommandLine(pid int) []string {
-	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+// inspect reports whether p runs with an administrator's rights on the host, and then reads what it can of it.
+func (p *Process) inspect() bool {
+	h, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(p.PID))
 	if err != nil {
-		return nil
+		h, err = windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(p.PID))
 	}
-	defer func() { _ = windows.CloseHandle(process) }()
+	if err != nil {
+		return false
+	}
+	defer func() { _ = windows.CloseHandle(h) }()
+	if !admin.RunsOnHost(h) {
+		return false
+	}
+	line, dir := readParameters(h)
+	p.Dir = dir
 	path := make([]uint16, windows.MAX_LONG_PATH)
 	size := uint32(len(path))
-	if windows.QueryFullProcessImageName(process, 0, &path[0], &size) != nil {
-		return nil
+	words, _ := windows.DecomposeCommandLine(line)
+	if len(words) > 0 && windows.QueryFullProcessImageName(h, 0, &path[0], &size) == nil {
+		p.Args = append([]string{windows.UTF16ToString(path)}, words[1:]...)
 	}
-	args := []string{windows.UTF16ToString(path)}
+	return true
+}
 
-	var line struct {
-		windows.NTUnicodeString
-		text [windows.MAX_LONG_PATH]uint16
+// readParameters reads the process's own memory, which alone has its current folder. What cannot be read is empty.
+func readParameters(h windows.Handle) (commandLine, dir string) {
+	// read fills so many bytes at to from an address in the process.
+	read := func(from uintptr, to unsafe.Pointer, size uintptr) {
+		_ = windows.ReadProcessMemory(h, from, (*byte)(to), size, nil)
 	}
-	if windows.NtQueryInformationProcess(process, windows.ProcessCommandLineInformation, unsafe.Pointer(&line), uint32(unsafe.Sizeof(line)), nil) == nil {
-		if words, _ := windows.DecomposeCommandLine(line.String()); len(words) > 0 {
-			args = append(args, words[1:]...)
+	// The addresses are not of this process, so they must not be kept as pointers.
+	var basic [unsafe.Sizeof(windows.PROCESS_BASIC_INFORMATION{}) / unsafe.Sizeof(uintptr(0))]uintptr
+	_ = windows.NtQueryInformationProcess(h, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil)
+	var parameters uintptr
+	const pebAddress = 1
+	read(basic[pebAddress]+unsafe.Offsetof(windows.PEB{}.ProcessParameters), unsafe.Pointer(&parameters), unsafe.Sizeof(parameters))
+	textAt := func(offset uintptr) string {
+		var text struct {
+			bytes, room uint16
+			address     uintptr
 		}
+		read(parameters+offset, unsafe.Pointer(&text), unsafe.Sizeof(text))
+		buffer := make([]uint16, text.bytes/2+1)
+		read(text.address, unsafe.Pointer(&buffer[0]), uintptr(text.bytes))
+		return windows.UTF16ToString(buffer)
 	}
-	return args
+	var layout windows.RTL_USER_PROCESS_PARAMETERS
+	return textAt(unsafe.Offsetof(layout.CommandLine)), textAt(unsafe.Offsetof(layout.CurrentDirectory))
 }
 
 // ServiceCommandLine returns the program and arguments of a service, or nil if none has the name.

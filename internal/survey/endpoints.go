@@ -112,7 +112,9 @@ func (c *census) askV1(ctx context.Context, pods []Pod) {
 
 // listForTheRest makes the list if v2 misses an endpoint, and v1 has not been heard on it lately.
 func (c *census) listForTheRest(ctx context.Context, pods []Pod) {
-	needsList := func(p Pod) bool { return p.V2 == Absent && (p.V1 == "" || time.Since(p.askedV1) > v1Interval) }
+	needsList := func(p Pod) bool {
+		return p.V2 == Absent && !p.NotRunning && (p.V1 == "" || time.Since(p.askedV1) > v1Interval)
+	}
 	if !c.listed && c.goesOn() && slices.ContainsFunc(pods, needsList) {
 		c.listV1(ctx, pods)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/admin"
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/files"
@@ -136,7 +137,7 @@ func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
 
 // versionOf asks the wrapper that the runtime would run, which need not be this one.
 func (s *Surveyor) versionOf(ctx context.Context, wrapper Program) string {
-	if !s.Thorough || wrapper.Fault != nil {
+	if !s.Thorough || !admin.OwnsFile(wrapper.Path) {
 		return ""
 	}
 	command := process.Command{Path: wrapper.Path, Args: []string{"version"}, Env: []string{"CNI_COMMAND="}}
@@ -151,6 +152,9 @@ func unwritable(stateDir, logFile string) (obstacles []string) {
 	dirs := []string{stateDir}
 	if logFile != "" {
 		dirs = append(dirs, filepath.Dir(logFile))
+	}
+	if files.IsLink(logFile) {
+		obstacles = append(obstacles, logFile+" is a link, which hnsgate does not follow")
 	}
 	for _, dir := range dirs {
 		if err := files.WriteObstacle(dir); err != nil {

@@ -47,6 +47,9 @@ type Pod struct {
 	// MayBeDeleting is whether a CNI plugin was still running when it was first missed. A DEL removes the endpoint first.
 	MayBeDeleting bool `json:",omitzero"`
 
+	// NotRunning is whether the runtime has no such sandbox running. Only that of a missed pod is asked after.
+	NotRunning bool `json:",omitzero"`
+
 	askedV1     time.Time
 	wasSeenByV2 bool
 }
@@ -67,7 +70,7 @@ func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
 		return Pods{}
 	case !n.Gate.HasHNS:
 		findLinks(pods, facts.Adapters)
-		return Pods{s.settle(ctx, n, pods), facts.Adapters.Fault}
+		return Pods{s.askRuntime(ctx, s.settle(ctx, n, pods)), facts.Adapters.Fault}
 	case facts.Networks.Fault != nil:
 		return Pods{pods, facts.Networks.Fault}
 	}
@@ -78,7 +81,7 @@ func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
 	c.askV2(ctx, pods)
 	c.askV1(ctx, pods)
 	c.findNetworks(ctx, pods, facts.Networks.Value)
-	pods = s.settle(ctx, n, pods) // so that a pod on its way out costs no list
+	pods = s.askRuntime(ctx, s.settle(ctx, n, pods)) // so that a pod that is gone or on its way out costs no list
 	c.listForTheRest(ctx, pods)
 	return Pods{pods, answer.FaultOf(c.err)}
 }
@@ -100,6 +103,39 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 		pods = append(pods, p)
 	}
 	return pods, err
+}
+
+// askRuntime asks about a missed pod at once, and then now and again.
+func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
+	const interval = 15 * time.Second
+	isDue := func(p Pod) bool {
+		return p.isMissed() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > interval)
+	}
+	if s.Crictl == "" || !slices.ContainsFunc(pods, isDue) {
+		return pods
+	}
+	s.askedRuntime = time.Now()
+	sandboxes, err := containerd.Crictl{Path: s.Crictl, Starter: s.Machine}.Sandboxes(ctx)
+	for i := 0; i < len(pods) && err == nil; i++ {
+		pods[i].NotRunning = pods[i].isMissed() && !sandboxes[pods[i].Sandbox].IsRunning()
+	}
+	return pods
+}
+
+// ReadAgain asks afresh what the node has of one pod. Nothing that was known of it counts.
+func ReadAgain(ctx context.Context, m Machine, old Pod, patience time.Duration) (Pod, error) {
+	pods := []Pod{{Record: old.Record, Endpoint: hns.Endpoint{ID: old.Endpoint.ID}, wasSeenByV2: old.wasSeenByV2}}
+	if !m.HasHNS() {
+		links, err := within(ctx, patience, m.Adapters)()
+		findLinks(pods, answer.From(links, err))
+		return pods[0], err
+	}
+	c := census{Surveyor: &Surveyor{Machine: m, Patience: patience}}
+	c.askV2(ctx, pods)
+	c.askV1(ctx, pods)
+	c.listForTheRest(ctx, pods)
+	c.findNetworks(ctx, pods, nil)
+	return pods[0], c.err
 }
 
 func findLinks(pods []Pod, links answer.Of[[]hnsready.Adapter]) {

@@ -27,7 +27,7 @@ func (s *Surveyor) settle(ctx context.Context, n Node, pods []Pod) []Pod {
 		if isNew(*p) {
 			p.MissingSince, p.MayBeDeleting = time.Now(), !ended
 		} else if !p.isMissed() {
-			p.MissingSince, p.MayBeDeleting = time.Time{}, false
+			p.MissingSince, p.MayBeDeleting, p.NotRunning = time.Time{}, false, false
 		}
 	}
 	return pods
@@ -36,9 +36,11 @@ func (s *Surveyor) settle(ctx context.Context, n Node, pods []Pod) []Pod {
 // awaitPlugins waits, for as long as there is a reason to, for the CNI plugins that are
 // running: any of them may be a DEL. It returns false if one outlasts its patience.
 func (s *Surveyor) awaitPlugins(ctx context.Context, n Node, hasReason func() bool) (ended bool) {
-	isPlugin := func(p process.Process) bool {
-		return slices.ContainsFunc(n.Installation.Plugins, func(plugin Program) bool { return plugin.Name == p.Name })
+	var names []string
+	for _, plugin := range n.Installation.Plugins {
+		names = append(names, plugin.Name)
 	}
+	isPlugin := func(p process.Process) bool { return slices.Contains(names, p.Name) }
 	// The first polls collect plugins, and the last one comes after they have all ended.
 	const collecting = 2
 	awaited := map[int]bool{}
@@ -46,7 +48,7 @@ func (s *Surveyor) awaitPlugins(ctx context.Context, n Node, hasReason func() bo
 		if time.Duration(poll)*settlePoll > settleLimit || ctx.Err() != nil {
 			return false
 		}
-		running, _ := s.Machine.Processes() // without them the pause alone must do
+		running, _ := s.Machine.Processes(names...) // without them the pause alone must do
 		ended = poll >= collecting
 		for _, p := range running {
 			awaited[p.PID] = awaited[p.PID] || poll < collecting && isPlugin(p)

@@ -15,6 +15,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -22,12 +23,14 @@ import (
 type Node struct {
 	Program, Version string
 	Now              time.Time
+	Clock            volatile.Clock
 	HostIP           netip.Addr // kubelet's address for this node, if it is known
 
 	Runtime      Runtime
 	Installation Installation
 	Gate         gate.Reading
 	Pods         Pods
+	Repairs      Repairs
 	Routing      answer.Of[hns.Routing]
 	Log          Log
 
@@ -66,13 +69,15 @@ type Surveyor struct {
 	Version  string
 	HostIP   netip.Addr
 	Patience time.Duration // for each query to HNS
+	Crictl   string        // its path, if one is at hand
 	// Thorough also reads what takes long or grows with the cluster.
 	Thorough bool
 	// WithRoutes reads an overlay's routes to the other nodes.
 	WithRoutes bool
 
-	last  Node
-	spent time.Duration // on HNS, in this survey
+	last         Node
+	askedRuntime time.Time
+	spent        time.Duration // on HNS, in this survey
 }
 
 // Read reads the node that has this runtime.
@@ -84,7 +89,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	if look.Reading.Network.Networks.Known() {
 		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
 	}
-	n.Gate.Processes.Ask(s.Machine.Processes)
+	n.Gate.ReadProcesses(s.Machine)
 	n.Gate.Network.Adapters.Ask(within(ctx, s.Patience, s.Machine.Adapters))
 	n.Installation = s.readInstallation(ctx, found, look, runtime)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
@@ -94,8 +99,9 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 			return s.Machine.Routing(ctx, network.ID)
 		}))
 	}
+	n.Repairs = s.readRepairs()
 	n.Log = s.readLog(found.LogFile())
-	n.Now, n.HNSTime = time.Now(), s.spent
+	n.Now, n.Clock, n.HNSTime = time.Now(), s.Machine.Clock(), s.spent
 	s.last = n
 	return n
 }

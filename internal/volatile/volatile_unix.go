@@ -35,10 +35,7 @@ func (Store) VolatileText(name string) string {
 
 // SetVolatileText keeps a text until the next boot.
 func (Store) SetVolatileText(name, value string) error {
-	if err := files.MakePrivateDir(Dir); err != nil {
-		return err
-	}
-	return files.Replace(filepath.Join(Dir, name), []byte(value), 0o600)
+	return files.WritePrivate(filepath.Join(Dir, name), []byte(value))
 }
 
 // RegistryTime is zero: only Windows has a registry.

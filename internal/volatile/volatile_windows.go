@@ -3,11 +3,14 @@ package volatile
 import (
 	"errors"
 	"path/filepath"
+	"sync"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
+
+	"github.com/hnsgate/hnsgate/internal/admin"
 )
 
 const (
@@ -81,8 +84,14 @@ func (Store) VolatileText(name string) string {
 
 // SetVolatileText keeps a text until the next boot.
 func (Store) SetVolatileText(name, value string) error {
-	return setVolatile(textsKey, func(key registry.Key) error { return key.SetStringValue(name, value) })
+	return setVolatile(textsKey, func(key registry.Key) error {
+		// An older binary may have made the key in this boot, and left it for all to read. A text can quote a plugin.
+		restrictTexts.Do(func() { _ = admin.Restrict(windows.Handle(key), windows.SE_REGISTRY_KEY) })
+		return key.SetStringValue(name, value)
+	})
 }
+
+var restrictTexts sync.Once
 
 // Package registry cannot make a volatile key.
 var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW")
@@ -91,7 +100,7 @@ func setVolatile(path string, set func(registry.Key) error) error {
 	const volatile = 1 // REG_OPTION_VOLATILE
 	var key registry.Key
 	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE), uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(path))), 0, 0,
-		volatile, registry.SET_VALUE, 0, uintptr(unsafe.Pointer(&key)), 0)
+		volatile, registry.SET_VALUE|windows.READ_CONTROL|windows.WRITE_DAC|windows.WRITE_OWNER, uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
 	if status != 0 {
 		return windows.Errno(status)
 	}

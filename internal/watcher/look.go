@@ -18,15 +18,17 @@ const patience = 4500 * time.Millisecond
 // looker reads and judges the node, and tells what is new in the report.
 type looker struct {
 	*Watcher
-	surveyor survey.Surveyor
-	last     doctor.Report
-	pace     pace
+	surveyor  survey.Surveyor
+	last      doctor.Report
+	pace      pace
+	forRepair chan doctor.Report // holds the latest, until repair is free to take it
 }
 
 func newLooker(w *Watcher) *looker {
 	return &looker{Watcher: w, surveyor: survey.Surveyor{
 		Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP, Patience: patience,
-	}}
+		Crictl: w.Crictl,
+	}, forRepair: make(chan doctor.Report, 1)}
 }
 
 // look returns the time to the next.
@@ -40,7 +42,7 @@ func (l *looker) look(ctx context.Context) time.Duration {
 	l.logFile.set(node.Log.Path)
 	l.report.set(report)
 	interval := l.pace.after(node.HNSTime)
-	if !report.Ready { // the end of an outage is told of at once
+	if !report.Ready || len(node.Repairs.Unproven) > 0 || l.Repair && len(report.CutOff) > 0 { // its end is not to be late
 		interval = lookInterval
 	}
 	if !report.Verdict.Silent() || l.last.Verdict.Silent() { // doctor too gives HNS more than one patience
@@ -52,6 +54,11 @@ func (l *looker) look(ctx context.Context) time.Duration {
 			l.tell(eventlog.Noted, "a pod is cut off: %s", p)
 		}
 	}
+	select {
+	case <-l.forRepair:
+	default:
+	}
+	l.forRepair <- report
 	l.last = report
 	return interval
 }

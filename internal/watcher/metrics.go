@@ -9,6 +9,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/repair"
 )
 
 // totals count from the watcher's start.
@@ -36,7 +37,7 @@ func (t *totals) add(e eventlog.Event) {
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // metrics returns Prometheus's text format. Its client library would add megabytes to every pod's start.
-func (t *totals) metrics(r doctor.Report, repairs repairCounts) string {
+func (t *totals) metrics(r doctor.Report, repairs repair.Counts) string {
 	var b strings.Builder
 	var name string
 	family := func(suffix, kind, help string) {
@@ -55,10 +56,8 @@ func (t *totals) metrics(r doctor.Report, repairs repairCounts) string {
 	family("info", "gauge", "The version, and whether it is observing, enforcing or not installed.")
 	sample(1, "version", r.Version, "mode", r.Installed.Mode)
 	family("ready", "gauge", "Whether every readiness check held in the last look.")
-	if r.Ready {
-		sample(1)
-	} else {
-		sample(0)
+	sample(oneIf(r.Ready))
+	if !r.Ready {
 		family("failing_check", "gauge", "The first check that did not hold.")
 		sample(1, "check", string(r.Verdict.Check), "reason", string(r.Verdict.Reason))
 	}
@@ -77,7 +76,16 @@ func (t *totals) metrics(r doctor.Report, repairs repairCounts) string {
 	family("plugin_failures_total", "counter", "ADDs in which the real plugin failed.")
 	sample(float64(t.pluginFailures))
 	family("repairs_total", "counter", "Tries to stop the sandbox of a pod that was cut off.")
-	sample(float64(repairs.failed), "result", "failed")
-	sample(float64(repairs.stopped), "result", "stopped")
+	sample(float64(repairs.Failed), "result", "failed")
+	sample(float64(repairs.Stopped), "result", "stopped")
+	family("repair_halted", "gauge", "Whether repair has halted, since the pods that it stopped have no network yet.")
+	sample(oneIf(r.Failed(doctor.Repair)))
 	return b.String()
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -46,7 +45,9 @@ func (r *reporter) pass(context.Context) {
 		return
 	}
 	r.written = metrics // after a failure too: the next look brings the next try
-	err := cmp.Or(os.MkdirAll(filepath.Dir(r.MetricsFile), 0o755), files.Replace(r.MetricsFile, []byte(metrics), 0o644))
+	err := files.InFolder(filepath.Dir(r.MetricsFile), func() error {
+		return files.Replace(r.MetricsFile, []byte(metrics), 0o644)
+	})
 	if err != nil {
 		err = fmt.Errorf("cannot write %s: %w", r.MetricsFile, err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/repair"
 	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -38,8 +39,10 @@ type Watcher struct {
 	GivenConfDir string // empty if Detect is free to choose
 	Version      string
 	HostIP       netip.Addr // kubelet's address for this node, if it is known
-	// Crictl is the program that restarts a pod. If it is empty none is restarted.
+	// Crictl is the path of that program, if one is at hand. Repair needs it.
 	Crictl      string
+	Repair      bool
+	RepairSkip  []string
 	MetricsFile string
 	// Stdout and Stderr get one line for each event and each problem. If IsService is set, the log does.
 	Stdout, Stderr io.Writer
@@ -49,7 +52,7 @@ type Watcher struct {
 	runtime  shared[containerd.Runtime]
 	logFile  shared[string]
 	report   shared[doctor.Report]
-	repairs  shared[repairCounts]
+	repairs  shared[repair.Counts]
 	printing sync.Mutex
 }
 
@@ -102,8 +105,12 @@ func (w *Watcher) Run(ctx context.Context) {
 	every(mendInterval, mender.mend)
 	repeat(looker.look)
 	every(reportInterval, reporter.pass)
-	if w.Crictl != "" {
-		every(repairInterval, newRepairer(w).repairOne)
+	if w.Repair {
+		repairer := repair.Repairer{
+			Machine: w.Machine, Runtime: containerd.Crictl{Path: w.Crictl, Starter: w.Machine}, Skip: w.RepairSkip,
+			Tell: w.tellOfPod, Count: w.repairs.set,
+		}
+		wg.Go(func() { repairer.Run(ctx, looker.forRepair) })
 	}
 	wg.Wait()
 }
@@ -111,6 +118,14 @@ func (w *Watcher) Run(ctx context.Context) {
 // tell prints one line. A mend or a repair also goes in the log, as does all that the service tells.
 func (w *Watcher) tell(msg, format string, args ...any) {
 	w.tellOf(msg, eventlog.Caller{}, fmt.Sprintf(format, args...))
+}
+
+func (w *Watcher) tellOfPod(msg string, pod doctor.Pod, line string) {
+	var about eventlog.Caller
+	if pod.Sandbox != "" {
+		about = eventlog.Caller{Pod: pod.FullName(), Container: pod.Sandbox}
+	}
+	w.tellOf(msg, about, line)
 }
 
 func (w *Watcher) tellOf(msg string, about eventlog.Caller, line string) {

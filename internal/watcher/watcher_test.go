@@ -3,9 +3,7 @@ package watcher
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,7 +14,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -25,7 +22,9 @@ type node struct {
 	*hosttest.Node
 	mu      sync.Mutex
 	lines   []string
-	stopped []time.Time
+	runtime hosttest.Runtime
+	// restart ends the watcher, and starts another.
+	restart func()
 }
 
 func (n *node) Write(p []byte) (int, error) {
@@ -33,13 +32,6 @@ func (n *node) Write(p []byte) (int, error) {
 	defer n.mu.Unlock()
 	n.lines = append(n.lines, string(p))
 	return len(p), nil
-}
-
-// stops returns when crictl was run.
-func (n *node) stops() []time.Time {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Clone(n.stopped)
 }
 
 // during lets time pass, and returns what the watcher told meanwhile.
@@ -52,32 +44,45 @@ func (n *node) during(d time.Duration) string {
 	return strings.Join(n.lines, "")
 }
 
-// watch runs test in a bubble. crictl removes a sandbox's record, and then calls stopped.
-func watch(t *testing.T, stopped func(*node), test func(*testing.T, *node)) {
+// watch runs test in a bubble. A stop removes the sandbox's record, and then does what stopped does.
+func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(*testing.T, *node)) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &node{Node: hosttest.New(t)}
 		n.Node.Write("net.d/10.conf", n.Entry("flannel", ""))
 		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
-		n.Program = func(c process.Command) (process.Output, error) {
-			n.mu.Lock()
-			n.stopped = append(n.stopped, time.Now())
-			n.mu.Unlock()
-			n.Remove("results/n-" + c.Args[len(c.Args)-1] + "-eth0")
-			stopped(n)
-			return process.Output{}, nil
+		n.Node.Write("bin/win-overlay", "x")
+		n.Node.Write("bin/host-local", "x")
+		n.Program = n.runtime.Crictl
+		n.runtime.TearDown = func(sandbox string) error {
+			n.Remove("results/n-" + sandbox + "-eth0")
+			return stopped(n, sandbox)
 		}
-		w := &Watcher{
-			Machine: n.Node, Crictl: "crictl", Version: "v1\"\n", MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
-			Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(strings.NewReader("x"), 1)},
-			Detect: func() containerd.Runtime {
-				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
-			},
+		end := func() {}
+		n.restart = func() {
+			end()
+			w := &Watcher{
+				Machine: n.Node, Crictl: "crictl", Repair: true, RepairSkip: []string{"keep", "app=db"},
+				Version: "v1\"\n", MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
+				Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(strings.NewReader("x"), 1)},
+				Detect: func() containerd.Runtime {
+					return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+				},
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			var wg sync.WaitGroup
+			wg.Go(func() { w.Run(ctx) })
+			end = func() {
+				cancel()
+				wg.Wait()
+			}
 		}
-		go w.Run(t.Context())
+		n.restart()
 		if told := n.during(time.Second); !strings.Contains(told, "Z the node is ready\n") {
 			t.Fatal(told)
 		}
 		test(t, n)
+		end()
+		time.Sleep(time.Hour) // for a stop that is under way
 	})
 }
 
@@ -101,49 +106,6 @@ func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 		}
 		if metrics := n.Read("metrics/hnsgate.prom"); !strings.Contains(metrics, `hnsgate_info{version="v1\"\n",mode="enforce"} 1`) {
 			t.Error(metrics)
-		}
-	})
-}
-
-func TestRepairWaitsForAReadyNodeAndASecondLook(t *testing.T) {
-	for offset := time.Duration(0); offset < 3*lookInterval; offset += 1300 * time.Millisecond {
-		watch(t, func(*node) {}, func(t *testing.T, n *node) {
-			n.during(offset)
-			n.Attach("deleted", "s0", "")
-			n.during(confirmAfter - time.Millisecond)
-			n.Remove("results/n-s0-eth0")
-
-			n.Attach("web", "s1", "")
-			if told := n.during(45 * time.Second); len(n.stops()) != 1 || !strings.Contains(told, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
-				t.Fatalf("%d stops: %s", len(n.stops()), told)
-			}
-			for _, fault := range []hosttest.Fault{hosttest.NoAddress, hosttest.Down} {
-				before := len(n.stops())
-				n.Set(fault, true)
-				n.Attach(string(fault), "s2", "")
-				n.during(time.Minute)
-				n.Set(fault, false)
-				if held := len(n.stops()); n.during(45*time.Second) == "" || held != before || len(n.stops()) != before+1 {
-					t.Errorf("%s: %d stops before, %d while it lasted and %d after", fault, before, held, len(n.stops()))
-				}
-			}
-		})
-	}
-}
-
-func TestAPodThatKeepsLosingItsNetworkIsRetriedWithAGrowingPause(t *testing.T) {
-	sandboxes := 0
-	attach := func(n *node) { sandboxes++; n.Attach("web", fmt.Sprint("s", sandboxes), "") }
-	watch(t, attach, func(t *testing.T, n *node) {
-		attach(n)
-		n.during(10 * time.Minute)
-		for i := range len(n.stops()) - 1 {
-			if pause := n.stops()[i+1].Sub(n.stops()[i]); pause < firstRepairPause<<i {
-				t.Errorf("pause %d is %s", i+1, pause)
-			}
-		}
-		if len(n.stops()) != 5 {
-			t.Errorf("%d stops", len(n.stops()))
 		}
 	})
 }

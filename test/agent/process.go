@@ -14,6 +14,8 @@ type Command struct {
 	Env   []string // added to the agent's
 	Stdin string
 	Dir   string // the current folder, if not the agent's
+	// AsUser takes an administrator's rights from it.
+	AsUser bool
 }
 
 // PluginCall is a call of a CNI plugin with no runtime in between.
@@ -67,6 +69,11 @@ func (a *Agent) Start(c Command, id *int) error {
 	p.cmd.Env, p.cmd.Stdin = append(os.Environ(), c.Env...), strings.NewReader(c.Stdin)
 	p.cmd.Dir = c.Dir
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
+	if c.AsUser {
+		if err := dropRights(p.cmd); err != nil {
+			return err
+		}
+	}
 	if err := p.cmd.Start(); err != nil {
 		return err
 	}

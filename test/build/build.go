@@ -96,6 +96,11 @@ func compile(goos, name string) (string, error) {
 		return filepath.Join(Dir(), goos+"-"+arch, file), err
 	}
 
+	if name == "crictl" {
+		_, err := Run(Root(), nil, "make", "-s", "crictl-windows", "TOOLS="+Dir())
+		return filepath.Join(Dir(), "bin", "windows_amd64", file), err
+	}
+
 	env := []string{"GOOS=" + goos, "GOARCH=" + arch, "CGO_ENABLED=0"}
 	module, old := filepath.Join(Root(), "test"), filepath.Join(Root(), "test", "oldflannel")
 	sources := []string{"./cmd/" + name}

@@ -62,7 +62,7 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 		s.BringUp()
 		s.SetAdapter("Backup", "198.51.100.7/24")
 		s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
-		s.Put("crictl-recorder", s.Exe("crictl"))
+		s.Put("crictl", s.Exe("crictl"))
 		const metrics = `C:\Program Files\exporter\hnsgate.prom`
 		for _, mode := range []string{"observe", "enforce", "off"} {
 			container, probe := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))

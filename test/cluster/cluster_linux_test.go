@@ -220,10 +220,10 @@ func (c *cluster) awaitNode(ready string) {
 }
 
 // runPod creates a pod that no taint keeps off the node.
-func (c *cluster) runPod(name string) {
+func (c *cluster) runPod(name string, metadata ...string) {
 	c.t.Helper()
-	c.apply(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": %q}, "spec": {"nodeName": %q, "terminationGracePeriodSeconds": 0,
-		"tolerations": [{"operator": "Exists"}], "containers": [{"name": "c", "image": %q}]}}`, name, nodeName, image), "")
+	c.apply(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {%s}, "spec": {"nodeName": %q, "terminationGracePeriodSeconds": 0,
+		"tolerations": [{"operator": "Exists"}], "containers": [{"name": "c", "image": %q}]}}`, strings.Join(append(metadata, fmt.Sprintf(`"name": %q`, name)), ","), nodeName, image), "")
 }
 
 // runningPod is what kubelet reports of a pod whose container is ready.

@@ -34,13 +34,18 @@ func (c *cluster) repairsACutOffPod() {
 	link := regexp.MustCompile(`veth\w+`).FindString(c.shell("ip link show master cni0"))
 	c.runPod("neighbour")
 	neighbour := c.awaitFirstRun("neighbour")
+	links := regexp.MustCompile(`veth\w+`).FindAllString(c.shell("ip link show master cni0"), -1)
+	c.runPod("spared", `"annotations": {"hnsgate/repair": "false"}`)
+	c.awaitFirstRun("spared")
+	sparedLink := slices.DeleteFunc(regexp.MustCompile(`veth\w+`).FindAllString(c.shell("ip link show master cni0"), -1),
+		func(name string) bool { return slices.Contains(links, name) })[0]
 	if !c.answers(before) {
 		t.Fatalf("%s does not answer", before)
 	}
 
 	c.ns.Run("ip", "link", "del", link)
 	out, err := c.try(wrapper, append([]string{"doctor", "--brief"}, folders...)...)
-	if err == nil || !strings.Contains(out, "1 of 2: default/web ("+before+"): its link "+link+" is gone") || c.answers(before) {
+	if err == nil || !strings.Contains(out, "1 of 3: default/web ("+before+"): its link "+link+" is gone") || c.answers(before) {
 		t.Fatalf("doctor, with hnsgate never installed: %s", out)
 	}
 
@@ -48,6 +53,9 @@ func (c *cluster) repairsACutOffPod() {
 	// gives it the time to. The restart count is therefore kubelet's affair, and the sandboxes are what is counted.
 	lostSandbox, neighbourSandboxes := c.sandboxesOf("web")[0], c.sandboxesOf("neighbour")
 	c.write(slowDir+"/"+lostSandbox, "")
+
+	c.ns.Run("ip", "link", "del", sparedLink)
+	sparedSandboxes := c.sandboxesOf("spared")
 
 	// It finds crictl beside the running containerd.
 	output, stop := c.start("env", append([]string{"PATH=", wrapper, "install", "--watch", "--repair"}, folders...)...)
@@ -64,6 +72,10 @@ func (c *cluster) repairsACutOffPod() {
 	if c.awaitFirstRun("neighbour") != neighbour || !c.answers(neighbour) || !slices.Equal(c.sandboxesOf("neighbour"), neighbourSandboxes) {
 		t.Errorf("the neighbour was touched:\n%s", output())
 	}
+	if !strings.Contains(output(), "default/spared is not repaired") || !slices.Equal(c.sandboxesOf("spared"), sparedSandboxes) {
+		t.Errorf("the annotated pod was not spared:\n%s", output())
+	}
+	c.kubectl("delete pod spared")
 	stop()
 	c.ns.Run(wrapper, append([]string{"uninstall"}, folders...)...)
 }

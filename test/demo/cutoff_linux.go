@@ -59,7 +59,7 @@ func cutOffInNamespaces(t build.T, binDir string) {
 		t.Fatalf("%s", r.Err)
 	}
 	doctor := func() agent.Output {
-		return n.Wait(n.Start(agent.Command{Args: []string{filepath.Join(binDir, "flannel-win"), "doctor", "--brief", "--conf-dir", n.Conf, "--bin-dir", binDir}}))
+		return n.Wait(n.Start(agent.Command{Args: []string{filepath.Join(binDir, "flannel-win"), "doctor", "--brief", "--conf-dir", n.Conf, "--bin-dir", binDir}, Env: []string{"PATH="}}))
 	}
 	showCutOff(t, doctor, "the pod's link is deleted", func() {
 		links, err := netlink.LinkList()

@@ -222,3 +222,6 @@ func (s *Sim) endpoint(id string) *Endpoint {
 	}
 	return &s.endpoints[i]
 }
+
+// Copy returns a service that has the same networks and endpoints.
+func (s *Sim) Copy() *Sim { return &Sim{networks: s.Networks(), endpoints: s.Endpoints()} }

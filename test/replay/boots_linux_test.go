@@ -79,20 +79,10 @@ func replayBoot(t *testing.T, seed uint64, how setUp) (outcomes [podsPerBoot]out
 		wg.Go(func() {
 			time.Sleep(v.arrivals[i])
 			arrived, r := time.Now(), rand.New(rand.NewPCG(seed, uint64(i+1)))
-			for {
-				s := v.startPod(fmt.Sprint("pod", i), r, func() bool { return ctx.Err() != nil }, before)
-				if s == nil {
-					return
-				}
+			v.keepRunning(ctx, fmt.Sprint("pod", i), r, before, func(s *sandbox) {
 				started[i].Store(int64(time.Since(arrived)))
 				running[i].Store(s)
-				select {
-				case <-s.stopped:
-					time.Sleep(8 * time.Second) // until kubelet has noticed
-				case <-ctx.Done():
-					return
-				}
-			}
+			})
 		})
 	}
 	began := time.Now()

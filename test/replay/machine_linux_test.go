@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -46,6 +47,9 @@ type virtual struct {
 	described
 	t       *testing.T
 	profile profile.Profile
+	cri     hosttest.Runtime
+	earlier atomic.Pointer[hnssim.Sim] // what a late source shows
+	lie     atomic.Pointer[lie]
 
 	guard     sync.Mutex // guards what follows
 	perCall   time.Duration
@@ -57,6 +61,7 @@ type virtual struct {
 func newVirtual(t *testing.T, s script) *virtual {
 	v := &virtual{described: described{hosttest.New(t, hosttest.NoFile)}, t: t, profile: profile.Calico, turns: map[string]chan struct{}{}, sandboxes: map[string]*sandbox{}}
 	v.Client = hns.Client{Service: v.service, Notes: v.Node}
+	v.cri.TearDown, v.cri.IsEmpty = v.stopSandbox, func() bool { return v.lies(emptyRuntime) }
 	v.world = newWorld(s, new(hnssim.Sim), agentFiles{v.Node}, 1)
 	if v.perCall = 10 * time.Millisecond; s.busyHNS {
 		v.perCall = 100 * time.Millisecond
@@ -96,10 +101,10 @@ func (v *virtual) install(options install.Options) {
 
 // watch runs the watcher until stop is called.
 func (v *virtual) watch(options install.Options, crictl string) (stop func()) {
-	ctx, cancel := context.WithCancel(context.WithValue(v.t.Context(), inFlightUntil{}, new(time.Time)))
+	ctx, cancel := context.WithCancel(context.WithValue(v.t.Context(), inFlightUntil{}, new(atomic.Int64)))
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		(&watcher.Watcher{Machine: v, Installer: v.installer(options), Detect: v.runtime, Crictl: crictl, Stdout: io.Discard, Stderr: io.Discard}).Run(ctx)
+		(&watcher.Watcher{Machine: v, Installer: v.installer(options), Detect: v.runtime, Crictl: crictl, Repair: crictl != "", Stdout: io.Discard, Stderr: io.Discard}).Run(ctx)
 	})
 	return func() { cancel(); wg.Wait() }
 }
@@ -127,18 +132,16 @@ func (v *virtual) calls(ctx context.Context, count int) error {
 		if v.now().down {
 			return hns.ErrDown
 		}
-		own, _ := ctx.Value(inFlightUntil{}).(*time.Time)
-		if own == nil {
-			own = new(time.Time)
-		}
-		if err := sleepUntil(ctx, *own); err != nil {
+		own, _ := ctx.Value(inFlightUntil{}).(*atomic.Int64)
+		own = cmp.Or(own, new(atomic.Int64))
+		if err := sleepUntil(ctx, time.Unix(0, own.Load())); err != nil {
 			return err
 		}
 		v.guard.Lock()
 		v.busyUntil = time.Now().Add(max(time.Until(v.busyUntil), 0) + v.perCall)
-		*own = v.busyUntil
+		own.Store(v.busyUntil.UnixNano())
 		v.guard.Unlock()
-		if err := sleepUntil(ctx, *own); err != nil {
+		if err := sleepUntil(ctx, time.Unix(0, own.Load())); err != nil {
 			return err
 		}
 	}
@@ -169,7 +172,7 @@ func (v *virtual) service(ctx context.Context, call hns.Call) ([]byte, error) {
 	if err := v.calls(ctx, count); err != nil {
 		return nil, err
 	}
-	reply := v.hns.Answer(c)
+	reply := v.distort(c, v.hns.Answer(c))
 	if reply.HResult != 0 {
 		return nil, hns.ErrorOf(reply.HResult, "")
 	}

@@ -61,6 +61,7 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 		v.deleteSandbox(s)
 		return s, err
 	}
+	v.cri.Run(s.id, "/"+pod, nil)
 	v.Write("results/"+s.id, fmt.Sprintf(`{"containerId": %q, "networkName": %q, "cniArgs": [["K8S_POD_NAME", %q]]}`, s.id, v.network, pod))
 	return s, nil
 }
@@ -77,15 +78,22 @@ func (v *virtual) deleteSandbox(s *sandbox) {
 
 // Start is crictl.
 func (v *virtual) Start(_ context.Context, c process.Command) (func() process.Output, error) {
+	out, err := v.cri.Crictl(c)
+	return func() process.Output { return out }, err
+}
+
+// stopSandbox also notes a stop of one that still had its endpoint.
+func (v *virtual) stopSandbox(id string) error {
 	v.guard.Lock()
-	s := v.sandboxes[c.Args[len(c.Args)-1]]
+	s := v.sandboxes[id]
 	v.guard.Unlock()
-	return func() process.Output {
-		time.Sleep(time.Second)
-		v.deleteSandbox(s)
-		close(s.stopped)
-		return process.Output{}
-	}, nil
+	if v.hasEndpoint(s.endpoint) {
+		v.t.Errorf("%s was stopped while it had its endpoint", id)
+	}
+	time.Sleep(time.Second)
+	v.deleteSandbox(s)
+	close(s.stopped)
+	return nil
 }
 
 // inSandbox is the node as the wrapper of one ADD sees it.
@@ -155,4 +163,21 @@ func (v *virtual) startPod(pod string, r *rand.Rand, stop func() bool, before fu
 		return nil
 	}
 	return s
+}
+
+// keepRunning starts a pod, and again whenever its sandbox is stopped.
+func (v *virtual) keepRunning(ctx context.Context, pod string, r *rand.Rand, before func() error, started func(*sandbox)) {
+	for {
+		s := v.startPod(pod, r, func() bool { return ctx.Err() != nil }, before)
+		if s == nil {
+			return
+		}
+		started(s)
+		select {
+		case <-s.stopped:
+			time.Sleep(8 * time.Second) // until kubelet has noticed
+		case <-ctx.Done():
+			return
+		}
+	}
 }

@@ -2,6 +2,7 @@ package windows
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,7 +60,7 @@ func TestDoctorFindsCutOffPods(t *testing.T) {
 	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 2: default/lost")
 
 	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
-		if c.ID == "/endpoints/" {
+		if c.ID == "/endpoints/" || c.Op == "Enumerate Endpoint" {
 			return new(hnssim.Failure(0x800706b5))
 		}
 		return nil
@@ -100,9 +101,14 @@ func TestTheWatcherTellsAndRepairs(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
 	exits(t, s.Run(tool(s), "install", "--watch", "--repair"), 1, "--repair needs crictl")
-	s.Put("crictl-recorder", s.Exe("crictl"))
+	runtime := s.ServeCRI(func(pod string) error {
+		s.Call("DEL", pod)
+		return nil
+	})
+	runtime.Run("neighbour", nil, nil)
+	runtime.Run("web", nil, nil)
 	const metrics = `C:\metrics\hnsgate.prom`
-	watch := s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--repair", "--timeout", "200", "--metrics-file", metrics}})
+	watch := s.Start(agent.Command{Env: node.CRIEnv, Args: []string{tool(s), "install", "--watch", "--repair", "--timeout", "200", "--metrics-file", metrics}})
 	says(t, watch, "Z the node is ready")
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "neighbour"))
@@ -116,11 +122,11 @@ func TestTheWatcherTellsAndRepairs(t *testing.T) {
 
 	s.HNS.DeleteEndpoints("web_")
 	says(t, watch, "repaired default/web (10.42.2.3): its HNS endpoint is gone")
-	if calls := s.Read(s.Bin + `\crictl.calls`); calls != "--timeout 2m0s stopp web\n" {
-		t.Errorf("crictl got %q", calls)
+	if stops := runtime.Stops(); !slices.Equal(stops, []string{"in-web within 7s", "web"}) {
+		t.Errorf("the runtime was told to stop %q", stops)
 	}
 	build.Eventually(t, "the metrics count it", func() bool { return strings.Contains(s.Read(metrics), `hnsgate_repairs_total{result="stopped"} 1`) })
-	contains(t, s.Read(metrics), "hnsgate_ready 1", "hnsgate_pods_cut_off 1", `hnsgate_waits_total{outcome="ready"} 1`, `mode="enforce"`)
+	contains(t, s.Read(metrics), "hnsgate_ready 1", "hnsgate_repair_halted 0", `hnsgate_waits_total{outcome="ready"} 1`, `mode="enforce"`)
 	contains(t, s.Read(node.LogFile), `"msg":"repaired","verb":"watch","pod":"default/web"`)
 
 	s.SetAdapter("Ethernet")
@@ -134,5 +140,39 @@ func TestTheWatcherTellsAndRepairs(t *testing.T) {
 	build.Must(t, err)
 	for _, name := range regexp.MustCompile(`hnsgate_\w+`).FindAllString(string(alerts), -1) {
 		contains(t, s.Read(metrics), "# TYPE "+name+" ")
+	}
+}
+
+func TestRepairSparesPodsAndOutlivesItsWatcher(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	var canStop atomic.Bool
+	runtime := s.ServeCRI(func(pod string) error {
+		if s.Call("DEL", pod); !canStop.Load() { // the record is gone all the same
+			return errors.New("the namespace is busy")
+		}
+		return nil
+	})
+	runtime.Run("web", nil, nil)
+	runtime.Run("annotated", nil, map[string]string{"hnsgate/repair": "false"})
+	runtime.Run("labelled", map[string]string{"job-name": "backup"}, nil)
+	for _, pod := range []string{"web", "annotated", "labelled", "finished"} {
+		getsAddress(t, s.Call("ADD", pod))
+		s.HNS.DeleteEndpoints(pod + "_")
+	}
+	command := agent.Command{Env: node.CRIEnv, Args: []string{tool(s), "install", "--watch", "--repair", "--repair-skip", "job-name"}}
+	first := s.Start(command)
+	says(t, first, "could not repair default/web")
+	says(t, first, "the namespace is busy")
+	contains(t, first.Kill().String(), "annotated is not repaired", "labelled is not repaired, as it has the label job-name")
+
+	out := unwrapLines(s.Start(agent.Command{Env: node.CRIEnv, Args: []string{tool(s), "doctor"}}).Wait())
+	if exits(t, out, 1, "default/annotated", "default/labelled", "could not be stopped"); strings.Contains(out.Stdout, "default/finished") {
+		t.Errorf("it names a pod that has no sandbox: %s", out)
+	}
+	canStop.Store(true)
+	says(t, s.Start(command), "repaired default/web")
+	if stops := slices.Compact(runtime.Stops()); !slices.Equal(stops, []string{"in-web within 7s", "web"}) {
+		t.Errorf("the runtime was told to stop %q", stops)
 	}
 }

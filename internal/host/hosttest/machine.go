@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
@@ -135,7 +136,11 @@ func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
 }
 
 // Processes stands in for that of host.Local.
-func (n *Node) Processes() ([]process.Process, error) { return slices.Clone(n.Running), nil }
+func (n *Node) Processes(prefixes ...string) ([]process.Process, error) {
+	return slices.DeleteFunc(slices.Clone(n.Running), func(p process.Process) bool {
+		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return prefix != "" && strings.HasPrefix(p.Name, prefix) })
+	}), nil
+}
 
 // CanStart stands in for that of host.Local. Any file that is not empty can.
 func (n *Node) CanStart(_ context.Context, path string) error {

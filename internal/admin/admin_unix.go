@@ -1,0 +1,21 @@
+//go:build !windows
+
+package admin
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// OwnsFile reports whether a file, or the link in its place, is an administrator's.
+func OwnsFile(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && Is(int(stat.Uid))
+}
+
+// ControlsLink reports whether no ordinary user could have made the link.
+func ControlsLink(path string) bool { return OwnsFile(path) }
+
+// Is reports whether a user counts as one.
+func Is(uid int) bool { return uid == 0 || uid == os.Geteuid() }

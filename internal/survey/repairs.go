@@ -1,0 +1,35 @@
+package survey
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// RepairsName is that of the volatile text in which repair keeps its [Repairs]. So they outlive a
+// watcher, and end with the boot, as their sandboxes do.
+const RepairsName = "repairs"
+
+// Repairs are those that are not proven. The times are in uptime.
+type Repairs struct {
+	Unproven []Repair
+	Updated  time.Duration
+}
+
+// Repair is of one pod.
+type Repair struct {
+	Pod     Pod
+	Reason  string        // why it is cut off
+	Ended   time.Duration // when the first try to stop it ended; 0 until then
+	Stopped bool
+	Failure string `json:",omitzero"` // of the last try
+}
+
+// readRepairs leaves out those that no watcher keeps up any more.
+func (s *Surveyor) readRepairs() (r Repairs) {
+	const abandonedAfter = 2 * time.Minute
+	_ = json.Unmarshal([]byte(s.Machine.VolatileText(RepairsName)), &r) // there need be none
+	if s.Machine.Clock().Uptime-r.Updated > abandonedAfter {
+		return Repairs{}
+	}
+	return r
+}

@@ -1,0 +1,8 @@
+package agent
+
+import (
+	"errors"
+	"os/exec"
+)
+
+func dropRights(*exec.Cmd) error { return errors.ErrUnsupported }

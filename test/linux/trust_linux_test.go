@@ -1,0 +1,68 @@
+package linux
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/test/build"
+)
+
+// These are here, and not beside the code, because it takes root to act as another user.
+
+const nobody = 65534
+
+func TestOnlyRootsProcessesOnTheHostCount(t *testing.T) {
+	for who, attributes := range map[string]*syscall.SysProcAttr{
+		"root": {}, "a user": {Credential: &syscall.Credential{Uid: nobody}}, "a container": {Cloneflags: syscall.CLONE_NEWPID},
+	} {
+		cmd := exec.Command("sleep", "60")
+		cmd.Args[0], cmd.SysProcAttr = "pretender", attributes
+		build.Must(t, cmd.Start())
+		build.Eventually(t, "it has its name", func() bool {
+			line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", cmd.Process.Pid))
+			return len(line) > 0
+		})
+		listed, err := process.Table{}.Processes("pretender")
+		if counts := slices.ContainsFunc(listed, func(p process.Process) bool { return p.PID == cmd.Process.Pid }); err != nil || counts != (who == "root") {
+			t.Errorf("that of %s counts: %t, %v", who, counts, err)
+		}
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+	}
+}
+
+func TestTheLogFollowsNoLinkOfAUsers(t *testing.T) {
+	for _, linked := range []string{"log", "log/hnsgate", "log/hnsgate/hnsgate.log"} {
+		root, victim := t.TempDir(), t.TempDir()
+		link, target := filepath.Join(root, linked), victim
+		if filepath.Ext(linked) != "" {
+			target = filepath.Join(victim, "file")
+		}
+		build.Must(t, errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link), os.Lchown(link, nobody, nobody)))
+		log := eventlog.New(filepath.Join(root, "log/hnsgate/hnsgate.log"), eventlog.Caller{})
+		log.Add(eventlog.Warning, hnsready.Verdict{}, 0)
+		log.Close()
+		if written, _ := os.ReadDir(victim); len(written) > 0 {
+			t.Errorf("through %s it has made %v", linked, written)
+		}
+	}
+}
+
+func TestAUsersFileIsNotTrusted(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "record")
+	build.Must(t, os.WriteFile(path, []byte("{}"), 0o644))
+	_, errOfRoots := files.ReadTrusted(path, 10)
+	build.Must(t, os.Chown(path, nobody, nobody))
+	if _, err := files.ReadTrusted(path, 10); err == nil || errOfRoots != nil {
+		t.Errorf("root's: %v; a user's: %v", errOfRoots, err)
+	}
+}

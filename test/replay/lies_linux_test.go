@@ -1,0 +1,105 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/test/hnssim"
+	"github.com/hnsgate/hnsgate/test/node"
+)
+
+// lie is a way in which one source is wrong about the pods.
+type lie string
+
+const (
+	emptyV1      lie = "v1 shows no endpoint"
+	emptyV2      lie = "v2 shows no endpoint"
+	brokenV1     lie = "v1 fails"
+	brokenV2     lie = "v2 fails"
+	lateV1       lie = "v1 lacks the newest pods"
+	lateV2       lie = "v2 lacks the newest pods"
+	noNetworkV1  lie = "v1 shows no network"
+	emptyRuntime lie = "the runtime shows no sandbox"
+)
+
+var lies = []lie{emptyV1, emptyV2, brokenV1, brokenV2, lateV1, lateV2, noNetworkV1, emptyRuntime}
+
+func (v *virtual) lies(l lie) bool { return *cmp.Or(v.lie.Load(), new(lie)) == l }
+
+// distort returns the answer that hnsgate gets. The real plugins get the true one.
+func (v *virtual) distort(c hnssim.Call, truth hnssim.Answer) hnssim.Answer {
+	const none = `{"Success": true, "Output": []}`
+	isV1, isV2 := strings.HasPrefix(c.ID, "/endpoints/"), strings.HasSuffix(c.Op, " Endpoint")
+	switch {
+	case isV1 && v.lies(brokenV1), isV2 && v.lies(brokenV2):
+		return hnssim.Failure(0x8007001f)
+	case c.ID == "/endpoints/" && v.lies(emptyV1), c.ID == "/networks/" && v.lies(noNetworkV1):
+		return hnssim.Answer{Text: none}
+	case isV1 && v.lies(emptyV1):
+		return hnssim.Failure(0x80070490)
+	case isV2 && v.lies(emptyV2):
+		return hnssim.Answer{Text: "[]"}
+	case isV1 && v.lies(lateV1), isV2 && v.lies(lateV2):
+		return v.earlier.Load().Answer(c)
+	}
+	return truth
+}
+
+// Whichever one source is wrong, empty or late, and from whenever on, no pod that has its endpoint is
+// stopped: stopSandbox fails the test. Those that have lost it are, once the sources are true again.
+func TestNoWorkingPodIsEverStopped(t *testing.T) {
+	stops := 0
+	for seed := range uint64(*histories) {
+		synctest.Test(t, func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 3))
+			v := newVirtual(t, script{kind: kind(r.IntN(3)), pluginTime: time.Second})
+			v.bringUp()
+			v.writeFile(node.SubnetEnv)
+			v.install(install.Options{})
+			stopWatching := v.watch(install.Options{}, "crictl")
+			ctx, end := context.WithCancel(t.Context())
+			var pods sync.WaitGroup
+			var running [4]atomic.Pointer[sandbox]
+			for i := range running {
+				v.earlier.Store(v.hns.Copy())
+				v.lie.Store(&lies[r.IntN(len(lies))])
+				time.Sleep(between(r, 0, 20))
+				retries := rand.New(rand.NewPCG(r.Uint64(), 0))
+				pods.Go(func() { v.keepRunning(ctx, fmt.Sprint("pod", i), retries, nil, running[i].Store) })
+				time.Sleep(between(r, 5, 40))
+				if s := running[r.IntN(i+1)].Load(); s != nil && r.IntN(2) == 0 {
+					v.hns.DeleteEndpoints(s.endpoint)
+				}
+				if time.Sleep(between(r, 5, 40)); r.IntN(4) == 0 && v.VolatileText(survey.RepairsName) == "" {
+					stopWatching()
+					stopWatching = v.watch(install.Options{}, "crictl")
+				}
+			}
+			v.lie.Store(nil)
+			time.Sleep(3 * time.Minute)
+			for i := range running {
+				if s := running[i].Load(); s == nil || !v.hasEndpoint(s.endpoint) {
+					t.Errorf("seed %d: pod %d was not repaired", seed, i)
+				}
+			}
+			stops += len(v.cri.Stops("stopp"))
+			end()
+			pods.Wait()
+			stopWatching()
+		})
+	}
+	t.Logf("%d histories, %d stops", *histories, stops)
+	if stops < *histories {
+		t.Error("too few to show anything")
+	}
+}
