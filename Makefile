@@ -58,7 +58,7 @@ e2e: deps
 	$(ROOT) go -C test test -count=1 -p 1 -parallel 4 -timeout 45m $$(go -C test list ./... | grep -v /cluster)
 
 ifneq ($(shell command -v micromamba),)
-cluster: deps $(KUBERNETES)/bin/helm $(TOOLS)/containerd $(TOOLS)/crictl
+cluster: deps $(KUBERNETES)/bin/helm $(TOOLS)/containerd $(TOOLS)/crictl $(TOOLS)/promtool
 	$(ROOT) go -C test test -count=1 -timeout 20m ./cluster
 else
 cluster:
@@ -75,6 +75,12 @@ $(TOOLS)/containerd: Makefile
 
 $(TOOLS)/crictl: Makefile
 	CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(CRICTL)
+
+# The package is only unpacked: installing it would start a server.
+$(TOOLS)/promtool:
+	mkdir -p $(TOOLS) && $(ROOT) apt-get update -qq
+	cd $(TOOLS) && apt-get download -qq prometheus && \
+		dpkg-deb --fsys-tarfile prometheus_*.deb | tar -xm --strip-components=3 ./usr/bin/promtool && rm prometheus_*.deb
 
 # go install puts a program for another system only below GOPATH.
 crictl-windows: $(TOOLS)/bin/windows_amd64/crictl.exe

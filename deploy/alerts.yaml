@@ -14,6 +14,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: '{{ $value }} running pods on {{ $labels.instance }} have no network. doctor names them.'
+      - alert: WindowsNodeFinding
+        expr: hnsgate_finding{status="fail", group!="readiness", check!="cut-off"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.check }} has failed on {{ $labels.instance }} for five minutes. doctor has the cause.'
+      - alert: WindowsNodeWarning
+        expr: hnsgate_finding{status="warn"} == 1
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.check }} has warned on {{ $labels.instance }} for two hours. doctor has the cause.'
       - alert: WindowsPodsKeepLosingTheirNetwork
         expr: sum without (result) (increase(hnsgate_repairs_total[1h])) > 10
         labels: {severity: warning}

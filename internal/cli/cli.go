@@ -18,6 +18,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -66,6 +67,7 @@ type usageError struct{ error }
 
 // Main runs the program and exits.
 func Main(p profile.Profile) {
+	p.Findings = doctor.Names()
 	if os.Getenv("CNI_COMMAND") != "" {
 		os.Exit(cniplugin.Main(host.New(nil), p))
 	}

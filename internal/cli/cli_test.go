@@ -50,7 +50,7 @@ func TestCommands(t *testing.T) {
 		{hosttest.NoPlugin, "install", 1, "the real plugin is absent"},
 		{"", "doctor --brief", 0, "ready\n"},
 		{hosttest.NoAddress, "doctor --brief", 1, "interface: "},
-		{"", "doctor --since 7d", 0, "episodes\n  none"},
+		{"", "doctor --since 7d", 0, "Would enforcing have been safe? Unknown"},
 		{"", "doctor --since week", 2, "not a duration"},
 		{"", "wait --json", 0, `{"ready":true,"waitedMs":0}`},
 		{hosttest.Unbound, "wait --json --timeout 1", 1, `{"ready":false,"waitedMs":1000,"check":"management-ip","reason":"missing"`},

@@ -28,7 +28,7 @@ func (c *command) doctor(ctx context.Context) error {
 	asJSON := c.flags.Bool("json", false, "print JSON")
 	brief := c.flags.Bool("brief", false, "print one line: the first thing wrong, or ready")
 	var since time.Duration
-	c.durationFlag(&since, "since", "group the waits of this last `duration`, such as 7d, into episodes")
+	c.durationFlag(&since, "since", "add a timeline of this last `duration`, such as 7d, and whether enforcing is safe")
 	nodes := c.flags.String("nodes", "", "also check against this `file` from kubectl get nodes -o json; - is stdin")
 	nodeName := c.flags.String("node-name", cmp.Or(os.Getenv(nodeNameVariable), hostname), "this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
 	if err := c.parse(nodes); err != nil {

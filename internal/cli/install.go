@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/watcher"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // lockPatience outlasts any other command that is changing the installation.
@@ -66,7 +68,7 @@ func (c *command) install(ctx context.Context) error {
 	if len(plan.Steps) > 0 {
 		c.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
 	}
-	if err := c.carryOut(plan, *dryRun, "already installed"); err != nil || *dryRun {
+	if err := c.carryOut(plan, in.Runtime.Dirs, *dryRun, "already installed"); err != nil || *dryRun {
 		return err
 	}
 	c.lookAfterInstall(ctx, in.Runtime.Dirs)
@@ -107,7 +109,7 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 	return plan, nil
 }
 
-func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) error {
+func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool, ifNothing string) error {
 	for _, warning := range plan.Warnings {
 		c.say("warning: " + warning)
 	}
@@ -115,7 +117,13 @@ func (c *command) carryOut(plan install.Plan, dryRun bool, ifNothing string) err
 		c.say("nothing to change: " + ifNothing)
 	}
 	if !dryRun {
-		return plan.Apply(func(step install.Step) { c.say("done: " + step.Description) })
+		logFile := gate.Find(c.machine, c.profile, dirs).LogFile()
+		log := eventlog.New(logFile, eventlog.Caller{Verb: c.flags.Name(), Boot: c.machine.Clock().BootedThen})
+		defer log.Close()
+		return plan.Apply(func(step install.Step) {
+			c.say("done: " + step.Description)
+			log.Add(eventlog.Mended, hnsready.Verdict{Seen: step.Description}, 0)
+		})
 	}
 	for _, step := range plan.Steps {
 		c.say("would " + step.Description)

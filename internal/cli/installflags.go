@@ -22,7 +22,7 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 	c.flags.StringVar(&f.options.Timeout, "timeout", "", "the longest `duration` that a pod waits (default: 20s)")
 	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
 	c.flags.StringVar(&f.options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
-	c.flags.Func("skip", "leave out these `checks`, with commas between; --skip= leaves out none (default: as installed)", func(v string) error {
+	c.flags.Func("skip", "leave out these `checks` and findings, with commas between; --skip= leaves out none (default: as installed)", func(v string) error {
 		f.options.Skip = append(append([]string{}, f.options.Skip...), strings.FieldsFunc(v, func(r rune) bool { return r == ',' || r == ' ' })...)
 		return nil
 	})

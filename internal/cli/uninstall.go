@@ -62,14 +62,14 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 	if other, running := watcher.Running(ctx, c.machine); running && other.Watches(in.Runtime.Conf) && !other.IsService && !other.Removes {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, will install again unless it is stopped", other))
 	}
-	if err := c.carryOut(plan, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun || len(plan.Steps) == 0 {
+	if err := c.carryOut(plan, in.Runtime.Dirs, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun || len(plan.Steps) == 0 {
 		return err
 	}
 	for _, path := range install.RemoveOldBinaries() {
 		c.say(path + " is still running, and goes at the next reboot")
 	}
 	if logFile != "" {
-		c.say("the log, if anything was logged, stays at " + logFile)
+		c.say("the log stays at " + logFile)
 	}
 	return nil
 }

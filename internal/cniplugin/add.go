@@ -29,6 +29,7 @@ func (c *call) add(ctx context.Context) error {
 		return c.printPrevResult()
 	}
 	result, err := c.finish(plugin)
+	c.noteOutcome(err)
 	if err != nil {
 		return err
 	}
@@ -80,6 +81,17 @@ func (c *call) waitAndStart(ctx context.Context, startBy time.Time) (gate.Look, 
 	}
 	c.log.Add(ending, outcome.Verdict(), outcome.Waited)
 	return outcome.Look, nil, c.notReady(types.ErrTryAgainLater, outcome)
+}
+
+// noteOutcome logs the success that ends a run of failures. No other success is worth a line.
+func (c *call) noteOutcome(failure error) {
+	const name = "failing"
+	if failure != nil {
+		_ = c.Machine.SetVolatileText(name, "yes") // without it the next pod's record shows the success
+	} else if c.Machine.VolatileText(name) != "" {
+		_ = c.Machine.SetVolatileText(name, "")
+		c.log.Add(eventlog.Succeeded, hnsready.Verdict{}, 0)
+	}
 }
 
 // mayGoOn reports whether the pod goes on to the real plugin.

@@ -83,6 +83,7 @@ func (c Call) Serve(ctx context.Context) error {
 	began := time.Now()
 	subject, fault := gate.Parse(gate.Share(c.Machine), c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
 	caller := eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID}
+	caller.Boot = c.Machine.Clock().BootedThen
 	log := eventlog.New(subject.Config.LogFile, caller)
 	defer log.Close()
 	if fault != nil {

@@ -29,22 +29,35 @@ type Record struct {
 	Sandbox         string
 	Network         string // the name of its config
 	Address         netip.Addr
-	NetNS           string   `json:",omitzero"` // a GUID in lower case; containerd 1 leaves it out
-	HostLinks       []string `json:",omitzero"`
+	NetNS           string     `json:",omitzero"` // a GUID in lower case; containerd 1 leaves it out
+	HostLinks       []string   `json:",omitzero"`
+	ClusterDNS      netip.Addr `json:",omitzero"` // its DNS server, unless it has one of its own
 }
 
 // recordFile leaves out the config, which can hold credentials.
 type recordFile struct {
-	ContainerID string
-	IfName      string
-	NetworkName string
-	NetNS       string
-	CNIArgs     [][2]string
-	Result      struct {
+	ContainerID    string
+	IfName         string
+	NetworkName    string
+	NetNS          string
+	CNIArgs        [][2]string
+	CapabilityArgs struct{ DNS resolver }
+	Result         struct {
 		IP4        struct{ IP string } // up to CNI 0.2.0
 		IPs        []struct{ Address string }
 		Interfaces []struct{ Name, Sandbox string }
 	}
+}
+
+type resolver struct{ Servers, Searches []string }
+
+// clusterServer goes by the three domains that kubelet puts first for a pod that uses the cluster's DNS.
+func (r resolver) clusterServer(namespace string) (server netip.Addr) {
+	s := r.Searches
+	if len(r.Servers) > 0 && len(s) >= 3 && s[0] == namespace+"."+s[1] && s[1] == "svc."+s[2] {
+		server, _ = netip.ParseAddr(r.Servers[0]) // what is no address proves nothing
+	}
+	return server
 }
 
 // ReadRecords returns those in dir that are of this boot, one for each sandbox. It does not read again a known one.
@@ -94,6 +107,7 @@ func readRecord(path string) (Record, error) {
 			r.Name = arg[1]
 		}
 	}
+	r.ClusterDNS = file.CapabilityArgs.DNS.clusterServer(r.Namespace)
 	address := file.Result.IP4.IP
 	if len(file.Result.IPs) > 0 {
 		address = file.Result.IPs[0].Address

@@ -29,6 +29,8 @@ type Report struct {
 	CutOff     []Pod     `json:"cutOff"`
 	Waits      Waits     `json:"waits"`
 	Episodes   []Episode `json:"episodes,omitzero"`
+	Timeline   []Moment  `json:"timeline,omitzero"`
+	Enforcing  Enforcing `json:"enforcing,omitzero"`
 	NotChecked []string  `json:"notChecked"`
 
 	At time.Time `json:"-"`
@@ -61,6 +63,9 @@ const (
 	Slow  hnsready.Reason = "slow"
 	Risky hnsready.Reason = "risky" // it works, but can go wrong
 )
+
+// Readiness is the group of the checks that an ADD waits for.
+const Readiness = "readiness"
 
 // Finding is one row of the report. The texts are for people, and their wording may change.
 type Finding struct {
@@ -103,9 +108,12 @@ func Judge(n survey.Node, o Options) Report {
 	r.Verdict = verdicts.Verdict()
 	r.Verdict.Remedy = gate.Cause(n.Gate, verdicts)
 	for _, v := range verdicts {
-		r.add("readiness", e.readiness(v, r.Verdict))
+		r.add(Readiness, e.readiness(v, r.Verdict))
 	}
 	for _, row := range table {
+		if slices.Contains(n.Gate.Needs.Skip, string(row.name)) {
+			continue
+		}
 		v := row.judge(e)
 		v.Check, v.Expected = row.name, cmp.Or(v.Expected, row.expected)
 		r.add(row.group, v)
@@ -120,7 +128,7 @@ func Judge(n survey.Node, o Options) Report {
 	r.CutOff, _ = e.cutOff()
 	r.Working = e.working()
 	r.PodsKnown = n.Pods.Fault == nil || len(r.CutOff) > 0
-	r.sumUpLog(n.Log, o.Since)
+	r.sumUpLog(n, o.Since)
 	return r
 }
 
@@ -131,7 +139,7 @@ func (e exam) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
 	case v.Check == hnsready.CheckHNS && v.Ready() && e.Gate.Slowest() > slowQuery:
 		v.Reason, v.Seen = Slow, fmt.Sprintf("HNS answers, but a query took %s", text.Round(e.Gate.Slowest()))
 		v.Remedy = "pods start slowly while it is this busy; if that lasts, count its endpoints and load balancers"
-	case v.Check == decisive.Check && e.Gate.AgentIsStopped():
+	case v.Check == decisive.Check && !v.Ready():
 		v.Remedy = decisive.Remedy
 	}
 	return v

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/survey"
@@ -158,34 +157,6 @@ func TestWhatIsNotANodeList(t *testing.T) {
 		if _, err := survey.ReadMembers(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", input, err, want)
 		}
-	}
-}
-
-func TestEpisodes(t *testing.T) {
-	start := time.Now().Add(-48 * time.Hour).Truncate(time.Second)
-	var log string
-	add := func(after time.Duration, msg, pod, checkName, rest string) {
-		log += fmt.Sprintf(`{"time":%q,"msg":%q,"pod":%q,"check":%q%s}`+"\n", start.Add(after).Format(time.RFC3339), msg, pod, checkName, rest)
-	}
-	add(-30*24*time.Hour, "delegated", "old", "boot", "")
-	add(0, "delegated", "a", "boot", "")
-	add(10*time.Second, "delegated", "b", "hns", `,"reason":"no-answer"`)
-	add(20*time.Second, "delegated", "c", "hns", `,"seen":"a query to HNS got no answer"`)
-	add(90*time.Second, "delegated", "b", "boot", "")
-	add(100*time.Second, "delegated", "b", "boot", "")
-	add(time.Hour, "delegated", "a", "boot", "")
-	add(2*time.Hour, "timed out", "a", "network", `,"waitedMs":20000`)
-	n := hosttest.New(t)
-	n.Write("log", log)
-	r := Report{At: time.Now()}
-	events, _ := eventlog.Read(n.Path("log"))
-	r.sumUpLog(survey.Log{Events: events}, 7*24*time.Hour)
-	var got []string
-	for _, e := range r.Episodes {
-		got = append(got, fmt.Sprintf("%s %s %s %d %d", e.Start.Sub(start), e.Kind, e.Check, e.DurationMs, e.Pods))
-	}
-	if !slices.Equal(got, []string{"0s would have held boot 100000 2", "10s could not tell hns 10000 2", "1h0m0s would have held boot 0 1", "1h59m40s held network 20000 1"}) {
-		t.Errorf("got %q", got)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -80,6 +81,14 @@ func activeConfig(e exam) hnsready.Verdict {
 func flaws(e exam) hnsready.Verdict {
 	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS && !e.Runtime.IsDocker {
 		return hnsready.Warn(Risky, flaws[0].Seen, flaws[0].Remedy)
+	}
+	return nothing
+}
+
+func policies(e exam) hnsready.Verdict {
+	if bad := e.Installation.Entry.BadAddresses; len(bad) > 0 {
+		return hnsready.Warn(hnsready.Invalid, text.ListSome(bad, maxNamed, "; "),
+			"put the cluster's own range in place of the template's, and then restart the pods")
 	}
 	return nothing
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -12,12 +13,15 @@ import (
 func agent(e exam) hnsready.Verdict {
 	name := e.Gate.Needs.Agent.Process
 	v := hnsready.Hold(name + " is running")
-	switch {
+	switch missing := e.Gate.Needs.Agent.MissingParts(e.Gate.Processes.Value); {
 	case !e.Gate.SeesAgent():
 		return nothing
 	case e.Gate.AgentIsStopped():
 		v = hnsready.Warn(hnsready.Missing, name+" is not running: existing routes still work, but new nodes get none",
 			"start it, and read its log for why it stopped")
+	case len(missing) > 0:
+		v = hnsready.Warn(hnsready.Missing, "no process of "+e.Gate.Needs.Agent.Name+" runs "+strings.Join(missing, " or "),
+			"start it, and read its log for why it stopped: policies and routes to new nodes are not kept up meanwhile")
 	}
 	return v.Expecting(name + " is running")
 }

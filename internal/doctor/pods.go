@@ -1,13 +1,12 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -18,8 +17,8 @@ const (
 	maxPodsNamed = 250
 	// longestDEL is how long a pod may lack its endpoint while a plugin runs, and still only be on its way out.
 	longestDEL = 10 * time.Second
-	// recently is how far back failures of the real plugin count, without --since.
-	recently = time.Hour
+	// attachedWithin is ample for a sandbox to start once it has its endpoint.
+	attachedWithin = time.Minute
 )
 
 // Pod is one that a finding names.
@@ -140,19 +139,17 @@ func staleEndpoints(e exam) hnsready.Verdict {
 		"draw this pod's traffic: restart kube-proxy, or remove it with Remove-HnsEndpoint")
 }
 
-func pluginErrors(e exam) hnsready.Verdict {
-	since := cmp.Or(e.Since, recently)
-	var last eventlog.Event
-	count := 0
-	for _, event := range e.Log.Events {
-		if event.Reason == eventlog.PluginFailed && e.Now.Sub(event.Time) < since {
-			last, count = event, count+1
+// endpointStates only warns: no real node has confirmed what the states mean.
+func endpointStates(e exam) hnsready.Verdict {
+	var odd []Pod
+	for _, p := range e.Pods.List {
+		isStarting := p.Endpoint.State == hns.Created && e.Now.Sub(p.Written) < attachedWithin
+		if state := p.Endpoint.OddState(); state != "" && p.V1 == survey.Found && !isStarting && WhyCutOff(p) == "" {
+			odd = append(odd, PodOf(p, "its HNS endpoint is "+state))
 		}
 	}
-	if count == 0 {
+	if odd == nil {
 		return nothing
 	}
-	seen := fmt.Sprintf("%d in the last %s, the last at %s in %s of %s: %s",
-		count, since, last.Time.Format(time.DateTime), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen)
-	return hnsready.Warn(eventlog.PluginFailed, seen, "the cause is in the real plugin's own message")
+	return hnsready.Warn(hnsready.Mismatch, listPods(odd), "if such a pod has no traffic, delete it; repair leaves it alone")
 }

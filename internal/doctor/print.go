@@ -37,8 +37,8 @@ func (r Report) Text(colour bool) string {
 		}
 	}
 	fmt.Fprintf(&b, "recent waits\n  %s\n", wrap(r.Waits.text(), 2))
-	if r.Episodes != nil {
-		fmt.Fprintf(&b, "episodes\n%s", episodesText(r.Episodes))
+	if r.Timeline != nil {
+		fmt.Fprintf(&b, "timeline, in UTC\n%s", timelineText(r.Timeline))
 	}
 	switch {
 	case !r.Ready:
@@ -51,7 +51,10 @@ func (r Report) Text(colour bool) string {
 			notChecked = "the cluster (pass --nodes), and " + notChecked
 		}
 		fmt.Fprintf(&b, "The pod network is ready.\n%s\n", wrap("Not looked at: "+notChecked+". If pods still have none, see that firewalls "+
-			"pass the VXLAN port (UDP 4789), try turning off checksum offload on the Linux nodes' VXLAN link, and see that kube-proxy runs.", 0))
+			"pass the VXLAN port (UDP 4789), and try turning off checksum offload on the Linux nodes' VXLAN link.", 0))
+	}
+	if r.Timeline != nil {
+		fmt.Fprintln(&b, wrap(r.Enforcing.String(), 0))
 	}
 	return b.String()
 }
@@ -68,12 +71,17 @@ func (r Report) Brief() string {
 	return text.OneLine(r.Findings[i].String(), text.MaxEvent)
 }
 
-func episodesText(episodes []Episode) (lines string) {
-	for _, e := range episodes {
-		lines += fmt.Sprintf("  %s  %-15s %d pods in %s, on %s\n", e.Start.Format(time.DateTime), e.Kind, e.Pods, text.Round(time.Duration(e.DurationMs)*time.Millisecond), text.Printable(e.Check))
+func timelineText(moments []Moment) string {
+	const indent = 37
+	var b strings.Builder
+	for _, m := range moments {
+		fmt.Fprintf(&b, "  %s  %-13s %s\n", timeOf(m.Time), m.Kind, wrap(m.Text, indent))
 	}
-	return cmp.Or(strings.ReplaceAll(lines, " 1 pods", " 1 pod"), "  none\n")
+	return cmp.Or(b.String(), "  nothing\n")
 }
+
+// timeOf is in UTC, as kubectl's times are, and so the same wherever a saved node is read.
+func timeOf(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
 func (w Waits) text() string {
 	ms := func(n int64) time.Duration { return text.Round(time.Duration(n) * time.Millisecond) }
@@ -86,7 +94,7 @@ func (w Waits) text() string {
 		return "none in " + w.Log
 	}
 	return fmt.Sprintf("%d, the last at %s: median %s, longest %s; %s; on %s",
-		w.Count, w.Last.Format(time.DateTime), ms(w.MedianMs), ms(w.LongestMs), tally(w.Outcomes), tally(w.Checks))
+		w.Count, timeOf(w.Last), ms(w.MedianMs), ms(w.LongestMs), tally(w.Outcomes), tally(w.Checks))
 }
 
 // tally lists the most frequent first.

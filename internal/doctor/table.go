@@ -10,8 +10,11 @@ type row struct {
 	judge    func(exam) hnsready.Verdict
 }
 
-// Repair is the finding that fails while repair has halted.
-const Repair hnsready.Check = "repair"
+// The findings that others ask after.
+const (
+	CutOff hnsready.Check = "cut-off"
+	Repair hnsready.Check = "repair" // it fails while repair has halted
+)
 
 // table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
 var table = []row{
@@ -22,6 +25,7 @@ var table = []row{
 	{"installation", "folders", "the CNI config is in the folder that the runtime reads", folders},
 	{"installation", "config", "a config that containerd can load", activeConfig},
 	{"installation", "entry", "an entry that works under containerd", ifConfigured(flaws)},
+	{"installation", "policies", "every address and range in a policy is one", policies},
 	{"installation", "shadow", "no config sorts ahead of ours", ifConfigured(shadow)},
 	{"installation", "max-conf-num", "containerd attaches a pod to one config", ifConfigured(maxConfigs)},
 	{"installation", "wrapper", "the config names the wrapper, and it is in the bin folder", ifConfigured(wrapper)},
@@ -30,10 +34,13 @@ var table = []row{
 	{"installation", "follows", "what install would write now", follows},
 	{"installation", "writable", "the state and log folders can be written", writable},
 
-	{"pods", "cut-off", "every running pod has its endpoint", cutOff},
+	{"pods", CutOff, "every running pod has its endpoint", cutOff},
 	{"pods", Repair, "a repaired pod gets a network", repairIsHalted},
 	{"pods", "stale-endpoint", "no remote endpoint has a local pod's address", staleEndpoints},
+	{"pods", "leases", "an address is free, and no dead sandbox holds one", leases},
 	{"pods", "plugin-errors", "the real plugin succeeds", pluginErrors},
+	{"pods", "endpoint-state", "every running pod's endpoint is attached", endpointStates},
+	{"pods", "dns", "a load balancer serves the cluster's DNS", dns},
 
 	{"cluster", "node", "this Node is not being deleted", ownNode},
 	{"cluster", "node-address", "the Node's addresses are on this host", ofOwnNode(addresses)},
@@ -41,6 +48,14 @@ var table = []row{
 	{"cluster", "node-conflict", "no other Node claims an address of this host", ofOwnNode(conflicts)},
 	{"cluster", "node-cidr", "flannel's subnet", ofOwnNode(podCIDR)},
 	{"cluster", "peers", "a route to each other Node's pods, at its address and with this network's VNI", ofOwnNode(peers)},
+}
+
+// Names returns those of the table's findings.
+func Names() (names []string) {
+	for _, row := range table {
+		names = append(names, string(row.name))
+	}
+	return names
 }
 
 // nothing is the verdict of a check that has nothing to say.

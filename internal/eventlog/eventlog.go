@@ -3,8 +3,10 @@
 package eventlog
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,10 +22,18 @@ const (
 	Delegated = "delegated" // the pod went on although the node was not known to be ready
 	Failed    = "failed"    // the config is bad, the real plugin failed, or the network went meanwhile
 	Warning   = "warning"
-	Mended    = "mended"   // the installation was changed
-	Repaired  = "repaired" // the watcher has stopped the sandbox of a pod that was cut off
-	Noted     = "noted"    // anything else that the service has to tell
+	Mended    = "mended"    // the installation was changed
+	Repaired  = "repaired"  // the watcher has stopped the sandbox of a pod that was cut off
+	Noted     = "noted"     // anything else that the watcher has to tell
+	Succeeded = "succeeded" // the real plugin's ADD did, for the first time since one failed
+	Debug     = "debug"
 )
+
+// NodeState is the group of a line in which the watcher tells whether the node is ready.
+const NodeState = "state"
+
+// Watch is the verb of the watcher's lines.
+const Watch = "watch"
 
 // PluginFailed is the reason of a line that has the real plugin's own message.
 const PluginFailed hnsready.Reason = "plugin-failed"
@@ -40,6 +50,8 @@ type Caller struct {
 	Verb      string `json:"verb"`
 	Pod       string `json:"pod"`
 	Container string `json:"container"`
+	// Boot is when the node had started. The first two releases logged none.
+	Boot time.Time `json:"boot,omitzero"`
 }
 
 // Event is one line of the log. log/slog could write it, but it is also read back, and this is its one definition.
@@ -52,7 +64,24 @@ type Event struct {
 	Reason   hnsready.Reason `json:"reason,omitempty"`
 	Seen     string          `json:"seen"`
 	WaitedMs int64           `json:"waitedMs"`
+	// Group and Status are those of the finding that the watcher tells of.
+	Group  string `json:"group,omitempty"`
+	Status string `json:"status,omitempty"`
+	// Repeats is how many lines like it have been folded into this one, and Since the time of the first.
+	Repeats int       `json:"repeats,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
 }
+
+// Began returns when the first call that e stands for began to wait.
+func (e Event) Began() time.Time {
+	return cmp.Or(e.Since, e.Time).Add(-time.Duration(e.WaitedMs) * time.Millisecond)
+}
+
+// IsFailedADD reports whether the real plugin has failed a pod.
+func (e Event) IsFailedADD() bool { return e.Reason == PluginFailed && e.Verb == "ADD" }
+
+// SameBoot allows for Linux, where that time moves with the clock.
+func SameBoot(a, b time.Time) bool { return a.Sub(b).Abs() < 10*time.Second }
 
 // EndsAWait reports whether e is the outcome of an ADD that found the node not ready.
 func (e Event) EndsAWait() bool {
@@ -77,6 +106,11 @@ func New(path string, caller Caller) *Log { return &Log{path: path, caller: call
 
 // Add queues a line, or drops it if the queue is full.
 func (l *Log) Add(msg string, r hnsready.Verdict, waited time.Duration) {
+	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: r.Check, Reason: r.Reason, Seen: r.Seen, WaitedMs: waited.Milliseconds()})
+}
+
+// AddEvent is Add for a line with more fields. It sets the time and the level.
+func (l *Log) AddEvent(e Event) {
 	if l.path == "" {
 		return
 	}
@@ -84,18 +118,21 @@ func (l *Log) Add(msg string, r hnsready.Verdict, waited time.Duration) {
 		l.lines, l.written = make(chan []byte, backlog), make(chan struct{})
 		go l.write()
 	}
-	level := "WARN"
-	if msg == Waiting || msg == Ready || msg == Mended || msg == Noted {
-		level = "INFO"
+	e.Time, e.Level, e.Seen = time.Now(), "WARN", fmt.Sprintf("%.1000s", e.Seen)
+	e.Boot = e.Boot.Round(time.Second)
+	if slices.Contains([]string{Waiting, Ready, Mended, Noted, Succeeded, Debug}, e.Msg) {
+		e.Level = "INFO"
 	}
-	line, _ := json.Marshal(Event{
-		Time: time.Now(), Level: level, Msg: msg, Caller: l.caller,
-		Check: r.Check, Reason: r.Reason, Seen: fmt.Sprintf("%.1000s", r.Seen), WaitedMs: waited.Milliseconds(),
-	})
 	select {
-	case l.lines <- append(line, '\n'):
+	case l.lines <- e.Line():
 	default:
 	}
+}
+
+// Line returns e as the log has it.
+func (e Event) Line() []byte {
+	line, _ := json.Marshal(e) // a plain value
+	return append(line, '\n')
 }
 
 func (l *Log) write() {

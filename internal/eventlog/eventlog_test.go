@@ -26,7 +26,10 @@ func TestWhatIsAddedIsRead(t *testing.T) {
 	log.Close()
 	<-log.written
 	events, err := Read(path)
-	if err != nil || len(events) != 1 || events[0] != (Event{events[0].Time, "INFO", Waiting, Caller{Pod: "ns/web"}, "hns", hnsready.Unreadable, "two\nlines", 1500}) {
+	if err != nil || len(events) != 1 || events[0] != (Event{
+		Time: events[0].Time, Level: "INFO", Msg: Waiting, Caller: Caller{Pod: "ns/web"},
+		Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines", WaitedMs: 1500,
+	}) {
 		t.Errorf("got %+v, %v", events, err)
 	}
 }
@@ -61,13 +64,13 @@ func TestManyWritersLeaveWholeLinesWithinTheCap(t *testing.T) {
 func TestATailMissesNothingWhenTheLogIsMoved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	write := func(i int) {
-		if err := appendLine(path, fmt.Appendf(nil, "{\"waitedMs\":%d}\n", i), 100); err != nil {
+		if err := appendLine(path, Event{Msg: Failed, WaitedMs: int64(i)}.Line(), 10_000); err != nil {
 			t.Fatal(err)
 		}
 	}
-	write(99)
+	write(999)
 	tail, next := NewTail(path), int64(0)
-	for i := range 60 {
+	for i := range 600 {
 		if write(i); i%4 == 3 {
 			for _, e := range tail.Next() {
 				if next++; e.WaitedMs != next-1 {
@@ -76,7 +79,34 @@ func TestATailMissesNothingWhenTheLogIsMoved(t *testing.T) {
 			}
 		}
 	}
-	if next != 60 || tail.Next() != nil {
+	if next != 600 || tail.Next() != nil {
 		t.Errorf("got %d lines", next)
+	}
+}
+
+func TestANightOfFailuresKeepsItsCause(t *testing.T) {
+	const limit, tries = 64 << 10, 2000
+	for _, pods := range []int{3, tries} {
+		path, at := filepath.Join(t.TempDir(), "log"), time.Now()
+		lines := []Event{{Time: at, Msg: Mended, Seen: "the cause"}}
+		for i := range tries {
+			lines = append(lines, Event{
+				Time: at.Add(time.Duration(i) * 2 * time.Second), Msg: Failed, Reason: PluginFailed,
+				Caller: Caller{Verb: "ADD", Pod: fmt.Sprint("ns/pod", i%pods)}, Seen: fmt.Sprintf("sandbox %064x has no address", i),
+			})
+		}
+		for _, e := range lines {
+			if err := appendLine(path, e.Line(), limit); err != nil {
+				t.Fatal(err)
+			}
+		}
+		events, _ := Read(path)
+		count := 0
+		for _, e := range events[1:] {
+			count += 1 + e.Repeats
+		}
+		if events[0].Seen != "the cause" || count != tries {
+			t.Errorf("%d pods: %d failures after %+v", pods, count, events[0])
+		}
 	}
 }

@@ -18,8 +18,8 @@ const (
 	older   = ".1"
 )
 
-// appendLine adds a line under a lock on the file. A full log is copied and
-// emptied, because Windows cannot rename a file that somebody is following.
+// appendLine adds a line under a lock on the file. A full log is folded into the older
+// one and emptied, because Windows cannot rename a file that somebody is following.
 func appendLine(path string, line []byte, limit int64) error {
 	return files.InFolder(filepath.Dir(path), func() error { return appendInFolder(path, line, limit) })
 }
@@ -41,8 +41,10 @@ func appendInFolder(path string, line []byte, limit int64) error {
 		return err
 	}
 	if size+int64(len(line)) > limit {
+		past, _ := files.ReadTrusted(path+older, 2*maxSize) // there need be none
 		last := make([]byte, min(size, limit))
-		if _, err := f.ReadAt(last, size-int64(len(last))); err == nil && files.Replace(path+older, last, 0o600) != nil {
+		_, err := f.ReadAt(last, size-int64(len(last)))
+		if err == nil && files.Replace(path+older, compact(append(past, last...), int(limit)), 0o600) != nil {
 			_ = os.Remove(path + older) // the cap matters more than the history
 		}
 		if err := f.Truncate(0); err != nil {
@@ -64,12 +66,13 @@ func Read(path string) ([]Event, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		events = append(events, parse(data)...)
+		events = append(events, Parse(data)...)
 	}
 	return events, nil
 }
 
-func parse(data []byte) (events []Event) {
+// Parse returns the events in the text of a log.
+func Parse(data []byte) (events []Event) {
 	for line := range bytes.Lines(data) {
 		var e Event
 		if json.Unmarshal(line, &e) == nil {

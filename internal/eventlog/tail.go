@@ -15,8 +15,7 @@ type Tail struct {
 
 	size     int64 // when it was last read
 	modified time.Time
-	read     int    // how many bytes of it have been returned
-	first    []byte // its first line, by which it is known after it has been moved
+	last     []byte // the last line that was returned, which its time makes unique
 }
 
 // NewTail returns a tail that starts at the end of the log.
@@ -37,14 +36,21 @@ func (t *Tail) Next() (events []Event) {
 		return nil
 	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1] // whole lines
-	if !bytes.HasPrefix(data, t.first) || len(data) < t.read {
-		if moved, _ := files.ReadTrusted(t.Path+older, 2*maxSize); bytes.HasPrefix(moved, t.first) && len(moved) >= t.read {
-			events = parse(moved[t.read:])
-		}
-		t.read = 0
+	if len(data) == 0 {                             // it has just been emptied
+		return nil
 	}
-	events = append(events, parse(data[t.read:])...)
-	t.size, t.modified, t.read = info.Size(), info.ModTime(), len(data)
-	t.first = slices.Clone(data[:bytes.IndexByte(data, '\n')+1])
-	return events
+	unread := data
+	if len(t.last) > 0 && !bytes.Contains(data, t.last) {
+		moved, _ := files.ReadTrusted(t.Path+older, 2*maxSize) // there need be none
+		unread = append(moved, data...)
+	}
+	if _, after, found := bytes.Cut(unread, t.last); found {
+		data = after
+	}
+	t.size, t.modified = info.Size(), info.ModTime()
+	for line := range bytes.Lines(data) {
+		t.last = line
+	}
+	t.last = slices.Clone(t.last)
+	return Parse(data)
 }

@@ -61,10 +61,7 @@ func (r Reading) SeesAgent() bool {
 }
 
 // AgentIsStopped reports whether no process of the network agent runs. That never holds a pod.
-func (r Reading) AgentIsStopped() bool {
-	isAgent := func(p process.Process) bool { return strings.HasPrefix(p.Name, r.Needs.Agent.Process) }
-	return r.SeesAgent() && !slices.ContainsFunc(r.Processes.Value, isAgent)
-}
+func (r Reading) AgentIsStopped() bool { return r.SeesAgent() && len(r.Processes.Value) == 0 }
 
 // whyNoNetwork draws the conclusion from what is there. It is empty if there is none.
 func whyNoNetwork(r Reading) string {
@@ -114,5 +111,6 @@ func whyNoNetwork(r Reading) string {
 
 // ReadProcesses adds those of the network agent.
 func (r *Reading) ReadProcesses(m process.Lister) {
-	r.Processes = answer.From(m.Processes(r.Needs.Agent.Process))
+	all, err := m.Processes(r.Needs.Agent.Process, r.Needs.Agent.Shared)
+	r.Processes = answer.From(r.Needs.Agent.Among(all), err)
 }

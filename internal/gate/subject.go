@@ -24,6 +24,7 @@ type Machine interface {
 	process.Lister
 	Waker
 	HasHNS() bool
+	DefaultLog() string
 	Adapters(context.Context) ([]hnsready.Adapter, error)
 }
 
@@ -48,7 +49,7 @@ type Subject struct {
 
 // Parse returns all checks of a plugin entry. With an error see [netconf.Parse].
 func Parse(m Machine, p profile.Profile, entry []byte, binDirs []string) (Subject, error) {
-	conf, err := netconf.Parse(entry, p.Plugins[0], Skippable())
+	conf, err := netconf.Parse(entry, p.Plugins[0], append(Skippable(), p.Findings...))
 	return Subject{Machine: m, Profile: p, BinDirs: binDirs}.With(conf), err
 }
 
@@ -111,8 +112,8 @@ func Find(m Machine, p profile.Profile, dirs containerd.Dirs) Found {
 // LogFile returns the log that the entry's calls write, or "" if that is turned off.
 func (f Found) LogFile() string {
 	switch {
-	case f.File.Path == "":
-		return files.Abs(netconf.DefaultLogFile)
+	case f.File.Path == "", f.Config.LogFile == netconf.DefaultLogFile:
+		return files.Abs(f.Machine.DefaultLog())
 	case f.Config.LogFile == "":
 		return ""
 	}

@@ -20,6 +20,14 @@ type Endpoint struct {
 	State               int        `json:",omitzero"` // only v1 has it
 }
 
+// Created is the state of an endpoint until its pod's first container starts.
+const Created = 1
+
+// OddState names a state that a running pod's endpoint should not have. It is empty for any other.
+func (e Endpoint) OddState() string {
+	return map[int]string{Created: "not attached", 4: "detached", 5: "degraded", 6: "destroyed"}[e.State]
+}
+
 // endpointDocument has the fields of both APIs.
 type endpointDocument struct {
 	ID, Name                           string

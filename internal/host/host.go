@@ -8,6 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -26,6 +27,9 @@ func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
 
 // StateDir is the folder for what outlives a reboot. On Windows it is on the current drive.
 func (Local) StateDir() string { return "/var/lib/cni/hnsgate" }
+
+// DefaultLog is the log of a config that names none.
+func (Local) DefaultLog() string { return netconf.DefaultLogFile }
 
 // Networks implements [hnsready.Host].
 func (l Local) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {

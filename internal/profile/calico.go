@@ -25,7 +25,8 @@ var calicoNetwork = Needs{
 		After:  Marker{`SOFTWARE\Tigera\Calico\LastBootTime`, "the start-up of Calico has not run since the boot"},
 		Before: Marker{"../agent/lastBootTime.txt", "RKE2 has not cleaned up since the boot"},
 	},
-	Agent: Agent{Name: "Calico's node service", Process: "calico-node"},
+	// From Calico 3.33 on there is no calico-node, and Felix is "calico.exe component felix".
+	Agent: Agent{Name: "Calico's node service", Process: "calico-node", Shared: "calico", Parts: []string{"felix"}},
 }
 
 // placeholder is the network that the scripts of both Calico and flannel make first.
@@ -39,7 +40,7 @@ func calicoNeeds(c netconf.Config) Needs {
 	case mode == "vxlan":
 		n.Type = hnsready.Overlay
 	case mode != "" || c.IsComplete():
-		n.Type = hnsready.L2Bridge
+		n.Type, n.Agent.Parts = hnsready.L2Bridge, []string{"felix", "confd"}
 	}
 	if string(c.Entry.Get("nodename_file_optional")) != "true" {
 		n.NodenameFile = c.Entry.Text("nodename_file")

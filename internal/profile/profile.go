@@ -20,6 +20,8 @@ type Profile struct {
 	InstallAs string   // its file name in the bin folder, without .exe
 	Plugins   []string // the real plugins that install wraps; the first is the default
 	Usual     Needs    // for a command that finds no config
+	// Findings are the names that "skip" takes beside those of the checks. They are doctor's, and an ADD ignores them.
+	Findings []string
 
 	implied func(netconf.Config) Needs
 }
@@ -67,12 +69,6 @@ type Marker struct {
 	IfOld string // what it means if it is from before this boot
 }
 
-// Agent is the program that builds the node's network.
-type Agent struct {
-	Name    string
-	Process string // what its file name starts with
-}
-
 // Needs returns what the entry implies, overruled by its settings.
 func (p Profile) Needs(c netconf.Config) Needs {
 	n := p.implied(c)
@@ -117,45 +113,31 @@ func (p Profile) WhyNotWrappable(path, kind string) (reason, remedy string) {
 	return reason, "if it is a leftover delete it; otherwise put a gate-only entry in it by hand"
 }
 
-// providerAddress finds the node's IP among the endpoint policies, in their v2 or
-// v1 form. Templates sometimes leave it empty.
-func providerAddress(entry jsonobj.Object) netip.Prefix {
+// policies returns the values of an entry's endpoint policies, in their v2 or v1 form.
+func policies(entry jsonobj.Object) (values []jsonobj.Object) {
 	for _, holder := range []jsonobj.Object{entry.Object("delegate"), entry} {
 		for _, policy := range slices.Concat(holder.Objects("policies"), holder.Objects("additionalArgs")) {
-			value := policy.Object("value")
-			var address string
-			switch strings.ToLower(value.Text("type")) {
-			case "provideraddress":
-				address = value.Object("settings").Text("providerAddress")
-			case "pa":
-				address = value.Text("pa")
-			}
-			if ip, err := netconf.ParseIP(address); err == nil && !ip.Addr().IsUnspecified() {
-				return ip
-			}
+			values = append(values, policy.Object("value"))
+		}
+	}
+	return values
+}
+
+// providerAddress finds the node's IP among the policies. Templates sometimes leave it empty.
+func providerAddress(entry jsonobj.Object) netip.Prefix {
+	for _, value := range policies(entry) {
+		var address string
+		switch strings.ToLower(value.Text("type")) {
+		case "provideraddress":
+			address = value.Object("settings").Text("providerAddress")
+		case "pa":
+			address = value.Text("pa")
+		}
+		if ip, err := netconf.ParseIP(address); err == nil && !ip.Addr().IsUnspecified() {
+			return ip
 		}
 	}
 	return netip.Prefix{}
-}
-
-// Flaw is a mistake in a config that does not keep a pod from starting, but from working.
-type Flaw struct{ Seen, Remedy string }
-
-// Flaws returns the known mistakes in an entry whose needs are n.
-func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
-	attaching, name := c.Entry, netconf.PluginName(c.Plugin)
-	if n.SubnetFile != "" {
-		attaching = c.Entry.Object("delegate")
-		name = cmp.Or(netconf.Type(attaching), "win-bridge")
-	}
-	if c.IsComplete() && strings.HasPrefix(name, "win-") && string(attaching.Get("apiVersion")) != "2" {
-		flaws = append(flaws, Flaw{name + ` lacks "apiVersion": 2, so under containerd it attaches pods in the way meant for Docker`, `add "apiVersion": 2 beside its type`})
-	}
-	if name := c.Entry.Text("name"); n.Boot && name != n.Network && strings.EqualFold(name, n.Network) {
-		flaws = append(flaws, Flaw{fmt.Sprintf("the config is named %s, but the HNS network is %s, so the plugin looks for a network that start-up never makes", name, n.Network),
-			fmt.Sprintf(`set "name" to %q`, n.Network)})
-	}
-	return flaws
 }
 
 // PluginNames returns all that an ADD of this file runs, but for the wrapper. n are the needs of its entry.

@@ -88,7 +88,8 @@ func (c *census) askV2(ctx context.Context, pods []Pod) {
 func (c *census) askV1(ctx context.Context, pods []Pod) {
 	for i := 0; i < len(pods) && c.goesOn() && !c.listed; i++ {
 		p := &pods[i]
-		isDue := p.V2 == Absent && p.V1 != Absent || time.Since(p.askedV1) > v1Interval
+		isDue := p.V2 == Absent && p.V1 != Absent || time.Since(p.askedV1) > v1Interval ||
+			p.V1 == Found && p.Endpoint.OddState() != "" && time.Since(p.askedV1) > slowInterval
 		if p.Endpoint.ID == "" || !isDue {
 			continue
 		}

@@ -63,11 +63,12 @@ type Config struct {
 
 // Entry is the plugin entry whose checks were run.
 type Entry struct {
-	Path    string // of its file; empty if the folder has none
-	Mode    string
-	Fault   *answer.Fault `json:",omitzero"` // in its readiness block
-	Timeout time.Duration
-	Flaws   []profile.Flaw `json:",omitzero"`
+	Path         string // of its file; empty if the folder has none
+	Mode         string
+	Fault        *answer.Fault `json:",omitzero"` // in its readiness block
+	Timeout      time.Duration
+	Flaws        []profile.Flaw `json:",omitzero"`
+	BadAddresses []string       `json:",omitzero"` // in its policies
 
 	// Source is the config that it follows. For one that install wrote, NextStep is what the next pod would
 	// change, and Refusal is why nothing can be. For one written by hand, Differs is a key in which the two do.
@@ -103,6 +104,7 @@ func (s *Surveyor) readInstallation(ctx context.Context, found gate.Found, look 
 	in.Entry = Entry{
 		Path: found.File.Path, Mode: found.Mode(), Fault: answer.FaultOf(found.Fault),
 		Timeout: found.Config.Timeout, Flaws: profile.Flaws(look.Config, look.Reading.Needs),
+		BadAddresses: profile.BadAddresses(look.Config.Entry),
 	}
 	for _, name := range s.Profile.PluginNames(found.File, look.Reading.Needs) {
 		in.Plugins = append(in.Plugins, locate(name, r.Bin))

@@ -107,9 +107,8 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 
 // askRuntime asks about a missed pod at once, and then now and again.
 func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
-	const interval = 15 * time.Second
 	isDue := func(p Pod) bool {
-		return p.isMissed() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > interval)
+		return p.isMissed() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > slowInterval)
 	}
 	if s.Crictl == "" || !slices.ContainsFunc(pods, isDue) {
 		return pods

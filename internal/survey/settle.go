@@ -40,7 +40,8 @@ func (s *Surveyor) awaitPlugins(ctx context.Context, n Node, hasReason func() bo
 	for _, plugin := range n.Installation.Plugins {
 		names = append(names, plugin.Name)
 	}
-	isPlugin := func(p process.Process) bool { return slices.Contains(names, p.Name) }
+	// A plugin's call has no arguments. Calico's agent can run from the same file.
+	isPlugin := func(p process.Process) bool { return slices.Contains(names, p.Name) && len(p.Args) <= 1 }
 	// The first polls collect plugins, and the last one comes after they have all ended.
 	const collecting = 2
 	awaited := map[int]bool{}

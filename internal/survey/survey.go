@@ -19,6 +19,9 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
+// slowInterval is how often a surveyor reads again what need not be known at once.
+const slowInterval = 15 * time.Second
+
 // Node is all that a report is judged from, errors and silences included.
 type Node struct {
 	Program, Version string
@@ -30,6 +33,8 @@ type Node struct {
 	Installation Installation
 	Gate         gate.Reading
 	Pods         Pods
+	DNS          DNS
+	Leases       Leases
 	Repairs      Repairs
 	Routing      answer.Of[hns.Routing]
 	Log          Log
@@ -59,6 +64,7 @@ type HNS interface {
 	LocalEndpointIDs(context.Context) ([]string, error)
 	Endpoint(ctx context.Context, id string) (hns.Endpoint, error)
 	ListEndpoints(context.Context) ([]hns.Endpoint, error)
+	ServesDNS(ctx context.Context, server netip.Addr) (bool, error)
 	Routing(ctx context.Context, networkID string) (hns.Routing, error)
 }
 
@@ -77,6 +83,7 @@ type Surveyor struct {
 
 	last         Node
 	askedRuntime time.Time
+	askedDNS     time.Time
 	spent        time.Duration // on HNS, in this survey
 }
 
@@ -94,6 +101,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	n.Installation = s.readInstallation(ctx, found, look, runtime)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
+	n.DNS, n.Leases = s.readDNS(ctx, n), s.readLeases(ctx, n, look.Config.Entry)
 	if network := n.Gate.PodNetwork(); s.WithRoutes && network.Is(hnsready.Overlay) {
 		n.Routing.Ask(within(ctx, s.Patience, func(ctx context.Context) (hns.Routing, error) {
 			return s.Machine.Routing(ctx, network.ID)

@@ -20,7 +20,7 @@ type totals struct {
 }
 
 func (t *totals) add(e eventlog.Event) {
-	if e.Reason == eventlog.PluginFailed && e.Verb == "ADD" {
+	if e.IsFailedADD() {
 		t.pluginFailures++
 	}
 	if !e.EndsAWait() {
@@ -60,6 +60,12 @@ func (t *totals) metrics(r doctor.Report, repairs repair.Counts) string {
 	if !r.Ready {
 		family("failing_check", "gauge", "The first check that did not hold.")
 		sample(1, "check", string(r.Verdict.Check), "reason", string(r.Verdict.Reason))
+	}
+	family("finding", "gauge", "Each finding of doctor that is not ok.")
+	for _, f := range r.Findings {
+		if f.Status != doctor.OK {
+			sample(1, "group", f.Group, "check", string(f.Check), "status", string(f.Status))
+		}
 	}
 	family("last_look_timestamp_seconds", "gauge", "When the last look ended.")
 	sample(float64(r.At.Unix()))

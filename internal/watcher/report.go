@@ -56,9 +56,9 @@ func (r *reporter) pass(context.Context) {
 
 // describe returns "" for a line that is not news: the watcher's own, or STATUS repeating itself.
 func describe(e eventlog.Event) string {
-	if e.Msg == eventlog.Mended && e.Verb != ownVerb {
+	if e.Msg == eventlog.Mended && e.Verb != eventlog.Watch {
 		return fmt.Sprintf("done by %s: %s", e.Verb, e.Seen)
-	} else if e.Verb != "ADD" && e.Verb != "DEL" {
+	} else if e.Verb != "ADD" && e.Verb != "DEL" || e.Msg == eventlog.Debug {
 		return ""
 	}
 	pod, waited := "pod "+cmp.Or(e.Pod, e.Container), text.Round(time.Duration(e.WaitedMs)*time.Millisecond)
@@ -75,6 +75,8 @@ func describe(e eventlog.Event) string {
 			return fmt.Sprintf("%s goes on, as hnsgate could not tell: %s", pod, cause)
 		}
 		return fmt.Sprintf("%s would have been held: %s", pod, cause)
+	case eventlog.Succeeded:
+		return pod + " has got its network, after the real plugin had failed"
 	case eventlog.Failed:
 		return fmt.Sprintf("%s failed in %s: %s", pod, e.Verb, cause)
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/repair"
 	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Machine is the node that is watched.
@@ -44,7 +43,7 @@ type Watcher struct {
 	Repair      bool
 	RepairSkip  []string
 	MetricsFile string
-	// Stdout and Stderr get one line for each event and each problem. If IsService is set, the log does.
+	// Stdout and Stderr get one line for each event and each problem. So does the log.
 	Stdout, Stderr io.Writer
 	IsService      bool
 
@@ -115,35 +114,33 @@ func (w *Watcher) Run(ctx context.Context) {
 	wg.Wait()
 }
 
-// tell prints one line. A mend or a repair also goes in the log, as does all that the service tells.
+// tell prints one line, and puts it in the log, which outlives a pod.
 func (w *Watcher) tell(msg, format string, args ...any) {
-	w.tellOf(msg, eventlog.Caller{}, fmt.Sprintf(format, args...))
+	w.tellEvent(eventlog.Event{Msg: msg, Seen: fmt.Sprintf(format, args...)})
 }
 
 func (w *Watcher) tellOfPod(msg string, pod doctor.Pod, line string) {
-	var about eventlog.Caller
-	if pod.Sandbox != "" {
-		about = eventlog.Caller{Pod: pod.FullName(), Container: pod.Sandbox}
-	}
-	w.tellOf(msg, about, line)
+	w.tellEvent(eventlog.Event{Msg: msg, Caller: callerOf(pod), Seen: line})
 }
 
-func (w *Watcher) tellOf(msg string, about eventlog.Caller, line string) {
+func callerOf(pod doctor.Pod) eventlog.Caller {
+	if pod.Sandbox == "" {
+		return eventlog.Caller{}
+	}
+	return eventlog.Caller{Pod: pod.FullName(), Container: pod.Sandbox}
+}
+
+func (w *Watcher) tellEvent(e eventlog.Event) {
+	e.Verb, e.Boot = eventlog.Watch, w.Machine.Clock().BootedThen
+	log := eventlog.New(w.logFile.get(), e.Caller)
+	log.AddEvent(e)
+	log.Close()
 	out := w.Stdout
-	if msg == eventlog.Warning {
+	if e.Msg == eventlog.Warning {
 		out = w.Stderr
 	}
-	w.print(out, time.Now(), line)
-	if w.IsService || msg == eventlog.Mended || about.Pod != "" {
-		about.Verb = ownVerb
-		log := eventlog.New(w.logFile.get(), about)
-		log.Add(msg, hnsready.Verdict{Seen: line}, 0)
-		log.Close()
-	}
+	w.print(out, time.Now(), e.Seen)
 }
-
-// ownVerb marks the watcher's own lines in the log.
-const ownVerb = "watch"
 
 func (w *Watcher) print(out io.Writer, at time.Time, line string) {
 	const limit = 1500

@@ -156,3 +156,22 @@ func TestAStepThatKeepsFailingBacksOffAndIsToldOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAFindingIsToldWhenItAppearsChangesAndEnds(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		for _, step := range []struct{ binary, content, want string }{
+			{"host-local", "", "fail binaries: " + n.Path("bin/host-local") + " is empty"},
+			{"host-local", "x", "ok binaries: it has ended"},
+		} {
+			n.Node.Write("bin/"+step.binary, step.content)
+			told := n.during(time.Minute)
+			hasGauge := strings.Contains(n.Read("metrics/hnsgate.prom"), `hnsgate_finding{group="installation",check="binaries",status="fail"} 1`)
+			if strings.Count(told, "\n") != 1 || !strings.Contains(told, step.want) || hasGauge != (step.content == "") {
+				t.Errorf("want %s, got %s", step.want, told)
+			}
+		}
+		if log := n.Read("log"); !strings.Contains(log, `"group":"state","status":"ok"`) || strings.Count(log, `"check":"binaries"`) != 2 {
+			t.Error(log)
+		}
+	})
+}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -109,6 +110,20 @@ func TestTheReleasedValuesKeepWorking(t *testing.T) {
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s is not in:\n%s", want, got)
+		}
+	}
+}
+
+func TestEachAlertFiresAndStaysQuiet(t *testing.T) {
+	dir := filepath.Join(build.Root(), "deploy")
+	_, err := build.Run(dir, nil, tool(t, "promtool"), "test", "rules", "alerts_test.yaml")
+	build.Must(t, err)
+	rules, errRules := os.ReadFile(filepath.Join(dir, "alerts.yaml"))
+	tests, errTests := os.ReadFile(filepath.Join(dir, "alerts_test.yaml"))
+	build.Must(t, errors.Join(errRules, errTests))
+	for _, rule := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(string(rules), -1) {
+		if !strings.Contains(string(tests), "alertname: "+rule[1]) {
+			t.Errorf("%s has no test", rule[1])
 		}
 	}
 }

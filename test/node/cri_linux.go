@@ -33,6 +33,7 @@ func (s Site) ServeCRI(tearDown func(sandbox string) error) *CRI {
 	s.Put("crictl", s.Exe("crictl"))
 	c, server := &CRI{tearDown: tearDown, sandboxes: map[string]*cri.PodSandbox{}}, grpc.NewServer()
 	cri.RegisterRuntimeServiceServer(server, c)
+	cri.RegisterImageServiceServer(server, noImages{})
 	var listener net.Listener
 	s.ns.Do(func() (err error) {
 		listener, err = net.Listen("tcp4", criAddress)
@@ -104,4 +105,13 @@ func (c *CRI) StopPodSandbox(_ context.Context, r *cri.StopPodSandboxRequest) (*
 	c.sandboxes[id] = &cri.PodSandbox{Id: id, Metadata: c.sandboxes[id].GetMetadata(), State: cri.PodSandboxState_SANDBOX_NOTREADY}
 	c.mu.Unlock()
 	return new(cri.StopPodSandboxResponse), c.tearDown(id)
+}
+
+// noImages is there because crictl ps tests its connection to that service too.
+type noImages struct {
+	cri.UnimplementedImageServiceServer
+}
+
+func (noImages) ImageFsInfo(context.Context, *cri.ImageFsInfoRequest) (*cri.ImageFsInfoResponse, error) {
+	return new(cri.ImageFsInfoResponse), nil
 }

@@ -197,7 +197,7 @@ func (n *Node) StartIdle(path string, args ...string) Process {
 // StartAgent starts a process with the name of the deployment's network agent.
 func (s Site) StartAgent() Process {
 	if s.Plugins[0] == "calico" {
-		return s.StartIdle(`C:\agent\calico-node.exe`)
+		return s.StartIdle(`C:\agent\calico-node.exe`, "-felix", "-confd")
 	}
 	return s.StartIdle(`C:\agent\flanneld.exe`)
 }

@@ -79,10 +79,10 @@ func (n *Node) Mount(dir string, full bool) {
 	n.t.Helper()
 	build.Must(n.t, os.MkdirAll(n.Path(dir), 0o755))
 	if !full {
-		n.ns.Run("mount", "-t", "tmpfs", "-o", "ro", "none", n.Path(dir))
+		n.ns.Run("mount", "-t", "tmpfs", "-o", "ro,mode=755", "none", n.Path(dir))
 		return
 	}
-	n.ns.Run("mount", "-t", "tmpfs", "-o", "size=4k", "none", n.Path(dir))
+	n.ns.Run("mount", "-t", "tmpfs", "-o", "size=4k,mode=755", "none", n.Path(dir))
 	n.ns.Do(func() error { return os.WriteFile(n.Path(dir+`\filler`), make([]byte, 4096), 0o644) })
 }
 

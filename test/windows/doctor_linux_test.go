@@ -119,8 +119,8 @@ func TestDoctorWarnsOfFoldersThatCannotBeWritten(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
 	install(t, s)
-	s.Mount(`C:\var\log\hnsgate`, true)
-	s.Mount(node.StateDir, false)
+	s.Mount(`C:\var\log`, true)
+	s.Mount(`C:\var\lib\cni`, false)
 	exits(t, unwrapLines(doctor(s)), 0, "warn writable "+node.StateDir+" cannot be written", `C:\var\log\hnsgate cannot be written: the disk is full`)
 }
 

@@ -126,7 +126,16 @@ func doctor(s node.Site, flags ...string) agent.Output {
 // says waits until a running program has printed the text.
 func says(t *testing.T, p node.Process, text string) {
 	t.Helper()
-	build.Eventually(t, "it says "+text, func() bool { return strings.Contains(p.Peek().String(), text) })
+	var said string
+	defer func() {
+		if !strings.Contains(said, text) {
+			t.Logf("it said:\n%s", said)
+		}
+	}()
+	build.Eventually(t, "it says "+text, func() bool {
+		said = p.Peek().String()
+		return strings.Contains(said, text)
+	})
 }
 
 // unwrapLines undoes doctor's line breaks.

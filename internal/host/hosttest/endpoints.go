@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -89,4 +90,9 @@ func (n *Node) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
 	n.counts.Lists++
 	n.mu.Unlock()
 	return n.endpoints(ctx, V1Empty, V1Fails)
+}
+
+// ServesDNS stands in for that of host.Local.
+func (n *Node) ServesDNS(ctx context.Context, server netip.Addr) (bool, error) {
+	return server.String() == DNS && !n.Has(NoDNS), n.query(ctx)
 }

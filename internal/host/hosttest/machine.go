@@ -19,6 +19,9 @@ import (
 // HasHNS stands in for that of host.Local.
 func (n *Node) HasHNS() bool { return !n.Has(Linux) }
 
+// DefaultLog stands in for that of host.Local.
+func (n *Node) DefaultLog() string { return n.Path("log") }
+
 func (n *Node) query(ctx context.Context) error {
 	n.mu.Lock()
 	n.counts.Queries++

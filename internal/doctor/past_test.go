@@ -1,0 +1,108 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+var midnight = time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
+
+// night is a log being written, on a node that started at midnight.
+type night struct{ survey.Node }
+
+func (n *night) add(seconds int, e eventlog.Event) *night {
+	e.Time, e.Boot = midnight.Add(time.Duration(seconds)*time.Second), midnight
+	n.Log.Events = append(n.Log.Events, e)
+	return n
+}
+
+func (n *night) state(seconds int, status Status, check hnsready.Check) *night {
+	return n.add(seconds, eventlog.Event{Caller: eventlog.Caller{Verb: eventlog.Watch}, Group: eventlog.NodeState, Status: string(status), Check: check})
+}
+
+func (n *night) pod(seconds int, msg, pod string, check hnsready.Check) *night {
+	return n.add(seconds, eventlog.Event{Msg: msg, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Check: check})
+}
+
+func (n *night) fails(seconds int, pod string) *night {
+	return n.add(seconds, eventlog.Event{
+		Msg: eventlog.Failed, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Reason: eventlog.PluginFailed,
+		Seen: "error getting ClusterInformation: connection is unauthorized: Unauthorized",
+	})
+}
+
+func (n *night) at(uptime time.Duration) survey.Node {
+	n.Now, n.Clock = midnight.Add(uptime), volatile.Clock{BootedThen: midnight, BootedNow: midnight, Uptime: uptime}
+	return n.Node
+}
+
+func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
+	const through = eventlog.Delegated
+	for name, tc := range map[string]struct {
+		log            *night
+		episodes, safe string
+	}{
+		"two pods in an outage": {
+			new(night).state(10, Fails, "network").pod(40, through, "a", "network").state(41, Fails, "interface").
+				pod(41, through, "b", "interface").fails(42, "a").state(75, OK, ""),
+			"[not ready for 1m5s, on network, interface; would have held a, b]", "yes [interface]",
+		},
+		"the same with no watcher": {
+			new(night).pod(40, through, "a", "network").pod(41, through, "b", "interface").pod(3600, through, "c", "hns"),
+			"[not ready for at least 1s (a lower bound: no watcher saw it whole), on network, interface; would have held a, b " +
+				"not ready for at least 0s (a lower bound: no watcher saw it whole), on hns; would have held c]", "unknown [network interface hns]",
+		},
+		"a check that is wrong": {
+			new(night).state(10, Fails, "interface").pod(3000, through, "a", "interface").state(3610, OK, ""),
+			"[not ready for 1h0m0s, on interface; would have held a]", "no [interface]",
+		},
+		"a real outage": {
+			new(night).state(10, Fails, "network").pod(3000, through, "a", "network").fails(3001, "a").state(3610, OK, ""),
+			"[not ready for 1h0m0s, on network; would have held a]", "yes []",
+		},
+		"pods that see the end first": {
+			new(night).state(10, Fails, "network").pod(20, eventlog.Waiting, "a", "network").pod(30, eventlog.Ready, "a", "network").
+				add(31, eventlog.Event{Msg: eventlog.Ready, Caller: eventlog.Caller{Pod: "b"}, Check: "network", WaitedMs: 5000}).state(33, OK, ""),
+			"[not ready for 21s, on network; held a, b]", "yes []",
+		},
+		"a silence":        {new(night).state(10, Unknown, "hns").state(20, OK, ""), "[could not tell for 10s, on hns]", "yes []"},
+		"no boot was seen": {new(night).state(3600, OK, ""), "[]", "unknown []"},
+	} {
+		r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
+		r.sumUpLog(tc.log.at(8*time.Hour), 24*time.Hour)
+		safe := fmt.Sprint(r.Enforcing.Safe, " ", r.Enforcing.FailedWhilePodsWorked)
+		if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" {
+			t.Errorf("%s: %s in %s", name, safe, r.Episodes)
+		}
+	}
+}
+
+func TestWhenThePluginsFailuresFail(t *testing.T) {
+	failing := func() *night { return new(night).fails(10, "a").fails(20, "b").fails(30, "a") }
+	withNewerPod := failing()
+	withNewerPod.Pods.List = []survey.Pod{{Record: containerd.Record{Written: midnight.Add(25 * time.Second)}}}
+	for name, tc := range map[string]struct {
+		node survey.Node
+		want hnsready.State
+	}{
+		"three of two pods":      {failing().at(time.Minute), hnsready.Fails},
+		"one pod":                {new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Holds},
+		"two":                    {new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Holds},
+		"a success since":        {failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Holds},
+		"a pod attached between": {withNewerPod.at(time.Minute), hnsready.Holds},
+		"an hour without an ADD": {failing().at(61 * time.Minute), hnsready.Unknown},
+	} {
+		v := pluginErrors(exam{Node: tc.node})
+		if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
+			t.Errorf("%s: got %+v", name, v)
+		}
+	}
+}

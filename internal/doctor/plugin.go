@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+const (
+	// recently is how far back failures of the real plugin count, without --since.
+	recently = time.Hour
+	// One pod can fail for a reason of its own, and any call can fail once or twice.
+	minFailures, minFailedPods = 3, 2
+)
+
+func pluginErrors(e exam) hnsready.Verdict {
+	if count, pods, last := e.failedADDs(); count >= minFailures && pods >= minFailedPods {
+		seen := fmt.Sprintf("the last %d ADDs, of %d pods, have failed in the real plugin: %s", count, pods, last.Seen)
+		return hnsready.Fail(eventlog.PluginFailed, seen, remedyFor(last))
+	}
+	since := cmp.Or(e.Since, recently)
+	var last eventlog.Event
+	count := 0
+	for _, event := range e.Log.Events {
+		if event.Reason == eventlog.PluginFailed && event.Verb != eventlog.Watch && e.Now.Sub(event.Time) < since {
+			last, count = event, count+1+event.Repeats
+		}
+	}
+	if count == 0 {
+		return nothing
+	}
+	seen := fmt.Sprintf("%d in the last %s, the last at %s in %s of %s: %s",
+		count, since, timeOf(last.Time), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen)
+	return hnsready.Warn(eventlog.PluginFailed, seen, remedyFor(last))
+}
+
+// failedADDs counts back to a success, the boot, or an hour without an ADD.
+func (e exam) failedADDs() (count, pods int, last eventlog.Event) {
+	var success time.Time
+	for _, p := range e.Pods.List {
+		if p.Written.After(success) {
+			success = p.Written
+		}
+	}
+	names, next := map[string]bool{}, e.Now
+	for _, event := range slices.Backward(e.Log.Events) {
+		isOver := event.Msg == eventlog.Succeeded || event.Time.Before(success) || !e.Clock.InThisBoot(event.Time)
+		if isOver || next.Sub(event.Time) > recently {
+			break
+		}
+		if event.IsFailedADD() {
+			last, next, count = cmp.Or(last, event), event.Began(), count+1+event.Repeats
+			names[cmp.Or(event.Pod, event.Container)] = true
+		}
+	}
+	return count, len(names), last
+}
+
+func remedyFor(failure eventlog.Event) string {
+	for _, known := range profile.KnownErrors {
+		if strings.Contains(failure.Seen, known.Phrase) {
+			return known.Remedy
+		}
+	}
+	return "the cause is in the real plugin's own message"
+}

@@ -1,0 +1,83 @@
+package eventlog
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	// Gap is the quiet that ends a run of lines. kubelet tries a pod again far sooner.
+	Gap = 2 * time.Minute
+	// maxPods is how many pods keep lines of their own in one run.
+	maxPods = 20
+	// OtherPods stands for the rest.
+	OtherPods = "other pods"
+)
+
+// run is the lines of one kind that have followed each other.
+type run struct {
+	last  Event
+	lines map[string]int // by pod, the index of its latest
+}
+
+// Fold leaves, of the lines in which calls for one pod keep saying the same, the last with their number.
+func Fold(events []Event) []Event {
+	events, runs := slices.Clone(events), map[string]*run{}
+	isFolded := make([]bool, len(events))
+	for i := range events {
+		e := &events[i]
+		if e.Verb == Watch && e.Msg != Warning || e.Msg == Mended || e.Msg == "" {
+			continue
+		}
+		kind := kindOf(*e)
+		if r := runs[kind]; r == nil || e.Began().Sub(r.last.Time) > Gap || !SameBoot(e.Boot, r.last.Boot) {
+			runs[kind] = &run{lines: map[string]int{}}
+		}
+		r := runs[kind]
+		if _, isKnown := r.lines[e.Pod]; !isKnown && len(r.lines) >= maxPods {
+			e.Pod = OtherPods
+		}
+		if j, ok := r.lines[e.Pod]; ok {
+			isFolded[j], e.Since = true, cmp.Or(events[j].Since, events[j].Time)
+			e.Repeats += events[j].Repeats + 1
+		}
+		r.last, r.lines[e.Pod] = *e, i
+	}
+	kept := events[:0]
+	for i, e := range events {
+		if !isFolded[i] {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+// kindOf leaves out the words with a digit: each try has another sandbox, port or time.
+func kindOf(e Event) string {
+	words := slices.DeleteFunc(strings.Fields(e.Seen), func(word string) bool {
+		return strings.ContainsFunc(word, unicode.IsDigit)
+	})
+	return strings.Join(append(words, e.Msg, e.Verb, string(e.Check), string(e.Reason)), " ")
+}
+
+// compact returns as much of the end of a log as fits the limit. Its newest lines stay as they are, for a [Tail].
+func compact(log []byte, limit int) []byte {
+	newest := lastLines(log, limit/16)
+	var folded []byte
+	for _, e := range Fold(Parse(log[:len(log)-len(newest)])) {
+		folded = append(folded, e.Line()...)
+	}
+	return lastLines(append(folded, newest...), limit)
+}
+
+func lastLines(log []byte, limit int) []byte {
+	if len(log) <= limit {
+		return log
+	}
+	_, whole, _ := bytes.Cut(log[len(log)-limit-1:], []byte("\n"))
+	return whole
+}

@@ -1,0 +1,65 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+)
+
+// Flaw is a mistake in a config that does not keep a pod from starting, but from working.
+type Flaw struct{ Seen, Remedy string }
+
+// Flaws returns the known mistakes in an entry whose needs are n.
+func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
+	attaching, name := c.Entry, netconf.PluginName(c.Plugin)
+	if n.SubnetFile != "" {
+		attaching = c.Entry.Object("delegate")
+		name = cmp.Or(netconf.Type(attaching), "win-bridge")
+	}
+	if c.IsComplete() && strings.HasPrefix(name, "win-") && string(attaching.Get("apiVersion")) != "2" {
+		flaws = append(flaws, Flaw{name + ` lacks "apiVersion": 2, so under containerd it attaches pods in the way meant for Docker`, `add "apiVersion": 2 beside its type`})
+	}
+	if name := c.Entry.Text("name"); n.Boot && name != n.Network && strings.EqualFold(name, n.Network) {
+		flaws = append(flaws, Flaw{fmt.Sprintf("the config is named %s, but the HNS network is %s, so the plugin looks for a network that start-up never makes", name, n.Network),
+			fmt.Sprintf(`set "name" to %q`, n.Network)})
+	}
+	return flaws
+}
+
+// addressKeys are those of a policy that hold addresses or ranges, and whether each may be empty.
+var addressKeys = map[string]bool{
+	"exceptionlist": false, "exceptions": false, "destinationprefix": false, "destinations": false,
+	"provideraddress": true, "pa": true, "vip": true, "virtualip": true, "nexthop": true,
+	"localaddresses": true, "remoteaddresses": true,
+}
+
+// BadAddresses returns what stands in an entry's policies in the place of an address or a range, and is none.
+func BadAddresses(entry jsonobj.Object) (bad []string) {
+	isWrong := func(address string) bool {
+		_, err := netconf.ParseIP(strings.TrimSpace(address))
+		_, errPrefix := netip.ParsePrefix(strings.TrimSpace(address))
+		return err != nil && errPrefix != nil
+	}
+	for _, value := range policies(entry) {
+		for _, member := range slices.Concat(value, value.Object("settings")) {
+			mayBeEmpty, holdsAddresses := addressKeys[strings.ToLower(member.Key)]
+			texts := make([]string, 1)
+			if !holdsAddresses || json.Unmarshal(member.Value, &texts[0]) != nil && json.Unmarshal(member.Value, &texts) != nil {
+				continue
+			}
+			for _, text := range texts {
+				parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '-' })
+				if slices.ContainsFunc(parts, isWrong) || len(parts) == 0 && !mayBeEmpty {
+					bad = append(bad, fmt.Sprintf("%s has `%.60s`", member.Key, text))
+				}
+			}
+		}
+	}
+	return bad
+}
