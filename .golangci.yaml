@@ -24,7 +24,7 @@ linters:
             - github.com/hnsgate/hnsgate/internal/hns
             - github.com/hnsgate/hnsgate/internal/text
         machine:
-          files: ["**/internal/{admin,answer,files,hns,jsonobj,lock,process,text,volatile}/*.go", "!$test"]
+          files: ["**/internal/{admin,answer,debug,files,hns,jsonobj,lock,process,text,volatile}/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd

@@ -114,6 +114,7 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./pkg/subnetenv
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./internal/netconf
 	go test -run '^$$' -fuzz FuzzFollow -fuzztime $(FUZZTIME) ./internal/netconf
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/saved
 
 bench: deps
 	$(ROOT) go -C test run ./bench

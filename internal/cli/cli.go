@@ -11,18 +11,21 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"runtime/debug"
+	buildinfo "runtime/debug"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/debug"
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/saved"
 	"github.com/hnsgate/hnsgate/internal/text"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -32,7 +35,7 @@ var version string
 
 // programVersion falls back on what go install records.
 func programVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+	if info, ok := buildinfo.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
 		return cmp.Or(info.Main.Version, "devel")
 	}
 	return cmp.Or(version, "devel")
@@ -68,19 +71,32 @@ type usageError struct{ error }
 // Main runs the program and exits.
 func Main(p profile.Profile) {
 	p.Findings = doctor.Names()
+	exchanges := new(saved.Exchanges)
+	machine := host.New(func(e hns.Exchange) {
+		debug.Print(e)
+		exchanges.Add(e)
+	})
 	if os.Getenv("CNI_COMMAND") != "" {
-		os.Exit(cniplugin.Main(host.New(nil), p))
+		os.Exit(cniplugin.Main(machine, p))
 	}
+	debug.To(func(line string) { _, _ = fmt.Fprintln(os.Stderr, "debug:", text.Printable(line)) })
 	c := command{
-		machine: host.New(nil), profile: p,
+		machine: machine, profile: p, exchanges: exchanges,
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal(),
 	}
 	os.Exit(c.run(context.Background(), os.Args[1:]))
 }
 
+// machine is all that the commands need of the node.
+type machine interface {
+	watcher.Machine
+	saved.Machine
+}
+
 // command is one run of an operator's command.
 type command struct {
-	machine        watcher.Machine
+	machine        machine
+	exchanges      *saved.Exchanges // with its HNS
 	profile        profile.Profile
 	stdin          io.Reader
 	stdout, stderr io.Writer

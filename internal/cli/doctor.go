@@ -13,6 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/saved"
 	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -23,49 +24,87 @@ const (
 	hostIPVariable   = "HNSGATE_HOST_IP"
 )
 
+// doctorFlags are that command's.
+type doctorFlags struct {
+	asJSON, brief     bool
+	nodes, save, from string
+	doctor.Options
+}
+
+func (c *command) parseDoctorFlags() (f doctorFlags, err error) {
+	c.flags.BoolVar(&f.asJSON, "json", false, "print JSON")
+	c.flags.BoolVar(&f.brief, "brief", false, "print one line: the first thing wrong, or ready")
+	c.durationFlag(&f.Since, "since", "add a timeline of this last `duration`, such as 7d, and whether enforcing is safe")
+	c.flags.StringVar(&f.nodes, "nodes", "", "also check against this `file` from kubectl get nodes -o json; - is stdin")
+	c.flags.StringVar(&f.NodeName, "node-name", "",
+		"this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
+	c.flags.StringVar(&f.save, "save", "", "also save the node, without secrets, in this zip `file`; - is stdout")
+	c.flags.StringVar(&f.from, "from", "", "judge the node that is saved in this `file`, and not this machine")
+	switch err = c.parse(&f.nodes, &f.save, &f.from); {
+	case err != nil:
+		return f, err
+	case f.asJSON && f.brief:
+		err = errors.New("--brief and --json exclude each other")
+	case f.from != "" && (f.save != "" || c.given != containerd.Dirs{}):
+		err = errors.New("--from reads nothing of this machine, and so excludes --save, --conf-dir and --bin-dir")
+	case f.save == "-" && c.onTerminal:
+		err = errors.New("--save - writes a zip file: send it to a file, and give kubectl exec no -t")
+	default:
+		f.Members, err = c.readMembers(f.nodes)
+	}
+	if err != nil {
+		return f, usageError{err}
+	}
+	return f, nil
+}
+
 func (c *command) doctor(ctx context.Context) error {
-	hostname, _ := os.Hostname()
-	asJSON := c.flags.Bool("json", false, "print JSON")
-	brief := c.flags.Bool("brief", false, "print one line: the first thing wrong, or ready")
-	var since time.Duration
-	c.durationFlag(&since, "since", "add a timeline of this last `duration`, such as 7d, and whether enforcing is safe")
-	nodes := c.flags.String("nodes", "", "also check against this `file` from kubectl get nodes -o json; - is stdin")
-	nodeName := c.flags.String("node-name", cmp.Or(os.Getenv(nodeNameVariable), hostname), "this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
-	if err := c.parse(nodes); err != nil {
+	f, err := c.parseDoctorFlags()
+	if err != nil {
 		return err
 	}
-	if *asJSON && *brief {
-		return usageError{errors.New("--brief and --json exclude each other")}
+	if f.from != "" {
+		return c.judgeSaved(f)
 	}
-	members, err := c.readMembers(*nodes)
-	if err != nil {
-		return usageError{err}
-	}
-	runtime := c.detect()
-	if *brief && members == nil {
+	runtime, isProbe := c.detect(), f.brief && f.save == ""
+	if isProbe && f.Members == nil {
 		if b, ok := watcher.FreshBrief(ctx, c.machine, c.profile.Name, runtime.Dirs); ok {
 			c.say(b.Line)
 			return failUnless(b.OK)
 		}
 	}
+	hostname, _ := os.Hostname()
 	surveyor := survey.Surveyor{
 		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
-		Patience: doctorPatience, Thorough: !*brief, WithRoutes: members != nil,
+		NodeName: cmp.Or(f.NodeName, os.Getenv(nodeNameVariable), hostname),
+		Patience: doctorPatience, Thorough: !isProbe, WithRoutes: f.Members != nil || f.save != "",
 	}
 	surveyor.Crictl, _ = containerd.FindCrictl("", runtime) // without it every record counts
-	report := doctor.Judge(surveyor.Read(ctx, runtime), doctor.Options{Members: members, NodeName: *nodeName, Since: since})
+	if f.save != "" {
+		c.exchanges.Start()
+	}
+	node := surveyor.Read(ctx, runtime)
+	if f.save != "" {
+		if err := c.save(ctx, saved.Node{Node: node, Members: f.Members}, f.save); err != nil {
+			return err
+		}
+	}
+	return c.report(doctor.Judge(node, f.Options), f)
+}
 
+func (c *command) report(r doctor.Report, f doctorFlags) (err error) {
 	switch {
-	case *brief:
-		_, err = fmt.Fprintln(c.stdout, report.Brief())
-	case *asJSON:
+	case f.save == "-":
+	case f.brief:
+		_, err = fmt.Fprintln(c.stdout, r.Brief())
+	case f.asJSON:
 		enc := json.NewEncoder(c.stdout)
 		enc.SetIndent("", "  ")
-		err = enc.Encode(report)
+		err = enc.Encode(r)
 	default:
-		_, err = fmt.Fprint(c.stdout, report.Text(c.onTerminal && os.Getenv("NO_COLOR") == ""))
+		_, err = fmt.Fprint(c.stdout, r.Text(c.onTerminal && os.Getenv("NO_COLOR") == ""))
 	}
-	return cmp.Or(err, failUnless(report.OK))
+	return cmp.Or(err, failUnless(r.OK))
 }
 
 func failUnless(ok bool) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/containernetworking/cni/pkg/types"
 	"github.com/containernetworking/cni/pkg/version"
 
+	"github.com/hnsgate/hnsgate/internal/debug"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/lock"
@@ -86,6 +87,11 @@ func (c Call) Serve(ctx context.Context) error {
 	caller.Boot = c.Machine.Clock().BootedThen
 	log := eventlog.New(subject.Config.LogFile, caller)
 	defer log.Close()
+	debug.To(func(line string) { // a log of its own, since a query can outlast the call
+		log := eventlog.New(subject.Config.LogFile, caller)
+		log.Add(eventlog.Debug, hnsready.Verdict{Seen: line}, 0)
+		log.Close()
+	})
 	if fault != nil {
 		// A bad readiness block must not stop a teardown, nor any call while observing.
 		if c.Verb != "DEL" && !subject.Config.DelegateOnTimeout {

@@ -83,8 +83,8 @@ func (f Finding) fails() bool { return f.Status == Fails }
 // Options say what to judge beside the node.
 type Options struct {
 	Members  []survey.Member // the cluster's Nodes, or nil
-	NodeName string
-	Since    time.Duration // how far back to look in the log; 0 is all of it, with no episodes
+	NodeName string          // if it is not the node's own
+	Since    time.Duration   // how far back to look in the log; 0 is all of it, with no episodes
 }
 
 // exam is all that a check may go by.
@@ -98,6 +98,7 @@ type exam struct {
 
 // Judge returns the report on a node.
 func Judge(n survey.Node, o Options) Report {
+	o.NodeName = cmp.Or(o.NodeName, n.Name)
 	e := exam{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), holders(n.Gate.Network.Adapters.Value)}
 	r := Report{
 		Program: n.Program, Version: n.Version, ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin, At: n.Now,

@@ -19,7 +19,7 @@ var colours = map[Status]string{OK: "32", Warns: "33", Fails: "1;31", Unknown: "
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, r.Version, text.Printable(r.ConfDir), text.Printable(r.BinDir))
+	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, text.Printable(r.Version), text.Printable(r.ConfDir), text.Printable(r.BinDir))
 	group := ""
 	for _, f := range r.Findings {
 		if f.Group != group {

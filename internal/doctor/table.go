@@ -12,8 +12,9 @@ type row struct {
 
 // The findings that others ask after.
 const (
-	CutOff hnsready.Check = "cut-off"
-	Repair hnsready.Check = "repair" // it fails while repair has halted
+	CutOff       hnsready.Check = "cut-off"
+	PluginErrors hnsready.Check = "plugin-errors"
+	Repair       hnsready.Check = "repair" // it fails while repair has halted
 )
 
 // table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
@@ -38,7 +39,7 @@ var table = []row{
 	{"pods", Repair, "a repaired pod gets a network", repairIsHalted},
 	{"pods", "stale-endpoint", "no remote endpoint has a local pod's address", staleEndpoints},
 	{"pods", "leases", "an address is free, and no dead sandbox holds one", leases},
-	{"pods", "plugin-errors", "the real plugin succeeds", pluginErrors},
+	{"pods", PluginErrors, "the real plugin succeeds", pluginErrors},
 	{"pods", "endpoint-state", "every running pod's endpoint is attached", endpointStates},
 	{"pods", "dns", "a load balancer serves the cluster's DNS", dns},
 

@@ -1,10 +1,14 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/debug"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -42,7 +46,19 @@ func (s Subject) Look(ctx context.Context, limits Limits) Look {
 		r.Network = hnsready.Facts{Networks: facts.Networks, Endpoints: facts.Endpoints}
 		look = r.look(ctx)
 	}
+	debug.Print(outline(look.Verdicts))
 	return look
+}
+
+// outline is a look for [debug]. It leaves out what the checks saw, which can quote a file.
+type outline hnsready.Verdicts
+
+func (o outline) String() string {
+	results := make([]string, len(o))
+	for i, v := range o {
+		results[i] = fmt.Sprint(v.Check, " ", cmp.Or(v.Reason, "ok"))
+	}
+	return "look: " + strings.Join(results, ", ")
 }
 
 // Slowest returns the longest that a query to HNS took.

@@ -79,8 +79,11 @@ func (c Client) EndpointIDs(ctx context.Context, name string) ([]string, error) 
 // LocalEndpointIDs asks v2 for those that are not remote. HNS is not known to have that filter,
 // and may return all, none or an error. So an ID in the answer exists, and no more follows from it.
 func (c Client) LocalEndpointIDs(ctx context.Context) ([]string, error) {
-	return c.enumerate(ctx, "Endpoint", `{"IsRemoteEndpoint":false}`)
+	return c.enumerate(ctx, LocalEndpoints.Kind, LocalEndpoints.Arg)
 }
+
+// LocalEndpoints is that call.
+var LocalEndpoints = Call{Enumerate, "Endpoint", `{"IsRemoteEndpoint":false}`}
 
 // EndpointsOn returns the endpoints of this name. It asks for the one that was noted, then v2 by
 // name, and then v1 for its list, and stops once it has one on the given network, or with "" on any.

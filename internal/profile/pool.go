@@ -45,6 +45,10 @@ func PoolOf(entry jsonobj.Object, n Needs, subnet netip.Prefix, cniDir string) (
 
 // HasFree reports whether host-local would find an address. It is true if a range is not known.
 func (p Pool) HasFree(isTaken map[netip.Addr]bool) bool {
+	const maxRanges = 16
+	if len(p.Ranges) > maxRanges {
+		return true
+	}
 	for _, r := range p.Ranges {
 		subnet, err := netip.ParsePrefix(r.Subnet)
 		if err != nil {

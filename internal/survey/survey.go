@@ -25,6 +25,7 @@ const slowInterval = 15 * time.Second
 // Node is all that a report is judged from, errors and silences included.
 type Node struct {
 	Program, Version string
+	Name             string // in Kubernetes
 	Now              time.Time
 	Clock            volatile.Clock
 	HostIP           netip.Addr // kubelet's address for this node, if it is known
@@ -73,6 +74,7 @@ type Surveyor struct {
 	Machine  Machine
 	Profile  profile.Profile
 	Version  string
+	NodeName string
 	HostIP   netip.Addr
 	Patience time.Duration // for each query to HNS
 	Crictl   string        // its path, if one is at hand
@@ -91,7 +93,7 @@ type Surveyor struct {
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
 	look := found.Look(ctx, gate.Patiently(s.Patience))
-	n := Node{Program: s.Profile.Name, Version: s.Version, HostIP: s.HostIP, Runtime: runtimeOf(runtime), Gate: look.Reading}
+	n := Node{Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP, Runtime: runtimeOf(runtime), Gate: look.Reading}
 	s.spent = 0
 	if look.Reading.Network.Networks.Known() {
 		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took

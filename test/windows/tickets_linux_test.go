@@ -69,11 +69,7 @@ func TestTicketDNSFailsOnOneNode(t *testing.T) {
 func TestTicketThePoolIsFull(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
-	lease := func(i int) string { return fmt.Sprint(`C:\var\lib\cni\networks\flannel.4096\10.42.2.`, i) }
-	for i := 2; i < 254; i++ {
-		s.Write(lease(i), fmt.Sprintf("%064x\r\neth0", i))
-		build.Must(t, os.Chtimes(s.Path(lease(i)), time.Time{}, time.Now().Add(-time.Hour)))
-	}
+	leakLeases(t, s, 252)
 	d := openDesk(t, s)
 	says(t, d.logs, "warn leases: dead sandboxes hold 252 ")
 	getsAddress(t, s.Call("ADD", "last"))
@@ -111,5 +107,14 @@ func TestTicketsAPodHasLostItsEndpointAndWhatHappenedLastNight(t *testing.T) {
 	build.Must(t, json.Unmarshal([]byte(doctor(s, "--since", "1d", "--json").Stdout), &report))
 	if len(report.Episodes) != 1 || report.Episodes[0].DurationMs < 3000 || !strings.Contains(out.Stdout, "installation ") {
 		t.Errorf("%+v in %s", report, out)
+	}
+}
+
+func lease(i int) string { return fmt.Sprint(`C:\var\lib\cni\networks\flannel.4096\10.42.2.`, i) }
+
+func leakLeases(t *testing.T, s node.Site, count int) {
+	for i := 2; i < 2+count; i++ {
+		s.Write(lease(i), fmt.Sprintf("%064x\r\neth0", i))
+		build.Must(t, os.Chtimes(s.Path(lease(i)), time.Time{}, time.Now().Add(-time.Hour)))
 	}
 }

@@ -169,3 +169,9 @@ func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (u
 	}
 	return nil, false
 }
+
+// System stands in for that of host.Local.
+func (n *Node) System() string { return "described" }
+
+// Raw stands in for that of host.Local. A described node has no documents.
+func (n *Node) Raw(context.Context, hns.Call) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -1,0 +1,135 @@
+package saved
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"embed"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/doctor"
+)
+
+//go:embed testdata
+var testdata embed.FS
+
+var update = flag.Bool("update", false, "write the expected reports")
+
+func read(file []byte) (Node, error) { return Read(bytes.NewReader(file), int64(len(file))) }
+
+func reportOf(n Node) doctor.Report {
+	return doctor.Judge(n.Node, doctor.Options{Members: n.Members, Since: 7 * 24 * time.Hour})
+}
+
+func savedNodes(t testing.TB) map[string][]byte {
+	names, _ := fs.Glob(testdata, "testdata/*.zip")
+	if len(names) == 0 {
+		t.Fatal("there are no saved nodes")
+	}
+	nodes := map[string][]byte{}
+	for _, name := range names {
+		nodes[strings.TrimSuffix(name, ".zip")], _ = testdata.ReadFile(name)
+	}
+	return nodes
+}
+
+// This runs on Linux and as a Windows program, and so also shows that both judge alike.
+func TestEachSavedNodeGivesItsReport(t *testing.T) {
+	for name, file := range savedNodes(t) {
+		n, err := read(file)
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		want, _ := testdata.ReadFile(name + ".txt")
+		if got := reportOf(n).Text(false); *update {
+			err = os.WriteFile(name+".txt", []byte(got), 0o644)
+		} else if got != string(want) {
+			err = fmt.Errorf("%s.txt is not what it gives; -update writes that:\n%s", name, got)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func zipOf(namesAndContents ...string) []byte {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	for pair := range slices.Chunk(namesAndContents, 2) {
+		w, _ := archive.Create(pair[0])
+		_, _ = io.WriteString(w, pair[1])
+	}
+	_ = archive.Close()
+	return file.Bytes()
+}
+
+func withNode(node, log string) []byte {
+	return zipOf(aboutEntry, `{"Format": 1}`, nodeEntry, node, logEntry, log)
+}
+
+func TestWhatIsRefused(t *testing.T) {
+	whole := withNode(`{"Program": "flannel-win"}`, "")
+	var bomb bytes.Buffer
+	archive := zip.NewWriter(&bomb)
+	_, _ = archive.CreateRaw(&zip.FileHeader{Name: "hns/000.json", UncompressedSize64: 1 << 40})
+	_ = archive.Close()
+	for want, file := range map[string][]byte{
+		"no zip file":         whole[:len(whole)/2],
+		"it is damaged: \"":   slices.Concat(whole[:45], []byte("x"), whole[46:]),
+		"not from doctor":     zipOf("README", ""),
+		"use a later one":     zipOf(aboutEntry, `{"Format": 2}`),
+		"limit of 256 MiB":    bomb.Bytes(),
+		"limit of 16 MiB":     withNode(strings.Repeat(" ", maxJudged+1), ""),
+		"750000 values":       withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), ""),
+		"none of hnsgate's":   withNode(`{"Program": "other"}`, ""),
+		"damaged: unexpected": withNode(`{`, ""),
+	} {
+		if _, err := read(file); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+// FuzzRead takes its first argument both as a whole file and as the node.json of a sound one.
+func FuzzRead(f *testing.F) {
+	for _, file := range savedNodes(f) {
+		entries, _ := unpack(bytes.NewReader(file), int64(len(file)))
+		f.Add(entries[nodeEntry], entries[logEntry])
+	}
+	f.Add(withNode(`{"Program": "calico-win", "Version": "\u001b[2J", "Runtime": {"Conf": "\u009b"}}`, ""), []byte{})
+	f.Fuzz(func(t *testing.T, node, log []byte) {
+		for _, file := range [][]byte{node, withNode(string(node), string(log))} {
+			if n, err := read(file); err == nil {
+				r := reportOf(n)
+				if out := r.Text(false) + r.Brief(); strings.ContainsAny(out, "\x1b\u009b\r\u202e") {
+					t.Errorf("it prints %q", out)
+				}
+			}
+		}
+	})
+}
+
+func TestOnlyWhatIsKnownStays(t *testing.T) {
+	const config = `{"name":"n","a":{"name":"S"},"plugins":[{"type":"calico","pin":1234,"b":[["S"]],"ipam":{"subnet":"10.0.0.0/24","x":"S"},"mode":{"y":"S"}}]}`
+	if got := string(blankConfig([]byte(config))); strings.ContainsAny(got, "S3") || !strings.Contains(got, "10.0.0.0/24") || !strings.Contains(got, "calico") {
+		t.Error(got)
+	}
+	for message, want := range map[string]string{
+		"error getting ClusterInformation: connection is unauthorized: Unauthorized":                    "",
+		"failed to allocate for range 0: no IP addresses available in range set: 10.42.2.1-10.42.2.254": "",
+		`Get "https://u:hunter2@h/": dial tcp 192.0.2.1:6443: i/o timeout`:                              "Get [blank] dial tcp 192.0.2.1:6443: i/o timeout",
+		`invalid token swordfish 123456 c3dvcmQ= in {"a": "Unauthorized-x"}`:                            `invalid token [blank] in {"a": [blank] (Unauthorized)`,
+	} {
+		if got := blankMessage(message); got != cmp.Or(want, message) {
+			t.Errorf("got %s", got)
+		}
+	}
+}
