@@ -18,7 +18,7 @@ CRICTL        := sigs.k8s.io/cri-tools/cmd/crictl@v1.37.0
 # The simulated node and containerd get namespaces of their own, which takes root.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)")
 
-.PHONY: build build-windows build-linux dist image manifest demo demo-windows deps test unit e2e cluster lint api fuzz bench clean crictl-windows
+.PHONY: build build-windows build-linux dist image manifest contract demo demo-windows deps test unit e2e cluster lint api fuzz bench clean crictl-windows
 
 build: build-windows build-linux
 
@@ -37,6 +37,9 @@ image: build-windows
 manifest: $(KUBERNETES)/bin/helm
 	{ echo '# Made by "make manifest" from deploy/chart, with its default values. See docs/fleet.md.'; \
 		$(KUBERNETES)/bin/helm template hnsgate deploy/chart --namespace kube-system; } >deploy/daemonset.yaml
+
+contract:
+	GOOS=windows GOARCH=amd64 CGO_ENABLED=0 go -C test test -c -trimpath -o $(abspath $(BIN))/hnsgate-contract.exe ./contract
 
 demo:
 	@go -C test run ./demo

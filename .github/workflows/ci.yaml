@@ -10,7 +10,11 @@ permissions:
 
 jobs:
   windows:
-    runs-on: windows-2022
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-2022, windows-2025]
+    runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
@@ -34,3 +38,28 @@ jobs:
             if ($status['network'] -ne 'fail') { throw "$program found a network that does not exist" }
           }
           exit 0
+
+      - name: Contract, reading only
+        if: always()
+        shell: bash
+        run: |
+          go -C test test -c -o "$PWD/bin/hnsgate-contract.exe" ./contract
+          mkdir -p results
+          bin/flannel-win.exe doctor --save results/node.zip || test -s results/node.zip
+          bin/hnsgate-contract.exe | tee results/contract.md
+      # What follows can cut the runner off, so the results so far go first.
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: ${{ matrix.os }}
+          path: results
+      - name: Contract, with a network of its own
+        if: always()
+        shell: bash
+        timeout-minutes: 30
+        run: bin/hnsgate-contract.exe -destructive | tee contract-destructive.md
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: ${{ matrix.os }}-destructive
+          path: contract-destructive.md

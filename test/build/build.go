@@ -96,6 +96,10 @@ func compile(goos, name string) (string, error) {
 		return filepath.Join(Dir(), goos+"-"+arch, file), err
 	}
 
+	if name == "contract" {
+		_, err := Run(Root(), nil, "make", "-s", "contract", "BIN="+Dir())
+		return filepath.Join(Dir(), "hnsgate-contract.exe"), err
+	}
 	if name == "crictl" {
 		_, err := Run(Root(), nil, "make", "-s", "crictl-windows", "TOOLS="+Dir())
 		return filepath.Join(Dir(), "bin", "windows_amd64", file), err

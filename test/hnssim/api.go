@@ -52,6 +52,7 @@ func (s *Sim) answer(c Call) Answer {
 // filter is a query's Filter, which is JSON inside a string.
 type filter struct {
 	ID, Name         string
+	VirtualNetwork   string
 	IsRemoteEndpoint *bool
 }
 
@@ -113,6 +114,7 @@ func (s *Sim) endpointCall(verb string, c Call) Answer {
 		}
 		for _, e := range s.endpoints {
 			isLeftOut := f.IsRemoteEndpoint != nil && s.localFilter == Honoured && *f.IsRemoteEndpoint != e.Remote
+			isLeftOut = isLeftOut || f.VirtualNetwork != "" && !strings.EqualFold(f.VirtualNetwork, e.NetworkID)
 			if f.matches(e.ID, e.Name) && e.OnlyIn != "v1" && !isLeftOut {
 				ids = append(ids, e.ID)
 			}
@@ -121,6 +123,7 @@ func (s *Sim) endpointCall(verb string, c Call) Answer {
 	case verb == "Create":
 		var doc struct {
 			Name             string
+			Flags            int
 			IPConfigurations []struct{ IPAddress string }
 		}
 		if json.Unmarshal([]byte(c.Arg), &doc) != nil {
@@ -129,7 +132,7 @@ func (s *Sim) endpointCall(verb string, c Call) Answer {
 		if s.network(c.ID) == nil {
 			return Failure(NetworkNotFound)
 		}
-		created := Endpoint{Name: doc.Name, NetworkID: c.ID, Settings: json.RawMessage(c.Arg)}
+		created := Endpoint{Name: doc.Name, NetworkID: c.ID, Remote: doc.Flags&1 != 0, Settings: json.RawMessage(c.Arg)}
 		for _, ip := range doc.IPConfigurations {
 			created.IP = ip.IPAddress
 		}

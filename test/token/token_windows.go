@@ -2,24 +2,27 @@
 package token
 
 import (
-	"cmp"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-// WithoutAdministrators returns this process's token, less that group and its privileges.
-func WithoutAdministrators() (restricted windows.Token, err error) {
+// Without returns this process's token, less these accounts or groups and all privileges.
+func Without(kinds ...windows.WELL_KNOWN_SID_TYPE) (restricted windows.Token, err error) {
 	var own windows.Token
-	group, errGroup := windows.CreateWellKnownSid(windows.WinBuiltinAdministratorsSid)
-	if err := cmp.Or(errGroup, windows.OpenProcessToken(windows.CurrentProcess(), windows.TOKEN_ALL_ACCESS, &own)); err != nil {
+	if err := windows.OpenProcessToken(windows.CurrentProcess(), windows.TOKEN_ALL_ACCESS, &own); err != nil {
 		return 0, err
 	}
-	defer own.Close()
+	defer func() { _ = own.Close() }()
+	disabled := make([]windows.SIDAndAttributes, len(kinds))
+	for i, kind := range kinds {
+		if disabled[i].Sid, err = windows.CreateWellKnownSid(kind); err != nil {
+			return 0, err
+		}
+	}
 	const disablePrivileges = 1
-	disabled := windows.SIDAndAttributes{Sid: group}
-	ok, _, err := windows.NewLazySystemDLL("advapi32.dll").NewProc("CreateRestrictedToken").Call(
-		uintptr(own), disablePrivileges, 1, uintptr(unsafe.Pointer(&disabled)), 0, 0, 0, 0, uintptr(unsafe.Pointer(&restricted)))
+	ok, _, err := windows.NewLazySystemDLL("advapi32.dll").NewProc("CreateRestrictedToken").Call(uintptr(own), disablePrivileges,
+		uintptr(len(disabled)), uintptr(unsafe.Pointer(&disabled[0])), 0, 0, 0, 0, uintptr(unsafe.Pointer(&restricted)))
 	if ok == 0 {
 		return 0, err
 	}

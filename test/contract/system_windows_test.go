@@ -1,0 +1,100 @@
+package contract
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/volatile"
+)
+
+// playRole idles. As "parent" it first starts a child as a plugin's call does.
+func playRole(role string) {
+	if role == "parent" {
+		self, _ := os.Executable()
+		_, _ = process.Table{}.Start(context.Background(), process.Command{Path: self, Env: []string{roleVariable + "=idle"}})
+	}
+	time.Sleep(2 * time.Minute)
+}
+
+const helperName = "contract-helper"
+
+// startHelper runs a copy of this program, and returns once it has so many processes.
+func startHelper(t *trial, role string, processes int) *exec.Cmd {
+	self, err := os.Executable()
+	t.must(err)
+	program, err := os.ReadFile(self)
+	t.must(err)
+	cmd := exec.Command(filepath.Join(t.tempDir(), helperName+".exe"), "two words")
+	cmd.Env, cmd.Dir = append(os.Environ(), roleVariable+"="+role), os.Getenv("SystemRoot")
+	t.must(os.WriteFile(cmd.Path, program, 0o755))
+	t.must(cmd.Start())
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	t.holdsIf(eventually(func() bool { return len(helpers()) == processes }), "an administrator's process is not listed")
+	return cmd
+}
+
+func helpers() []process.Process {
+	running, _ := process.Table{}.Processes(helperName) // an error shows as none
+	return running
+}
+
+func TestAProcessCanBeRead(test *testing.T) {
+	t := assume(test, "The arguments and the current folder of another process can be read")
+	cmd := startHelper(t, "idle", 1)
+	var p process.Process
+	isRead := eventually(func() bool {
+		p = helpers()[0]
+		return len(p.Args) == 2 && p.Args[1] == "two words" && files.SamePath(p.Dir, cmd.Dir)
+	})
+	t.holdsIf(isRead, "%q in %s", p.Args, p.Dir)
+}
+
+func TestTheJobObject(test *testing.T) {
+	t := assume(test, "The real plugin ends when its wrapper is killed")
+	t.must(startHelper(t, "parent", 2).Process.Kill())
+	eventually(func() bool { return len(helpers()) == 0 })
+	t.holdsIf(len(helpers()) == 0, "%d of 2 processes are left", len(helpers()))
+}
+
+func TestReplacingARunningProgram(test *testing.T) {
+	t := assume(test, "A running program can be renamed, and another put in its place")
+	path := startHelper(t, "idle", 1).Path
+	t.must(files.WhileInUse(func() error { return os.Rename(path, path+".old") }))
+	err := files.Replace(path, []byte("new"), 0o755)
+	t.holdsIf(err == nil, "renamed, and the error of replacing it: %v", err)
+}
+
+func TestFileNotifications(test *testing.T) {
+	t := assume(test, "A file that is written in place is notified")
+	watcher, err := fsnotify.NewWatcher()
+	t.must(err)
+	defer watcher.Close()
+	dir := t.tempDir()
+	t.must(watcher.Add(dir))
+	began := time.Now()
+	t.must(os.WriteFile(filepath.Join(dir, "subnet.env"), []byte("x"), 0o644))
+	select {
+	case e := <-watcher.Events:
+		t.holdsIf(filepath.Base(e.Name) == "subnet.env", "%s after %s", e.Op, text.Round(time.Since(began)))
+	case <-t.ctx().Done():
+		t.holdsIf(false, "not within a minute")
+	}
+}
+
+func TestTheBootTime(test *testing.T) {
+	t := assume(test, "The boot time follows the steps of the clock, and their sum is kept")
+	t.needs(!isWine, "a real kernel")
+	clock := volatile.Store{}.Clock()
+	steps, off := clock.BootedNow.Sub(clock.BootedThen), time.Since(clock.BootedNow)-clock.Uptime
+	t.needs(steps.Abs() > time.Minute, "a clock that has been stepped by over a minute since the boot")
+	t.holdsIf(off.Abs() < 10*time.Second, "after steps of %s it is off by %s", steps, off)
+}
