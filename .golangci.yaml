@@ -1,11 +1,13 @@
 version: "2"
 linters:
   default: standard
-  enable: [depguard, errorlint, forbidigo, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [depguard, errorlint, forbidigo, gocritic, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     rules:
       - {linters: [forbidigo], path-except: '^internal/doctor/'}
       - {linters: [forbidigo], path: '_test\.go$'}
+      # A test's table has one case on each line.
+      - {linters: [lll], path: '_test\.go$|^test/|/hosttest/'}
   settings:
     forbidigo:
       forbid:

@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 GOARCH  ?= $(shell go env GOARCH)
 BIN     ?= bin
 DIST    ?= dist
+IMAGE   ?= hnsgate:$(VERSION)
 TOOLS   := $(CURDIR)/.build/tools
 KUBERNETES := $(CURDIR)/.build/kubernetes
 
@@ -27,9 +28,9 @@ build-windows build-linux: build-%:
 
 dist:
 	for arch in amd64 arm64; do $(MAKE) build GOARCH=$$arch BIN=.build/dist VERSION=$(VERSION) || exit; done
-	go run ./tools/dist -version $(VERSION) -from .build/dist -to $(DIST)
+	$(if $(BASE),$(MAKE) image GOARCH=amd64 BIN=.build/dist VERSION=$(VERSION),@echo 'The image was left out: it needs BASE.')
+	go run ./tools/dist -version $(VERSION) -image '$(IMAGE)' -from .build/dist -to $(DIST)
 
-IMAGE ?= hnsgate:$(VERSION)
 image: build-windows
 	go -C tools/image build -o $(TOOLS)/image .
 	$(TOOLS)/image -base '$(BASE)' -from $(BIN)/windows-$(GOARCH) -arch $(GOARCH) -tag '$(IMAGE)' -to $(DIST)/hnsgate-$(VERSION)-image.tar

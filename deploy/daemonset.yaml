@@ -6,6 +6,13 @@ kind: DaemonSet
 metadata:
   name: hnsgate
   namespace: kube-system
+  labels:
+    app.kubernetes.io/instance: hnsgate
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: hnsgate
+    app.kubernetes.io/part-of: hnsgate
+    app.kubernetes.io/version: devel
+    helm.sh/chart: hnsgate-0.2.0
 spec:
   selector:
     matchLabels:
@@ -16,8 +23,12 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: hnsgate
-        app.kubernetes.io/part-of: hnsgate
+        app.kubernetes.io/instance: "hnsgate"
+        app.kubernetes.io/managed-by: "Helm"
+        app.kubernetes.io/name: "hnsgate"
+        app.kubernetes.io/part-of: "hnsgate"
+        app.kubernetes.io/version: "devel"
+        helm.sh/chart: "hnsgate-0.2.0"
     spec:
       nodeSelector:
         kubernetes.io/os: "windows"
@@ -27,9 +38,8 @@ spec:
         windowsOptions:
           hostProcess: true
           runAsUserName: NT AUTHORITY\SYSTEM
-      tolerations:
-        - operator: Exists # node.kubernetes.io/not-ready among them
-      priorityClassName: system-node-critical
+      priorityClassName: "system-node-critical"
+      tolerations: [{"operator":"Exists"}]
       automountServiceAccountToken: false
       containers:
         - name: install
@@ -41,13 +51,18 @@ spec:
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: HNSGATE_HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
+            - name: HNSGATE_POD_UID
+              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
           readinessProbe:
             exec:
               command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief"]
             periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
             timeoutSeconds: 60 # doctor waits for a slow HNS
             failureThreshold: 1
-          resources:
-            requests:
-              cpu: 5m
-              memory: 32Mi
+          livenessProbe:
+            exec:
+              command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","version","--check-watcher"]
+            periodSeconds: 60
+            timeoutSeconds: 60
+            failureThreshold: 2
+          resources: {"requests":{"cpu":"5m","memory":"32Mi"}}

@@ -2,4 +2,6 @@ apiVersion: v2
 name: hnsgate
 description: Holds pods on Windows nodes until the pod network is ready, and finds those that lose it
 type: application
-version: 0.1.0
+# make dist sets both to the release.
+version: 0.2.0
+appVersion: devel

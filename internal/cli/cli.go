@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	buildinfo "runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,7 +56,7 @@ usage: %[1]s COMMAND [flags]
   wait       wait until the node, a network or an address is ready
   install    put the wrapper in front of the node's CNI config
   uninstall  take it out again
-  version    print the version
+  version    print the version; with --check-watcher, fail if the watcher is stuck
   help       print this; help COMMAND lists a command's flags
 
 With CNI_COMMAND set it is a CNI plugin.
@@ -128,6 +129,10 @@ func (c *command) run(ctx context.Context, args []string) int {
 		err = c.service(ctx)
 	case "version", "--version", "-version":
 		c.printf("%s %s %s/%s\n", c.profile.Name, programVersion(), runtime.GOOS, runtime.GOARCH)
+		// The liveness probe is here because earlier releases ignore these arguments, and a chart can meet an old image.
+		if slices.Contains(c.args, "--check-watcher") {
+			err = watcher.CheckAlive(ctx, c.machine, os.Getenv(podVariable))
+		}
 	case "help", "--help", "-help", "-h", "/?":
 		c.printf(overview, c.profile.Name, programVersion())
 	default:

@@ -21,6 +21,7 @@ import (
 // The DaemonSet sets these from the downward API.
 const (
 	nodeNameVariable = "HNSGATE_NODE_NAME"
+	podVariable      = "HNSGATE_POD_UID"
 	hostIPVariable   = "HNSGATE_HOST_IP"
 )
 
@@ -40,7 +41,8 @@ func (c *command) parseDoctorFlags() (f doctorFlags, err error) {
 		"this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
 	c.flags.StringVar(&f.save, "save", "", "also save the node, without secrets, in this zip `file`; - is stdout")
 	c.flags.StringVar(&f.from, "from", "", "judge the node that is saved in this `file`, and not this machine")
-	switch err = c.parse(&f.nodes, &f.save, &f.from); {
+	err = c.parse(&f.nodes, &f.save, &f.from)
+	switch {
 	case err != nil:
 		return f, err
 	case f.asJSON && f.brief:

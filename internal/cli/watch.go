@@ -26,7 +26,7 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	}
 	w := &watcher.Watcher{
 		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
-		Version: programVersion(), HostIP: hostIP(),
+		Version: programVersion(), HostIP: hostIP(), Pod: os.Getenv(podVariable),
 		MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
 	}
 	w.Repair, w.RepairSkip = f.repair, f.repairSkip

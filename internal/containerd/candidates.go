@@ -62,7 +62,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 	var places []Runtime
 	if runtime.GOOS == "windows" {
 		dir := filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), "containerd")
-		defaults, configFile = Dirs{dir + `\cni\conf`, dir + `\cni\bin`}, dir+`\config.toml`
+		defaults, configFile = Dirs{dir + `\cni\conf`, dir + `\cni\bin`}, dir+`\config.toml` // k0s's too
 
 		signs := append(launches(processes, "rke2", "rke2"), launch{})
 		rke2 = readRKE2(signs[0])
@@ -70,9 +70,6 @@ func candidates(processes []process.Process) (all []Runtime) {
 			rke2 = rke2.by(signs[0])
 		}
 		all = append(all, rke2)
-		if k0s, ok := readContainerd(`C:\etc\k0s\containerd.toml`, kubeadm); ok {
-			all = append(all, k0s.by(append(launches(processes, "k0s", "k0sworker"), launch{evidence: onDisk})[0]))
-		}
 		places = []Runtime{usual(kubeadm, "kubeadm, k0s and Calico's operator"), usual(byHand, "Calico's scripts and OpenShift")}
 	}
 

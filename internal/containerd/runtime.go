@@ -53,8 +53,16 @@ func (r Runtime) HasConfig() bool {
 }
 
 // Detect finds the runtime that is in use. Folders that are given overrule it.
+//
+// It also moves this process to containerd's current drive. The records of pods, the leases, subnet.env
+// and our own state all have paths without a drive letter.
 func Detect(m process.Lister, given Dirs) Runtime {
-	processes, _ := m.Processes("containerd", "rke2", "k0s", "dockerd") // without them, services and files decide
+	processes, _ := m.Processes("containerd", "rke2", "dockerd") // without them, services and files decide
+	for _, p := range processes {
+		if p.Name == "containerd" {
+			files.EnterDriveOf(p.Dir)
+		}
+	}
 	return choose(candidates(processes), given)
 }
 

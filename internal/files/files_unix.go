@@ -80,3 +80,6 @@ func writeObstacle(dir string) error {
 func EnterRuntimeDrive(...*string) {}
 
 var extensions = []string{""}
+
+// EnterDriveOf does nothing: there are no drives.
+func EnterDriveOf(string) {}

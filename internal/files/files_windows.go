@@ -60,7 +60,7 @@ func IsLink(path string) bool {
 }
 
 // EnterRuntimeDrive makes a path without a drive letter mean what it means to the
-// runtime, which as a service runs on the system drive. The given paths, if they
+// runtime, which as a service starts on the system drive. The given paths, if they
 // are relative to the current folder, are made absolute first.
 func EnterRuntimeDrive(given ...*string) {
 	for _, path := range given {
@@ -69,7 +69,14 @@ func EnterRuntimeDrive(given ...*string) {
 		}
 	}
 	if system, err := windows.GetSystemWindowsDirectory(); err == nil {
-		_ = os.Chdir(filepath.VolumeName(system) + `\`) // if that fails, paths are at least printed whole
+		EnterDriveOf(system)
+	}
+}
+
+// EnterDriveOf makes that of the path the current one, if it names any.
+func EnterDriveOf(path string) {
+	if drive := filepath.VolumeName(path); drive != "" {
+		_ = os.Chdir(drive + `\`) // if that fails, paths are at least printed whole
 	}
 }
 

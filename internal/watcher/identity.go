@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // lockName is also that of the volatile text that says who holds the lock.
@@ -22,7 +23,10 @@ type Identity struct {
 	Flags            []string // those that decide what is installed
 	ConfDir          string   // if it was given one, and so keeps to it
 	IsService        bool
-	Removes          bool // it is uninstall --watch
+	Removes          bool   // it is uninstall --watch
+	Pod              string `json:",omitzero"` // the UID of the one that it runs in
+	// Heartbeat is the uptime at which the slowest of its loops last began a round.
+	Heartbeat time.Duration `json:",omitzero"`
 }
 
 func (id Identity) String() string {
@@ -64,8 +68,24 @@ func Claim(ctx context.Context, m Machine, self Identity, waiting func(other Ide
 			return nil, false
 		}
 	}
-	self.PID = os.Getpid()
-	text, _ := json.Marshal(self)
-	_ = m.SetVolatileText(lockName, string(text)) // without it other commands cannot name this one
+	self.publish(m)
 	return release, true
+}
+
+func (id Identity) publish(m Machine) {
+	id.PID = os.Getpid()
+	value, _ := json.Marshal(id)
+	_ = m.SetVolatileText(lockName, string(value)) // without it other commands cannot name this one
+}
+
+// stuckAfter is longer than any round and the pause after it, whatever HNS does.
+const stuckAfter = 2 * time.Minute
+
+// CheckAlive fails if the node's watcher is that of this pod, and is stuck. One that waits for another is not.
+func CheckAlive(ctx context.Context, m Machine, pod string) error {
+	id, running := Running(ctx, m)
+	if still := m.Clock().Uptime - id.Heartbeat; running && id.Pod == pod && id.Heartbeat > 0 && still > stuckAfter {
+		return fmt.Errorf("the watcher, %s, has been stuck for %s", id, text.Round(still))
+	}
+	return nil
 }

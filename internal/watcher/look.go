@@ -32,7 +32,9 @@ func newLooker(w *Watcher) *looker {
 
 // look returns the time to the next.
 func (l *looker) look(ctx context.Context) time.Duration {
-	node := l.surveyor.Read(ctx, l.runtime.get())
+	bounded, cancel := context.WithTimeout(ctx, stuckAfter/2) // the next look goes on with the pods that are left
+	defer cancel()
+	node := l.surveyor.Read(bounded, l.runtime.get())
 	if ctx.Err() != nil {
 		return 0
 	}

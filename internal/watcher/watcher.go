@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -37,6 +38,7 @@ type Watcher struct {
 	Detect       func() containerd.Runtime
 	GivenConfDir string // empty if Detect is free to choose
 	Version      string
+	Pod          string     // its UID, if it runs in one
 	HostIP       netip.Addr // kubelet's address for this node, if it is known
 	// Crictl is the path of that program, if one is at hand. Repair needs it.
 	Crictl      string
@@ -70,7 +72,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	w.logFile.set(gate.Find(w.Machine, w.Installer.Profile, w.Installer.Runtime.Dirs).LogFile())
 	self := Identity{
 		Program: w.Installer.Profile.Name, Version: w.Version, Flags: w.Installer.Options.Args(),
-		ConfDir: w.GivenConfDir, IsService: w.IsService,
+		ConfDir: w.GivenConfDir, IsService: w.IsService, Pod: w.Pod,
 	}
 	release, ok := Claim(ctx, w.Machine, self, func(other Identity) {
 		w.tell(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
@@ -79,13 +81,20 @@ func (w *Watcher) Run(ctx context.Context) {
 		return
 	}
 	defer release()
+	self.Heartbeat = w.Machine.Clock().Uptime
+	self.publish(w.Machine)
 
 	mender, reporter, looker := &mender{Watcher: w}, newReporter(w), newLooker(w)
 	mender.mend(ctx) // the first look is of the installed config
 	var wg sync.WaitGroup
+	var rounds []*shared[time.Duration] // when each loop began its latest
 	repeat := func(job func(context.Context) (interval time.Duration)) {
+		round := new(shared[time.Duration])
+		round.set(w.Machine.Clock().Uptime)
+		rounds = append(rounds, round)
 		wg.Go(func() {
 			for ctx.Err() == nil {
+				round.set(w.Machine.Clock().Uptime)
 				began := time.Now()
 				interval := job(ctx)
 				select {
@@ -111,7 +120,25 @@ func (w *Watcher) Run(ctx context.Context) {
 		}
 		wg.Go(func() { repairer.Run(ctx, looker.forRepair) })
 	}
+	w.beat(ctx, self, rounds)
 	wg.Wait()
+}
+
+// beat keeps the heartbeat until ctx ends.
+func (w *Watcher) beat(ctx context.Context, self Identity, rounds []*shared[time.Duration]) {
+	const interval = 10 * time.Second
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+		}
+		self.Heartbeat = math.MaxInt64
+		for _, round := range rounds {
+			self.Heartbeat = min(self.Heartbeat, round.get())
+		}
+		self.publish(w.Machine)
+	}
 }
 
 // tell prints one line, and puts it in the log, which outlives a pod.

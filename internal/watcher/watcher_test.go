@@ -23,6 +23,7 @@ type node struct {
 	mu      sync.Mutex
 	lines   []string
 	runtime hosttest.Runtime
+	stuck   atomic.Bool // it holds up one of the watcher's loops
 	// restart ends the watcher, and starts another.
 	restart func()
 }
@@ -65,6 +66,9 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 				Version: "v1\"\n", MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
 				Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(strings.NewReader("x"), 1)},
 				Detect: func() containerd.Runtime {
+					for n.stuck.Load() {
+						time.Sleep(time.Second)
+					}
 					return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
 				},
 			}
@@ -172,6 +176,26 @@ func TestAFindingIsToldWhenItAppearsChangesAndEnds(t *testing.T) {
 		}
 		if log := n.Read("log"); !strings.Contains(log, `"group":"state","status":"ok"`) || strings.Count(log, `"check":"binaries"`) != 2 {
 			t.Error(log)
+		}
+	})
+}
+
+func TestOnlyAStuckWatcherIsNotAlive(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		for _, fault := range []hosttest.Fault{hosttest.NoNetwork, hosttest.Hung} {
+			n.Set(fault, true)
+			n.during(10 * time.Minute)
+			if err := CheckAlive(t.Context(), n.Node, ""); err != nil {
+				t.Errorf("%s: %v", fault, err)
+			}
+		}
+		n.stuck.Store(true)
+		defer n.stuck.Store(false)
+		n.during(3 * time.Minute)
+		before := n.Counts().Queries
+		own, waiting := CheckAlive(t.Context(), n.Node, ""), CheckAlive(t.Context(), n.Node, "another pod")
+		if own == nil || waiting != nil || n.Counts().Queries != before {
+			t.Errorf("its own probe: %v; that of a pod which waits for it: %v", own, waiting)
 		}
 	})
 }

@@ -172,7 +172,7 @@ func doctorScales(t build.T) {
 		install(t, s)
 		sites = append(sites, s)
 	}
-	for _, flags := range []string{"--json"} {
+	for _, flags := range []string{"--json", `--save C:\node.zip`, `--from C:\node.zip`} {
 		command := agent.Command{Args: strings.Fields(ownTool + ` doctor --nodes C:\nodes.json --node-name win-1 ` + flags)}
 		var cases []func(float64) time.Duration
 		var mb []float64

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,10 +35,24 @@ func TestTheManifestIsTheChartsDefault(t *testing.T) {
 	}
 }
 
+const usualValues = `imagePullSecrets[0].name=registry,imagePullPolicy=Always,resources.limits.memory=99Mi,podLabels.team=7,` +
+	`podLabels.app\.kubernetes\.io/name=usurper,podAnnotations.note=true,priorityClassName=,minReadySeconds=5,repair=true,` +
+	`repairSkip={job-name,app=db},affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0].weight=1`
+
 func TestValues(t *testing.T) {
-	for _, bad := range []string{"mode=enforced", "cni=cilium", "repiar=true", "metricsFile=metrics.txt", "maxUnavailable=0"} {
+	for _, bad := range []string{"mode=enforced", "cni=cilium", "repiar=true", "metricsFile=metrics.txt", "maxUnavailable=0",
+		"metricsFile=C:/R&D/h.prom", "metricsFile=%TEMP%/h.prom", "extraArgs={--interface,a^b}", "extraArgs={a|b}", "repairSkip={a b}", "imagePullPolicy=always"} {
 		if _, err := tryRender(t, "--set", bad); err == nil {
 			t.Errorf("%s is accepted", bad)
+		}
+	}
+	manifest := render(t, "--set", usualValues, "--set-json", "tolerations=[]")
+	for _, want := range []string{
+		`imagePullSecrets: [{"name":"registry"}]`, "imagePullPolicy: Always", `"limits":{"memory":"99Mi"}`, `team: "7"`, `note: "true"`,
+		"minReadySeconds: 5", `affinity: {"nodeAffinity":`, `"--repair","--repair-skip=job-name","--repair-skip=app=db"`,
+	} {
+		if !strings.Contains(manifest, want) || regexp.MustCompile("tolerations|priorityClassName|usurper").MatchString(manifest) {
+			t.Errorf("want %s in:\n%s", want, manifest)
 		}
 	}
 	values := filepath.Join(t.TempDir(), "values.yaml")
@@ -47,14 +62,18 @@ func TestValues(t *testing.T) {
 	}
 }
 
-// commandLines returns the container's and the probe's, as kubelet and the runtime expand them.
-func commandLines(t *testing.T, manifest string) (container, probe []string) {
-	manifest = strings.NewReplacer("%CONTAINER_SANDBOX_MOUNT_POINT%", `C:\\hpc`, "$(HNSGATE_HOST_IP)", node.IP).Replace(manifest)
-	var lists [3][]string
+// commandLines returns the container's and the probes', as kubelet expands them and the runtime passes them to cmd.
+func commandLines(t *testing.T, manifest string) (container, readiness, liveness []string) {
+	manifest = strings.ReplaceAll(manifest, "$(HNSGATE_HOST_IP)", node.IP)
+	var lists [4][]string
 	for i, match := range regexp.MustCompile(`(?m)^ +(?:command|args): (.*)$`).FindAllStringSubmatch(manifest, -1) {
 		build.Must(t, json.Unmarshal([]byte(match[1]), &lists[i]))
 	}
-	return append(lists[0], lists[1]...), lists[2]
+	return append(lists[0], lists[1]...), lists[2], lists[3]
+}
+
+func inPod(args []string, env ...string) agent.Command {
+	return agent.Command{Args: append([]string{"cmd", "/c"}, args...), Env: append(env, `CONTAINER_SANDBOX_MOUNT_POINT=C:\hpc`)}
 }
 
 func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
@@ -64,26 +83,32 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 		s.SetAdapter("Backup", "198.51.100.7/24")
 		s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
 		s.Put("crictl", s.Exe("crictl"))
-		const metrics = `C:\Program Files\exporter\hnsgate.prom`
+		const metrics = `C:\Program Files (x86)\an exporter\hnsgate.prom`
 		for _, mode := range []string{"observe", "enforce", "off"} {
-			container, probe := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
-			pod := s.Start(agent.Command{Args: container})
+			container, probe, liveness := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
+			pod := s.Start(inPod(container))
 			if mode == "off" {
 				build.Eventually(t, "it uninstalls", func() bool { return strings.Contains(pod.Peek().Stdout, "stays at") })
-				if time.Sleep(time.Second); len(s.List(s.Conf)) != 1 || len(s.Processes("hpc")) != 1 || probe != nil {
+				if time.Sleep(time.Second); len(s.List(s.Conf)) != 1 || len(s.Processes(`C:\hpc`)) != 1 || probe != nil || liveness != nil {
 					t.Errorf("off: %v, %s", s.List(s.Conf), pod.Peek())
 				}
 				continue
 			}
 			build.Eventually(t, "the metrics show "+mode, func() bool { return strings.Contains(s.Read(metrics), `mode="`+mode+`"`) })
-			if out := s.Run(probe...); out.ExitCode != 0 || out.Stdout != "ready\n" {
+			if out := s.Start(inPod(probe)).Wait(); out.ExitCode != 0 || out.Stdout != "ready\n" {
 				t.Errorf("%s, %s: the probe says %s", cni, mode, out)
 			}
-			out := s.Start(agent.Command{Args: probe[:2], Env: []string{"HNSGATE_HOST_IP=198.51.100.7"}}).Wait()
+			if out := s.Start(inPod(liveness)).Wait(); out.ExitCode != 0 {
+				t.Errorf("%s, %s: the liveness probe says %s", cni, mode, out)
+			}
+			out := s.Start(inPod(probe[:2], "HNSGATE_HOST_IP=198.51.100.7")).Wait()
 			if !strings.Contains(out.Stdout, "warn    host-ip") || !strings.Contains(out.Stdout, mode) {
 				t.Errorf("%s, %s: doctor says %s", cni, mode, out)
 			}
-			pod.Kill()
+			for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
+				build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+			}
+			pod.Wait()
 		}
 	}
 }
@@ -124,6 +149,22 @@ func TestEachAlertFiresAndStaysQuiet(t *testing.T) {
 	for _, rule := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(string(rules), -1) {
 		if !strings.Contains(string(tests), "alertname: "+rule[1]) {
 			t.Errorf("%s has no test", rule[1])
+		}
+	}
+}
+
+func TestThePackagedChart(t *testing.T) {
+	dist := t.TempDir()
+	_, err := build.Run(build.Root(), nil, "make", "dist", "VERSION=v9.8.7", "IMAGE=registry.example/hnsgate:v9.8.7", "DIST="+dist)
+	build.Must(t, err)
+	chart := filepath.Join(dist, "hnsgate-9.8.7.tgz")
+	_, err = build.Run("", nil, tool(t, "helm"), "lint", "--strict", chart)
+	build.Must(t, err)
+	out, err := build.Run("", nil, tool(t, "helm"), "install", "hnsgate", chart, "--dry-run=client")
+	build.Must(t, err)
+	for _, want := range []string{"chart: hnsgate-9.8.7", "version: v9.8.7", `image: "registry.example/hnsgate:v9.8.7"`, "--set mode=off"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("%s is not in:\n%s", want, out)
 		}
 	}
 }

@@ -11,17 +11,18 @@ import (
 
 var folders = []string{"--conf-dir", confDir, "--bin-dir", binDir}
 
-// The parts share one cluster, and each leaves it without hnsgate.
+// The parts share one cluster, and each but the last leaves it without hnsgate.
 func TestOnARealCluster(t *testing.T) {
 	c := startCluster(t)
 	c.acceptsTheWindowsManifests()
 	c.repairsACutOffPod()
 	c.rollsOutTheChart()
+	c.upgradesAndRollsBack()
 }
 
 func (c *cluster) acceptsTheWindowsManifests() {
 	for _, mode := range []string{"observe", "enforce", "off"} {
-		for _, more := range []string{"cni=flannel", `cni=calico,repair=true,holdForHostIP=true,metricsFile=C:/m/h.prom,nodeSelector.canary=true,maxUnavailable=25%`} {
+		for _, more := range []string{"cni=flannel", usualValues, `cni=calico,repair=true,holdForHostIP=true,metricsFile=C:/m/h.prom,nodeSelector.canary=true,maxUnavailable=25%`} {
 			c.apply(render(c.t, "--set", "mode="+mode+","+more), "--dry-run=server --validate=strict")
 		}
 	}

@@ -12,9 +12,11 @@ import (
 
 // chartForLinux copies the chart, and patches only what is particular to Windows: the program's path, the selector,
 // and how the pod reaches the host.
-func (c *cluster) chartForLinux() string {
-	const file = "chart/templates/daemonset.yaml"
-	build.Must(c.t, os.CopyFS(c.files.Path("chart"), os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
+func (c *cluster) chartForLinux(checkout string) string {
+	dir := "chart-of-" + filepath.Base(checkout)
+	file := dir + "/templates/daemonset.yaml"
+	build.Must(c.t, os.RemoveAll(c.files.Path(dir)))
+	build.Must(c.t, os.CopyFS(c.files.Path(dir), os.DirFS(filepath.Join(checkout, "deploy", "chart"))))
 	original, err := os.ReadFile(c.files.Path(file))
 	build.Must(c.t, err)
 	template := regexp.MustCompile(`%%CONTAINER_SANDBOX_MOUNT_POINT%%\S*\.exe`).ReplaceAllString(string(original), "/%s-win")
@@ -22,7 +24,7 @@ func (c *cluster) chartForLinux() string {
 		"volumes: [{name: lib, hostPath: {path: /var/lib}}, {name: log, hostPath: {path: /var/log}}, {name: run, hostPath: {path: /run}}]")
 	c.files.Write(file, strings.NewReplacer(`os" "windows"`, `os" "linux"`, "          resources:",
 		"          volumeMounts: [{name: lib, mountPath: /var/lib}, {name: log, mountPath: /var/log}, {name: run, mountPath: /run}]\n          resources:").Replace(template))
-	return c.files.Path("chart")
+	return c.files.Path(dir)
 }
 
 func (c *cluster) helm(args ...string) {
@@ -37,7 +39,7 @@ func (c *cluster) rollsOutTheChart() {
 		ours     = confDir + "/00-hnsgate.conflist"
 		selected = " -n kube-system -l app.kubernetes.io/name=hnsgate"
 	)
-	t, chart := c.t, c.chartForLinux()
+	t, chart := c.t, c.chartForLinux(build.Root())
 	values := "image=" + image + ",extraArgs={" + strings.Join(folders, ",") + "}"
 	upgrade := func(release, values string) {
 		c.helm("upgrade", release, chart, "--reuse-values", "--set", values)

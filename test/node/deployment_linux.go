@@ -104,7 +104,7 @@ func Deploy(t build.T, d Deployment) Site {
 		build.Must(t, s.Recorder(name).SetScript(recorder.Script{Attach: true, Makes: cmp.Or(d.Type, "L2Bridge"), Calico: name == "calico"}))
 	}
 	if d.Example == K0s.Example { // it keeps containerd's CNI settings in an import
-		s.Write(`C:\etc\k0s\containerd.toml`, "version = 2\nimports = ['C:\\run\\k0s\\containerd-cri.toml']\n")
+		s.Write(`C:\Program Files\containerd\config.toml`, "version = 2\nimports = ['C:\\run\\k0s\\containerd-cri.toml']\n")
 		s.Write(`C:\run\k0s\containerd-cri.toml`, fmt.Sprintf("version = 2\n[plugins.'io.containerd.grpc.v1.cri'.cni]\nconf_dir = '%s'\nbin_dir = '%s'\n", d.Conf, d.Bin))
 	}
 	s.Unwrap()

@@ -25,7 +25,7 @@ func TestTheReleaseArchives(t *testing.T) {
 		run(clone, "make", "dist", "VERSION=v9.8.7")
 		dists, sums = append(dists, clone+"/dist"), append(sums, run(clone+"/dist", "cat", "SHA256SUMS"))
 	}
-	if checked := run(dists[0], "sha256sum", "--check", "SHA256SUMS"); sums[0] != sums[1] || strings.Count(checked, ": OK") != 4 {
+	if checked := run(dists[0], "sha256sum", "--check", "SHA256SUMS"); sums[0] != sums[1] || strings.Count(checked, ": OK") != 5 {
 		t.Errorf("two clones built\n%s\n%s\n%s", sums[0], sums[1], checked)
 	}
 	contains(t, run(dists[0], "tar", "-tvf", "hnsgate-v9.8.7-linux-arm64.tar.gz"), "-rwxr-xr-x", "flannel-win", "calico-win", "LICENSE", "deploy/daemonset.yaml", "deploy/chart/templates/daemonset.yaml", "deploy/chart/values.schema.json")

@@ -176,3 +176,17 @@ func TestRepairSparesPodsAndOutlivesItsWatcher(t *testing.T) {
 		t.Errorf("the runtime was told to stop %q", stops)
 	}
 }
+
+func TestTheRecordsFollowContainerdsDrive(t *testing.T) {
+	s := deploy(t, node.K0s)
+	s.AddDrive()
+	s.AddPods(s.BringUp(), 1, 1)
+	s.HNS.DeleteEndpoints("sandbox0")
+	onD := filepath.Join(s.Path(`C:\`), "..", "drive_d", "var", "lib", "cni")
+	build.Must(t, errors.Join(os.MkdirAll(onD, 0o755), os.Rename(s.Path(`C:\var\lib\cni\results`), onD+"/results")))
+	exits(t, doctor(s), 0, "none of 0")
+	s.Put("recorder", `C:\k0s\containerd.exe`)
+	s.Start(agent.Command{Args: []string{`C:\k0s\containerd.exe`, "idle"}, Dir: `D:\`})
+	exits(t, doctor(s), 1, "config in "+s.Conf, "1 of 1: default/pod0")
+	exits(t, s.Run(tool(s), "install", "--watch", "--repair"), 1, "k0s ships none")
+}

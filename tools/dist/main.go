@@ -1,4 +1,4 @@
-// Command dist packs the built binaries into release archives, with checksums.
+// Command dist packs the built binaries into release archives and the chart into its package, with checksums.
 // No time, owner or order from the build machine gets in.
 package main
 
@@ -32,32 +32,47 @@ func main() {
 	version := flag.String("version", "", "the release")
 	from := flag.String("from", "", "a folder with a folder OS-ARCH for each platform")
 	to := flag.String("to", "", "the folder for the archives")
+	image := flag.String("image", "", "the chart's default image")
 	flag.Parse()
-	if err := run(*version, *from, *to); err != nil {
+	if err := run(*version, *image, *from, *to); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(version, from, to string) error {
+func run(version, image, from, to string) error {
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return err
 	}
 	var sums []byte
+	write := func(name string, files []file, pack func(*bytes.Buffer, []file) error) error {
+		var archive bytes.Buffer
+		err := pack(&archive, files)
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive.Bytes()), name)
+		return errors.Join(err, os.WriteFile(filepath.Join(to, name), archive.Bytes(), 0o644))
+	}
 	for _, platform := range []string{"linux-amd64", "linux-arm64", "windows-amd64", "windows-arm64"} {
 		exe, extension, pack := "", ".tar.gz", packTar
 		if strings.HasPrefix(platform, "windows") {
 			exe, extension, pack = ".exe", ".zip", packZip
 		}
 		files, err := contents(filepath.Join(from, platform), exe)
+		if err == nil {
+			err = write(fmt.Sprintf("hnsgate-%s-%s%s", version, platform, extension), files, pack)
+		}
 		if err != nil {
 			return err
 		}
-		var archive bytes.Buffer
-		name := fmt.Sprintf("hnsgate-%s-%s%s", version, platform, extension)
-		if err := errors.Join(pack(&archive, files), os.WriteFile(filepath.Join(to, name), archive.Bytes(), 0o644)); err != nil {
-			return err
-		}
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive.Bytes()), name)
+	}
+	files, err := chart(version, image)
+	if err == nil {
+		err = write("hnsgate-"+chartVersion(version)+".tgz", files, packTar)
+	}
+	if err != nil {
+		return err
+	}
+	name := "hnsgate-" + version + "-image.tar"
+	if data, err := os.ReadFile(filepath.Join(to, name)); err == nil { // there is none without a base
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), name)
 	}
 	return os.WriteFile(filepath.Join(to, "SHA256SUMS"), sums, 0o644)
 }

@@ -5,6 +5,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"flag"
 	"fmt"
 	"io"
@@ -31,6 +32,9 @@ func main() {
 	flag.Parse()
 	if *base == "" {
 		log.Fatal("name the base image: make image BASE=...")
+	}
+	if *arch != "amd64" {
+		log.Fatalf("there can be no image for %s: Microsoft's HostProcess base image is amd64 only", *arch)
 	}
 	if err := run(*base, *from, *tag, *to, v1.Platform{OS: "windows", Architecture: *arch}); err != nil {
 		log.Fatal(err)
@@ -79,6 +83,7 @@ func windowsLayer(from string) ([]byte, error) {
 	archive := tar.NewWriter(&out)
 	for _, name := range []string{"Files/", "Hives/", "Files/hnsgate/", "Files/hnsgate/calico-win.exe", "Files/hnsgate/flannel-win.exe"} {
 		header := &tar.Header{Name: name, Typeflag: tar.TypeDir, Mode: 0o555, Format: tar.FormatPAX}
+		header.PAXRecords = map[string]string{"MSWINDOWS.rawsd": base64.StdEncoding.EncodeToString(securityDescriptor())}
 		var data []byte
 		if !strings.HasSuffix(name, "/") {
 			var err error

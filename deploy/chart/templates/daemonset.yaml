@@ -13,16 +13,25 @@
 {{- if ne $mode "off" }}
   {{- $args = list "install" "--watch" }}
   {{- if eq $mode "observe" }}{{ $args = append $args "--observe" }}{{ end }}
-  {{- if .Values.repair }}{{ $args = append $args "--repair" }}{{ end }}
+  {{- if .Values.repair }}
+    {{- $args = append $args "--repair" }}
+    {{- range .Values.repairSkip }}{{ $args = append $args (print "--repair-skip=" .) }}{{ end }}
+  {{- end }}
   {{- if .Values.holdForHostIP }}{{ $args = append $args "--node-ip=$(HNSGATE_HOST_IP)" }}{{ end }}
   {{- with .Values.metricsFile }}{{ $args = append $args (print "--metrics-file=" .) }}{{ end }}
   {{- $args = concat $args $extra }}
-{{- end -}}
+{{- end }}
+{{- /* helm upgrade --reuse-values brings no defaults for values that are newer than the release. */}}
+{{- $values := dict "tolerations" (list (dict "operator" "Exists")) "priorityClassName" "system-node-critical" "resources" (dict "requests" (dict "cpu" "5m" "memory" "32Mi")) }}
+{{- range $key, $value := .Values }}{{ $_ := set $values $key $value }}{{ end }}
+{{- /* The name is the release's, as the selector is, and that cannot change. */}}
+{{- $labels := dict "app.kubernetes.io/name" .Release.Name "app.kubernetes.io/instance" .Release.Name "app.kubernetes.io/part-of" "hnsgate" "app.kubernetes.io/managed-by" .Release.Service "app.kubernetes.io/version" .Chart.AppVersion "helm.sh/chart" (print .Chart.Name "-" .Chart.Version) -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: {{ .Release.Name }}
   namespace: {{ .Release.Namespace }}
+  labels: {{- toYaml $labels | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -30,11 +39,21 @@ spec:
   updateStrategy:
     rollingUpdate:
       maxUnavailable: {{ .Values.maxUnavailable }}
+  {{- with .Values.minReadySeconds }}
+  minReadySeconds: {{ . }}
+  {{- end }}
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: {{ .Release.Name }}
-        app.kubernetes.io/part-of: hnsgate
+        {{- range $label, $value := merge (dict) $labels (.Values.podLabels | default dict) }}
+        {{ $label }}: {{ quote $value }}
+        {{- end }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- range $key, $value := . }}
+        {{ $key }}: {{ quote $value }}
+        {{- end }}
+      {{- end }}
     spec:
       nodeSelector:
         {{- range $label, $value := merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "windows") }}
@@ -46,13 +65,18 @@ spec:
         windowsOptions:
           hostProcess: true
           runAsUserName: NT AUTHORITY\SYSTEM
-      tolerations:
-        - operator: Exists # node.kubernetes.io/not-ready among them
-      priorityClassName: system-node-critical
+      {{- range list "affinity" "imagePullSecrets" "priorityClassName" "tolerations" }}
+      {{- if get $values . }}
+      {{ . }}: {{ toJson (get $values .) }}
+      {{- end }}
+      {{- end }}
       automountServiceAccountToken: false
       containers:
         - name: install
           image: {{ quote .Values.image }}
+          {{- with .Values.imagePullPolicy }}
+          imagePullPolicy: {{ . }}
+          {{- end }}
           command: {{ toJson (list $program) }}
           args: {{ toJson $args }}
           env:
@@ -60,6 +84,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: HNSGATE_HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
+            - name: HNSGATE_POD_UID
+              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
           {{- if ne $mode "off" }}
           readinessProbe:
             exec:
@@ -67,8 +93,11 @@ spec:
             periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
             timeoutSeconds: 60 # doctor waits for a slow HNS
             failureThreshold: 1
+          livenessProbe:
+            exec:
+              command: {{ toJson (list $program "version" "--check-watcher") }}
+            periodSeconds: 60
+            timeoutSeconds: 60
+            failureThreshold: 2
           {{- end }}
-          resources:
-            requests:
-              cpu: 5m
-              memory: 32Mi
+          resources: {{ toJson $values.resources }}
