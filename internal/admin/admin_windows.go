@@ -11,7 +11,8 @@ import (
 )
 
 // Only is the security of all that hnsgate makes for itself: SYSTEM and the Administrators have all rights, and
-// nobody else has any. By default a file below C:\ lets every user write, and SYSTEM's mutex shuts out the Administrators.
+// nobody else has any. By default a file below C:\ lets every user write, and SYSTEM's mutex shuts out the
+// Administrators.
 var Only = sync.OnceValue(func() *windows.SecurityAttributes {
 	sd, _ := windows.SecurityDescriptorFromString("O:BAD:P(A;OICI;GA;;;SY)(A;OICI;GA;;;BA)") // it is valid
 	attributes := &windows.SecurityAttributes{SecurityDescriptor: sd}
@@ -49,7 +50,8 @@ var self = sync.OnceValue(func() (sids [2]string) {
 			rest [128]byte
 		}
 		var size uint32
-		if windows.GetTokenInformation(token, class, (*byte)(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), &size) == nil {
+		if windows.GetTokenInformation(token, class, (*byte)(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)),
+			&size) == nil {
 			sids[i] = info.sid.String()
 		}
 	}

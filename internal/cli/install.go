@@ -23,7 +23,8 @@ const lockPatience = 2 * time.Minute
 func (c *command) install(ctx context.Context) error {
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
 	watch := c.flags.Bool("watch", false, "keep running: keep the installation right, and tell what happens")
-	service := c.flags.Bool("service", false, "run the watcher as a Windows service (default: if the bin folder is a link)")
+	service := c.flags.Bool("service", false,
+		"run the watcher as a Windows service (default: if the bin folder is a link)")
 	f, err := c.parseInstallFlags()
 	switch {
 	case err != nil:
@@ -84,7 +85,8 @@ func (c *command) installer(f installFlags) (*install.Installer, error) {
 }
 
 // planInstall adds the service to the plan, and refuses one that a running watcher would undo.
-func (c *command) planInstall(ctx context.Context, in *install.Installer, f installFlags, withService bool) (install.Plan, error) {
+func (c *command) planInstall(ctx context.Context, in *install.Installer, f installFlags,
+	withService bool) (install.Plan, error) {
 	plan, err := in.Plan()
 	if err != nil {
 		return plan, err
@@ -93,10 +95,12 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 	running = running && other.Watches(in.Runtime.Conf)
 	if running && (!withService || !other.IsService) {
 		if other.Removes || other.Program != c.profile.Name || !slices.Equal(other.Flags, f.options.Args()) {
-			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: change those in its place", other)
+			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: change those "+
+				"in its place", other)
 		}
 		if other.Version != programVersion() {
-			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, is version %s and will put that back: upgrade it too", other, other.Version))
+			plan.Warnings = append(plan.Warnings,
+				fmt.Sprintf("the watcher, %s, is version %s and will put that back: upgrade it too", other, other.Version))
 		}
 	}
 	if withService {
@@ -104,7 +108,8 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 		return plan, err
 	}
 	if !running && install.NeedsService(in.Runtime.Bin) {
-		plan.Warnings = append(plan.Warnings, in.Runtime.Bin+" is a link, and an upgrade that moves it takes the wrapper away: without the service every pod then fails until you run install again")
+		plan.Warnings = append(plan.Warnings, in.Runtime.Bin+" is a link, and an upgrade that moves it takes the wrapper "+
+			"away: without the service every pod then fails until you run install again")
 	}
 	return plan, nil
 }
@@ -143,6 +148,7 @@ func (c *command) lookAfterInstall(ctx context.Context, dirs containerd.Dirs) {
 	without := found.Config
 	without.Interface, without.NodeIP = "", netip.Prefix{}
 	if found.With(without).Look(ctx, gate.Limits{Deadline: time.Now().Add(gate.LookLimit)}).Ready() {
-		c.say(fmt.Sprintf("warning: this node is ready but for --interface or --node-ip, which would hold every pod: %s", look.Verdict()))
+		c.say(fmt.Sprintf("warning: this node is ready but for --interface or --node-ip, which would hold every pod: %s",
+			look.Verdict()))
 	}
 }

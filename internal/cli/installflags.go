@@ -22,19 +22,24 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 	c.flags.StringVar(&f.options.Timeout, "timeout", "", "the longest `duration` that a pod waits (default: 20s)")
 	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
 	c.flags.StringVar(&f.options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
-	c.flags.Func("skip", "leave out these `checks` and findings, with commas between; --skip= leaves out none (default: as installed)", func(v string) error {
-		f.options.Skip = append(append([]string{}, f.options.Skip...), strings.FieldsFunc(v, func(r rune) bool { return r == ',' || r == ' ' })...)
+	c.flags.Func("skip", "leave out these `checks` and findings, with commas between; --skip= leaves out none "+
+		"(default: as installed)", func(v string) error {
+		f.options.Skip = append(append([]string{}, f.options.Skip...), strings.FieldsFunc(v, func(r rune) bool {
+			return r == ',' || r == ' '
+		})...)
 		return nil
 	})
 	c.flags.BoolVar(&f.repair, "repair", false, "let the watcher restart pods that have lost their network")
-	c.flags.Func("repair-skip", "never restart a pod with this `label`, as KEY or KEY=VALUE; it may be repeated", func(v string) error {
-		if key, _, _ := strings.Cut(v, "="); key == "" || strings.ContainsAny(v, " ,") {
-			return errors.New("it is not one label, such as app or app=db")
-		}
-		f.repairSkip = append(f.repairSkip, v)
-		return nil
-	})
-	c.flags.StringVar(&f.crictl, "crictl", "", "the `path` of crictl, for --repair (default: beside the runtime, or on the PATH)")
+	c.flags.Func("repair-skip", "never restart a pod with this `label`, as KEY or KEY=VALUE; it may be repeated",
+		func(v string) error {
+			if key, _, _ := strings.Cut(v, "="); key == "" || strings.ContainsAny(v, " ,") {
+				return errors.New("it is not one label, such as app or app=db")
+			}
+			f.repairSkip = append(f.repairSkip, v)
+			return nil
+		})
+	c.flags.StringVar(&f.crictl, "crictl", "",
+		"the `path` of crictl, for --repair (default: beside the runtime, or on the PATH)")
 	c.flags.StringVar(&f.metricsFile, "metrics-file", "", "let the watcher keep Prometheus metrics in this `file`")
 	if err := c.parse(&f.crictl, &f.metricsFile); err != nil {
 		return f, err
@@ -46,7 +51,8 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 		return f, usageError{errors.New("each of --repair-skip and --crictl needs --repair")}
 	}
 	if f.metricsFile != "" && files.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
-		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes containerd reload")}
+		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes " +
+			"containerd reload")}
 	}
 	return f, nil
 }
@@ -60,7 +66,8 @@ func (c *command) serviceArgs(f installFlags) []string {
 	for _, label := range f.repairSkip {
 		args = append(args, "--repair-skip="+label)
 	}
-	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf}, {"bin-dir", c.given.Bin}} {
+	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf},
+		{"bin-dir", c.given.Bin}} {
 		if setting[1] != "" {
 			args = append(args, "--"+setting[0]+"="+files.Abs(setting[1]))
 		}

@@ -28,7 +28,8 @@ func (c *command) uninstall(ctx context.Context) error {
 		return err
 	}
 	waited := false
-	release, ok := watcher.Claim(ctx, c.machine, watcher.Identity{Program: c.profile.Name, Version: programVersion(), ConfDir: c.given.Conf, Removes: true}, func(other watcher.Identity) {
+	self := watcher.Identity{Program: c.profile.Name, Version: programVersion(), ConfDir: c.given.Conf, Removes: true}
+	release, ok := watcher.Claim(ctx, c.machine, self, func(other watcher.Identity) {
 		waited = true
 		c.say(fmt.Sprintf("waiting for the watcher that is already running to end: %s", other))
 	})
@@ -59,10 +60,12 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 		return fmt.Errorf("nothing removed: %w", err)
 	}
 	plan.Steps = append(in.PlanServiceRemoval(), plan.Steps...)
-	if other, running := watcher.Running(ctx, c.machine); running && other.Watches(in.Runtime.Conf) && !other.IsService && !other.Removes {
+	other, running := watcher.Running(ctx, c.machine)
+	if running && other.Watches(in.Runtime.Conf) && !other.IsService && !other.Removes {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, will install again unless it is stopped", other))
 	}
-	if err := c.carryOut(plan, in.Runtime.Dirs, dryRun, "not installed in "+in.Runtime.Conf); err != nil || dryRun || len(plan.Steps) == 0 {
+	err = c.carryOut(plan, in.Runtime.Dirs, dryRun, "not installed in "+in.Runtime.Conf)
+	if err != nil || dryRun || len(plan.Steps) == 0 {
 		return err
 	}
 	for _, path := range install.RemoveOldBinaries() {

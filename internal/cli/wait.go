@@ -31,10 +31,11 @@ func (c *command) wait(ctx context.Context) error {
 	condition := gate.Condition{Profile: c.profile}
 	c.durationFlag(&timeout, "timeout", "give up after this `duration`; 0 looks once (default: 2m)")
 	c.durationFlag(&condition.Stable, "stable", "wait until it has held for this `duration` without a break")
-	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must hold; alone, any adapter", func(v string) (err error) {
-		condition.IP, err = netconf.ParseIP(v)
-		return err
-	})
+	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must hold; alone, any adapter",
+		func(v string) (err error) {
+			condition.IP, err = netconf.ParseIP(v)
+			return err
+		})
 	c.flags.StringVar(&condition.Network, "network", "", "wait only for the network of this `name`")
 	c.flags.BoolVar(&condition.Gone, "gone", false, "wait until the network, the IP or both are absent")
 	asJSON := c.flags.Bool("json", false, "print one JSON object at the end, and nothing else")
@@ -71,7 +72,11 @@ func (c *command) wait(ctx context.Context) error {
 		msg, details := outcome.Message(c.machine)
 		return fmt.Errorf("%s; %s", msg, details)
 	}
-	c.say(fmt.Sprintf("%s after %s", map[bool]string{false: "ready", true: "gone"}[condition.Gone], text.Round(outcome.Waited)))
+	state := "ready"
+	if condition.Gone {
+		state = "gone"
+	}
+	c.say(fmt.Sprintf("%s after %s", state, text.Round(outcome.Waited)))
 	return nil
 }
 

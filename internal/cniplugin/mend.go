@@ -100,7 +100,8 @@ func (c *call) mend(ctx context.Context) error {
 	if reload == "" {
 		return nil
 	}
-	return tryAgain(hnsready.Verdict{Check: gate.Source, Seen: reload, Remedy: "the pod starts once the runtime has reloaded its config"})
+	return tryAgain(hnsready.Verdict{Check: gate.Source, Seen: reload,
+		Remedy: "the pod starts once the runtime has reloaded its config"})
 }
 
 func (c *call) applyLocked(ctx context.Context) (done string, err error) {
@@ -115,7 +116,8 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, mendLimit)
 	defer cancel()
-	if _, err := answer.Bounded(ctx, func() (struct{}, error) { return struct{}{}, plan.Apply(func(install.Step) {}) }); err != nil {
+	apply := func() (struct{}, error) { return struct{}{}, plan.Apply(func(install.Step) {}) }
+	if _, err := answer.Bounded(ctx, apply); err != nil {
 		return "", err
 	}
 	for _, step := range plan.Steps {
@@ -160,7 +162,8 @@ func (c *call) isOutdated(plan install.Plan) bool {
 // followsAnother reports whether the call's source or name is not the one that containerd would use.
 func (c *call) followsAnother(plan install.Plan) bool {
 	conf := c.subject.Config
-	return plan.Source.Path != "" && (!files.SamePath(plan.Source.Path, conf.Source) || plan.Source.Top.Text("name") != conf.Entry.Text("name"))
+	return plan.Source.Path != "" &&
+		(!files.SamePath(plan.Source.Path, conf.Source) || plan.Source.Top.Text("name") != conf.Entry.Text("name"))
 }
 
 // followPlan points this call at the config that containerd would load without ours.

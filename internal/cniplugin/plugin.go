@@ -88,7 +88,8 @@ func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 	}
 	if out.ExitCode != 0 {
 		_, _ = c.Stdout.Write(out.Stdout)
-		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed, Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out))}, 0)
+		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed,
+			Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out))}, 0)
 		return nil, PluginExit(out.ExitCode)
 	}
 	if asked := c.subject.Config.CNIVersion(); c.Verb == "ADD" && plugin.version != asked {

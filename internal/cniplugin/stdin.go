@@ -18,7 +18,8 @@ const maxStdin = 2 * netconf.MaxFileSize
 func limitStdin() *types.Error {
 	data, err := io.ReadAll(io.LimitReader(os.Stdin, maxStdin+1))
 	if len(data) > maxStdin {
-		return types.NewError(types.ErrInvalidNetworkConfig, fmt.Sprintf("the config on stdin is over the limit of %d MiB", maxStdin>>20), "")
+		return types.NewError(types.ErrInvalidNetworkConfig,
+			fmt.Sprintf("the config on stdin is over the limit of %d MiB", maxStdin>>20), "")
 	}
 	r, w, pipeErr := os.Pipe()
 	err = cmp.Or(err, pipeErr)

@@ -46,7 +46,8 @@ func (c *call) negotiate(ctx context.Context, plugin string, delegates []string)
 	}
 	shared := slices.Clone(version.All.SupportedVersions()) // the lowest first
 	for _, path := range paths {
-		wait, err := c.Machine.Start(ctx, process.Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"}, Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`)})
+		wait, err := c.Machine.Start(ctx, process.Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"},
+			Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`)})
 		if err != nil && path == plugin {
 			return "", err
 		} else if err != nil {

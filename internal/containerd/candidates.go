@@ -70,7 +70,8 @@ func candidates(processes []process.Process) (all []Runtime) {
 			rke2 = rke2.by(signs[0])
 		}
 		all = append(all, rke2)
-		places = []Runtime{usual(kubeadm, "kubeadm, k0s and Calico's operator"), usual(byHand, "Calico's scripts and OpenShift")}
+		places = []Runtime{usual(kubeadm, "kubeadm, k0s and Calico's operator"),
+			usual(byHand, "Calico's scripts and OpenShift")}
 	}
 
 	var inUse bool
@@ -81,7 +82,8 @@ func candidates(processes []process.Process) (all []Runtime) {
 		}
 		inUse = inUse || l.evidence > onDisk
 		// RKE2 brings its own, in the folder that its bin folder is a link to.
-		if rke2.Bin != "" && strings.HasPrefix(strings.ToLower(dir), strings.ToLower(filepath.Dir(files.Abs(rke2.ProgramDir)))+`\`) {
+		rke2Data := strings.ToLower(filepath.Dir(files.Abs(rke2.ProgramDir))) + `\`
+		if rke2.Bin != "" && strings.HasPrefix(strings.ToLower(dir), rke2Data) {
 			all = append(all, rke2.by(l))
 		} else if r, ok := readContainerd(cmp.Or(l.flag("--config", "-config", "-c"), configFile), defaults); ok {
 			r.ProgramDir = cmp.Or(dir, filepath.Dir(configFile))

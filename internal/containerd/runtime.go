@@ -76,7 +76,9 @@ func choose(all []Runtime, given Dirs) Runtime {
 		}
 		return found
 	}
-	_ = keep(func(r Runtime) bool { return files.SamePath(r.Conf, given.Conf) }) || keep(func(r Runtime) bool { return files.SamePath(r.Bin, given.Bin) })
+	if !keep(func(r Runtime) bool { return files.SamePath(r.Conf, given.Conf) }) {
+		keep(func(r Runtime) bool { return files.SamePath(r.Bin, given.Bin) })
+	}
 	strongest := slices.MaxFunc(left, func(a, b Runtime) int { return cmp.Compare(a.evidence, b.evidence) }).evidence
 	keep(func(r Runtime) bool { return r.evidence == strongest })
 	inUse := keep(Runtime.HasConfig)

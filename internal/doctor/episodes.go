@@ -135,7 +135,8 @@ func (e Episode) String() string {
 		line = fmt.Sprintf("could not tell for %s, on %s", length, strings.Join(e.Checks, ", "))
 	}
 	if e.Pods > 0 {
-		line += fmt.Sprintf("; %s %s", strings.Replace(e.Kind, couldNotTell, "let through", 1), text.ListSome(e.PodNames, 2*maxNamed, ", "))
+		line += fmt.Sprintf("; %s %s", strings.Replace(e.Kind, couldNotTell, "let through", 1),
+			text.ListSome(e.PodNames, 2*maxNamed, ", "))
 	}
 	return line
 }

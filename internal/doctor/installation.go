@@ -42,7 +42,8 @@ func folders(e exam) hnsready.Verdict {
 			", and no running or registered runtime shows which is in use; this report is of the first"
 		return hnsready.Warn(hnsready.Mismatch, seen, "pass --conf-dir, or delete the remains of the other")
 	case r.Others != "" && len(e.Installation.Configs) == 0:
-		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s", r.Conf, r.From, r.Others)
+		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s", r.Conf, r.From,
+			r.Others)
 		return hnsready.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
 			"or move the CNI config; if that one is left from another set-up, start the CNI")
 	default:
@@ -95,7 +96,8 @@ func policies(e exam) hnsready.Verdict {
 
 func shadow(e exam) hnsready.Verdict {
 	configs, ours := e.Installation.Configs, e.Installation.Entry.Path
-	if i := slices.IndexFunc(configs, func(c survey.Config) bool { return c.NamesWrapper }); i >= 0 { // it may be further down
+	// It may be further down.
+	if i := slices.IndexFunc(configs, func(c survey.Config) bool { return c.NamesWrapper }); i >= 0 {
 		ours = configs[i].Path
 	}
 	if configs[0].Path == ours {
@@ -131,11 +133,13 @@ func wrapper(e exam) hnsready.Verdict {
 		return hnsready.Fail(hnsready.Missing, w.Fault.Text+", so every pod fails",
 			"run install again; install --service restores it when an upgrade moves the bin folder")
 	case w.StartFault != nil:
-		return hnsready.Fail(hnsready.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text, "run install again")
+		return hnsready.Fail(hnsready.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text,
+			"run install again")
 	case deleted != "":
 		return hnsready.Warn(Risky, w.Path+" "+deleted, "name the file and the config's type "+e.profile.InstallAs)
 	}
-	return hnsready.Hold(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"), e.Installation.Entry.Mode))
+	return hnsready.Hold(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"),
+		e.Installation.Entry.Mode))
 }
 
 // binaries looks for them all. The plugin check sees only the first.

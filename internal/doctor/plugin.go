@@ -21,7 +21,7 @@ const (
 
 func pluginErrors(e exam) hnsready.Verdict {
 	if count, pods, last := e.failedADDs(); count >= minFailures && pods >= minFailedPods {
-		seen := fmt.Sprintf("the last %d ADDs, of %d pods, have failed in the real plugin: %s", count, pods, last.Seen)
+		seen := fmt.Sprintf("the last %d ADDs, of %d pods, have failed: %s", count, pods, last.Seen)
 		return hnsready.Fail(eventlog.PluginFailed, seen, remedyFor(last))
 	}
 	since := cmp.Or(e.Since, recently)

@@ -112,7 +112,8 @@ func (e exam) working() (pods []Pod) {
 func cutOff(e exam) hnsready.Verdict {
 	switch sure, unsure := e.cutOff(); {
 	case len(sure) > 0:
-		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("%d of %d: %s", len(sure), max(len(e.Pods.List), len(sure)), listPods(sure)),
+		return hnsready.Fail(hnsready.Missing,
+			fmt.Sprintf("%d of %d: %s", len(sure), max(len(e.Pods.List), len(sure)), listPods(sure)),
 			"once the node is ready, delete each such pod, or let install --watch --repair restart them")
 	case len(unsure) > 0:
 		seen := "a CNI plugin is still running, so these may only be in the middle of their deletion: " + listPods(unsure)
@@ -151,5 +152,6 @@ func endpointStates(e exam) hnsready.Verdict {
 	if odd == nil {
 		return nothing
 	}
-	return hnsready.Warn(hnsready.Mismatch, listPods(odd), "if such a pod has no traffic, delete it; repair leaves it alone")
+	return hnsready.Warn(hnsready.Mismatch, listPods(odd),
+		"if such a pod has no traffic, delete it; repair leaves it alone")
 }

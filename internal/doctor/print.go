@@ -19,7 +19,8 @@ var colours = map[Status]string{OK: "32", Warns: "33", Fails: "1;31", Unknown: "
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, text.Printable(r.Version), text.Printable(r.ConfDir), text.Printable(r.BinDir))
+	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, text.Printable(r.Version),
+		text.Printable(r.ConfDir), text.Printable(r.BinDir))
 	group := ""
 	for _, f := range r.Findings {
 		if f.Group != group {
@@ -33,7 +34,8 @@ func (r Report) Text(colour bool) string {
 		const indent = 25
 		fmt.Fprintf(&b, "  %s %-14s %s\n", status, f.Check, wrap(f.Seen, indent))
 		if f.Status == Warns || f.fails() {
-			fmt.Fprintf(&b, "%*s%s\n%*s%s\n", indent, "expected: ", wrap(f.Expected, indent), indent, "remedy: ", wrap(f.Remedy, indent))
+			fmt.Fprintf(&b, "%*s%s\n%*s%s\n", indent, "expected: ", wrap(f.Expected, indent), indent, "remedy: ",
+				wrap(f.Remedy, indent))
 		}
 	}
 	fmt.Fprintf(&b, "recent waits\n  %s\n", wrap(r.Waits.text(), 2))
@@ -50,8 +52,9 @@ func (r Report) Text(colour bool) string {
 		if slices.Contains(r.NotChecked, "cluster") {
 			notChecked = "the cluster (pass --nodes), and " + notChecked
 		}
-		fmt.Fprintf(&b, "The pod network is ready.\n%s\n", wrap("Not looked at: "+notChecked+". If pods still have none, see that firewalls "+
-			"pass the VXLAN port (UDP 4789), and try turning off checksum offload on the Linux nodes' VXLAN link.", 0))
+		fmt.Fprintf(&b, "The pod network is ready.\n%s\n",
+			wrap("Not looked at: "+notChecked+". If pods still have none, see that firewalls "+
+				"pass the VXLAN port (UDP 4789), and try turning off checksum offload on the Linux nodes' VXLAN link.", 0))
 	}
 	if r.Timeline != nil {
 		fmt.Fprintln(&b, wrap(r.Enforcing.String(), 0))
@@ -62,7 +65,8 @@ func (r Report) Text(colour bool) string {
 // Brief returns one line: the first thing that fails, or "ready".
 func (r Report) Brief() string {
 	i := slices.IndexFunc(r.Findings, Finding.fails)
-	if j := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.fails() && (f.Check == "folders" || f.Check == "config") }); j >= 0 {
+	isOfConfig := func(f Finding) bool { return f.fails() && (f.Check == "folders" || f.Check == "config") }
+	if j := slices.IndexFunc(r.Findings, isOfConfig); j >= 0 {
 		i = j // with the wrong config, the other checks are beside the point
 	}
 	if i < 0 {
@@ -99,7 +103,9 @@ func (w Waits) text() string {
 
 // tally lists the most frequent first.
 func tally(counts map[string]int) string {
-	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	})
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
 	}

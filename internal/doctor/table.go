@@ -48,7 +48,8 @@ var table = []row{
 	{"cluster", "node-adapter", "the network is bound to the adapter that peers send to", ofOwnNode(nodeAdapter)},
 	{"cluster", "node-conflict", "no other Node claims an address of this host", ofOwnNode(conflicts)},
 	{"cluster", "node-cidr", "flannel's subnet", ofOwnNode(podCIDR)},
-	{"cluster", "peers", "a route to each other Node's pods, at its address and with this network's VNI", ofOwnNode(peers)},
+	{"cluster", "peers", "a route to each other Node's pods, at its address and with this network's VNI",
+		ofOwnNode(peers)},
 }
 
 // Names returns those of the table's findings.

@@ -21,7 +21,8 @@ type Moment struct {
 
 func timeline(n survey.Node, episodes []Episode, from time.Time) []Moment {
 	moments := []Moment{}
-	for _, boot := range bootsOf(append(slices.Clone(n.Log.Events), eventlog.Event{Caller: eventlog.Caller{Boot: n.Clock.BootedThen}}), from) {
+	thisBoot := eventlog.Event{Caller: eventlog.Caller{Boot: n.Clock.BootedThen}}
+	for _, boot := range bootsOf(append(slices.Clone(n.Log.Events), thisBoot), from) {
 		moments = append(moments, Moment{boot, "boot", "the node started"})
 	}
 	for _, e := range episodes {
@@ -85,7 +86,9 @@ type Enforcing struct {
 }
 
 func enforcing(n survey.Node, episodes []Episode, from time.Time) Enforcing {
-	early := slices.DeleteFunc(slices.Clone(n.Log.Events), func(e eventlog.Event) bool { return e.Time.Sub(e.Boot) > startUp })
+	early := slices.DeleteFunc(slices.Clone(n.Log.Events), func(e eventlog.Event) bool {
+		return e.Time.Sub(e.Boot) > startUp
+	})
 	v := Enforcing{Boots: len(bootsOf(early, from)), FailedWhilePodsWorked: []string{}}
 	isBroken := map[string]bool{} // by sandbox
 	for _, e := range n.Log.Events {
@@ -108,7 +111,8 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time) Enforcing {
 	}
 	switch {
 	case isHarmful:
-		v.Safe, v.Why = "no", "pods that worked would have been held for over "+tolerable.String()+": mend the cause, or skip that check"
+		v.Safe, v.Why = "no", "pods that worked would have been held for over "+tolerable.String()+": mend the cause, or "+
+			"skip that check"
 	case isUnsure:
 		v.Safe, v.Why = "unknown", "an episode's length is only a lower bound, or a long one met no pod"
 	case v.Boots == 0:
@@ -122,5 +126,6 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time) Enforcing {
 func (v Enforcing) String() string {
 	return fmt.Sprintf("Would enforcing have been safe? %s: %s. Boots seen: %d. Longest episode: %s. "+
 		"Checks that failed while pods worked: %s.", strings.ToUpper(v.Safe[:1])+v.Safe[1:], v.Why, v.Boots,
-		text.Round(time.Duration(v.LongestEpisodeMs)*time.Millisecond), cmp.Or(strings.Join(v.FailedWhilePodsWorked, ", "), "none"))
+		text.Round(time.Duration(v.LongestEpisodeMs)*time.Millisecond),
+		cmp.Or(strings.Join(v.FailedWhilePodsWorked, ", "), "none"))
 }

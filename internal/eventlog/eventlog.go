@@ -106,7 +106,8 @@ func New(path string, caller Caller) *Log { return &Log{path: path, caller: call
 
 // Add queues a line, or drops it if the queue is full.
 func (l *Log) Add(msg string, r hnsready.Verdict, waited time.Duration) {
-	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: r.Check, Reason: r.Reason, Seen: r.Seen, WaitedMs: waited.Milliseconds()})
+	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: r.Check, Reason: r.Reason, Seen: r.Seen,
+		WaitedMs: waited.Milliseconds()})
 }
 
 // AddEvent is Add for a line with more fields. It sets the time and the level.

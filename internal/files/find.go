@@ -39,7 +39,8 @@ func locate(name string, dirs []string) (string, os.FileInfo, error) {
 			}
 		}
 	}
-	return "", nil, fmt.Errorf("there is no %s%s in %s", strings.TrimSuffix(name, extensions[0]), extensions[0], strings.Join(dirs, " or "))
+	return "", nil, fmt.Errorf("there is no %s%s in %s", strings.TrimSuffix(name, extensions[0]), extensions[0],
+		strings.Join(dirs, " or "))
 }
 
 // isSelf knows links and copies. It reads only a file of exactly this program's size.

@@ -24,7 +24,9 @@ func Cause(r Reading, verdicts hnsready.Verdicts) string {
 		return v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing && r.HasHNS && whyNoNetwork(r) == ""
 	}
 
-	i := slices.IndexFunc(verdicts, func(v hnsready.Verdict) bool { return isOfNetwork(v.Check) && v.State == hnsready.Fails })
+	i := slices.IndexFunc(verdicts, func(v hnsready.Verdict) bool {
+		return isOfNetwork(v.Check) && v.State == hnsready.Fails
+	})
 	if v.Reason != NotWritten || i < 0 {
 		switch {
 		case !stopped:

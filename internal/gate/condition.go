@@ -110,7 +110,8 @@ func (c Condition) subject(ctx context.Context, dirs containerd.Dirs) (*Subject,
 // goneVerdicts are the checks of a teardown, which waits for things to be absent.
 func goneVerdicts(r Reading) hnsready.Verdicts {
 	stillThere := func(check hnsready.Check, seen string) hnsready.Verdicts {
-		return hnsready.Verdicts{named(check, hnsready.Fail(hnsready.Mismatch, seen, "whatever should remove it has not done so"))}
+		return hnsready.Verdicts{named(check,
+			hnsready.Fail(hnsready.Mismatch, seen, "whatever should remove it has not done so"))}
 	}
 	holders, _ := hnsready.Holding(r.Network.Adapters.Value, r.Needs.NodeIP)
 	switch {

@@ -29,7 +29,8 @@ func linkVerdicts(r Reading) (verdicts hnsready.Verdicts) {
 	if !r.usesLink() {
 		return nil
 	}
-	up, subnet := linkIsUp(r).Expecting("the link is up"), linkHasLease(r).Expecting("the link has an address of the lease")
+	up := linkIsUp(r).Expecting("the link is up")
+	subnet := linkHasLease(r).Expecting("the link has an address of the lease")
 	up.Check, subnet.Check = hnsready.CheckNetwork, hnsready.CheckSubnet
 	if !r.skips(up.Check) {
 		verdicts = append(verdicts, up)

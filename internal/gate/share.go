@@ -41,7 +41,9 @@ func Share(m Machine) Machine {
 }
 
 func (s *shared) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
-	return sharedQuery(ctx, s, "networks "+name, func() ([]hnsready.Network, error) { return s.Machine.Networks(ctx, name) })
+	return sharedQuery(ctx, s, "networks "+name, func() ([]hnsready.Network, error) {
+		return s.Machine.Networks(ctx, name)
+	})
 }
 
 func (s *shared) NetworkIDs(ctx context.Context, name string) ([]string, error) {

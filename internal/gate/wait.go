@@ -76,7 +76,9 @@ func (w *Waiter) Wait(ctx context.Context) Outcome { return w.run(ctx, hnsready.
 // WaitOn goes on with the wait from a look that has since been found wanting.
 func (w *Waiter) WaitOn(ctx context.Context, failed Look) Outcome {
 	time.Sleep(2 * hnsready.Pause(0)) // a new watch wakes at once, so a caller that keeps coming back would spin
-	return w.run(ctx, func(loop hnsready.Loop[Look], ctx context.Context) Look { return loop.Resume(ctx, failed, time.Now()) })
+	return w.run(ctx, func(loop hnsready.Loop[Look], ctx context.Context) Look {
+		return loop.Resume(ctx, failed, time.Now())
+	})
 }
 
 func (w *Waiter) run(ctx context.Context, run func(hnsready.Loop[Look], context.Context) Look) Outcome {

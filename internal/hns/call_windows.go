@@ -32,7 +32,8 @@ func callWindows(ctx context.Context, call Call) ([]byte, error) {
 		case Get:
 			err = invoke(v1, "HNSCall", nil, wide("GET"), wide(call.Arg), wide(""), unsafe.Pointer(&text))
 		case Enumerate:
-			err = invoke(v2, "HcnEnumerate"+call.Kind+"s", &failure, query(call.Arg), unsafe.Pointer(&text), unsafe.Pointer(&failure))
+			err = invoke(v2, "HcnEnumerate"+call.Kind+"s", &failure, query(call.Arg), unsafe.Pointer(&text),
+				unsafe.Pointer(&failure))
 		case Query:
 			err = queryProperties(call.Kind, call.Arg, &text)
 		}
@@ -58,12 +59,14 @@ func queryProperties(kind, id string, text **uint16) error {
 	if err := cmp.Or(find(properties), find(closing)); err != nil {
 		return err
 	}
-	result, _, _ := properties.Call(handle, uintptr(query("")), uintptr(unsafe.Pointer(text)), uintptr(unsafe.Pointer(&failure)))
+	result, _, _ := properties.Call(handle, uintptr(query("")), uintptr(unsafe.Pointer(text)),
+		uintptr(unsafe.Pointer(&failure)))
 	_, _, _ = closing.Call(handle)
 	return errorOf(result, &failure)
 }
 
-// invoke calls a function whose three or four arguments are all pointers. failure is where it puts its record of an error.
+// invoke calls a function whose three or four arguments are all pointers. failure is where it puts its record of an
+// error.
 func invoke(dll *windows.LazyDLL, name string, failure **uint16, args ...unsafe.Pointer) error {
 	function := dll.NewProc(name)
 	if err := find(function); err != nil {

@@ -35,7 +35,9 @@ func (p *Program) upgrade(path string) []Step {
 		p.write(name + ".com"),
 		NewProgram(strings.NewReader(""), 0).write(name),
 		removal(path),
-		{fmt.Sprintf("rename %s to %s", staged, path), func() error { return files.WhileInUse(func() error { return os.Rename(staged, path) }) }},
+		{fmt.Sprintf("rename %s to %s", staged, path), func() error {
+			return files.WhileInUse(func() error { return os.Rename(staged, path) })
+		}},
 		removal(name),
 		removal(name + ".com"),
 	}

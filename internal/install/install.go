@@ -64,7 +64,8 @@ func (in *Installer) Plan() (Plan, error) {
 	withdraw, err := in.planConfig(&plan, slices.DeleteFunc(paths, netconf.IsOwn), own)
 	if withdraw && plan.Ours.Source != "" {
 		step := removal(plan.Ours.Path)
-		step.Description = fmt.Sprintf("withdraw %s, which had %s, because %s", plan.Ours.Path, compact(plan.Ours.Settings), reasonOf(err))
+		step.Description = fmt.Sprintf("withdraw %s, which had %s, because %s", plan.Ours.Path, compact(plan.Ours.Settings),
+			reasonOf(err))
 		plan.Steps = []Step{step}
 	}
 	if in.Self != nil && (err == nil || plan.Ours.Path != "" && !withdraw) {
@@ -83,16 +84,19 @@ func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
 // error, withdraw is whether containerd alone would give pods a network that ours does not.
 func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {
 	if len(in.Runtime.Rivals) > 0 && plan.Ours.Path == "" {
-		return false, &refusal{"there are CNI configs in " + containerd.ListRuntimes(append([]containerd.Runtime{in.Runtime}, in.Runtime.Rivals...)) +
+		all := containerd.ListRuntimes(append([]containerd.Runtime{in.Runtime}, in.Runtime.Rivals...))
+		return false, &refusal{"there are CNI configs in " + all +
 			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
 	}
 	if len(theirs) == 0 {
 		reason := "there is no CNI config in " + in.Runtime.Conf
 		if others := in.Runtime.Others; len(others) > 0 {
-			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, in.Runtime.From, containerd.ListRuntimes(others)),
+			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, in.Runtime.From,
+				containerd.ListRuntimes(others)),
 				"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
 		}
-		return false, &refusal{reason, "start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
+		return false, &refusal{reason,
+			"start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
 	}
 	source, err := netconf.Load(theirs[0])
 	if netconf.OverLimit(err) {
@@ -117,12 +121,14 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 	case name < 0:
 		return true, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
 	case in.Runtime.AttachesTwice():
-		return true, &refusal{fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both hnsgate's config and %s", in.Runtime.MaxConfigs, source.Path),
+		return true, &refusal{fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both "+
+			"hnsgate's config and %s", in.Runtime.MaxConfigs, source.Path),
 			"set max_conf_num = 1, or wrap that config by hand"}
 	}
 	if in.Self != nil && plan.Ours.Path == "" {
 		if _, err := files.FindPlugin(source.Entries[index].Text("type"), []string{in.Runtime.Bin}); err != nil {
-			return false, &refusal{"the real plugin is absent: " + err.Error(), "let the distribution install it first, or pass --bin-dir"}
+			return false, &refusal{"the real plugin is absent: " + err.Error(),
+				"let the distribution install it first, or pass --bin-dir"}
 		}
 	}
 
@@ -132,7 +138,8 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 	}
 	plan.Settings = settings
 	if source.SavedAs != "" {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
+		plan.Warnings = append(plan.Warnings,
+			fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
 	}
 	path := filepath.Join(in.Runtime.Conf, netconf.OwnNames[name])
 	if in.Options == nil && plan.Ours.Path != "" && filepath.Base(plan.Ours.Path) < filepath.Base(source.Path) {
@@ -141,7 +148,8 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 	if path != plan.Ours.Path || plan.Ours.SavedAs != "" || !in.inStep(plan.Ours, content) {
 		plan.Steps = []Step{writeConfig(path, content, settings, source.Path)}
 		if dropped := droppedSettings(plan.Ours.Settings, settings); dropped != nil {
-			plan.Warnings = append(plan.Warnings, "these earlier settings are dropped, because their flags were left out: "+strings.Join(dropped, ", "))
+			plan.Warnings = append(plan.Warnings,
+				"these earlier settings are dropped, because their flags were left out: "+strings.Join(dropped, ", "))
 		}
 	}
 	plan.Steps = append(plan.Steps, removals(slices.DeleteFunc(own, func(other string) bool { return other == path }))...)

@@ -47,7 +47,8 @@ func (o Options) apply(readiness jsonobj.Object) jsonobj.Object {
 	if o.Observe {
 		o.Timeout, onTimeout = cmp.Or(o.Timeout, "0s"), "delegate"
 	}
-	for _, setting := range [][2]string{{"timeout", o.Timeout}, {"onTimeout", onTimeout}, {"nodeIP", o.NodeIP}, {"interface", o.Interface}} {
+	for _, setting := range [][2]string{{"timeout", o.Timeout}, {"onTimeout", onTimeout}, {"nodeIP", o.NodeIP},
+		{"interface", o.Interface}} {
 		readiness = set(readiness, setting[0], setting[1])
 	}
 	if len(o.Skip) > 0 {

@@ -39,7 +39,8 @@ func (in *Installer) findOurs(own []string) Installed {
 // render returns our conflist and its readiness block. The list is the source's,
 // with one entry wrapped. That entry keeps a copy of the source's keys: the
 // runtime reads capabilities from it, and DEL falls back on it.
-func (in *Installer) render(source netconf.File, index int, ours Installed) (content []byte, settings jsonobj.Object, err error) {
+func (in *Installer) render(source netconf.File, index int,
+	ours Installed) (content []byte, settings jsonobj.Object, err error) {
 	entry := source.Entries[index]
 	plugin, wrapper := netconf.Type(entry), in.Profile.InstallAs
 	if plugin == in.Profile.Plugins[0] && !strings.EqualFold(in.lastSettings.Text("plugin"), plugin) {
@@ -48,8 +49,10 @@ func (in *Installer) render(source netconf.File, index int, ours Installed) (con
 	settings = set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
 	if in.Options != nil {
 		settings = in.Options.apply(settings)
-		if _, err := gate.Parse(nil, in.Profile, jsonobj.Object{}.With("readiness", settings.Bytes()).Bytes(), nil); err != nil {
-			return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err), "mend it, or run uninstall first"}
+		_, err := gate.Parse(nil, in.Profile, jsonobj.Object{}.With("readiness", settings.Bytes()).Bytes(), nil)
+		if err != nil {
+			return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err),
+				"mend it, or run uninstall first"}
 		}
 	} else if ours.Path != "" { // no binary is being put in place
 		wrapper = ours.Entries[ours.Index].Text("type")
@@ -85,7 +88,9 @@ func (ours Installed) appended(source netconf.File) (entries []jsonobj.Object) {
 	for _, e := range source.Entries {
 		fromSource = append(fromSource, netconf.Type(e))
 	}
-	return slices.DeleteFunc(slices.Clone(ours.Entries[ours.Index+1:]), func(e jsonobj.Object) bool { return slices.Contains(fromSource, netconf.Type(e)) })
+	return slices.DeleteFunc(slices.Clone(ours.Entries[ours.Index+1:]), func(e jsonobj.Object) bool {
+		return slices.Contains(fromSource, netconf.Type(e))
+	})
 }
 
 // inStep reports whether ours says what content does. The first release wrote no

@@ -55,7 +55,8 @@ func (in *Installer) AddService(plan *Plan, args []string) error {
 	if have != nil {
 		plan.Steps = slices.Insert(plan.Steps, 0, stopService)
 		if dropped := droppedFlags(have[1:], args); len(dropped) > 0 {
-			plan.Warnings = append(plan.Warnings, "the service loses these flags, because they were left out: "+strings.Join(dropped, " "))
+			plan.Warnings = append(plan.Warnings,
+				"the service loses these flags, because they were left out: "+strings.Join(dropped, " "))
 		}
 	}
 	if !in.Self.isAt(path) {
@@ -63,7 +64,8 @@ func (in *Installer) AddService(plan *Plan, args []string) error {
 			return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), in.Self.write(path).change())
 		}}})
 	}
-	register := Step{fmt.Sprintf("register the service %s, as %s", serviceName, windows.ComposeCommandLine(line)), func() error { return registerService(line) }}
+	register := Step{fmt.Sprintf("register the service %s, as %s", serviceName, windows.ComposeCommandLine(line)),
+		func() error { return registerService(line) }}
 	plan.Steps = append(plan.Steps, register, startService)
 	return nil
 }
@@ -85,7 +87,9 @@ func droppedFlags(before, after []string) []string {
 // PlanServiceRemoval plans the removal of the service and its copy of the program.
 func (in *Installer) PlanServiceRemoval() (steps []Step) {
 	if in.hasService() {
-		steps = []Step{stopService, {"remove the service " + serviceName, func() error { return withService((*mgr.Service).Delete) }}}
+		steps = []Step{stopService, {"remove the service " + serviceName, func() error {
+			return withService((*mgr.Service).Delete)
+		}}}
 	}
 	if path := in.serviceProgram(); exists(path) {
 		steps = append(steps, Step{"remove " + path, func() error {
@@ -165,7 +169,8 @@ func registerService(line []string) error {
 		err := windows.ChangeServiceConfig(s.Handle, config.ServiceType, config.StartType, config.ErrorControl,
 			windows.StringToUTF16Ptr(config.BinaryPathName), nil, nil, nil, nil, nil, nil)
 		// The last action repeats for every further failure.
-		return cmp.Or(err, s.SetRecoveryActions([]mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: 5 * time.Second}}, forgetFailuresAfter))
+		return cmp.Or(err, s.SetRecoveryActions([]mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: 5 * time.Second}},
+			forgetFailuresAfter))
 	})
 }
 
@@ -188,7 +193,8 @@ func RunService(ctx context.Context, work func(context.Context)) error {
 
 type serviceHandler func(<-chan svc.ChangeRequest, chan<- svc.Status)
 
-func (h serviceHandler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (specific bool, exitCode uint32) {
+func (h serviceHandler) Execute(_ []string, requests <-chan svc.ChangeRequest,
+	status chan<- svc.Status) (specific bool, exitCode uint32) {
 	h(requests, status)
 	return false, 0
 }

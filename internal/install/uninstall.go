@@ -23,9 +23,11 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 		case own:
 			plan.Warnings = append(plan.Warnings, path+" belongs to hnsgate's other binary, and stays")
 		case namesUs:
-			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path, in.Profile.Name), "take that edit out first"}
+			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path,
+				in.Profile.Name), "take that edit out first"}
 		}
 	}
-	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary()), beside(in.binary(), ".old")))
+	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary()),
+		beside(in.binary(), ".old")))
 	return plan, nil
 }

@@ -56,7 +56,8 @@ func syntaxError(data []byte) error {
 	err := json.Unmarshal(data, new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		at := max(syntax.Offset-1, 0)
-		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf && !strings.Contains(err.Error(), "end of JSON") { // encoding/json names only its first byte
+		// encoding/json names only its first byte.
+		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf && !strings.Contains(err.Error(), "end of JSON") {
 			err = fmt.Errorf("%s is not valid there: type it anew", characterName(r))
 		}
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:at], []byte("\n")), err)
@@ -209,7 +210,8 @@ func enclose(open string, items [][]byte, end string) []byte {
 }
 
 func quote(s string) json.RawMessage {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) { // as nearly every key is
+	// Nearly every key needs no escape.
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
 		return json.RawMessage(`"` + s + `"`)
 	}
 	var b bytes.Buffer

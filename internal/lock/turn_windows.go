@@ -85,7 +85,8 @@ func acquire(ctx context.Context, name string, limit time.Duration) (release fun
 
 	held, missed := make(chan struct{}), make(chan error, 1)
 	go func() {
-		if event, err := windows.WaitForSingleObject(semaphore, uint32(limit.Milliseconds())+1); event != windows.WAIT_OBJECT_0 {
+		event, err := windows.WaitForSingleObject(semaphore, uint32(limit.Milliseconds())+1)
+		if event != windows.WAIT_OBJECT_0 {
 			_ = windows.CloseHandle(semaphore)
 			missed <- err
 			return

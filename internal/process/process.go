@@ -128,5 +128,7 @@ type Lister interface {
 }
 
 func startsWithOne(name string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return prefix != "" && strings.HasPrefix(name, prefix) })
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		return prefix != "" && strings.HasPrefix(name, prefix)
+	})
 }

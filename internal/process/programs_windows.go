@@ -68,10 +68,12 @@ func readParameters(h windows.Handle) (commandLine, dir string) {
 	}
 	// The addresses are not of this process, so they must not be kept as pointers.
 	var basic [unsafe.Sizeof(windows.PROCESS_BASIC_INFORMATION{}) / unsafe.Sizeof(uintptr(0))]uintptr
-	_ = windows.NtQueryInformationProcess(h, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil)
+	_ = windows.NtQueryInformationProcess(h, windows.ProcessBasicInformation, unsafe.Pointer(&basic),
+		uint32(unsafe.Sizeof(basic)), nil)
 	var parameters uintptr
 	const pebAddress = 1
-	read(basic[pebAddress]+unsafe.Offsetof(windows.PEB{}.ProcessParameters), unsafe.Pointer(&parameters), unsafe.Sizeof(parameters))
+	read(basic[pebAddress]+unsafe.Offsetof(windows.PEB{}.ProcessParameters), unsafe.Pointer(&parameters),
+		unsafe.Sizeof(parameters))
 	textAt := func(offset uintptr) string {
 		var text struct {
 			bytes, room uint16

@@ -23,10 +23,14 @@ func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
 		name = cmp.Or(netconf.Type(attaching), "win-bridge")
 	}
 	if c.IsComplete() && strings.HasPrefix(name, "win-") && string(attaching.Get("apiVersion")) != "2" {
-		flaws = append(flaws, Flaw{name + ` lacks "apiVersion": 2, so under containerd it attaches pods in the way meant for Docker`, `add "apiVersion": 2 beside its type`})
+		flaws = append(flaws, Flaw{
+			name + ` lacks "apiVersion": 2, so under containerd it attaches pods in the way meant for Docker`,
+			`add "apiVersion": 2 beside its type`,
+		})
 	}
 	if name := c.Entry.Text("name"); n.Boot && name != n.Network && strings.EqualFold(name, n.Network) {
-		flaws = append(flaws, Flaw{fmt.Sprintf("the config is named %s, but the HNS network is %s, so the plugin looks for a network that start-up never makes", name, n.Network),
+		flaws = append(flaws, Flaw{fmt.Sprintf("the config is named %s, but the HNS network is %s, so the plugin looks "+
+			"for a network that start-up never makes", name, n.Network),
 			fmt.Sprintf(`set "name" to %q`, n.Network)})
 	}
 	return flaws

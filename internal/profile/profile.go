@@ -104,7 +104,8 @@ func (p Profile) WhyNotWrappable(path, kind string) (reason, remedy string) {
 	reason = fmt.Sprintf("%s is a config for %s, which %s does not wrap", path, kind, p.Name)
 	switch {
 	case kind == "nat":
-		return path + " is a NAT config, probably left by containerd's installer", "delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
+		return path + " is a NAT config, probably left by containerd's installer",
+			"delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
 	case strings.Contains(kind, "calico") && p.Name != "calico-win":
 		return reason, "use calico-win"
 	case isFlannels && p.Name != "flannel-win":

@@ -166,7 +166,9 @@ func (r *Repairer) act(ctx context.Context, report doctor.Report) {
 	}
 	r.refusal = ""
 	r.noteDeleted(sandboxes)
-	slices.SortStableFunc(due, func(a, b doctor.Pod) int { return cmp.Compare(rank(sandboxes[a.Sandbox]), rank(sandboxes[b.Sandbox])) })
+	slices.SortStableFunc(due, func(a, b doctor.Pod) int {
+		return cmp.Compare(rank(sandboxes[a.Sandbox]), rank(sandboxes[b.Sandbox]))
+	})
 	for _, pod := range due {
 		if why := whySpared(sandboxes[pod.Sandbox], r.Skip); why != "" {
 			r.spared[pod.Sandbox] = true

@@ -101,7 +101,8 @@ func (r *Repairer) conclude(o outcome) {
 		return
 	case o.err != nil:
 		if p.Failure != o.err.Error() {
-			r.Tell(eventlog.Warning, pod, fmt.Sprintf("could not repair %s; %v; it is tried again every %s", pod, o.err, retryPause))
+			r.Tell(eventlog.Warning, pod,
+				fmt.Sprintf("could not repair %s; %v; it is tried again every %s", pod, o.err, retryPause))
 		}
 		p.Failure = o.err.Error()
 		r.counts.Failed++

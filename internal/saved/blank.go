@@ -76,15 +76,17 @@ func blankEnv(env string) string {
 }
 
 // plainWords are those of the errors that the real plugins, the runtime and Go's network code are known to give.
-const plainWords = " a access add adding address addresses allocate already an and any api assign attach available be " +
-	"been block busy call can cannot certificate cidr cluster clusterinformation cni code configuration connect " +
-	"connection connectex context could create creating crictl deadline del delegate delete denied dial directory do " +
-	"does due element endpoint env error exceeded exist exists exited expired failed file find flannel for forbidden " +
-	"found from get getting handshake has hcn hcncreateendpoint hns host http https i in invalid io ip ipam is it " +
-	"its limit load loadflannelsubnetenv mib missing namespace net network new no node not nothing o of on open or out " +
-	"over path per plugin pod pool printed range real refused request rpc run said sandbox server set specified " +
-	"as annotation label left needs repair repaired running stop subnet such system tcp the time timed timeout tls to token unable unauthorized unknown unreachable " +
-	"was while win32 with x509 "
+const plainWords = " " +
+	"a access add adding addition address addresses allocate already an and annotation any api args as assign attach " +
+	"available be been block busy call can cannot certificate cidr cluster clusterinformation cni code configuration " +
+	"connect connectex connection context could create creating crictl deadline del delegate delete denied dial " +
+	"directory do does due element endpoint env error exceeded executing exist exists exited expired failed file find " +
+	"flannel for forbidden found from get getting handshake has hcn hcncreateendpoint hns hnsendpoint host " +
+	"hostcomputeendpoint http https i in invalid io ip ipam is it its label left limit load loadflannelsubnetenv make " +
+	"mib missing namespace needs net network new no node not nothing o of on open or out over path per plugin pod " +
+	"pool printed processing range real refused repair repaired request rpc run running said sandbox server set " +
+	"specified stop subnet such system tcp the time timed timeout tls to token unable unauthorized unknown " +
+	"unreachable was while win32 with x509 "
 
 // blankMessage is for what another program has said, which can quote a config. Only plain words,
 // small numbers and addresses stay.
@@ -98,7 +100,8 @@ func blankMessage(message string) string {
 	var words []string
 	for _, word := range strings.Fields(message) {
 		_, notAddress := netip.ParseAddrPort(strings.TrimRight(word, ":,;"))
-		if parts := strings.FieldsFunc(word, isSeparator); notAddress != nil && (slices.ContainsFunc(parts, isOdd) || len(word) > 64) {
+		isPlain := len(word) <= 64 && !slices.ContainsFunc(strings.FieldsFunc(word, isSeparator), isOdd)
+		if notAddress != nil && !isPlain {
 			word = blank
 		}
 		if word != blank || len(words) == 0 || words[len(words)-1] != blank {
@@ -154,6 +157,7 @@ func withoutSecrets(n survey.Node) survey.Node {
 }
 
 func blankLine(e eventlog.Event) string {
+	isOfAFile := e.Group == "installation" || e.Check == gate.Source || e.Check == gate.SubnetFile
 	switch {
 	case e.Check == doctor.PluginErrors, e.Check == doctor.Repair:
 		return e.Status + " " + string(e.Check)
@@ -161,7 +165,7 @@ func blankLine(e eventlog.Event) string {
 		return blankMessage(e.Seen)
 	case e.Msg == eventlog.Noted && e.Check == "" && e.Pod != "": // repair's, which can quote crictl
 		return e.Pod + ": " + blankMessage(e.Seen)
-	case e.Msg == eventlog.Mended, e.Msg == eventlog.Noted && e.Group != "installation" && e.Check != gate.Source && e.Check != gate.SubnetFile:
+	case e.Msg == eventlog.Mended, e.Msg == eventlog.Noted && !isOfAFile:
 		return e.Seen
 	}
 	return blankQuoted(e.Seen)

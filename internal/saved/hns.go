@@ -44,10 +44,12 @@ func (x *Exchanges) list() []hns.Exchange {
 	return slices.Clone(x.all)
 }
 
-// askTheRest has both APIs heard on all that concerns this node, until HNS falls silent. A survey asks the second only if it must.
+// askTheRest has both APIs heard on all that concerns this node, until HNS falls silent. A survey asks the second
+// only if it must.
 func (x *Exchanges) askTheRest(ctx context.Context, m Machine, n survey.Node) {
 	calls := []hns.Call{{Op: hns.Get, Arg: "/globals/version"}}
-	for _, kind := range [][2]string{{"/networks/", "Network"}, {"/endpoints/", "Endpoint"}, {"/policylists/", "LoadBalancer"}} {
+	for _, kind := range [][2]string{{"/networks/", "Network"}, {"/endpoints/", "Endpoint"},
+		{"/policylists/", "LoadBalancer"}} {
 		calls = append(calls, hns.Call{Op: hns.Get, Arg: kind[0]}, hns.Call{Op: hns.Enumerate, Kind: kind[1]})
 	}
 	calls = append(calls, hns.LocalEndpoints)

@@ -37,7 +37,8 @@ func (s *Surveyor) readDNS(ctx context.Context, n Node) (dns DNS) {
 	}
 	slices.SortFunc(dns.Servers, netip.Addr.Compare)
 	isKnown := slices.Equal(dns.Servers, s.last.DNS.Servers) && s.last.DNS.IsServed.Asked
-	if n.Gate.Network.Networks.Fault != nil || n.Pods.Fault.Has(answer.Silence) || isKnown && time.Since(s.askedDNS) < slowInterval {
+	isHNSAway := n.Gate.Network.Networks.Fault != nil || n.Pods.Fault.Has(answer.Silence)
+	if isHNSAway || isKnown && time.Since(s.askedDNS) < slowInterval {
 		return s.last.DNS
 	}
 	s.askedDNS = time.Now()

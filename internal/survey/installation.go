@@ -33,7 +33,8 @@ type Runtime struct {
 }
 
 func runtimeOf(r containerd.Runtime) Runtime {
-	runtime := Runtime{r.Dirs, r.From, r.IsDocker, r.MaxConfigs, files.FaultOf(r.Fault), "", containerd.ListRuntimes(r.Others)}
+	runtime := Runtime{r.Dirs, r.From, r.IsDocker, r.MaxConfigs, files.FaultOf(r.Fault), "",
+		containerd.ListRuntimes(r.Others)}
 	if len(r.Rivals) > 0 {
 		runtime.Rivals = containerd.ListRuntimes(append([]containerd.Runtime{r}, r.Rivals...))
 	}
@@ -87,7 +88,8 @@ type Program struct {
 	info os.FileInfo
 }
 
-func (s *Surveyor) readInstallation(ctx context.Context, found gate.Found, look gate.Look, r containerd.Runtime) (in Installation) {
+func (s *Surveyor) readInstallation(ctx context.Context, found gate.Found, look gate.Look,
+	r containerd.Runtime) (in Installation) {
 	paths, err := netconf.List(r.Conf)
 	in.ListFault = files.FaultOf(err)
 	for _, path := range paths {

@@ -53,7 +53,8 @@ func (s *Surveyor) readLeases(ctx context.Context, n Node, entry jsonobj.Object)
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.Patience)
 	defer cancel()
-	list, _ := answer.Bounded(ctx, func() ([]Lease, error) { return listLeases(pool.Dir, known) }) // there need be no store
+	// There need be no store.
+	list, _ := answer.Bounded(ctx, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
 	for i := range list {
 		list[i].IsInUse = running[list[i].Sandbox] || n.Runtime.IsDocker || n.Pods.Fault != nil && len(running) == 0
 	}

@@ -93,7 +93,8 @@ type Surveyor struct {
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
 	look := found.Look(ctx, gate.Patiently(s.Patience))
-	n := Node{Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP, Runtime: runtimeOf(runtime), Gate: look.Reading}
+	n := Node{Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
+		Runtime: runtimeOf(runtime), Gate: look.Reading}
 	s.spent = 0
 	if look.Reading.Network.Networks.Known() {
 		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
@@ -126,7 +127,8 @@ func within[T any](ctx context.Context, limit time.Duration, read func(context.C
 }
 
 // askHNS runs one query within the limit, and counts its time.
-func askHNS[T any](ctx context.Context, s *Surveyor, limit time.Duration, query func(context.Context) (T, error)) (T, error) {
+func askHNS[T any](ctx context.Context, s *Surveyor, limit time.Duration,
+	query func(context.Context) (T, error)) (T, error) {
 	began := time.Now()
 	value, err := within(ctx, limit, query)()
 	s.spent += time.Since(began)

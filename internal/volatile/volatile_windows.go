@@ -28,7 +28,8 @@ func (Store) Clock() Clock {
 		BootTimeBias, SleepTimeBias         int64
 	}
 	clock := Clock{Uptime: windows.DurationSinceBoot()}
-	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), uint32(unsafe.Sizeof(info)), nil) == nil {
+	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info),
+		uint32(unsafe.Sizeof(info)), nil) == nil {
 		clock.BootedThen, clock.BootedNow = fromFiletime(info.BootTime-info.BootTimeBias), fromFiletime(info.BootTime)
 	}
 	return clock
@@ -99,8 +100,10 @@ var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreate
 func setVolatile(path string, set func(registry.Key) error) error {
 	const volatile = 1 // REG_OPTION_VOLATILE
 	var key registry.Key
-	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE), uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(path))), 0, 0,
-		volatile, registry.SET_VALUE|windows.READ_CONTROL|windows.WRITE_DAC|windows.WRITE_OWNER, uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
+	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE),
+		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(path))), 0, 0,
+		volatile, registry.SET_VALUE|windows.READ_CONTROL|windows.WRITE_DAC|windows.WRITE_OWNER,
+		uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
 	if status != 0 {
 		return windows.Errno(status)
 	}

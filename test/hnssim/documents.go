@@ -132,5 +132,8 @@ func (e Endpoint) v2() map[string]json.RawMessage {
 	for key, value := range map[string]string{"ID": e.ID, "Name": e.Name, "HostComputeNetwork": e.NetworkID, "HostComputeNamespace": e.Namespace} {
 		doc[key] = fmt.Appendf(nil, "%q", value)
 	}
+	if e.Remote {
+		doc["Flags"] = json.RawMessage("1")
+	}
 	return doc
 }

@@ -77,7 +77,7 @@ func TestTicketThePoolIsFull(t *testing.T) {
 		fails(t, s.Call("ADD", pod), 999, "no IP addresses available")
 	}
 	d.awaitProbe("leases: no address is free: dead sandboxes hold 252 ")
-	says(t, d.logs, "fail plugin-errors: the last 3 ADDs, of 3 pods, have failed in the real plugin")
+	says(t, d.logs, "fail plugin-errors: the last 3 ADDs, of 3 pods, have failed: the real plugin")
 
 	s.Remove(lease(9))
 	s.Remove(lease(10))

@@ -78,8 +78,10 @@ func run(version, image, from, to string) error {
 }
 
 func contents(built, exe string) ([]file, error) {
-	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755}, {name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}, {name: "CONTRIBUTING.md", mode: 0o644}}
-	for _, pattern := range []string{"docs/*.md", "examples/*", "deploy/*.yaml", "deploy/Containerfile", "deploy/chart/*.*", "deploy/chart/templates/*"} {
+	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755},
+		{name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}, {name: "CONTRIBUTING.md", mode: 0o644}}
+	for _, pattern := range []string{"docs/*.md", "examples/*", "deploy/*.yaml", "deploy/Containerfile",
+		"deploy/chart/*.*", "deploy/chart/templates/*"} {
 		names, _ := filepath.Glob(pattern) // fails only on a bad pattern
 		for _, name := range names {
 			files = append(files, file{name: filepath.ToSlash(name), mode: 0o644})
@@ -118,7 +120,8 @@ func packTar(out *bytes.Buffer, files []file) error {
 	compressed := gzip.NewWriter(out)
 	archive := tar.NewWriter(compressed)
 	for _, f := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: epoch}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)),
+			ModTime: epoch}); err != nil {
 			return err
 		}
 		if _, err := archive.Write(f.data); err != nil {

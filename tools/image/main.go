@@ -60,7 +60,9 @@ func run(base, from, tag, to string, platform v1.Platform) error {
 	if manifestKind, _ := image.MediaType(); manifestKind == ocitypes.DockerManifestSchema2 {
 		kind = ocitypes.DockerLayer
 	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil }, tarball.WithMediaType(kind))
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(files)), nil
+	}, tarball.WithMediaType(kind))
 	if err == nil {
 		image, err = mutate.AppendLayers(image, layer)
 	}
@@ -81,7 +83,8 @@ func loadBase(base string, platform v1.Platform) (v1.Image, error) {
 func windowsLayer(from string) ([]byte, error) {
 	var out bytes.Buffer
 	archive := tar.NewWriter(&out)
-	for _, name := range []string{"Files/", "Hives/", "Files/hnsgate/", "Files/hnsgate/calico-win.exe", "Files/hnsgate/flannel-win.exe"} {
+	for _, name := range []string{"Files/", "Hives/", "Files/hnsgate/", "Files/hnsgate/calico-win.exe",
+		"Files/hnsgate/flannel-win.exe"} {
 		header := &tar.Header{Name: name, Typeflag: tar.TypeDir, Mode: 0o555, Format: tar.FormatPAX}
 		header.PAXRecords = map[string]string{"MSWINDOWS.rawsd": base64.StdEncoding.EncodeToString(securityDescriptor())}
 		var data []byte
@@ -113,7 +116,8 @@ func writeArchive(image v1.Image, tag, to string, platform v1.Platform) error {
 	if err != nil {
 		return err
 	}
-	names := map[string]string{"io.containerd.image.name": tag, "org.opencontainers.image.ref.name": tag[strings.LastIndex(tag, ":")+1:]}
+	names := map[string]string{"io.containerd.image.name": tag,
+		"org.opencontainers.image.ref.name": tag[strings.LastIndex(tag, ":")+1:]}
 	if err := folder.AppendImage(image, layout.WithAnnotations(names), layout.WithPlatform(platform)); err != nil {
 		return err
 	}
