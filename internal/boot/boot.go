@@ -29,6 +29,9 @@ import (
 // that start-up is not likely to come, and pods on an old network are better than no pods.
 const Grace = 10 * time.Minute
 
+// StateDir is the folder for what outlives a reboot. On Windows it is on the current drive.
+const StateDir = "/var/lib/cni/hnsgate"
+
 // Memory is what outlives a process.
 type Memory interface {
 	Clock() volatile.Clock

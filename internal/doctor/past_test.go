@@ -85,6 +85,12 @@ func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 	}
 }
 
+func TestEnforcingIsNotCalledSafeOnANodeThatIsNotReady(t *testing.T) {
+	if v := enforcing(new(night).state(10, OK, "").at(time.Hour), nil, midnight.Add(-time.Hour), false); v.Safe != "unknown" {
+		t.Error(v)
+	}
+}
+
 func TestWhenThePluginsFailuresFail(t *testing.T) {
 	failing := func() *night { return new(night).fails(10, "a").fails(20, "b").fails(30, "a") }
 	withNewerPod := failing()

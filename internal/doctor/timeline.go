@@ -85,7 +85,7 @@ type Enforcing struct {
 	FailedWhilePodsWorked []string `json:"failedWhilePodsWorked"`
 }
 
-func enforcing(n survey.Node, episodes []Episode, from time.Time) Enforcing {
+func enforcing(n survey.Node, episodes []Episode, from time.Time, isReadyNow bool) Enforcing {
 	early := slices.DeleteFunc(slices.Clone(n.Log.Events), func(e eventlog.Event) bool {
 		return e.Time.Sub(e.Boot) > startUp
 	})
@@ -113,6 +113,8 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time) Enforcing {
 	case isHarmful:
 		v.Safe, v.Why = "no", "pods that worked would have been held for over "+tolerable.String()+": mend the cause, or "+
 			"skip that check"
+	case !isReadyNow:
+		v.Safe, v.Why = "unknown", "the node is not ready now"
 	case isUnsure:
 		v.Safe, v.Why = "unknown", "an episode's length is only a lower bound, or a long one met no pod"
 	case v.Boots == 0:

@@ -38,7 +38,7 @@ func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
 	if since > 0 {
 		from := r.At.Add(-since)
 		r.Episodes = slices.DeleteFunc(episodesOf(n, r.Ready), func(e Episode) bool { return e.end.Before(from) })
-		r.Timeline, r.Enforcing = timeline(n, r.Episodes, from), enforcing(n, r.Episodes, from)
+		r.Timeline, r.Enforcing = timeline(n, r.Episodes, from), enforcing(n, r.Episodes, from, r.Ready)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/lock"
@@ -25,8 +26,8 @@ type Local struct {
 // HasHNS reports whether this is Windows.
 func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
 
-// StateDir is the folder for what outlives a reboot. On Windows it is on the current drive.
-func (Local) StateDir() string { return "/var/lib/cni/hnsgate" }
+// StateDir implements [boot.Memory].
+func (Local) StateDir() string { return boot.StateDir }
 
 // DefaultLog is the log of a config that names none.
 func (Local) DefaultLog() string { return netconf.DefaultLogFile }

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/hnsgate/hnsgate/internal/boot"
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
@@ -76,7 +76,7 @@ func discard(path string) error {
 	})
 }
 
-func oldBinaries() string { return filepath.Join(files.Abs(host.Local{}.StateDir()), "binary") }
+func oldBinaries() string { return filepath.Join(files.Abs(boot.StateDir), "binary") }
 
 // RemoveOldBinaries removes those that have been moved aside, and returns those that still run.
 func RemoveOldBinaries() (left []string) {

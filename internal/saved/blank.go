@@ -129,6 +129,15 @@ func blankQuoted(message string) string {
 	return message[:first] + blank + message[last+1:]
 }
 
+// blankSettings is for a step of the installer's, which names the readiness block with whatever was put in it.
+func blankSettings(step string) string {
+	first, last := strings.Index(step, "{"), strings.LastIndex(step, "}")
+	if first < 0 || last < first || !json.Valid([]byte(step[first:last+1])) {
+		return blankQuoted(step)
+	}
+	return step[:first] + string(blankConfig([]byte(step[first:last+1]))) + blankQuoted(step[last+1:])
+}
+
 func blankFault(f *answer.Fault) *answer.Fault {
 	if f == nil {
 		return nil
@@ -142,7 +151,8 @@ func withoutSecrets(n survey.Node) survey.Node {
 	for _, f := range []**answer.Fault{&n.Runtime.Fault, &in.Entry.Fault, &n.Gate.Source.Fault, &n.Gate.SubnetFile.Fault} {
 		*f = blankFault(*f)
 	}
-	in.Entry.Refusal, in.Configs = blankQuoted(in.Entry.Refusal), slices.Clone(in.Configs)
+	in.Entry.Refusal, in.Entry.NextStep = blankQuoted(in.Entry.Refusal), blankSettings(in.Entry.NextStep)
+	in.Configs = slices.Clone(in.Configs)
 	for i, c := range in.Configs {
 		in.Configs[i].Fault = blankFault(c.Fault)
 	}
@@ -165,7 +175,11 @@ func blankLine(e eventlog.Event) string {
 		return blankMessage(e.Seen)
 	case e.Msg == eventlog.Noted && e.Check == "" && e.Pod != "": // repair's, which can quote crictl
 		return e.Pod + ": " + blankMessage(e.Seen)
-	case e.Msg == eventlog.Mended, e.Msg == eventlog.Noted && !isOfAFile:
+	case e.Msg == eventlog.Mended:
+		return blankSettings(e.Seen)
+	case e.Msg == eventlog.Noted && e.Check == "": // such as a warning of the installer's
+		return blankQuoted(e.Seen)
+	case e.Msg == eventlog.Noted && !isOfAFile:
 		return e.Seen
 	}
 	return blankQuoted(e.Seen)

@@ -122,6 +122,9 @@ func TestOnlyWhatIsKnownStays(t *testing.T) {
 	if got := string(blankConfig([]byte(config))); strings.ContainsAny(got, "S3") || !strings.Contains(got, "10.0.0.0/24") || !strings.Contains(got, "calico") {
 		t.Error(got)
 	}
+	if got := blankSettings(`write x, with {"timeout":"1s","token":"S"}`); got != `write x, with {"timeout":"1s","token":"[blank]"}` {
+		t.Error(got)
+	}
 	for message, want := range map[string]string{
 		"error getting ClusterInformation: connection is unauthorized: Unauthorized":                    "",
 		"failed to allocate for range 0: no IP addresses available in range set: 10.42.2.1-10.42.2.254": "",

@@ -9,8 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
-
-	"github.com/hnsgate/hnsgate/test/build"
 )
 
 const criAddress = "127.0.0.1:10010"
@@ -39,11 +37,8 @@ func (s Site) ServeCRI(tearDown func(sandbox string) error) *CRI {
 		listener, err = net.Listen("tcp4", criAddress)
 		return err
 	})
-	served := build.Go(func() error { return server.Serve(listener) })
-	s.t.Cleanup(func() {
-		server.Stop()
-		<-served
-	})
+	go func() { _ = server.Serve(listener) }() // it ends with Stop
+	s.t.Cleanup(server.Stop)
 	return c
 }
 
