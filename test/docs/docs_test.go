@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -45,6 +46,14 @@ func TestTheReferenceHasTheCodesKeysAndChecks(t *testing.T) {
 	} {
 		if fmt.Sprint(got) != fmt.Sprint(gate.Skippable()) {
 			t.Errorf("the checks in %s are %v", where, got)
+		}
+	}
+}
+
+func TestTheManualHasEveryFinding(t *testing.T) {
+	for _, name := range doctor.Names() {
+		if !strings.Contains(read(t, "docs/commands.md"), "| `"+name+"`") {
+			t.Errorf("docs/commands.md lacks %s", name)
 		}
 	}
 }
