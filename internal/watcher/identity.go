@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/text"
 )
 
 // lockName is also that of the volatile text that says who holds the lock.
@@ -76,16 +75,4 @@ func (id Identity) publish(m Machine) {
 	id.PID = os.Getpid()
 	value, _ := json.Marshal(id)
 	_ = m.SetVolatileText(lockName, string(value)) // without it other commands cannot name this one
-}
-
-// stuckAfter is longer than any round and the pause after it, whatever HNS does.
-const stuckAfter = 2 * time.Minute
-
-// CheckAlive fails if the node's watcher is that of this pod, and is stuck. One that waits for another is not.
-func CheckAlive(ctx context.Context, m Machine, pod string) error {
-	id, running := Running(ctx, m)
-	if still := m.Clock().Uptime - id.Heartbeat; running && id.Pod == pod && id.Heartbeat > 0 && still > stuckAfter {
-		return fmt.Errorf("the watcher, %s, has been stuck for %s", id, text.Round(still))
-	}
-	return nil
 }
