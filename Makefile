@@ -122,7 +122,7 @@ fuzz:
 
 bench: deps
 	$(ROOT) go -C test run ./bench
-	go -C test test -count=1 -timeout 2h -run 'TestReplay|TestNeverWorse' -v ./replay -boots 10000 -histories 1000
+	go -C test test -count=1 -timeout 2h -run 'TestReplay|TestNeverWorse|TestNoWorkingPod' -v ./replay -boots 10000 -histories 1000
 
 clean:
 	$(ROOT) rm -rf bin dist .build
