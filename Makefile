@@ -29,10 +29,10 @@ build-windows build-linux: build-%:
 dist:
 	for arch in amd64 arm64; do $(MAKE) build GOARCH=$$arch BIN=.build/dist VERSION=$(VERSION) || exit; done
 	$(if $(BASE),$(MAKE) image GOARCH=amd64 BIN=.build/dist VERSION=$(VERSION),@echo 'The image was left out: it needs BASE.')
-	go run ./tools/dist -version $(VERSION) -image '$(IMAGE)' -from .build/dist -to $(DIST)
+	GOARCH= go run ./tools/dist -version $(VERSION) -image '$(IMAGE)' -from .build/dist -to $(DIST)
 
 image: build-windows
-	go -C tools/image build -o $(TOOLS)/image .
+	GOARCH= go -C tools/image build -o $(TOOLS)/image .
 	$(TOOLS)/image -base '$(BASE)' -from $(BIN)/windows-$(GOARCH) -arch $(GOARCH) -tag '$(IMAGE)' -to $(DIST)/hnsgate-$(VERSION)-image.tar
 
 manifest: $(KUBERNETES)/bin/helm
