@@ -121,15 +121,15 @@ func TestOneAPIAloneCutsOffNoPod(t *testing.T) {
 }
 
 func TestEndpointsThatComeBackEndTheRepair(t *testing.T) {
-	var all []string
+	var all shared[[]string]
 	comeBack := func(n *node, sandbox string) error {
-		for _, other := range all {
+		for _, other := range all.get() {
 			n.SetEndpoint(other, true)
 		}
 		return replaced(n, sandbox)
 	}
 	watch(t, comeBack, func(t *testing.T, n *node) {
-		all = n.runMany(20, false)
+		all.set(n.runMany(20, false))
 		if n.during(5 * time.Minute); len(n.stopped()) == 0 || len(n.stopped()) > doctor.MaxUnproven || n.brief(t) != "ready" {
 			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
 		}
