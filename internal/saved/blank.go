@@ -119,7 +119,9 @@ func blankMessage(message string) string {
 
 // blankQuoted is for hnsgate's own word on a file, which quotes what is wrong in it.
 func blankQuoted(message string) string {
-	first, last := strings.IndexAny(message, "\"'{["), strings.LastIndexAny(message, "\"'}]")
+	// An apostrophe opens a quotation only after a space.
+	opened := strings.ReplaceAll(message, " '", ` "`)
+	first, last := strings.IndexAny(opened, `"{[`), strings.LastIndexAny(message, "\"'}]")
 	switch {
 	case first < 0:
 		return message

@@ -122,6 +122,9 @@ func TestOnlyWhatIsKnownStays(t *testing.T) {
 	if got := string(blankConfig([]byte(config))); strings.ContainsAny(got, "S3") || !strings.Contains(got, "10.0.0.0/24") || !strings.Contains(got, "calico") {
 		t.Error(got)
 	}
+	if got := blankQuoted(`containerd's config has 'S' and "S" in it`); got != "containerd's config has [blank] in it" {
+		t.Error(got)
+	}
 	if got := blankSettings(`write x, with {"timeout":"1s","token":"S"}`); got != `write x, with {"timeout":"1s","token":"[blank]"}` {
 		t.Error(got)
 	}
