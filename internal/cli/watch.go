@@ -27,19 +27,19 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	w := &watcher.Watcher{
 		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
 		Version: programVersion(), HostIP: hostIP(), Pod: os.Getenv(podVariable),
+		Repair: f.repair, RepairSkip: f.repairSkip,
 		MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
 	}
-	w.Repair, w.RepairSkip = f.repair, f.repairSkip
-	w.Crictl, err = containerd.FindCrictl(f.crictl, in.Runtime)
-	if !f.repair { // it can do without
-		return w, nil
-	}
-	return w, err
+	return w, nil
 }
 
 func (c *command) watch(ctx context.Context, f installFlags) error {
 	w, err := c.newWatcher(f)
 	if err != nil {
+		return err
+	}
+	w.Crictl, err = containerd.FindCrictl(f.crictl, w.Installer.Runtime)
+	if err != nil && f.repair { // only that cannot do without
 		return err
 	}
 	ctx, stop := untilStopped(ctx)
@@ -53,13 +53,12 @@ func (c *command) service(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// install has found crictl. It may be away just now, in an upgrade, and the binary must still be put back.
-	repair := f.repair
-	f.repair = false
 	w, err := c.newWatcher(f)
 	if err != nil {
 		return err
 	}
-	w.Crictl, w.Repair, w.IsService = cmp.Or(f.crictl, w.Crictl), repair, true
+	// install has found crictl. It may be away just now, in an upgrade, and the binary must still be put back.
+	found, _ := containerd.FindCrictl(f.crictl, w.Installer.Runtime)
+	w.Crictl, w.IsService = cmp.Or(f.crictl, found), true
 	return install.RunService(ctx, w.Run)
 }
