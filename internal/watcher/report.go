@@ -40,8 +40,11 @@ func (r *reporter) pass(context.Context) {
 	}
 
 	report := r.report.get()
+	if r.MetricsFile == "" || report.At.IsZero() {
+		return
+	}
 	metrics := r.totals.metrics(report, r.repairs.get())
-	if r.MetricsFile == "" || report.At.IsZero() || metrics == r.written {
+	if metrics == r.written {
 		return
 	}
 	r.written = metrics // after a failure too: the next look brings the next try
