@@ -101,6 +101,14 @@ func choose(all []Runtime, given Dirs) Runtime {
 	return chosen
 }
 
+// ListRivals names r and its rivals. It is empty if there are none.
+func (r Runtime) ListRivals() string {
+	if len(r.Rivals) == 0 {
+		return ""
+	}
+	return ListRuntimes(append([]Runtime{r}, r.Rivals...))
+}
+
 // ListRuntimes names each one's config folder, and where that came from.
 func ListRuntimes(runtimes []Runtime) string {
 	var names []string

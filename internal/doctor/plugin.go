@@ -29,7 +29,7 @@ func pluginErrors(e exam) hnsready.Verdict {
 	count := 0
 	for _, event := range e.Log.Events {
 		if event.Reason == eventlog.PluginFailed && event.Verb != eventlog.Watch && e.Now.Sub(event.Time) < since {
-			last, count = event, count+1+event.Repeats
+			last, count = event, count+event.Count()
 		}
 	}
 	if count == 0 {
@@ -55,7 +55,7 @@ func (e exam) failedADDs() (count, pods int, last eventlog.Event) {
 			break
 		}
 		if event.IsFailedADD() {
-			last, next, count = cmp.Or(last, event), event.Began(), count+1+event.Repeats
+			last, next, count = cmp.Or(last, event), event.Began(), count+event.Count()
 			names[cmp.Or(event.Pod, event.Container)] = true
 		}
 	}

@@ -51,7 +51,7 @@ func momentOf(e eventlog.Event) Moment {
 		m.Kind = "repair"
 	}
 	if e.Repeats > 0 {
-		m.Text += fmt.Sprintf(" (%d times, until %s)", e.Repeats+1, timeOf(e.Time))
+		m.Text += fmt.Sprintf(" (%d times, until %s)", e.Count(), timeOf(e.Time))
 	}
 	return m
 }

@@ -45,9 +45,9 @@ func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
 func (w *Waits) sumUp(waits []eventlog.Event) {
 	var lengths []int64
 	for _, e := range waits {
-		w.Count += 1 + e.Repeats
-		w.Outcomes[e.Msg] += 1 + e.Repeats
-		w.Checks[string(e.Check)] += 1 + e.Repeats
+		w.Count += e.Count()
+		w.Outcomes[e.Msg] += e.Count()
+		w.Checks[string(e.Check)] += e.Count()
 		lengths = append(lengths, e.WaitedMs)
 	}
 	if n := len(waits); n > 0 {

@@ -77,6 +77,9 @@ func (e Event) Began() time.Time {
 	return cmp.Or(e.Since, e.Time).Add(-time.Duration(e.WaitedMs) * time.Millisecond)
 }
 
+// Count returns how many lines e stands for.
+func (e Event) Count() int { return 1 + e.Repeats }
+
 // IsFailedADD reports whether the real plugin has failed a pod.
 func (e Event) IsFailedADD() bool { return e.Reason == PluginFailed && e.Verb == "ADD" }
 

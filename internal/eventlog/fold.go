@@ -43,7 +43,7 @@ func Fold(events []Event) []Event {
 		}
 		if j, ok := r.lines[e.Pod]; ok {
 			isFolded[j], e.Since = true, cmp.Or(events[j].Since, events[j].Time)
-			e.Repeats += events[j].Repeats + 1
+			e.Repeats += events[j].Count()
 		}
 		r.last, r.lines[e.Pod] = *e, i
 	}

@@ -134,7 +134,5 @@ func (f Found) Mode() string {
 // NoConfig is the verdict on a folder that has no config to take the checks from.
 func NoConfig(p profile.Profile, dir string) hnsready.Verdict {
 	seen := fmt.Sprintf("there is no usable config for %s in %s", p.Plugins[0], dir)
-	v := hnsready.Fail(hnsready.Missing, seen, "run doctor, or pass --conf-dir")
-	v.Check = Source
-	return v
+	return named(Source, hnsready.Fail(hnsready.Missing, seen, "run doctor, or pass --conf-dir"))
 }

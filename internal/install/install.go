@@ -84,8 +84,7 @@ func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
 // error, withdraw is whether containerd alone would give pods a network that ours does not.
 func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {
 	if len(in.Runtime.Rivals) > 0 && plan.Ours.Path == "" {
-		all := containerd.ListRuntimes(append([]containerd.Runtime{in.Runtime}, in.Runtime.Rivals...))
-		return false, &refusal{"there are CNI configs in " + all +
+		return false, &refusal{"there are CNI configs in " + in.Runtime.ListRivals() +
 			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
 	}
 	if len(theirs) == 0 {

@@ -20,8 +20,10 @@ type Options struct {
 }
 
 // Check returns the error that a plugin call would give for these settings.
-func (o Options) Check(p profile.Profile) error {
-	_, err := gate.Parse(nil, p, jsonobj.Object{}.With("readiness", o.apply(nil).Bytes()).Bytes(), nil)
+func (o Options) Check(p profile.Profile) error { return checkSettings(p, o.apply(nil)) }
+
+func checkSettings(p profile.Profile, readiness jsonobj.Object) error {
+	_, err := gate.Parse(nil, p, jsonobj.Object{}.With("readiness", readiness.Bytes()).Bytes(), nil)
 	return err
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
@@ -49,8 +48,7 @@ func (in *Installer) render(source netconf.File, index int,
 	settings = set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
 	if in.Options != nil {
 		settings = in.Options.apply(settings)
-		_, err := gate.Parse(nil, in.Profile, jsonobj.Object{}.With("readiness", settings.Bytes()).Bytes(), nil)
-		if err != nil {
+		if err := checkSettings(in.Profile, settings); err != nil {
 			return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err),
 				"mend it, or run uninstall first"}
 		}

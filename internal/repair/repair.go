@@ -86,8 +86,7 @@ type pause struct {
 // Run returns when ctx ends. It takes up what an earlier watcher of this boot left unproven.
 func (r *Repairer) Run(ctx context.Context, reports <-chan doctor.Report) {
 	r.pauses, r.spared, r.ended = map[string]pause{}, map[string]bool{}, make(chan outcome, doctor.MaxUnproven)
-	var left survey.Repairs
-	_ = json.Unmarshal([]byte(r.Machine.VolatileText(survey.RepairsName)), &left) // there need be none
+	left := survey.LoadRepairs(r.Machine)
 	for _, repair := range left.Unproven[:min(len(left.Unproven), doctor.MaxUnproven)] {
 		r.places = append(r.places, &place{Repair: repair})
 	}

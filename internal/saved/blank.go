@@ -179,9 +179,7 @@ func blankLine(e eventlog.Event) string {
 		return e.Pod + ": " + blankMessage(e.Seen)
 	case e.Msg == eventlog.Mended:
 		return blankSettings(e.Seen)
-	case e.Msg == eventlog.Noted && e.Check == "": // such as a warning of the installer's
-		return blankQuoted(e.Seen)
-	case e.Msg == eventlog.Noted && !isOfAFile:
+	case e.Msg == eventlog.Noted && e.Check != "" && !isOfAFile:
 		return e.Seen
 	}
 	return blankQuoted(e.Seen)

@@ -16,6 +16,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/process"
 	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -94,7 +95,7 @@ func fileEntries(ctx context.Context, n survey.Node) []entry {
 				entries = append(entries, jsonEntry("configs/"+filepath.Base(c.Path), blankConfig(f.Top.Bytes())))
 			}
 		}
-		if env, err := textfile.Read(n.Gate.SubnetFile.Path, 64<<10); err == nil {
+		if env, err := textfile.Read(n.Gate.SubnetFile.Path, subnetenv.MaxSize); err == nil {
 			entries = append(entries, entry{"subnet.env", []byte(blankEnv(string(env)))})
 		}
 		return entries, nil

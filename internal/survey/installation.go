@@ -33,12 +33,10 @@ type Runtime struct {
 }
 
 func runtimeOf(r containerd.Runtime) Runtime {
-	runtime := Runtime{r.Dirs, r.From, r.IsDocker, r.MaxConfigs, files.FaultOf(r.Fault), "",
-		containerd.ListRuntimes(r.Others)}
-	if len(r.Rivals) > 0 {
-		runtime.Rivals = containerd.ListRuntimes(append([]containerd.Runtime{r}, r.Rivals...))
+	return Runtime{
+		Dirs: r.Dirs, From: r.From, IsDocker: r.IsDocker, MaxConfigs: r.MaxConfigs, Fault: files.FaultOf(r.Fault),
+		Rivals: r.ListRivals(), Others: containerd.ListRuntimes(r.Others),
 	}
-	return runtime
 }
 
 // Installation is what the runtime's two folders hold.

@@ -24,10 +24,16 @@ type Repair struct {
 	Failure string `json:",omitzero"` // of the last try
 }
 
+// LoadRepairs returns those that a watcher of this boot has kept, however long ago.
+func LoadRepairs(m Machine) (r Repairs) {
+	_ = json.Unmarshal([]byte(m.VolatileText(RepairsName)), &r) // there need be none
+	return r
+}
+
 // readRepairs leaves out those that no watcher keeps up any more.
-func (s *Surveyor) readRepairs() (r Repairs) {
+func (s *Surveyor) readRepairs() Repairs {
 	const abandonedAfter = 2 * time.Minute
-	_ = json.Unmarshal([]byte(s.Machine.VolatileText(RepairsName)), &r) // there need be none
+	r := LoadRepairs(s.Machine)
 	if s.Machine.Clock().Uptime-r.Updated > abandonedAfter {
 		return Repairs{}
 	}
