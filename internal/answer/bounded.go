@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Bounded runs read, which cannot be cancelled, on a goroutine of its own, and
@@ -55,4 +56,25 @@ func InSlot[T any](ctx context.Context, slot Slot, read func() (T, error)) (none
 		defer func() { <-slot }()
 		return read()
 	})
+}
+
+// Within is [Bounded] for limit at most.
+func Within[T any](ctx context.Context, limit time.Duration, read func() (T, error)) (T, error) {
+	return Limited(ctx, limit, func(ctx context.Context) (T, error) { return Bounded(ctx, read) })
+}
+
+// Limited gives limit at most to a read that ends with its context.
+func Limited[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return read(ctx)
+}
+
+// Sleep returns after d or, with false, when ctx ends.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

@@ -41,10 +41,7 @@ func load(m Memory, network string) (r record) {
 }
 
 func save(m Memory, network string, r record) error {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(r) // a plain value
 	return files.WritePrivate(filepath.Join(m.StateDir(), fileName(network)), data)
 }
 

@@ -48,7 +48,7 @@ func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited 
 
 // Main serves the call in the environment and on stdin, and returns the exit code.
 func Main(m Machine, p profile.Profile) int {
-	runtime.GOMAXPROCS(1) // a call does one thing at a time, and idle threads spin at each wake-up
+	runtime.GOMAXPROCS(1) // a call does one thing at a time, and every pod would pay for waking idle threads
 	verb := os.Getenv("CNI_COMMAND")
 	if verb != "VERSION" {
 		if err := limitStdin(); err != nil {

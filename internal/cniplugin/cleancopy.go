@@ -3,7 +3,7 @@ package cniplugin
 import (
 	"errors"
 	"fmt"
-	"hash/fnv"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 
@@ -16,10 +16,7 @@ import (
 // it and a killed call leaves nothing more behind.
 func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(), err error) {
 	content := env.String()
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(content))
-	name := fmt.Sprintf("subnet-%x.env", hash.Sum64())
-	path = filepath.Join(stateDir, name)
+	path = filepath.Join(stateDir, fmt.Sprintf("subnet-%x.env", crc32.ChecksumIEEE([]byte(content))))
 
 	if files.MakePrivateDir(stateDir) == nil {
 		have, _ := files.ReadTrusted(path, subnetenv.MaxSize)

@@ -33,9 +33,7 @@ func (c *call) isInStep(ctx context.Context) bool {
 	if conf.Source == "" {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, mendLimit)
-	defer cancel()
-	source, err := answer.Bounded(ctx, func() (netconf.File, error) {
+	source, err := answer.Within(ctx, mendLimit, func() (netconf.File, error) {
 		paths, err := netconf.List(filepath.Dir(conf.Source))
 		theirs := slices.DeleteFunc(paths, netconf.IsOwn)
 		if err != nil || len(theirs) == 0 || !files.SamePath(theirs[0], conf.Source) {
@@ -71,9 +69,7 @@ func (c *call) followSource(ctx context.Context) {
 // plan asks what install would make of the folder of the source. It is zero if that cannot be read.
 func (c *call) plan(ctx context.Context) install.Plan {
 	source := c.subject.Config.Source
-	ctx, cancel := context.WithTimeout(ctx, mendLimit)
-	defer cancel()
-	plan, _ := answer.Bounded(ctx, func() (install.Plan, error) {
+	plan, _ := answer.Within(ctx, mendLimit, func() (install.Plan, error) {
 		plan, _ := install.PlanFollowing(c.Profile, filepath.Dir(source)) // a refusal is in the steps
 		return plan, nil
 	})
@@ -114,10 +110,8 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 	if !plan.IsActive {
 		return "", nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, mendLimit)
-	defer cancel()
 	apply := func() (struct{}, error) { return struct{}{}, plan.Apply(func(install.Step) {}) }
-	if _, err := answer.Bounded(ctx, apply); err != nil {
+	if _, err := answer.Within(ctx, mendLimit, apply); err != nil {
 		return "", err
 	}
 	for _, step := range plan.Steps {

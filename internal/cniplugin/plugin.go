@@ -32,14 +32,9 @@ func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, e
 	if look.Config.GateOnly {
 		return nil, nil
 	}
-	path := look.Reading.Plugin.Path
-	if fault := look.Reading.Plugin.Fault; fault != nil && !fault.Has(answer.Silence) {
-		return nil, fault
-	} else if path == "" || fault != nil {
-		path, err = c.find(ctx, look.Config.Plugin)
-		if err != nil {
-			return nil, err
-		}
+	path, err := c.find(ctx, look.Config.Plugin)
+	if err != nil {
+		return nil, err
 	}
 	entry := look.Config.ForPlugin()
 	plugin = &realPlugin{version: look.Config.CNIVersion(), cleanUp: func() {}}
@@ -72,9 +67,7 @@ func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, e
 }
 
 func (c *call) find(ctx context.Context, name string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, gate.LookLimit)
-	defer cancel()
-	return answer.Bounded(ctx, func() (string, error) { return files.FindPlugin(name, c.subject.BinDirs) })
+	return answer.Within(ctx, gate.LookLimit, func() (string, error) { return files.FindPlugin(name, c.subject.BinDirs) })
 }
 
 // finish waits for the real plugin and returns its result. If it failed, its error is passed on.

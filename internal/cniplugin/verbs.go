@@ -30,9 +30,7 @@ func (c *call) afterOneLook(ctx context.Context, code uint) error {
 
 // withoutLook serves DEL and GC. If the source cannot be read, the entry's own copy serves.
 func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
-	limited, cancel := context.WithTimeout(ctx, gate.LookLimit)
-	defer cancel()
-	subject, _ := c.subject.Follow(limited)
+	subject, _ := c.subject.Follow(ctx, gate.LookLimit)
 	look := gate.Look{Config: subject.Config, Reading: gate.Reading{Needs: subject.Needs}}
 	plugin, err := c.start(ctx, look)
 	if err == nil {

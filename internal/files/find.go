@@ -34,8 +34,7 @@ func locate(name string, dirs []string) (string, os.FileInfo, error) {
 		for _, extension := range extensions {
 			path := filepath.Join(dir, name+extension)
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				path, err = filepath.Abs(path)
-				return path, info, err
+				return Abs(path), info, nil
 			}
 		}
 	}

@@ -9,8 +9,7 @@ import (
 	"time"
 )
 
-// A waiter reads its file only when it is woken. notify is called directly, so
-// that the polling fallback cannot be what wakes it.
+// A waiter reads its file only when it is woken.
 func TestNotifiesBelowFoldersThatDoNotExistYet(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "run", "flannel", "subnet.env")
 	seen, armed := make(chan string, 1000), make(chan struct{})

@@ -34,7 +34,7 @@ func TestAMissingNetworkIsExplainedByWhatIsThere(t *testing.T) {
 	} {
 		n := hosttest.New(t, hosttest.NoNetwork)
 		n.Others = tc.there
-		look := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{})
+		look := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)})
 		if got := look.Verdict().Seen + "; " + look.Explain(n); !strings.Contains(got, tc.want) {
 			t.Errorf("got %s\nwant %s", got, tc.want)
 		}
@@ -47,7 +47,7 @@ func TestAnAgentThatIsNotRunningIsNamedWhereItsWorkIsUndone(t *testing.T) {
 	} {
 		n := hosttest.New(t, fault)
 		n.Running = nil
-		if got := subject(t, n, profile.Calico, "").Look(t.Context(), Limits{PastFailures: true}).Explain(n); strings.Contains(got, "calico-node is not running") != named {
+		if got := subject(t, n, profile.Calico, "").Look(t.Context(), Patiently(time.Minute)).Explain(n); strings.Contains(got, "calico-node is not running") != named {
 			t.Errorf("%s: got %s", fault, got)
 		}
 	}

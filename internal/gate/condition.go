@@ -92,9 +92,7 @@ func (c Condition) subject(ctx context.Context, dirs containerd.Dirs) (*Subject,
 		}
 		return &found.Subject, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, LookLimit)
-	defer cancel()
-	followed, _ := found.Follow(ctx)
+	followed, _ := found.Follow(ctx, LookLimit)
 	needs := followed.Needs
 	// What the node's config says applies only if it is about that very network.
 	if c.Gone || c.Network == "" || needs.Network != c.Network {

@@ -17,7 +17,7 @@ import (
 )
 
 func (r *reader) stat(ctx context.Context, path string) (File, time.Time) {
-	info, err := readFile(ctx, r, func() (fs.FileInfo, error) { return os.Stat(path) })
+	info, err := answer.Within(ctx, r.limits.forRead(), func() (fs.FileInfo, error) { return os.Stat(path) })
 	if err != nil {
 		return File{path, files.FaultOf(err)}, time.Time{}
 	}
@@ -44,9 +44,7 @@ func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict 
 }
 
 func (r *reader) source(ctx context.Context) {
-	ctx, cancel := r.within(ctx)
-	defer cancel()
-	followed, err := r.subject.Follow(ctx)
+	followed, err := r.subject.Follow(ctx, r.limits.forRead())
 	r.subject, r.Needs, r.WrappedPlugin = followed, followed.Needs, followed.Config.Plugin
 	r.Source = File{followed.Config.Source, files.FaultOf(err)}
 }
@@ -91,7 +89,7 @@ func (r *reader) subnetFile(ctx context.Context) {
 	if r.HasHNS { // only on Windows does flanneld write in place
 		_, r.EnvWritten = r.stat(ctx, path) // an error shows in the next line
 	}
-	env, err := readFile(ctx, r, func() (subnetenv.Env, error) { return subnetenv.Load(path) })
+	env, err := answer.Within(ctx, r.limits.forRead(), func() (subnetenv.Env, error) { return subnetenv.Load(path) })
 	if outside, ok := errors.AsType[*subnetenv.OutsideError](err); ok { // flannel accepts that, and no waiting mends it
 		env, err, r.LeaseIsOutside = outside.Env, nil, outside.Error()
 	}
@@ -128,7 +126,7 @@ func subnetFileIsValid(r Reading) hnsready.Verdict {
 func (r *reader) plugin(ctx context.Context) {
 	name, dirs := r.Needs.Plugin, r.subject.BinDirs
 	if name != "" {
-		path, err := readFile(ctx, r, func() (string, error) { return files.FindPlugin(name, dirs) })
+		path, err := answer.Within(ctx, r.limits.forRead(), func() (string, error) { return files.FindPlugin(name, dirs) })
 		r.Plugin = File{cmp.Or(path, "the bin folder"), files.FaultOf(err)}
 	}
 }

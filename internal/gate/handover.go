@@ -76,9 +76,7 @@ func Record(ctx context.Context, m boot.Memory, r Reading) {
 		boot.RecordPass(m, network, r.addresses())
 	}
 	if r.Boot.Known() {
-		ctx, cancel := context.WithTimeout(ctx, stateLimit)
-		defer cancel()
-		_, _ = answer.Bounded(ctx, func() (none struct{}, err error) {
+		_, _ = answer.Within(ctx, stateLimit, func() (none struct{}, err error) {
 			r.Boot.Value.Record(m, network, r.Needs.Markers)
 			return none, nil
 		})

@@ -24,7 +24,7 @@ const (
 
 // Limits say how far a look goes.
 type Limits struct {
-	Deadline time.Time // if it is zero, only the context bounds the look
+	Deadline time.Time
 	Latest   time.Time // if it is set, no read gets minRead past this
 	// PerQuery, if set, moves Deadline on for as long as HNS answers each query in this time.
 	PerQuery time.Duration

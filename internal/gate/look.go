@@ -88,26 +88,9 @@ func (r *reader) look(ctx context.Context) Look {
 	return Look{verdicts, r.Reading, r.subject.Config}
 }
 
-// within returns the context of one read.
-func (r *reader) within(ctx context.Context) (context.Context, context.CancelFunc) {
-	if r.limits.Deadline.IsZero() {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, r.limits.forRead())
-}
-
-// readFile runs a read that can hang, as on a dead share.
-func readFile[T any](ctx context.Context, r *reader, read func() (T, error)) (T, error) {
-	ctx, cancel := r.within(ctx)
-	defer cancel()
-	return answer.Bounded(ctx, read)
-}
-
 // askHNS runs a query, whose answer earns the next one its time.
 func askHNS[T any](ctx context.Context, r *reader, query func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := r.within(ctx)
-	defer cancel()
-	value, err := query(ctx)
+	value, err := answer.Limited(ctx, r.limits.forRead(), query)
 	later := time.Now().Add(r.limits.PerQuery)
 	if err == nil && !r.hasFailed && r.limits.PerQuery > 0 && later.After(r.limits.Deadline) {
 		r.limits.Deadline = later
@@ -134,7 +117,5 @@ func (r *reader) Endpoints(ctx context.Context, name string) (endpoints []hnsrea
 }
 
 func (r *reader) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
-	ctx, cancel := r.within(ctx)
-	defer cancel()
-	return r.subject.Machine.Adapters(ctx)
+	return answer.Limited(ctx, r.limits.forRead(), r.subject.Machine.Adapters)
 }

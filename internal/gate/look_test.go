@@ -29,7 +29,7 @@ func TestALookPastFailuresRunsEveryCheckInOrder(t *testing.T) {
 	s := subject(t, n, profile.Calico, `"source": "absent", "files": ["absent"], "nodeIP": "192.0.2.10"`)
 	s.Needs.SubnetFile = n.Path("subnet.env")
 	var got []string
-	for _, r := range s.Look(t.Context(), Limits{PastFailures: true}).Verdicts {
+	for _, r := range s.Look(t.Context(), Patiently(time.Minute)).Verdicts {
 		if got = append(got, string(r.Check)); r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Holds) {
 			t.Errorf("%+v", r)
 		}
@@ -79,7 +79,7 @@ func TestChecks(t *testing.T) {
 		if tc.file != "" {
 			n.Write("subnet.env", tc.file)
 		}
-		if got := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{}).Verdict().String(); !strings.Contains(got, tc.want) {
+		if got := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)}).Verdict().String(); !strings.Contains(got, tc.want) {
 			t.Errorf("%+v: got %s", tc, got)
 		}
 	}
@@ -87,7 +87,7 @@ func TestChecks(t *testing.T) {
 
 func TestALookOnlyReads(t *testing.T) {
 	n := hosttest.New(t)
-	look := subject(t, n, profile.Calico, "").Look(t.Context(), Limits{})
+	look := subject(t, n, profile.Calico, "").Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)})
 	if !look.Ready() || n.Read("state/boot-Calico.json") != "" {
 		t.Errorf("%v, and the state file has %q", look.Verdict(), n.Read("state/boot-Calico.json"))
 	}

@@ -54,12 +54,10 @@ func (r *reader) network(ctx context.Context) {
 }
 
 func (r *reader) readBoot(ctx context.Context, n hnsready.Network) error {
-	ctx, cancel := r.within(ctx)
-	defer cancel()
-	ofState, cancel := context.WithTimeout(ctx, stateLimit)
+	ctx, cancel := context.WithTimeout(ctx, r.limits.forRead())
 	defer cancel()
 	s := r.subject
-	r.Boot = answer.From(answer.Bounded(ofState, func() (boot.Facts, error) {
+	r.Boot = answer.From(answer.Within(ctx, stateLimit, func() (boot.Facts, error) {
 		return boot.Read(s.Machine, n, s.Needs.Markers, s.BinDirs), nil
 	}))
 	if r.Boot.Fault != nil { // it is silence if the look's time is over, and otherwise the folder that hangs

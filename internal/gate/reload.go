@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/files"
 )
 
@@ -26,10 +27,7 @@ var errReload = errors.New("the CNI config folder has changed")
 func (w *Waiter) giveWay(ctx context.Context, cancel context.CancelCauseFunc) {
 	awaitChange(ctx, w.Machine, w.GiveWayIn, w.Began)
 	if w.settling.Load() {
-		select {
-		case <-time.After(settle):
-		case <-ctx.Done():
-		}
+		answer.Sleep(ctx, settle)
 	}
 	cancel(errReload)
 }

@@ -26,6 +26,7 @@ const (
 //  3. Otherwise it asks, and stores the answer for those behind it.
 //
 // Only answers are shared, never errors or verdicts. It is for one goroutine.
+// The benchmark busy misses its target without this, and crowd does without the turns of a [Waiter].
 type shared struct {
 	Machine
 	arrived time.Duration            // in uptime, as are all times here

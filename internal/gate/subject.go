@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/boot"
@@ -60,13 +61,13 @@ func (s Subject) With(conf netconf.Config) Subject {
 }
 
 // Follow returns s with the entry that its source has now. With an error it returns s itself.
-func (s Subject) Follow(ctx context.Context) (Subject, error) {
+func (s Subject) Follow(ctx context.Context, limit time.Duration) (Subject, error) {
 	path := s.Config.Source
 	if path == "" {
 		return s, nil
 	}
 	if s.Source == nil {
-		file, err := answer.Bounded(ctx, func() (netconf.File, error) { return netconf.LoadFile(path) })
+		file, err := answer.Within(ctx, limit, func() (netconf.File, error) { return netconf.LoadFile(path) })
 		if err != nil {
 			return s, err
 		}

@@ -50,8 +50,7 @@ func request(t *testing.T, n *hosttest.Node, readiness string) *Waiter {
 
 // following is a request that follows net.d/theirs.conf, and gives way.
 func following(t *testing.T, n *hosttest.Node) *Waiter {
-	r := request(t, n, fmt.Sprintf(`"source": %q`, n.Path("net.d/theirs.conf")))
-	return r
+	return request(t, n, fmt.Sprintf(`"source": %q`, n.Path("net.d/theirs.conf")))
 }
 
 func TestAReadyNodeCostsOneQuery(t *testing.T) {
@@ -130,6 +129,22 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 			}
 		})
 	}
+}
+
+type withoutWatches struct{ *hosttest.Node }
+
+func (withoutWatches) Watch(context.Context, []string) <-chan struct{} { return nil }
+
+func TestAWatchThatHasFailedCostsASecondAtMost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t, hosttest.NoFile)
+		const written = 3123 * time.Millisecond
+		time.AfterFunc(written, func() { n.Set(hosttest.NoFile, false) })
+		o := requestOn(t, withoutWatches{n}, n, profile.Flannel, "").Wait(t.Context())
+		if !o.Ready() || o.Waited > written+time.Second {
+			t.Errorf("%v after %s", o.Verdict(), o.Waited)
+		}
+	})
 }
 
 type neverItsTurn struct{ *hosttest.Node }

@@ -15,19 +15,17 @@ import (
 func (Node) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
 	for began := time.Now(); ; {
 		release, err := lockMutex(ctx, `Global\hnsgate-`+name, max(min(patience-time.Since(began), time.Second), 0))
+		// A process has it, then: an earlier release's service let no administrator open its mutexes.
+		isShutOut := errors.Is(err, windows.ERROR_ACCESS_DENIED) && !admin.IsSystem()
 		switch {
 		case release != nil:
 			return release, true
-		case errors.Is(err, windows.ERROR_ACCESS_DENIED) && !admin.IsSystem():
-			// It exists, so a process has it: an earlier release's service let no administrator open its mutexes.
-			if ctx.Err() != nil || time.Since(began) >= patience {
-				return nil, false
-			}
-			time.Sleep(100 * time.Millisecond)
-		case err != nil:
+		case err != nil && !isShutOut:
 			return func() {}, true
 		case ctx.Err() != nil || time.Since(began) >= patience:
 			return nil, false
+		case isShutOut:
+			time.Sleep(100 * time.Millisecond)
 		}
 	}
 }

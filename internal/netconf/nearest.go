@@ -3,8 +3,9 @@ package netconf
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // oneOf returns the choice that word spells, in any case.
@@ -16,36 +17,14 @@ func oneOf(word string, choices []string) (string, error) {
 	return choices[i], nil
 }
 
-// nearest returns the index of the choice that is the fewest edits from word.
+// nearest returns the index of the choice that is the fewest edits from word, in any letter case.
 func nearest(word string, choices []string) (index, distance int) {
-	if i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(word, c) }); i >= 0 {
-		return i, 0
-	}
 	word = strings.ToLower(word[:min(len(word), 64)]) // no choice is near anything longer
 	distance = math.MaxInt
 	for i, choice := range choices {
-		if d := max(edits(word, strings.ToLower(choice)), 1); d < distance {
+		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); d < distance {
 			index, distance = i, d
 		}
 	}
 	return index, distance
-}
-
-// edits is the Levenshtein distance.
-func edits(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -46,9 +45,8 @@ var addressKeys = map[string]bool{
 // BadAddresses returns what stands in an entry's policies in the place of an address or a range, and is none.
 func BadAddresses(entry jsonobj.Object) (bad []string) {
 	isWrong := func(address string) bool {
-		_, err := netconf.ParseIP(strings.TrimSpace(address))
-		_, errPrefix := netip.ParsePrefix(strings.TrimSpace(address))
-		return err != nil && errPrefix != nil
+		_, err := netconf.ParseIP(address)
+		return err != nil
 	}
 	for _, value := range policies(entry) {
 		for _, member := range slices.Concat(value, value.Object("settings")) {

@@ -87,9 +87,7 @@ func processes(m Machine) answer.Of[[]process.Process] {
 
 // fileEntries has the configs and subnet.env. node.json says what is wrong with one that is left out.
 func fileEntries(ctx context.Context, n survey.Node) []entry {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	entries, _ := answer.Bounded(ctx, func() (entries []entry, _ error) {
+	entries, _ := answer.Within(ctx, patience, func() (entries []entry, _ error) {
 		for _, c := range n.Installation.Configs {
 			if f, err := netconf.LoadFile(c.Path); err == nil {
 				entries = append(entries, jsonEntry("configs/"+filepath.Base(c.Path), blankConfig(f.Top.Bytes())))

@@ -51,10 +51,8 @@ func (s *Surveyor) readLeases(ctx context.Context, n Node, entry jsonobj.Object)
 	for _, lease := range s.last.Leases.List {
 		known[lease.Address] = lease
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
-	defer cancel()
 	// There need be no store.
-	list, _ := answer.Bounded(ctx, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
+	list, _ := answer.Within(ctx, s.Patience, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
 	for i := range list {
 		list[i].IsInUse = running[list[i].Sandbox] || n.Runtime.IsDocker || n.Pods.Fault != nil && len(running) == 0
 	}

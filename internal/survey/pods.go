@@ -93,10 +93,8 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 	for _, p := range s.last.Pods.List {
 		known[p.Path], last[p.Sandbox] = p.Record, p
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
-	defer cancel()
 	dir, clock := filepath.Join(filepath.Dir(s.Machine.StateDir()), "results"), s.Machine.Clock()
-	records, err := answer.Bounded(ctx, func() ([]containerd.Record, error) {
+	records, err := answer.Within(ctx, s.Patience, func() ([]containerd.Record, error) {
 		return containerd.ReadRecords(dir, clock, known)
 	})
 	for _, r := range records {
@@ -128,7 +126,7 @@ func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
 func ReadAgain(ctx context.Context, m Machine, old Pod, patience time.Duration) (Pod, error) {
 	pods := []Pod{{Record: old.Record, Endpoint: hns.Endpoint{ID: old.Endpoint.ID}, wasSeenByV2: old.wasSeenByV2}}
 	if !m.HasHNS() {
-		links, err := within(ctx, patience, m.Adapters)()
+		links, err := answer.Limited(ctx, patience, m.Adapters)
 		findLinks(pods, answer.From(links, err))
 		return pods[0], err
 	}

@@ -100,13 +100,15 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
 	}
 	n.Gate.ReadProcesses(s.Machine)
-	n.Gate.Network.Adapters.Ask(within(ctx, s.Patience, s.Machine.Adapters))
+	n.Gate.Network.Adapters.Ask(func() ([]hnsready.Adapter, error) {
+		return answer.Limited(ctx, s.Patience, s.Machine.Adapters)
+	})
 	n.Installation = s.readInstallation(ctx, found, look, runtime)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
 	n.DNS, n.Leases = s.readDNS(ctx, n), s.readLeases(ctx, n, look.Config.Entry)
 	if network := n.Gate.PodNetwork(); s.WithRoutes && network.Is(hnsready.Overlay) {
-		n.Routing.Ask(within(ctx, s.Patience, func(ctx context.Context) (hns.Routing, error) {
+		n.Routing = answer.From(answer.Limited(ctx, s.Patience, func(ctx context.Context) (hns.Routing, error) {
 			return s.Machine.Routing(ctx, network.ID)
 		}))
 	}
@@ -117,20 +119,11 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	return n
 }
 
-// within gives a read a limit of its own.
-func within[T any](ctx context.Context, limit time.Duration, read func(context.Context) (T, error)) func() (T, error) {
-	return func() (T, error) {
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		return read(ctx)
-	}
-}
-
 // askHNS runs one query within the limit, and counts its time.
 func askHNS[T any](ctx context.Context, s *Surveyor, limit time.Duration,
 	query func(context.Context) (T, error)) (T, error) {
 	began := time.Now()
-	value, err := within(ctx, limit, query)()
+	value, err := answer.Limited(ctx, limit, query)
 	s.spent += time.Since(began)
 	return value, err
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/text"
 )
 
@@ -24,12 +25,7 @@ func CheckAlive(ctx context.Context, m Machine, pod string) error {
 // beat keeps the heartbeat until ctx ends.
 func (w *Watcher) beat(ctx context.Context, self Identity, rounds []*shared[time.Duration]) {
 	const interval = 10 * time.Second
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
+	for answer.Sleep(ctx, interval) {
 		self.Heartbeat = math.MaxInt64
 		for _, round := range rounds {
 			self.Heartbeat = min(self.Heartbeat, round.get())

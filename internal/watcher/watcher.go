@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
@@ -94,10 +95,7 @@ func (w *Watcher) Run(ctx context.Context) {
 				round.set(w.Machine.Clock().Uptime)
 				began := time.Now()
 				interval := job(ctx)
-				select {
-				case <-time.After(interval - time.Since(began)):
-				case <-ctx.Done():
-				}
+				answer.Sleep(ctx, interval-time.Since(began))
 			}
 		})
 	}

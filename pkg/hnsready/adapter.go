@@ -3,6 +3,7 @@ package hnsready
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -101,31 +102,14 @@ func nodeIPAnywhere(s subject) Verdict {
 }
 
 // matches tries pattern on an adapter's name and on the name it had before HNS bound it.
+// It knows only *, since brackets and backslashes are ordinary in adapter names.
 func matches(pattern, name string) bool {
-	pattern, name = strings.ToLower(pattern), strings.ToLower(name)
-	names := []string{name}
-	if rest, ok := strings.CutPrefix(name, "vethernet ("); ok {
-		if inner, ok := strings.CutSuffix(strings.TrimRight(rest, " 0123456789"), ")"); ok {
-			names = append(names, inner)
-		}
+	if pattern == "" {
+		return true
 	}
-	return pattern == "" || slices.ContainsFunc(names, func(name string) bool { return glob(pattern, name) })
-}
-
-// glob knows only *. Brackets and backslashes are ordinary in adapter names.
-func glob(pattern, name string) bool {
-	parts := strings.Split(pattern, "*")
-	name, ok := strings.CutPrefix(name, parts[0])
-	if !ok || len(parts) == 1 {
-		return ok && name == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		_, name, ok = strings.Cut(name, part)
-		if !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(name, parts[len(parts)-1])
+	plain := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
+	isMatch, _ := regexp.MatchString(`(?i)^(`+plain+`|vEthernet \(`+plain+`\)[ 0-9]*)$`, name) // or it is not UTF-8
+	return isMatch
 }
 
 // Holding returns the adapters with a usable address in want and, in case there

@@ -3,6 +3,8 @@ package hnsready
 import (
 	"context"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
 const (
@@ -90,11 +92,8 @@ func (l Loop[L]) rest(ctx context.Context, last L, began time.Time) bool {
 	defer cancel()
 	if l.Rest != nil {
 		l.Rest(resting, last, pause)
-		return goOn()
-	}
-	select {
-	case <-time.After(pause):
-	case <-resting.Done():
+	} else {
+		answer.Sleep(resting, pause)
 	}
 	return goOn()
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
@@ -87,10 +88,8 @@ func Wait(ctx context.Context, path string) (Env, error) {
 		if err == nil {
 			return env, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !answer.Sleep(ctx, interval) {
 			return Env{}, fmt.Errorf("%w: %w", ctx.Err(), err)
-		case <-time.After(interval):
 		}
 	}
 }

@@ -45,20 +45,11 @@ func Read(path string, limit int64) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return refuse(ErrNotRegular)
 	}
-	size := info.Size()
-	var data []byte
-	if size <= limit {
-		// The file may be growing while it is read.
-		data, err = io.ReadAll(io.LimitReader(f, limit+1))
-		if err != nil {
-			return nil, err
-		}
-		size = int64(len(data))
-	}
-	if size > limit {
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if int64(len(data)) > limit {
 		return refuse(fmt.Errorf("%w: over %s", ErrTooLarge, bytesize(limit)))
 	}
-	return data, nil
+	return data, err
 }
 
 // Open opens a file for reading without keeping its owner from renaming or removing
