@@ -49,9 +49,8 @@ var self = sync.OnceValue(func() (sids [2]string) {
 			sid  *windows.SID
 			rest [128]byte
 		}
-		var size uint32
-		if windows.GetTokenInformation(token, class, (*byte)(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)),
-			&size) == nil {
+		size := uint32(unsafe.Sizeof(info))
+		if windows.GetTokenInformation(token, class, (*byte)(unsafe.Pointer(&info)), size, &size) == nil {
 			sids[i] = info.sid.String()
 		}
 	}

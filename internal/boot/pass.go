@@ -24,8 +24,9 @@ type Pass struct {
 func ReadPass(m Memory, name string) (p Pass) {
 	ip := m.VolatileText("ready " + name)
 	p.Passed = ip != ""
-	p.LastIP, _ = netip.ParseAddr(ip)                                           // there is none if that check is skipped
-	_ = json.Unmarshal([]byte(m.VolatileText("addresses "+name)), &p.Addresses) // there are none before a pass
+	// There are no addresses before a pass, and no management IP if that check is skipped.
+	p.LastIP, _ = netip.ParseAddr(ip)
+	_ = json.Unmarshal([]byte(m.VolatileText("addresses "+name)), &p.Addresses)
 	p.Uptime = m.Clock().Uptime
 	if at, ok := m.VolatileNumber("lost " + name); ok && at >= 0 {
 		p.LostFor = p.Uptime - time.Duration(at)*time.Millisecond

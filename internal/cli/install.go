@@ -85,8 +85,9 @@ func (c *command) installer(f installFlags) (*install.Installer, error) {
 }
 
 // planInstall adds the service to the plan, and refuses one that a running watcher would undo.
-func (c *command) planInstall(ctx context.Context, in *install.Installer, f installFlags,
-	withService bool) (install.Plan, error) {
+func (c *command) planInstall(
+	ctx context.Context, in *install.Installer, f installFlags, withService bool,
+) (install.Plan, error) {
 	plan, err := in.Plan()
 	if err != nil {
 		return plan, err
@@ -95,8 +96,8 @@ func (c *command) planInstall(ctx context.Context, in *install.Installer, f inst
 	running = running && other.Watches(in.Runtime.Conf)
 	if running && (!withService || !other.IsService) {
 		if other.Removes || other.Program != c.profile.Name || !slices.Equal(other.Flags, f.options.Args()) {
-			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: change those "+
-				"in its place", other)
+			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: "+
+				"change those in its place", other)
 		}
 		if other.Version != programVersion() {
 			plan.Warnings = append(plan.Warnings,

@@ -51,8 +51,8 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 		return f, usageError{errors.New("each of --repair-skip and --crictl needs --repair")}
 	}
 	if f.metricsFile != "" && files.SamePath(filepath.Dir(f.metricsFile), c.detect().Conf) {
-		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, where each write makes " +
-			"containerd reload")}
+		return f, usageError{errors.New("--metrics-file must be outside the CNI config folder, " +
+			"where each write makes containerd reload")}
 	}
 	return f, nil
 }
@@ -66,8 +66,9 @@ func (c *command) serviceArgs(f installFlags) []string {
 	for _, label := range f.repairSkip {
 		args = append(args, "--repair-skip="+label)
 	}
-	for _, setting := range [][2]string{{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf},
-		{"bin-dir", c.given.Bin}} {
+	for _, setting := range [][2]string{
+		{"crictl", f.crictl}, {"metrics-file", f.metricsFile}, {"conf-dir", c.given.Conf}, {"bin-dir", c.given.Bin},
+	} {
 		if setting[1] != "" {
 			args = append(args, "--"+setting[0]+"="+files.Abs(setting[1]))
 		}

@@ -22,8 +22,8 @@ func (c *command) save(ctx context.Context, n saved.Node, path string) error {
 	if err != nil {
 		return fmt.Errorf("--save %s: %w", path, err)
 	}
-	_, _ = fmt.Fprintf(c.stderr, "%s: the node is saved. The file has no secrets, but it has addresses and the names "+
-		"of pods.\n", c.profile.Name)
+	_, _ = fmt.Fprintf(c.stderr, "%s: the node is saved. "+
+		"The file has no secrets, but it has addresses and the names of pods.\n", c.profile.Name)
 	return nil
 }
 

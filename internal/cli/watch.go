@@ -24,13 +24,11 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher.Watcher{
+	return &watcher.Watcher{
 		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
 		Version: programVersion(), HostIP: hostIP(), Pod: os.Getenv(podVariable),
-		Repair: f.repair, RepairSkip: f.repairSkip,
-		MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
-	}
-	return w, nil
+		Repair: f.repair, RepairSkip: f.repairSkip, MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
+	}, nil
 }
 
 func (c *command) watch(ctx context.Context, f installFlags) error {

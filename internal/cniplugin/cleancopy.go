@@ -36,6 +36,6 @@ func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(),
 		}
 		cleanUp()
 	}
-	return "", nil, fmt.Errorf("subnet.env needs a clean copy (%s), and neither %s nor %s can be written", env.Quirk,
-		stateDir, os.TempDir())
+	return "", nil, fmt.Errorf("subnet.env needs a clean copy (%s), and neither %s nor %s can be written",
+		env.Quirk, stateDir, os.TempDir())
 }

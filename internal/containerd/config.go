@@ -46,7 +46,7 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 		if i == 0 && errors.Is(err, fs.ErrNotExist) {
 			return Runtime{}, false
 		} else if err != nil {
-			r.Fault = err
+			r.Fault = files.FaultOf(err)
 			break
 		}
 		r.hasForeignConfig = r.hasForeignConfig || files.IsForeign(queue[i])

@@ -7,12 +7,12 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/containernetworking/cni/pkg/utils"
 
 	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/volatile"
 )
 
@@ -97,8 +97,7 @@ func readRecord(path string) (Record, error) {
 	if json.Unmarshal(data, &file) != nil || file.IfName == "lo" || utils.ValidateContainerID(file.ContainerID) != nil {
 		return Record{}, err
 	}
-	r := Record{Path: path, Sandbox: file.ContainerID, Network: file.NetworkName}
-	r.NetNS = strings.ToLower(strings.Trim(file.NetNS, "{}"))
+	r := Record{Path: path, Sandbox: file.ContainerID, Network: file.NetworkName, NetNS: hns.PlainID(file.NetNS)}
 	for _, arg := range file.CNIArgs {
 		switch arg[0] {
 		case "K8S_POD_NAMESPACE":

@@ -48,7 +48,7 @@ func readRKE2(l launch) Runtime {
 	if files.SamePath(r.Conf, dirs.Conf) {
 		r.From = from
 	}
-	r.ProgramDir, r.Fault = dirs.Bin, cmp.Or(fault, r.Fault)
+	r.ProgramDir, r.Fault = dirs.Bin, cmp.Or(files.FaultOf(fault), r.Fault)
 	r.hasForeignConfig = r.hasForeignConfig || isForeign
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/process"
@@ -23,11 +24,11 @@ type Runtime struct {
 	Dirs
 	From       string // where Dirs came from, for people
 	IsDocker   bool
-	MaxConfigs int       // max_conf_num: how many configs a pod is attached to; under 1 means all
-	ProgramDir string    // where its programs are, if that is known
-	Fault      error     // in reading its config
-	Rivals     []Runtime // others that are as likely to be the one in use
-	Others     []Runtime // all others whose config folder holds a config
+	MaxConfigs int           // max_conf_num: how many configs a pod is attached to; under 1 means all
+	ProgramDir string        `json:"-"`         // where its programs are, if that is known
+	Fault      *answer.Fault `json:",omitzero"` // in reading its config
+	Rivals     string        // it and others that are as likely to be the one in use, if there are any
+	Others     string        // all others whose config folder holds a config
 
 	evidence         evidence
 	hasForeignConfig bool
@@ -93,24 +94,18 @@ func choose(all []Runtime, given Dirs) Runtime {
 		}
 		chosen.From = "--conf-dir"
 	} else {
-		elsewhere := func(r Runtime) bool { return !files.SamePath(r.Conf, chosen.Conf) && r.HasConfig() }
-		chosen.Rivals = slices.DeleteFunc(left, func(r Runtime) bool { return !elsewhere(r) })
-		chosen.Others = slices.DeleteFunc(all, func(r Runtime) bool { return !elsewhere(r) })
+		isNoOther := func(r Runtime) bool { return files.SamePath(r.Conf, chosen.Conf) || !r.HasConfig() }
+		if rivals := list(slices.DeleteFunc(left, isNoOther)); rivals != "" {
+			chosen.Rivals = list([]Runtime{chosen}) + " and " + rivals
+		}
+		chosen.Others = list(slices.DeleteFunc(all, isNoOther))
 	}
 	chosen.Dirs = Dirs{Conf: files.Abs(cmp.Or(given.Conf, chosen.Conf)), Bin: files.Abs(cmp.Or(given.Bin, chosen.Bin))}
 	return chosen
 }
 
-// ListRivals names r and its rivals. It is empty if there are none.
-func (r Runtime) ListRivals() string {
-	if len(r.Rivals) == 0 {
-		return ""
-	}
-	return ListRuntimes(append([]Runtime{r}, r.Rivals...))
-}
-
-// ListRuntimes names each one's config folder, and where that came from.
-func ListRuntimes(runtimes []Runtime) string {
+// list names each one's config folder, and where that came from.
+func list(runtimes []Runtime) string {
 	var names []string
 	for i, r := range runtimes {
 		if !slices.ContainsFunc(runtimes[:i], func(earlier Runtime) bool { return files.SamePath(earlier.Conf, r.Conf) }) {

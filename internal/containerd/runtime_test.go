@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
+
+	"github.com/hnsgate/hnsgate/internal/process"
 )
 
 // How configs are loaded is tested against go-cni itself, in test/linux.
@@ -70,7 +73,7 @@ func TestChoose(t *testing.T) {
 		{[]Runtime{in("a", running)}, Dirs{Conf: n.Path("c")}, "c a-bin 0 0"},
 	} {
 		r := choose(tc.all, tc.given)
-		if got := fmt.Sprint(filepath.Base(r.Conf), " ", filepath.Base(r.Bin), " ", len(r.Rivals), len(r.Others)); got != tc.want {
+		if got := fmt.Sprint(filepath.Base(r.Conf), " ", filepath.Base(r.Bin), " ", strings.Count(r.Rivals, ") and "), strings.Count(r.Others, "()")); got != tc.want {
 			t.Errorf("got %s, want %s", got, tc.want)
 		}
 	}
@@ -83,5 +86,22 @@ func (f folder) Path(name string) string { return filepath.Join(string(f), name)
 func (f folder) write(t *testing.T, name, content string) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), []byte(content), 0o644)); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// askedNames is a list of processes that only notes what it was asked for.
+type askedNames []string
+
+func (a *askedNames) Processes(names ...string) ([]process.Process, error) {
+	*a = names
+	return nil, nil
+}
+
+// The watcher detects every 5 s, a node has a shim for each pod, and each process that is listed is opened and read.
+func TestDetectLeavesThePodsShimsAlone(t *testing.T) {
+	var asked askedNames
+	Detect(&asked, Dirs{})
+	if !process.IsOneOf("containerd", asked) || process.IsOneOf("containerd-shim-runhcs-v1", asked) {
+		t.Errorf("it asks for %q", asked)
 	}
 }

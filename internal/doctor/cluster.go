@@ -90,8 +90,8 @@ func nodeAdapter(e exam, own survey.Member) hnsready.Verdict {
 		if holder == "" || holder == bound || c.IP.Is4() != ip.Is4() {
 			continue
 		}
-		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s", bound, ip, c.What, c.IP,
-			holder)
+		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s",
+			bound, ip, c.What, c.IP, holder)
 		if c.What != survey.InternalIP {
 			return hnsready.Fail(hnsready.Mismatch, seen, "other nodes send this node's traffic there, where it vanishes: "+
 				"name that adapter to the network agent, delete the network and restart the agent")
@@ -106,8 +106,8 @@ func conflicts(e exam, own survey.Member) hnsready.Verdict {
 	for _, n := range e.Members {
 		i := slices.IndexFunc(n.Claims, func(c survey.Claim) bool { return e.holders[c.IP] != "" && c.IP.IsGlobalUnicast() })
 		if i >= 0 && n.Name != own.Name {
-			found = append(found, fmt.Sprintf("Node %s claims this host's %s in its %s", n.Name, n.Claims[i].IP,
-				n.Claims[i].What))
+			claim := n.Claims[i]
+			found = append(found, fmt.Sprintf("Node %s claims this host's %s in its %s", n.Name, claim.IP, claim.What))
 		}
 	}
 	if len(found) == 0 {

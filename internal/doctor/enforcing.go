@@ -55,8 +55,8 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time, isReadyNow boo
 	}
 	switch {
 	case isHarmful:
-		v.Safe, v.Why = "no", "pods that worked would have been held for over "+tolerable.String()+": mend the cause, or "+
-			"skip that check"
+		v.Safe, v.Why = "no", "pods that worked would have been held for over "+tolerable.String()+
+			": mend the cause, or skip that check"
 	case !isReadyNow:
 		v.Safe, v.Why = "unknown", "the node is not ready now"
 	case isUnsure:

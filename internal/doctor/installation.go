@@ -42,8 +42,8 @@ func folders(e exam) hnsready.Verdict {
 			", and no running or registered runtime shows which is in use; this report is of the first"
 		return hnsready.Warn(hnsready.Mismatch, seen, "pass --conf-dir, or delete the remains of the other")
 	case r.Others != "" && len(e.Installation.Configs) == 0:
-		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s", r.Conf, r.From,
-			r.Others)
+		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s",
+			r.Conf, r.From, r.Others)
 		return hnsready.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
 			"or move the CNI config; if that one is left from another set-up, start the CNI")
 	default:

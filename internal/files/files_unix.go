@@ -29,8 +29,8 @@ func restrict(f *os.File) error {
 	return cmp.Or(f.Chown(os.Geteuid(), -1), f.Chmod(info.Mode().Perm()&0o700))
 }
 
-// OpenPrivate opens or makes a regular file that has no other name, and leaves it to this user. Call it within
-// [InFolder].
+// OpenPrivate opens or makes a regular file that has no other name, and leaves it to this user.
+// Call it within [InFolder].
 func OpenPrivate(path string) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {

@@ -13,23 +13,18 @@ import (
 // ErrSelf means that the real plugin's file is this program, which would call itself for ever.
 var ErrSelf error = &answer.Fault{Kind: answer.Self, Text: "is this program itself, not the real plugin"}
 
-// LocatePlugin returns the file that a runtime would run for the plugin name.
-func LocatePlugin(name string, dirs []string) (string, error) {
-	path, _, err := locate(name, dirs)
-	return path, err
-}
-
 // FindPlugin is LocatePlugin for the real plugin.
 func FindPlugin(name string, dirs []string) (string, error) {
-	path, info, err := locate(name, dirs)
+	path, info, err := LocatePlugin(name, dirs)
 	if err == nil && isSelf(path, info) {
 		return "", fmt.Errorf("%s %w", path, ErrSelf)
 	}
 	return path, err
 }
 
-// locate is libcni's invoke.FindInPath, whose package would link OpenTelemetry and TLS into every pod's start.
-func locate(name string, dirs []string) (string, os.FileInfo, error) {
+// LocatePlugin returns the file that a runtime would run for the plugin name. It is libcni's
+// invoke.FindInPath, whose package would link OpenTelemetry and TLS into every pod's start.
+func LocatePlugin(name string, dirs []string) (string, os.FileInfo, error) {
 	for _, dir := range dirs {
 		for _, extension := range extensions {
 			path := filepath.Join(dir, name+extension)

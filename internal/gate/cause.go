@@ -113,6 +113,6 @@ func whyNoNetwork(r Reading) string {
 
 // ReadProcesses adds those of the network agent.
 func (r *Reading) ReadProcesses(m process.Lister) {
-	all, err := m.Processes(r.Needs.Agent.Process, r.Needs.Agent.Shared)
+	all, err := m.Processes(r.Needs.Agent.Process+"*", r.Needs.Agent.Shared)
 	r.Processes = answer.From(r.Needs.Agent.Among(all), err)
 }

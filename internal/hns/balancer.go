@@ -56,10 +56,10 @@ func (c Client) ServesDNS(ctx context.Context, server netip.Addr) (bool, error) 
 	listed := map[string]bool{}
 	for _, d := range documents {
 		if d.servesDNS(server) {
-			note.found(plainID(d.ID))
+			note.found(PlainID(d.ID))
 			return true, nil
 		}
-		listed[plainID(d.ID)] = true
+		listed[PlainID(d.ID)] = true
 	}
 	ids, err := c.enumerate(ctx, "LoadBalancer", "")
 	if err != nil {

@@ -65,8 +65,8 @@ func queryProperties(kind, id string, text **uint16) error {
 	return errorOf(result, &failure)
 }
 
-// invoke calls a function whose three or four arguments are all pointers. failure is where it puts its record of an
-// error.
+// invoke calls a function whose three or four arguments are all pointers.
+// failure is where it puts its record of an error.
 func invoke(dll *windows.LazyDLL, name string, failure **uint16, args ...unsafe.Pointer) error {
 	function := dll.NewProc(name)
 	if err := find(function); err != nil {

@@ -41,8 +41,8 @@ type endpointDocument struct {
 func (d endpointDocument) endpoint() Endpoint {
 	ip, _ := netip.ParseAddr(d.IPAddress) // it need not have one
 	return Endpoint{
-		ID: plainID(d.ID), Name: d.Name, NetworkID: plainID(cmp.Or(d.VirtualNetwork, d.HostComputeNetwork)),
-		Namespace: plainID(d.Namespace.ID), IP: ip.Unmap(), Remote: d.IsRemoteEndpoint, State: d.State,
+		ID: PlainID(d.ID), Name: d.Name, NetworkID: PlainID(cmp.Or(d.VirtualNetwork, d.HostComputeNetwork)),
+		Namespace: PlainID(d.Namespace.ID), IP: ip.Unmap(), Remote: d.IsRemoteEndpoint, State: d.State,
 	}
 }
 
@@ -65,7 +65,7 @@ func (c Client) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
 // Endpoint asks v1 for one.
 func (c Client) Endpoint(ctx context.Context, id string) (Endpoint, error) {
 	d, err := get[endpointDocument](ctx, c, "/endpoints/"+id)
-	if err == nil && plainID(d.ID) != id {
+	if err == nil && PlainID(d.ID) != id {
 		err = errors.New("its answer makes no sense: it is of another endpoint")
 	}
 	return d.endpoint(), err

@@ -113,13 +113,13 @@ func get[T any](ctx context.Context, c Client, path string) (T, error) {
 func (c Client) enumerate(ctx context.Context, kind, filter string) ([]string, error) {
 	ids, err := ask[[]string](ctx, c, Call{Enumerate, kind, filter})
 	for i := range ids {
-		ids[i] = plainID(ids[i])
+		ids[i] = PlainID(ids[i])
 	}
 	return ids, err
 }
 
-// plainID evens out the spelling, in which the two APIs differ.
-func plainID(id string) string { return strings.ToLower(strings.Trim(id, "{}")) }
+// PlainID evens out the spelling of a GUID, in which the two APIs and the runtime differ.
+func PlainID(id string) string { return strings.ToLower(strings.Trim(id, "{}")) }
 
 // byName is a filter. HNS may ignore the letter case.
 func byName(name string) string {

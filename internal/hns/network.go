@@ -57,7 +57,7 @@ func settingsOf(policies []policy, kind string) (all []settings) {
 var errNoID = errors.New("its answer makes no sense: a network has no ID")
 
 func (d networkDocument[P]) network() Network {
-	n := Network{ID: plainID(d.ID), Name: d.Name, Type: d.Type}
+	n := Network{ID: PlainID(d.ID), Name: d.Name, Type: d.Type}
 	for _, usual := range []string{"Overlay", "L2Bridge", "L2Tunnel", "NAT"} {
 		if strings.EqualFold(d.Type, usual) {
 			n.Type = usual

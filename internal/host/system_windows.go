@@ -10,8 +10,8 @@ import (
 // System names the operating system with its monthly update, which is what changes HNS.
 func (Local) System() string {
 	var update uint64
-	if key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SOFTWARE\Microsoft\Windows NT\CurrentVersion`,
-		registry.QUERY_VALUE); err == nil {
+	const path = `SOFTWARE\Microsoft\Windows NT\CurrentVersion`
+	if key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE); err == nil {
 		defer key.Close()
 		update, _, _ = key.GetIntegerValue("UBR") // 0 if it does not say
 	}

@@ -64,8 +64,8 @@ func (in *Installer) Plan() (Plan, error) {
 	withdraw, err := in.planConfig(&plan, slices.DeleteFunc(paths, netconf.IsOwn), own)
 	if withdraw && plan.Ours.Source != "" {
 		step := removal(plan.Ours.Path)
-		step.Description = fmt.Sprintf("withdraw %s, which had %s, because %s", plan.Ours.Path, compact(plan.Ours.Settings),
-			reasonOf(err))
+		step.Description = fmt.Sprintf("withdraw %s, which had %s, because %s",
+			plan.Ours.Path, compact(plan.Ours.Settings), reasonOf(err))
 		plan.Steps = []Step{step}
 	}
 	if in.Self != nil && (err == nil || plan.Ours.Path != "" && !withdraw) {
@@ -83,15 +83,14 @@ func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
 // planConfig fills in the plan's source, and the steps in the config folder. With an
 // error, withdraw is whether containerd alone would give pods a network that ours does not.
 func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {
-	if len(in.Runtime.Rivals) > 0 && plan.Ours.Path == "" {
-		return false, &refusal{"there are CNI configs in " + in.Runtime.ListRivals() +
+	if in.Runtime.Rivals != "" && plan.Ours.Path == "" {
+		return false, &refusal{"there are CNI configs in " + in.Runtime.Rivals +
 			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
 	}
 	if len(theirs) == 0 {
 		reason := "there is no CNI config in " + in.Runtime.Conf
-		if others := in.Runtime.Others; len(others) > 0 {
-			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, in.Runtime.From,
-				containerd.ListRuntimes(others)),
+		if r := in.Runtime; r.Others != "" {
+			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, r.From, r.Others),
 				"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
 		}
 		return false, &refusal{reason,

@@ -49,10 +49,10 @@ func (o Options) apply(readiness jsonobj.Object) jsonobj.Object {
 	if o.Observe {
 		o.Timeout, onTimeout = cmp.Or(o.Timeout, "0s"), "delegate"
 	}
-	for _, setting := range [][2]string{{"timeout", o.Timeout}, {"onTimeout", onTimeout}, {"nodeIP", o.NodeIP},
-		{"interface", o.Interface}} {
-		readiness = set(readiness, setting[0], setting[1])
-	}
+	readiness = set(readiness, "timeout", o.Timeout)
+	readiness = set(readiness, "onTimeout", onTimeout)
+	readiness = set(readiness, "nodeIP", o.NodeIP)
+	readiness = set(readiness, "interface", o.Interface)
 	if len(o.Skip) > 0 {
 		return readiness.WithTexts("skip", o.Skip)
 	} else if o.Skip != nil {

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"encoding/hex"
 	"hash/fnv"
 	"io"
 	"os"
@@ -76,8 +75,8 @@ func (p *Program) isAt(path string) bool {
 	return true
 }
 
-func checksum(r io.Reader) string {
+func checksum(r io.Reader) uint64 {
 	hash := fnv.New64a()
 	_, _ = io.Copy(hash, r) // a part of the content has another sum
-	return hex.EncodeToString(hash.Sum(nil))
+	return hash.Sum64()
 }

@@ -38,14 +38,13 @@ func (in *Installer) findOurs(own []string) Installed {
 // render returns our conflist and its readiness block. The list is the source's,
 // with one entry wrapped. That entry keeps a copy of the source's keys: the
 // runtime reads capabilities from it, and DEL falls back on it.
-func (in *Installer) render(source netconf.File, index int,
-	ours Installed) (content []byte, settings jsonobj.Object, err error) {
+func (in *Installer) render(source netconf.File, index int, ours Installed) ([]byte, jsonobj.Object, error) {
 	entry := source.Entries[index]
 	plugin, wrapper := netconf.Type(entry), in.Profile.InstallAs
 	if plugin == in.Profile.Plugins[0] && !strings.EqualFold(in.lastSettings.Text("plugin"), plugin) {
 		plugin = ""
 	}
-	settings = set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
+	settings := set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
 	if in.Options != nil {
 		settings = in.Options.apply(settings)
 		if err := checkSettings(in.Profile, settings); err != nil {
@@ -68,7 +67,7 @@ func (in *Installer) render(source netconf.File, index int,
 	entries[index] = entry
 	top = top.With("plugins", jsonobj.List(append(entries, ours.appended(source)...)))
 	var out bytes.Buffer
-	err = json.Indent(&out, top.Bytes(), "", "  ")
+	err := json.Indent(&out, top.Bytes(), "", "  ")
 	if out.Len() >= netconf.MaxFileSize {
 		err = errTooLarge
 	}

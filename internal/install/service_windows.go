@@ -193,8 +193,7 @@ func RunService(ctx context.Context, work func(context.Context)) error {
 
 type serviceHandler func(<-chan svc.ChangeRequest, chan<- svc.Status)
 
-func (h serviceHandler) Execute(_ []string, requests <-chan svc.ChangeRequest,
-	status chan<- svc.Status) (specific bool, exitCode uint32) {
-	h(requests, status)
+func (h serviceHandler) Execute(_ []string, in <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
+	h(in, status)
 	return false, 0
 }

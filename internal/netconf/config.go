@@ -49,8 +49,9 @@ func (c Config) ForPlugin() jsonobj.Object {
 
 // injected are the keys that a runtime adds to an entry. libcni has used both
 // names for GC's list.
-var injected = []string{"name", "cniVersion", "runtimeConfig", "prevResult", "args", "cni.dev/valid-attachments",
-	"cni.dev/attachments"}
+var injected = []string{
+	"name", "cniVersion", "runtimeConfig", "prevResult", "args", "cni.dev/valid-attachments", "cni.dev/attachments",
+}
 
 // Follow returns c with its entry replaced by the matching one of the file
 // Source. Only what the runtime injected, and the settings, stay.

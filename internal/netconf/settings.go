@@ -101,8 +101,8 @@ func parseSettings(block json.RawMessage, plugin string, checks []string) (s Set
 	}
 	if s.Source != "" && s.LogFile != "" && strings.EqualFold(filepath.Dir(s.LogFile), filepath.Dir(s.Source)) {
 		s.LogFile = ""
-		fault = cmp.Or(fault, errors.New("readiness.logFile: must be outside the CNI config folder, where each write "+
-			"makes containerd reload"))
+		fault = cmp.Or(fault, errors.New("readiness.logFile: must be outside the CNI config folder, "+
+			"where each write makes containerd reload"))
 	}
 	return s, fault
 }

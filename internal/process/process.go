@@ -121,14 +121,16 @@ type Starter interface {
 	Start(context.Context, Command) (wait func() Output, err error)
 }
 
-// Lister lists the programs whose names start with one of the prefixes. It leaves out all that do not run
+// Lister lists the programs of these names, as [IsOneOf] takes them. It leaves out all that do not run
 // with an administrator's rights on the host, since anybody can give a program any name.
 type Lister interface {
-	Processes(prefixes ...string) ([]Process, error)
+	Processes(names ...string) ([]Process, error)
 }
 
-func startsWithOne(name string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool {
-		return prefix != "" && strings.HasPrefix(name, prefix)
+// IsOneOf reports whether a program has one of the names. A * at the end of one stands for any rest.
+func IsOneOf(program string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		start, hasRest := strings.CutSuffix(name, "*")
+		return start != "" && (program == start || hasRest && strings.HasPrefix(program, start))
 	})
 }

@@ -16,13 +16,13 @@ import (
 )
 
 // Processes implements [Lister].
-func (Table) Processes(prefixes ...string) (processes []Process, err error) {
+func (Table) Processes(names ...string) (processes []Process, err error) {
 	entries, err := os.ReadDir("/proc")
 	for _, e := range entries {
 		pid, _ := strconv.Atoi(e.Name())
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may be no process, or have ended
 		args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-		if name := strings.ToLower(filepath.Base(args[0])); startsWithOne(name, prefixes) && runsOnHost(pid) {
+		if name := strings.ToLower(filepath.Base(args[0])); IsOneOf(name, names) && runsOnHost(pid) {
 			processes = append(processes, Process{PID: pid, Name: name, Args: args})
 		}
 	}

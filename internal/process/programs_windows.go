@@ -15,7 +15,7 @@ import (
 )
 
 // Processes implements [Lister].
-func (Table) Processes(prefixes ...string) (processes []Process, err error) {
+func (Table) Processes(names ...string) (processes []Process, err error) {
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (Table) Processes(prefixes ...string) (processes []Process, err error) {
 	for err = windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
 		name := strings.ToLower(windows.UTF16ToString(entry.ExeFile[:]))
 		p := Process{PID: int(entry.ProcessID), Name: strings.TrimSuffix(name, ".exe")}
-		if startsWithOne(p.Name, prefixes) && p.inspect() {
+		if IsOneOf(p.Name, names) && p.inspect() {
 			processes = append(processes, p)
 		}
 	}

@@ -28,9 +28,11 @@ func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
 		})
 	}
 	if name := c.Entry.Text("name"); n.Boot && name != n.Network && strings.EqualFold(name, n.Network) {
-		flaws = append(flaws, Flaw{fmt.Sprintf("the config is named %s, but the HNS network is %s, so the plugin looks "+
-			"for a network that start-up never makes", name, n.Network),
-			fmt.Sprintf(`set "name" to %q`, n.Network)})
+		flaws = append(flaws, Flaw{
+			fmt.Sprintf("the config is named %s, but the HNS network is %s, "+
+				"so the plugin looks for a network that start-up never makes", name, n.Network),
+			fmt.Sprintf(`set "name" to %q`, n.Network),
+		})
 	}
 	return flaws
 }

@@ -31,8 +31,8 @@ func PoolOf(entry jsonobj.Object, n Needs, subnet netip.Prefix, cniDir string) (
 		Ranges  [][]Range
 	}
 	_ = json.Unmarshal(entry.Get("ipam"), &ipam) // flannel's entry need not have one
-	pool = Pool{filepath.Join(cmp.Or(ipam.DataDir, filepath.Join(cniDir, "networks")), entry.Text("name")),
-		[]Range{ipam.Range}}
+	store := cmp.Or(ipam.DataDir, filepath.Join(cniDir, "networks"))
+	pool = Pool{Dir: filepath.Join(store, entry.Text("name")), Ranges: []Range{ipam.Range}}
 	if len(ipam.Ranges) > 0 && n.SubnetFile == "" {
 		pool.Ranges = ipam.Ranges[0]
 	}

@@ -44,15 +44,16 @@ func (x *Exchanges) list() []hns.Exchange {
 	return slices.Clone(x.all)
 }
 
-// askTheRest has both APIs heard on all that concerns this node, until HNS falls silent. A survey asks the second
-// only if it must.
+// askTheRest has both APIs heard on all that concerns this node, until HNS falls silent.
+// A survey asks the second only if it must.
 func (x *Exchanges) askTheRest(ctx context.Context, m Machine, n survey.Node) {
-	calls := []hns.Call{{Op: hns.Get, Arg: "/globals/version"}}
-	for _, kind := range [][2]string{{"/networks/", "Network"}, {"/endpoints/", "Endpoint"},
-		{"/policylists/", "LoadBalancer"}} {
-		calls = append(calls, hns.Call{Op: hns.Get, Arg: kind[0]}, hns.Call{Op: hns.Enumerate, Kind: kind[1]})
+	calls := []hns.Call{
+		{Op: hns.Get, Arg: "/globals/version"},
+		{Op: hns.Get, Arg: "/networks/"}, {Op: hns.Enumerate, Kind: "Network"},
+		{Op: hns.Get, Arg: "/endpoints/"}, {Op: hns.Enumerate, Kind: "Endpoint"},
+		{Op: hns.Get, Arg: "/policylists/"}, {Op: hns.Enumerate, Kind: "LoadBalancer"},
+		hns.LocalEndpoints,
 	}
-	calls = append(calls, hns.LocalEndpoints)
 	for _, network := range n.Gate.Network.Networks.Value {
 		calls = append(calls, hns.Call{Op: hns.Query, Kind: "Network", Arg: network.ID})
 	}

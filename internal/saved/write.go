@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -77,8 +76,7 @@ func Pack(ctx context.Context, m Machine, n Node, exchanges *Exchanges) ([]byte,
 
 // processes leaves out their arguments, which can have a token.
 func processes(m Machine) answer.Of[[]process.Process] {
-	all, err := m.Processes("containerd", "dockerd", "rke2", "k0s", "kube", "flannel", "calico", "hnsgate")
-	all = slices.DeleteFunc(all, func(p process.Process) bool { return strings.Contains(p.Name, "shim") })
+	all, err := m.Processes("containerd", "dockerd", "rke2", "k0s", "kube*", "flannel*", "calico*", "hnsgate*")
 	for i := range all {
 		all[i].Args = nil
 	}

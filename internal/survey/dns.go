@@ -52,7 +52,7 @@ func (s *Surveyor) readDNS(ctx context.Context, n Node) (dns DNS) {
 		return s.last.DNS
 	}
 	if !dns.IsServed.Value {
-		proxies, err := s.Machine.Processes("kube-proxy")
+		proxies, err := s.Machine.Processes("kube-proxy*")
 		dns.ProxyRuns = answer.From(len(proxies) > 0, err)
 	}
 	return dns

@@ -21,24 +21,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
-// Runtime is how the container runtime is set up.
-type Runtime struct {
-	containerd.Dirs
-	From       string
-	IsDocker   bool
-	MaxConfigs int
-	Fault      *answer.Fault `json:",omitzero"`
-	Rivals     string        // it and others that are as likely to be the one in use, if there are any
-	Others     string        // all others whose config folder holds a config
-}
-
-func runtimeOf(r containerd.Runtime) Runtime {
-	return Runtime{
-		Dirs: r.Dirs, From: r.From, IsDocker: r.IsDocker, MaxConfigs: r.MaxConfigs, Fault: files.FaultOf(r.Fault),
-		Rivals: r.ListRivals(), Others: containerd.ListRuntimes(r.Others),
-	}
-}
-
 // Installation is what the runtime's two folders hold.
 type Installation struct {
 	Configs   []Config      // in the order in which containerd would take them
@@ -86,10 +68,11 @@ type Program struct {
 	info os.FileInfo
 }
 
-func (s *Surveyor) readInstallation(ctx context.Context, found gate.Found, look gate.Look,
-	r containerd.Runtime) (in Installation) {
+func (s *Surveyor) readInstallation(
+	ctx context.Context, found gate.Found, look gate.Look, r containerd.Dirs,
+) Installation {
 	paths, err := netconf.List(r.Conf)
-	in.ListFault = files.FaultOf(err)
+	in := Installation{ListFault: files.FaultOf(err)}
 	for _, path := range paths {
 		file, err := netconf.Load(path)
 		c := Config{
@@ -122,11 +105,8 @@ func (s *Surveyor) readInstallation(ctx context.Context, found gate.Found, look 
 }
 
 func locate(name, dir string) Program {
-	path, err := files.LocatePlugin(name, []string{dir})
-	p := Program{Name: name, Path: path, Fault: answer.FaultOf(err)}
-	p.info, _ = os.Stat(path) // it has just been found, or there is a fault
-	p.IsEmpty = p.info != nil && p.info.Size() == 0
-	return p
+	path, info, err := files.LocatePlugin(name, []string{dir})
+	return Program{Name: name, Path: path, Fault: answer.FaultOf(err), IsEmpty: err == nil && info.Size() == 0, info: info}
 }
 
 // tryToStart does not start again a file that could be started last time.

@@ -59,8 +59,8 @@ func (p Pod) isMissed() bool {
 	return p.MissingLink != "" || p.NetworkIsGone || (p.V1 == Absent || p.V2 == Absent) && p.V1 != Found && p.V2 != Found
 }
 
-// readPods reads the records first. One is written after its endpoint is made, so a pod in the middle of ADD is not
-// seen.
+// readPods reads the records first. One is written after its endpoint is made,
+// so a pod in the middle of ADD is not seen.
 func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
 	pods, err := s.readRecords(ctx, n.Gate.Needs.Network)
 	facts := n.Gate.Network

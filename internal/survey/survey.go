@@ -30,7 +30,7 @@ type Node struct {
 	Clock            volatile.Clock
 	HostIP           netip.Addr // kubelet's address for this node, if it is known
 
-	Runtime      Runtime
+	Runtime      containerd.Runtime
 	Installation Installation
 	Gate         gate.Reading
 	Pods         Pods
@@ -93,8 +93,10 @@ type Surveyor struct {
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
 	look := found.Look(ctx, gate.Patiently(s.Patience))
-	n := Node{Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
-		Runtime: runtimeOf(runtime), Gate: look.Reading}
+	n := Node{
+		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
+		Runtime: runtime, Gate: look.Reading,
+	}
 	s.spent = 0
 	if look.Reading.Network.Networks.Known() {
 		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
@@ -103,7 +105,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	n.Gate.Network.Adapters.Ask(func() ([]hnsready.Adapter, error) {
 		return answer.Limited(ctx, s.Patience, s.Machine.Adapters)
 	})
-	n.Installation = s.readInstallation(ctx, found, look, runtime)
+	n.Installation = s.readInstallation(ctx, found, look, runtime.Dirs)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
 	n.DNS, n.Leases = s.readDNS(ctx, n), s.readLeases(ctx, n, look.Config.Entry)
@@ -120,8 +122,9 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 }
 
 // askHNS runs one query within the limit, and counts its time.
-func askHNS[T any](ctx context.Context, s *Surveyor, limit time.Duration,
-	query func(context.Context) (T, error)) (T, error) {
+func askHNS[T any](
+	ctx context.Context, s *Surveyor, limit time.Duration, query func(context.Context) (T, error),
+) (T, error) {
 	began := time.Now()
 	value, err := answer.Limited(ctx, limit, query)
 	s.spent += time.Since(began)

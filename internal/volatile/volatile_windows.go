@@ -28,8 +28,8 @@ func (Store) Clock() Clock {
 		BootTimeBias, SleepTimeBias         int64
 	}
 	clock := Clock{Uptime: windows.DurationSinceBoot()}
-	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info),
-		uint32(unsafe.Sizeof(info)), nil) == nil {
+	size := uint32(unsafe.Sizeof(info))
+	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), size, nil) == nil {
 		clock.BootedThen, clock.BootedNow = fromFiletime(info.BootTime-info.BootTimeBias), fromFiletime(info.BootTime)
 	}
 	return clock

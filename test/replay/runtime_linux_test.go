@@ -48,7 +48,7 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 	}
 	for i := 0; err == nil && i < len(file.Entries); i++ {
 		name, entry := netconf.Type(file.Entries[i]), file.Passed(i).Bytes()
-		if _, err = files.LocatePlugin(name, []string{v.Path("bin")}); err != nil {
+		if _, _, err = files.LocatePlugin(name, []string{v.Path("bin")}); err != nil {
 			break
 		} else if name != v.profile.InstallAs {
 			err = v.realPlugin(s, name, entry)

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
@@ -139,10 +138,8 @@ func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
 }
 
 // Processes stands in for that of host.Local.
-func (n *Node) Processes(prefixes ...string) ([]process.Process, error) {
-	return slices.DeleteFunc(slices.Clone(n.Running), func(p process.Process) bool {
-		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return prefix != "" && strings.HasPrefix(p.Name, prefix) })
-	}), nil
+func (n *Node) Processes(names ...string) ([]process.Process, error) {
+	return slices.DeleteFunc(slices.Clone(n.Running), func(p process.Process) bool { return !process.IsOneOf(p.Name, names) }), nil
 }
 
 // CanStart stands in for that of host.Local. Any file that is not empty can.
