@@ -93,7 +93,8 @@ func contents(built, exe string) ([]file, error) {
 			path = filepath.Join(built, f.name)
 		}
 		var err error
-		if files[i].data, err = os.ReadFile(path); err != nil {
+		files[i].data, err = os.ReadFile(path)
+		if err != nil {
 			return nil, err
 		}
 	}

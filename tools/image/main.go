@@ -90,7 +90,8 @@ func windowsLayer(from string) ([]byte, error) {
 		var data []byte
 		if !strings.HasSuffix(name, "/") {
 			var err error
-			if data, err = os.ReadFile(filepath.Join(from, filepath.Base(name))); err != nil {
+			data, err = os.ReadFile(filepath.Join(from, filepath.Base(name)))
+			if err != nil {
 				return nil, err
 			}
 			header.Typeflag, header.Size = tar.TypeReg, int64(len(data))
