@@ -254,9 +254,15 @@ func TestWatch(t *testing.T) {
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "web"))
 
-	before := stamps(t, s)
+	// The log is left out: the next look may come now, and tell that a finding has ended.
+	butTheLog := func() map[string]string {
+		all := stamps(t, s)
+		delete(all, s.Path(node.LogFile))
+		return all
+	}
+	before := butTheLog()
 	time.Sleep(2500 * time.Millisecond)
-	if out := watch.Kill(); !maps.Equal(before, stamps(t, s)) || strings.Count(out.Stderr, "there is no CNI config") != 1 {
+	if out := watch.Kill(); !maps.Equal(before, butTheLog()) || strings.Count(out.Stderr, "there is no CNI config") != 1 {
 		t.Errorf("with nothing to do it wrote, or it repeats itself:\n%s", out)
 	}
 }

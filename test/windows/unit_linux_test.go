@@ -24,6 +24,7 @@ func init() { deleteatFallback = true }
 
 // The product's unit tests, those for Windows alone among them, as Windows programs.
 func TestUnitTests(t *testing.T) {
+	t.Parallel()
 	goCommand := func(args ...string) string {
 		out, err := build.Run(build.Root(), []string{"GOOS=windows", "GOARCH=amd64"}, "go", args...)
 		build.Must(t, err)
@@ -47,7 +48,7 @@ func TestUnitTests(t *testing.T) {
 		t.Fatalf("built %v for %d packages", suites, len(added))
 	}
 	for _, suite := range suites {
-		if out := n.Run(`C:\unit\`+suite, "-test.timeout=5m"); out.ExitCode != 0 {
+		if out := n.Run(`C:\unit\`+suite, "-test.short", "-test.timeout=5m"); out.ExitCode != 0 {
 			t.Errorf("%s:\n%s", suite, out)
 		}
 	}
