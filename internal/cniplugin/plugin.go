@@ -32,9 +32,14 @@ func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, e
 	if look.Config.GateOnly {
 		return nil, nil
 	}
-	path, err := c.find(ctx, look.Config.Plugin)
-	if err != nil {
-		return nil, err
+	path := look.Reading.Plugin.Path
+	if fault := look.Reading.Plugin.Fault; fault != nil && !fault.Has(answer.Silence) {
+		return nil, fault
+	} else if path == "" || fault != nil {
+		path, err = c.find(ctx, look.Config.Plugin)
+		if err != nil {
+			return nil, err
+		}
 	}
 	entry := look.Config.ForPlugin()
 	plugin = &realPlugin{version: look.Config.CNIVersion(), cleanUp: func() {}}

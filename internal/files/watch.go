@@ -32,6 +32,10 @@ func Watch(ctx context.Context, paths []string) <-chan struct{} {
 
 // notify signals changes until it fails or ctx ends.
 func notify(ctx context.Context, paths []string, signal func()) error {
+	paths = slices.Clone(paths)
+	for i := range paths {
+		paths[i] = Abs(paths[i])
+	}
 	w, err := fsnotify.NewWatcher()
 	if err != nil {
 		return err
@@ -39,7 +43,7 @@ func notify(ctx context.Context, paths []string, signal func()) error {
 	defer w.Close()
 	for {
 		for _, path := range paths {
-			arm(w, Abs(path))
+			arm(w, path)
 		}
 		signal()
 		if err := awaitEvent(ctx, w, paths); err != nil {
@@ -51,11 +55,13 @@ func notify(ctx context.Context, paths []string, signal func()) error {
 // arm watches the nearest folder that exists. A deeper one may be made before
 // that watch is in place, so it goes on until the answer stays the same.
 func arm(w *fsnotify.Watcher, path string) {
-	for armed := ""; armed != nearestFolder(path); {
-		armed = nearestFolder(path)
-		if !slices.Contains(w.WatchList(), armed) {
-			_ = w.Add(armed) // it may just have gone
+	for armed := ""; ; {
+		dir := nearestFolder(path)
+		if dir == armed || slices.Contains(w.WatchList(), dir) {
+			return
 		}
+		_ = w.Add(dir) // it may just have gone
+		armed = dir
 	}
 }
 
@@ -78,8 +84,8 @@ func awaitEvent(ctx context.Context, w *fsnotify.Watcher, paths []string) error 
 		case err := <-w.Errors: // events may have been lost
 			return err
 		case event := <-w.Events:
-			concerns := func(path string) bool { return within(path, event.Name) || within(event.Name, path) }
-			if slices.ContainsFunc(paths, concerns) {
+			name := filepath.Clean(event.Name)
+			if slices.ContainsFunc(paths, func(path string) bool { return within(path, name) || within(name, path) }) {
 				return nil
 			}
 		}
@@ -89,5 +95,5 @@ func awaitEvent(ctx context.Context, w *fsnotify.Watcher, paths []string) error 
 // within ignores case, as Windows does. On Linux that can cost a needless look.
 func within(path, dir string) bool {
 	const separator = string(filepath.Separator)
-	return strings.HasPrefix(strings.ToLower(Abs(path))+separator, strings.ToLower(Abs(dir))+separator)
+	return strings.HasPrefix(strings.ToLower(path)+separator, strings.ToLower(dir)+separator)
 }

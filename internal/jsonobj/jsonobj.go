@@ -35,10 +35,15 @@ func Parse(data []byte) (Object, error) {
 	}
 	obj := Object{}
 	for dec.More() {
-		token, _ := dec.Token() // it has been found valid
+		token, err := dec.Token()
+		if err != nil {
+			return nil, err
+		}
 		key, _ := token.(string)
 		m := Member{Key: key}
-		_ = dec.Decode(&m.Value)
+		if err := dec.Decode(&m.Value); err != nil {
+			return nil, err
+		}
 		obj = append(obj, m)
 	}
 	return obj, nil
@@ -124,20 +129,26 @@ func (o Object) Get(key string) json.RawMessage {
 
 // Text returns the value of key if it is a string, and otherwise "".
 func (o Object) Text(key string) (s string) {
-	_ = json.Unmarshal(o.Get(key), &s)
+	if value := o.Get(key); value != nil {
+		_ = json.Unmarshal(value, &s)
+	}
 	return s
 }
 
 // Object returns the value of key if it is an object, and otherwise nil.
-func (o Object) Object(key string) Object {
-	obj, _ := Parse(o.Get(key))
+func (o Object) Object(key string) (obj Object) {
+	if value := o.Get(key); value != nil {
+		obj, _ = Parse(value)
+	}
 	return obj
 }
 
 // Objects returns the objects in the list that is the value of key.
 func (o Object) Objects(key string) (list []Object) {
 	var items []json.RawMessage
-	_ = json.Unmarshal(o.Get(key), &items)
+	if value := o.Get(key); value != nil {
+		_ = json.Unmarshal(value, &items)
+	}
 	for _, item := range items {
 		if obj, err := Parse(item); err == nil {
 			list = append(list, obj)
@@ -199,6 +210,10 @@ func enclose(open string, items [][]byte, end string) []byte {
 }
 
 func quote(s string) json.RawMessage {
+	// Nearly every key needs no escape.
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return json.RawMessage(`"` + s + `"`)
+	}
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)

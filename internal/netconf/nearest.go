@@ -3,6 +3,7 @@ package netconf
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -19,6 +20,9 @@ func oneOf(word string, choices []string) (string, error) {
 
 // nearest returns the index of the choice that is the fewest edits from word, in any letter case.
 func nearest(word string, choices []string) (index, distance int) {
+	if i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(word, c) }); i >= 0 {
+		return i, 0
+	}
 	word = strings.ToLower(word[:min(len(word), 64)]) // no choice is near anything longer
 	distance = math.MaxInt
 	for i, choice := range choices {

@@ -45,11 +45,20 @@ func Read(path string, limit int64) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return refuse(ErrNotRegular)
 	}
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if int64(len(data)) > limit {
+	size := info.Size()
+	var data []byte
+	if size <= limit {
+		// The file may be growing while it is read.
+		data, err = io.ReadAll(io.LimitReader(f, limit+1))
+		if err != nil {
+			return nil, err
+		}
+		size = int64(len(data))
+	}
+	if size > limit {
 		return refuse(fmt.Errorf("%w: over %s", ErrTooLarge, bytesize(limit)))
 	}
-	return data, err
+	return data, nil
 }
 
 // Open opens a file for reading without keeping its owner from renaming or removing
