@@ -4,7 +4,7 @@ linters:
   enable: [depguard, errorlint, forbidigo, gocritic, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     rules:
-      - {linters: [forbidigo], path-except: '^internal/doctor/'}
+      - {linters: [forbidigo], path-except: '^internal/doctor/[^/]+$'}
       - {linters: [forbidigo], path: '_test\.go$'}
       # A test's table has one case on each line.
       - {linters: [lll], path: '_test\.go$|^test/|/hosttest/'}
@@ -24,59 +24,49 @@ linters:
             - github.com/hnsgate/hnsgate/pkg
             - github.com/hnsgate/hnsgate/internal/answer
             - github.com/hnsgate/hnsgate/internal/hns
-            - github.com/hnsgate/hnsgate/internal/text
+            - github.com/hnsgate/hnsgate/internal/sys/text
         machine:
-          files: ["**/internal/{admin,answer,debug,files,hns,jsonobj,lock,process,text,volatile}/*.go", "!$test"]
+          files: ["**/internal/{answer,hns,sys/*,netconf/jsonobj}/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - golang.org/x
-            - github.com/fsnotify
+            - github.com/Microsoft/hcsshim
             - github.com/hnsgate/hnsgate/pkg/textfile
+            - github.com/hnsgate/hnsgate/internal/sys
             - github.com/hnsgate/hnsgate/internal/answer
-            - github.com/hnsgate/hnsgate/internal/admin
-            - github.com/hnsgate/hnsgate/internal/files
-            - github.com/hnsgate/hnsgate/internal/volatile
         lower-half:
-          files: ["**/internal/{boot,containerd,eventlog,gate,netconf,profile}/*.go", "!$test"]
+          files: ["**/internal/{containerd,eventlog,gate,gate/boot,netconf,profile}/*.go", "!$test"]
           deny:
             - {pkg: github.com/hnsgate/hnsgate/internal/install, desc: it is above}
             - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/survey, desc: it is above}
             - {pkg: github.com/hnsgate/hnsgate/internal/doctor, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/repair, desc: it is above}
             - {pkg: github.com/hnsgate/hnsgate/internal/watcher, desc: it is above}
             - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/host, desc: it is above}
         a-pods-path:
           files: ["**/internal/{cniplugin,install}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/hnsgate/hnsgate/internal/survey, desc: it is for operators}
             - {pkg: github.com/hnsgate/hnsgate/internal/doctor, desc: it is for operators}
-            - {pkg: github.com/hnsgate/hnsgate/internal/repair, desc: it is for operators}
             - {pkg: github.com/hnsgate/hnsgate/internal/watcher, desc: it is for operators}
             - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: it is for operators}
-            - {pkg: github.com/hnsgate/hnsgate/internal/host, desc: it is for operators}
         an-operators-path:
-          files: ["**/internal/{survey,doctor,repair,watcher}/*.go", "!$test"]
+          files: ["**/internal/{doctor,doctor/*,watcher,watcher/*}/*.go", "!$test"]
           deny:
             - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: only cli joins the paths and the machine}
             - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: only cli joins the paths and the machine}
-            - {pkg: github.com/hnsgate/hnsgate/internal/host, desc: only cli joins the paths and the machine}
         judging:
           files: ["**/internal/doctor/*.go", "!$test"]
           deny:
             - {pkg: os, desc: a saved node is judged alike on every system}
             - {pkg: path/filepath, desc: a saved node is judged alike on every system}
             - {pkg: runtime, desc: a saved node is judged alike on every system}
-            - {pkg: github.com/hnsgate/hnsgate/internal/files, desc: a saved node is judged alike on every system}
+            - {pkg: github.com/hnsgate/hnsgate/internal/sys/files, desc: a saved node is judged alike on every system}
     errcheck:
       exclude-functions:
         # Deferred on things that were only read, or whose writes have been checked.
         - (*os.File).Close
         - (*archive/zip.ReadCloser).Close
         - (net.Conn).Close
-        - (*github.com/fsnotify/fsnotify.Watcher).Close
         - (golang.org/x/sys/windows/registry.Key).Close
 formatters:
   enable: [gofmt]

@@ -118,7 +118,7 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./pkg/subnetenv
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./internal/netconf
 	go test -run '^$$' -fuzz FuzzFollow -fuzztime $(FUZZTIME) ./internal/netconf
-	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/saved
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/doctor/saved
 
 bench: deps
 	$(ROOT) go -C test run ./bench

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/doctor"
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/saved"
-	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/internal/doctor/saved"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 

@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/saved"
+	"github.com/hnsgate/hnsgate/internal/doctor/saved"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 func (c *command) save(ctx context.Context, n saved.Node, path string) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/containernetworking/cni/pkg/types/create"
 	"github.com/containernetworking/cni/pkg/version"
 
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
-	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // latestVersion is the CNI version that has STATUS and GC, and the only one that is negotiated.

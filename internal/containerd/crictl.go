@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/admin"
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // FindCrictl returns the crictl that was named, or the one beside the runtime or on the PATH.

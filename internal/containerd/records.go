@@ -11,9 +11,9 @@ import (
 
 	"github.com/containernetworking/cni/pkg/utils"
 
-	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
 // maxRecordSize allows for the largest config, which a record holds in base64.

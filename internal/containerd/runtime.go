@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // Dirs are the runtime's two CNI folders.

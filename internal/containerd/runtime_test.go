@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // How configs are loaded is tested against go-cni itself, in test/linux.

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/survey"
-	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // The kinds of episode, each of which overrules those before it.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/survey"
-	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // width is that of a Windows console.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/survey"
 )
 
 // Moment is one line of the timeline.

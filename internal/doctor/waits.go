@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/survey"
 )
 
 // Waits sums up the ADDs in the log that found the node not ready.

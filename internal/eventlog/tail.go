@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // Tail follows a log as it grows.

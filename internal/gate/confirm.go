@@ -8,7 +8,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/boot"
+	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/process"
-	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // realWait is the least wait that earns a pod kubelet's quick retry.

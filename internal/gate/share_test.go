@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 )
 
 func TestAnAnswerServesOnlyThoseThatArrivedBeforeItsQuery(t *testing.T) {

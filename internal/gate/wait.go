@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/lock"
+	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -14,10 +14,10 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // Installer plans changes to one node.

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
-	"github.com/hnsgate/hnsgate/internal/lock"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/lock"
 )
 
 // Plan is what a run would change, and what it found. It has no steps if all is as it should be.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 )
 
 var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "no real config is like that: mend it"}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 )
 
 var checks = []string{"boot", "management-ip"}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // Agent is the program that builds the node's network.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 )
 
 // Flaw is a mistake in a config that does not keep a pod from starting, but from working.

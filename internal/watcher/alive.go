@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // stuckAfter is longer than any round and the pause after it, whatever HNS does.

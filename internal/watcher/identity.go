@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/files"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // lockName is also that of the volatile text that says who holds the lock.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/repair"
+	"github.com/hnsgate/hnsgate/internal/watcher/repair"
 )
 
 // totals count from the watcher's start.

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 )
 
 func TestItStaysWithinItsShareAndStillLooksEveryMinute(t *testing.T) {

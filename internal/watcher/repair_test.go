@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/doctor"
-	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 )
 
 // A sandbox here is named after its pod, with an underscore for each time that it was made anew.

@@ -14,12 +14,12 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/doctor"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/lock"
-	"github.com/hnsgate/hnsgate/internal/repair"
-	"github.com/hnsgate/hnsgate/internal/survey"
+	"github.com/hnsgate/hnsgate/internal/sys/lock"
+	"github.com/hnsgate/hnsgate/internal/watcher/repair"
 )
 
 // Machine is the node that is watched.

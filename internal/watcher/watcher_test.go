@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/containerd"
-	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )

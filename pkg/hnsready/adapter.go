@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 const rebind = "HNS bound the wrong adapter, and traffic would vanish: " +

@@ -10,10 +10,10 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/process"
-	"github.com/hnsgate/hnsgate/internal/text"
-	"github.com/hnsgate/hnsgate/internal/volatile"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
 // playRole idles. As "parent" it first starts a child as a plugin's call does.

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hnsgate/hnsgate/internal/files"
-	"github.com/hnsgate/hnsgate/internal/host"
-	"github.com/hnsgate/hnsgate/internal/text"
+	"github.com/hnsgate/hnsgate/internal/cli/host"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 var destructive = flag.Bool("destructive", false,

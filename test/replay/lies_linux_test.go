@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/survey"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
 )

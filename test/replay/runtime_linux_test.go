@@ -14,9 +14,9 @@ import (
 	"github.com/containernetworking/cni/pkg/skel"
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
-	"github.com/hnsgate/hnsgate/internal/files"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/process"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/test/build"
 )
 

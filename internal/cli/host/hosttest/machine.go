@@ -1,0 +1,174 @@
+package hosttest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/sys/lock"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+// HasHNS stands in for that of host.Local.
+func (n *Node) HasHNS() bool { return !n.Has(Linux) }
+
+// DefaultLog stands in for that of host.Local.
+func (n *Node) DefaultLog() string { return n.Path("log") }
+
+func (n *Node) query(ctx context.Context) error {
+	n.mu.Lock()
+	n.counts.Queries++
+	n.mu.Unlock()
+	for pause := n.Latency; pause > 0 || n.Has(Hung); pause = 0 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(max(pause, 10*time.Millisecond)):
+		}
+	}
+	if n.Has(Down) {
+		return hns.ErrDown
+	}
+	return nil
+}
+
+func (n *Node) networkID() string {
+	if n.Has(Replaced) {
+		return "b"
+	}
+	return "a"
+}
+
+// Networks stands in for that of host.Local.
+func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	n.mu.Lock()
+	n.asked = name
+	n.mu.Unlock()
+	return n.networks(ctx)
+}
+
+// ListNetworks stands in for that of host.Local.
+func (n *Node) ListNetworks(ctx context.Context) (listed []hns.Network, err error) {
+	networks, err := n.networks(ctx)
+	for _, network := range networks {
+		listed = append(listed, hns.Network{ID: network.ID, Name: network.Name, ManagementIP: network.ManagementIP})
+	}
+	return listed, err
+}
+
+func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
+	if err := n.query(ctx); err != nil {
+		return nil, err
+	} else if n.Has(NoNetwork) {
+		return slices.Clone(n.Others), nil
+	}
+	n.mu.Lock()
+	name := n.asked
+	n.mu.Unlock()
+	network := hnsready.Network{ID: n.networkID(), Name: name, Type: hnsready.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
+	if n.Has(OtherSubnet) {
+		network.Subnets[0] = netip.MustParsePrefix("10.42.7.0/24")
+	}
+	if n.Has(OtherType) {
+		network.Type = hnsready.L2Bridge
+	}
+	if !n.Has(Unbound) {
+		network.ManagementIP = netip.MustParseAddr(IP)
+	}
+	return append([]hnsready.Network{network}, n.Others...), nil
+}
+
+// Adapters stands in for that of host.Local.
+func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
+	with := func(name, ip string) hnsready.Adapter {
+		return hnsready.Adapter{Name: name, Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr(ip)}}}
+	}
+	adapters := []hnsready.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
+	if n.Has(NewAddress) {
+		adapters[0] = with("Ethernet", "192.0.2.77")
+	}
+	if n.Has(NoAddress) {
+		adapters[0].Addrs = nil
+	}
+	return adapters, nil
+}
+
+// Watch stands in for that of host.Local. Every Write wakes every watch.
+func (n *Node) Watch(context.Context, []string) <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	w := make(chan struct{}, 1)
+	w <- struct{}{}
+	n.watchers = append(n.watchers, w)
+	n.counts.Watches++
+	return w
+}
+
+// NewTurn stands in for that of host.Local.
+func (n *Node) NewTurn(string) lock.Turn {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.counts.Turns++
+	return lock.NoTurn{}
+}
+
+// Start stands in for that of host.Local.
+func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.Output, err error) {
+	out := process.Output{Stdout: []byte(Result)}
+	if n.Program != nil {
+		if out, err = n.Program(c); err != nil {
+			return nil, err
+		}
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.started = append(n.started, c)
+	return func() process.Output { return out }, nil
+}
+
+// Routing stands in for that of host.Local.
+func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
+	return n.Routes, n.query(ctx)
+}
+
+// Processes stands in for that of host.Local.
+func (n *Node) Processes(names ...string) ([]process.Process, error) {
+	return slices.DeleteFunc(slices.Clone(n.Running), func(p process.Process) bool { return !process.IsOneOf(p.Name, names) }), nil
+}
+
+// CanStart stands in for that of host.Local. Any file that is not empty can.
+func (n *Node) CanStart(_ context.Context, path string) error {
+	if data, err := os.ReadFile(path); len(data) == 0 {
+		return cmp.Or(err, errors.New("exec format error"))
+	}
+	return nil
+}
+
+// Lock stands in for that of host.Local.
+func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
+	n.mu.Lock()
+	if n.locks[name] == nil {
+		n.locks[name] = make(chan struct{}, 1)
+	}
+	held := n.locks[name]
+	n.mu.Unlock()
+	select {
+	case held <- struct{}{}:
+		return func() { <-held }, true
+	case <-time.After(max(patience, time.Millisecond)):
+	case <-ctx.Done():
+	}
+	return nil, false
+}
+
+// System stands in for that of host.Local.
+func (n *Node) System() string { return "described" }
+
+// Raw stands in for that of host.Local. A described node has no documents.
+func (n *Node) Raw(context.Context, hns.Call) ([]byte, error) { return nil, errors.ErrUnsupported }

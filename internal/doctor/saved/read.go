@@ -1,0 +1,122 @@
+// Package saved keeps a node in a zip file, which can be judged anywhere and holds no secret.
+//
+// Only node.json, log.jsonl and cluster.json are judged. The rest is for people.
+package saved
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/hnsgate/hnsgate/internal/doctor"
+	"github.com/hnsgate/hnsgate/internal/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// format is that of the files that this release writes. A later one must still open those in testdata.
+const format = 1
+
+// The entries that are read back.
+const (
+	aboutEntry   = "about.json"
+	nodeEntry    = "node.json"
+	logEntry     = "log.jsonl"
+	clusterEntry = "cluster.json"
+)
+
+// The limits. A node with 25,000 endpoints unpacks to about 30 MiB, and its node.json has under 1 MiB.
+const (
+	maxUnpacked = 256 << 20
+	maxJudged   = 16 << 20
+	maxEntries  = 10_000
+	maxValues   = 750_000 // in one entry, since each takes far more memory than its text
+)
+
+type about struct {
+	Format           int
+	Program, Version string
+	System           string
+}
+
+// Node is what a file has for judging.
+type Node struct {
+	survey.Node
+	Members []survey.Member // if it was saved with --nodes
+}
+
+// Read reads a saved node. It writes nothing, and runs nothing.
+func Read(file io.ReaderAt, size int64) (n Node, err error) {
+	entries, err := unpack(file, size)
+	if err != nil {
+		return n, err
+	}
+	var a about
+	switch {
+	case json.Unmarshal(entries[aboutEntry], &a) != nil || a.Format < 1:
+		return n, errors.New("it is not from doctor --save: it has no valid " + aboutEntry)
+	case a.Format > format:
+		return n, fmt.Errorf("it has format %d, and this release reads up to %d: use a later one", a.Format, format)
+	}
+	err = json.Unmarshal(entries[nodeEntry], &n.Node)
+	if err == nil && entries[clusterEntry] != nil {
+		err = json.Unmarshal(entries[clusterEntry], &n.Members)
+	}
+	switch {
+	case err != nil:
+		return Node{}, fmt.Errorf("it is damaged: %.200s", err.Error())
+	case profile.Named(n.Program).Name == "":
+		return Node{}, fmt.Errorf("it is damaged: %.40q is none of hnsgate's programs", n.Program)
+	case len(n.Repairs.Unproven) > doctor.MaxUnproven:
+		return Node{}, errors.New("it is damaged: it has more repairs than can be under way")
+	}
+	n.Log.Events = eventlog.Parse(entries[logEntry])
+	return n, nil
+}
+
+// unpack returns the entries that are read back, and checks the sums of all.
+func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
+	tooLarge := func(what string, limit int) error {
+		return fmt.Errorf("%s unpacks past the limit of %d MiB", what, limit>>20)
+	}
+	if size > maxUnpacked {
+		return nil, tooLarge("it", maxUnpacked)
+	}
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged, or no zip file; > in Windows PowerShell damages one: %w", err)
+	} else if len(archive.File) > maxEntries {
+		return nil, fmt.Errorf("it has over the limit of %d entries", maxEntries)
+	}
+	entries, left := map[string][]byte{}, uint64(maxUnpacked)
+	for _, f := range archive.File { // package zip holds an entry to the size that it states
+		isJudged := slices.Contains([]string{aboutEntry, nodeEntry, logEntry, clusterEntry}, f.Name)
+		if f.UncompressedSize64 > left {
+			return nil, tooLarge("it", maxUnpacked)
+		} else if isJudged && f.UncompressedSize64 > maxJudged {
+			return nil, tooLarge(f.Name, maxJudged)
+		}
+		left -= f.UncompressedSize64
+		var content bytes.Buffer
+		to := io.Discard
+		if isJudged {
+			to = &content
+		}
+		r, err := f.Open()
+		if err == nil {
+			_, err = io.Copy(to, r)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("it is damaged: %.80q: %w", f.Name, err)
+		}
+		if text := content.Bytes(); bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > maxValues {
+			return nil, fmt.Errorf("%s has over the limit of %d values", f.Name, maxValues)
+		}
+		entries[f.Name] = content.Bytes()
+	}
+	return entries, nil
+}

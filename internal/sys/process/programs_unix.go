@@ -1,0 +1,53 @@
+//go:build !windows
+
+package process
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
+)
+
+// Processes implements [Lister].
+func (Table) Processes(names ...string) (processes []Process, err error) {
+	entries, err := os.ReadDir("/proc")
+	for _, e := range entries {
+		pid, _ := strconv.Atoi(e.Name())
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may be no process, or have ended
+		args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+		if name := strings.ToLower(filepath.Base(args[0])); IsOneOf(name, names) && runsOnHost(pid) {
+			processes = append(processes, Process{PID: pid, Name: name, Args: args})
+		}
+	}
+	return processes, err
+}
+
+// runsOnHost takes the namespace of this process's own IDs for the host's.
+func runsOnHost(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, uids, _ := strings.Cut(string(status), "\nUid:")
+	var uid int
+	_, err := fmt.Sscan(uids, &uid)
+	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
+	ours, _ := os.Readlink("/proc/self/ns/pid")
+	return err == nil && admin.Is(uid) && theirs == ours
+}
+
+// ServiceCommandLine is nil: only Windows services are known.
+func ServiceCommandLine(string) []string { return nil }
+
+// CanStart starts a program.
+func (m Table) CanStart(ctx context.Context, path string) error {
+	_, err := Run(ctx, m, 5*time.Second, Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"}})
+	if answer.IsSilence(err) { // it did start
+		return nil
+	}
+	return err
+}

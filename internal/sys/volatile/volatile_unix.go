@@ -1,0 +1,51 @@
+//go:build !windows
+
+package volatile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+)
+
+// Dir is emptied at each boot.
+const Dir = "/run/hnsgate"
+
+// Clock returns when this boot began. Linux does not say how the clock was set at the boot.
+func (Store) Clock() Clock {
+	var seconds float64
+	text, _ := os.ReadFile("/proc/uptime")
+	if _, err := fmt.Sscan(string(text), &seconds); err != nil {
+		return Clock{}
+	}
+	uptime := time.Duration(seconds * float64(time.Second))
+	booted := time.Now().Add(-uptime)
+	return Clock{booted, booted, uptime}
+}
+
+// VolatileText returns a text that was kept, or "".
+func (Store) VolatileText(name string) string {
+	text, _ := os.ReadFile(filepath.Join(Dir, name))
+	return string(text)
+}
+
+// SetVolatileText keeps a text until the next boot.
+func (Store) SetVolatileText(name, value string) error {
+	return files.WritePrivate(filepath.Join(Dir, name), []byte(value))
+}
+
+// RegistryTime is zero: only Windows has a registry.
+func (Store) RegistryTime(string) time.Time { return time.Time{} }
+
+// VolatileNumber returns no number. Only the checks of HNS keep numbers.
+func (Store) VolatileNumber(string) (int64, bool) { return 0, false }
+
+// SetVolatileNumber keeps a number until the next boot.
+func (Store) SetVolatileNumber(string, int64) error { return errors.ErrUnsupported }
+
+// VolatileWritable reports whether numbers can be kept.
+func (Store) VolatileWritable() bool { return false }

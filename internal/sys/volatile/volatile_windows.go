@@ -1,0 +1,121 @@
+package volatile
+
+import (
+	"errors"
+	"path/filepath"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
+
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
+)
+
+const (
+	numbersKey = `SOFTWARE\hnsgate`
+	textsKey   = `SOFTWARE\hnsgate-texts`
+)
+
+// Clock reads SYSTEM_TIMEOFDAY_INFORMATION, where Windows moves BootTime with each
+// step of the clock and sums the steps in BootTimeBias. If that fails the times
+// are zero, before which there is nothing, and the volatile numbers alone decide.
+func (Store) Clock() Clock {
+	var info struct {
+		BootTime, CurrentTime, TimeZoneBias int64
+		TimeZoneID, Reserved                uint32
+		BootTimeBias, SleepTimeBias         int64
+	}
+	clock := Clock{Uptime: windows.DurationSinceBoot()}
+	size := uint32(unsafe.Sizeof(info))
+	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), size, nil) == nil {
+		clock.BootedThen, clock.BootedNow = fromFiletime(info.BootTime-info.BootTimeBias), fromFiletime(info.BootTime)
+	}
+	return clock
+}
+
+func fromFiletime(t int64) time.Time {
+	return time.Unix(0, (&windows.Filetime{LowDateTime: uint32(t), HighDateTime: uint32(t >> 32)}).Nanoseconds())
+}
+
+// RegistryTime returns when the key of a value below HKLM was last written, or zero if there is no such value.
+func (Store) RegistryTime(value string) time.Time {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(value), registry.QUERY_VALUE)
+	if err != nil {
+		return time.Time{}
+	}
+	defer key.Close()
+	if _, _, err := key.GetValue(filepath.Base(value), nil); err != nil {
+		return time.Time{}
+	}
+	info, err := key.Stat()
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// VolatileNumber reads a value of the volatile key.
+func (Store) VolatileNumber(name string) (int64, bool) {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, numbersKey, registry.QUERY_VALUE)
+	if err != nil {
+		return 0, false
+	}
+	defer key.Close()
+	value, _, err := key.GetIntegerValue(name)
+	return int64(value), err == nil
+}
+
+// SetVolatileNumber keeps a number until the next boot.
+func (Store) SetVolatileNumber(name string, value int64) error {
+	return setVolatile(numbersKey, func(key registry.Key) error { return key.SetQWordValue(name, uint64(value)) })
+}
+
+// VolatileText returns a text that was kept, or "".
+func (Store) VolatileText(name string) string {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, textsKey, registry.QUERY_VALUE)
+	if err != nil {
+		return ""
+	}
+	defer key.Close()
+	value, _, _ := key.GetStringValue(name)
+	return value
+}
+
+// SetVolatileText keeps a text until the next boot.
+func (Store) SetVolatileText(name, value string) error {
+	return setVolatile(textsKey, func(key registry.Key) error {
+		// An older binary may have made the key in this boot, and left it for all to read. A text can quote a plugin.
+		restrictTexts.Do(func() { _ = admin.Restrict(windows.Handle(key), windows.SE_REGISTRY_KEY) })
+		return key.SetStringValue(name, value)
+	})
+}
+
+var restrictTexts sync.Once
+
+// Package registry cannot make a volatile key.
+var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW")
+
+func setVolatile(path string, set func(registry.Key) error) error {
+	const volatile = 1 // REG_OPTION_VOLATILE
+	var key registry.Key
+	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE),
+		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(path))), 0, 0,
+		volatile, registry.SET_VALUE|windows.READ_CONTROL|windows.WRITE_DAC|windows.WRITE_OWNER,
+		uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
+	if status != 0 {
+		return windows.Errno(status)
+	}
+	defer key.Close()
+	return set(key)
+}
+
+// VolatileWritable asks for the right to write the key or, if it is absent, to make it.
+func (Store) VolatileWritable() bool {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, numbersKey, registry.SET_VALUE)
+	if errors.Is(err, registry.ErrNotExist) {
+		key, err = registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(numbersKey), registry.CREATE_SUB_KEY)
+	}
+	return err == nil && key.Close() == nil
+}
