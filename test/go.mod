@@ -8,6 +8,7 @@ require (
 	github.com/Microsoft/hcsshim v0.15.0
 	github.com/containerd/go-cni v1.1.15
 	github.com/containernetworking/cni v1.3.1
+	github.com/containernetworking/plugins v1.10.0
 	github.com/flannel-io/flannel v0.28.11
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/hnsgate/hnsgate v0.0.0-00010101000000-000000000000
@@ -27,7 +28,6 @@ require (
 	github.com/buger/jsonparser v1.6.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/containerd/cgroups/v3 v3.1.3 // indirect
-	github.com/containernetworking/plugins v1.10.0 // indirect
 	github.com/coreos/go-iptables v0.8.0 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect

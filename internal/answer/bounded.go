@@ -38,26 +38,6 @@ func IsSilence(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
 
-// A Slot admits one call at a time. A hung call keeps the slot, so later
-// ones wait for it instead of piling up.
-type Slot chan struct{}
-
-// InSlot is Bounded for a call that needs the slot.
-func InSlot[T any](ctx context.Context, slot Slot, read func() (T, error)) (none T, err error) {
-	if err := ctx.Err(); err != nil {
-		return none, err
-	}
-	select {
-	case slot <- struct{}{}:
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-	return Bounded(ctx, func() (T, error) {
-		defer func() { <-slot }()
-		return read()
-	})
-}
-
 // Within is [Bounded] for limit at most.
 func Within[T any](ctx context.Context, limit time.Duration, read func() (T, error)) (T, error) {
 	return Limited(ctx, limit, func(ctx context.Context) (T, error) { return Bounded(ctx, read) })

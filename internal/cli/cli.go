@@ -72,17 +72,13 @@ type usageError struct{ error }
 // Main runs the program and exits.
 func Main(p profile.Profile) {
 	p.Findings = doctor.Names()
-	exchanges := new(saved.Exchanges)
-	machine := host.New(func(e hns.Exchange) {
-		debug.Print(e)
-		exchanges.Add(e)
-	})
+	machine := host.New(func(call hns.Call) { debug.Print(call) })
 	if os.Getenv("CNI_COMMAND") != "" {
 		os.Exit(cniplugin.Main(machine, p))
 	}
 	debug.To(func(line string) { _, _ = fmt.Fprintln(os.Stderr, "debug:", text.Printable(line)) })
 	c := command{
-		machine: machine, profile: p, exchanges: exchanges,
+		machine: machine, profile: p,
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal(),
 	}
 	os.Exit(c.run(context.Background(), os.Args[1:]))
@@ -97,7 +93,6 @@ type machine interface {
 // command is one run of an operator's command.
 type command struct {
 	machine        machine
-	exchanges      *saved.Exchanges // with its HNS
 	profile        profile.Profile
 	stdin          io.Reader
 	stdout, stderr io.Writer

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
-	"github.com/hnsgate/hnsgate/internal/doctor/saved"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
@@ -24,7 +23,7 @@ func newNode(t *testing.T, faults ...hosttest.Fault) *hosttest.Node {
 
 func run(ctx context.Context, n *hosttest.Node, line string) (code int, output string) {
 	var out strings.Builder
-	c := command{machine: n, exchanges: new(saved.Exchanges), profile: profile.Flannel, stdin: strings.NewReader(""), stdout: &out, stderr: &out}
+	c := command{machine: n, profile: profile.Flannel, stdin: strings.NewReader(""), stdout: &out, stderr: &out}
 	return c.run(ctx, append(strings.Fields(line), "--conf-dir", n.Path("net.d"), "--bin-dir", n.Path("bin"))), out.String()
 }
 

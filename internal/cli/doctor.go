@@ -79,12 +79,9 @@ func (c *command) doctor(ctx context.Context) error {
 	surveyor := survey.Surveyor{
 		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
 		NodeName: cmp.Or(f.NodeName, os.Getenv(nodeNameVariable), hostname),
-		Patience: doctorPatience, Thorough: !isProbe, WithRoutes: f.Members != nil || f.save != "",
+		Timeout:  doctorPatience, Thorough: !isProbe, WithRoutes: f.Members != nil || f.save != "",
 	}
 	surveyor.Crictl, _ = containerd.FindCrictl("", runtime) // without it every record counts
-	if f.save != "" {
-		c.exchanges.Start()
-	}
 	node := surveyor.Read(ctx, runtime)
 	if f.save != "" {
 		if err := c.save(ctx, saved.Node{Node: node, Members: f.Members}, f.save); err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func (c *command) save(ctx context.Context, n saved.Node, path string) error {
-	file, err := saved.Pack(ctx, c.machine, n, c.exchanges)
+	file, err := saved.Pack(ctx, c.machine, n)
 	if err == nil && path == "-" {
 		_, err = c.stdout.Write(file)
 	} else if err == nil {

@@ -16,7 +16,7 @@ import (
 // add is the way of every pod.
 func (c *call) add(ctx context.Context) error {
 	startBy := gate.LimitsOfADD(c.subject.Config, c.began).Latest
-	if err := c.keepInStep(ctx, startBy.Sub(c.began)/2); err != nil { // the look gets the other half
+	if err := c.reconcileConfig(ctx, startBy.Sub(c.began)/2); err != nil { // the look gets the other half
 		return err
 	}
 	look, plugin, err := c.waitAndStart(ctx, startBy)
@@ -58,7 +58,7 @@ func (c *call) waitAndStart(ctx context.Context, startBy time.Time) (gate.Look, 
 	outcome := waiter.Wait(ctx)
 	for c.mayGoOn(outcome) {
 		if outcome.Waited > 0 && waiter.Timeout > 0 { // the source may have been written meanwhile
-			if err := c.keepInStep(ctx, time.Until(startBy)); err != nil {
+			if err := c.reconcileConfig(ctx, time.Until(startBy)); err != nil {
 				return outcome.Look, nil, err
 			}
 		}
@@ -73,10 +73,10 @@ func (c *call) waitAndStart(ctx context.Context, startBy time.Time) (gate.Look, 
 			break
 		}
 		waiter.NotReady(failed, waitedOn != gate.Plugin)
-		outcome = waiter.WaitOn(ctx, failed)
+		outcome = waiter.Resume(ctx, failed)
 	}
 	ending := eventlog.TimedOut
-	if outcome.GaveWay {
+	if outcome.EndedForReload {
 		ending = eventlog.GaveWay
 	}
 	c.log.Add(ending, outcome.Verdict(), outcome.Waited)
@@ -96,7 +96,7 @@ func (c *call) noteOutcome(failure error) {
 
 // mayGoOn reports whether the pod goes on to the real plugin.
 func (c *call) mayGoOn(o gate.Outcome) bool {
-	return o.Ready() || c.subject.Config.DelegateOnTimeout || !o.GaveWay && o.IsOnlySlow()
+	return o.Ready() || c.subject.Config.DelegateOnTimeout || !o.EndedForReload && o.IsOnlySlow()
 }
 
 func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
@@ -111,7 +111,7 @@ func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
 func (c *call) confirm(ctx context.Context, look gate.Look, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	r := look.Confirm(ctx, gate.Share(c.Machine), c.Args.ContainerID) // only an answer from now on serves
+	r := look.Confirm(ctx, c.Machine, c.Args.ContainerID)
 	switch {
 	case !r.Failed():
 		return nil

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -20,7 +19,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -28,7 +26,7 @@ import (
 // Machine is the node that a call runs on.
 type Machine interface {
 	gate.Machine
-	lock.Locker
+
 	process.Starter
 }
 
@@ -48,7 +46,7 @@ func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited 
 
 // Main serves the call in the environment and on stdin, and returns the exit code.
 func Main(m Machine, p profile.Profile) int {
-	runtime.GOMAXPROCS(1) // a call does one thing at a time, and every pod would pay for waking idle threads
+
 	verb := os.Getenv("CNI_COMMAND")
 	if verb != "VERSION" {
 		if err := limitStdin(); err != nil {
@@ -82,7 +80,7 @@ type call struct {
 // Serve answers the call.
 func (c Call) Serve(ctx context.Context) error {
 	began := time.Now()
-	subject, fault := gate.Parse(gate.Share(c.Machine), c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
+	subject, fault := gate.Parse(c.Machine, c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
 	caller := eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID}
 	caller.Boot = c.Machine.Clock().BootedThen
 	log := eventlog.New(subject.Config.LogFile, caller)
@@ -106,15 +104,15 @@ func (c Call) Serve(ctx context.Context) error {
 	case "ADD":
 		return verbs.add(ctx)
 	case "CHECK":
-		verbs.followSource(ctx)
+		verbs.follow(verbs.plan(ctx))
 		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
 	case "STATUS":
-		if verbs.keepInStep(ctx, gate.LookLimit) != nil { // the next STATUS is of the new config
+		if verbs.reconcileConfig(ctx, gate.LookLimit) != nil { // the next STATUS is of the new config
 			return nil
 		}
 		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)
 	default: // DEL and GC
-		verbs.followSource(ctx)
+		verbs.follow(verbs.plan(ctx))
 		return verbs.withoutLook(ctx, fault != nil)
 	}
 }

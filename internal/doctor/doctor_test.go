@@ -43,7 +43,7 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 	if nodes != "" {
 		options.Members, err = survey.ReadMembers(strings.NewReader(nodes))
 	}
-	surveyor := survey.Surveyor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Patience: time.Minute, Thorough: true}
+	surveyor := survey.Surveyor{Machine: hosttest.New(t, hosttest.Linux), Profile: profile.Flannel, Timeout: time.Minute, Thorough: true}
 	return Judge(surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}), options), err
 }
 

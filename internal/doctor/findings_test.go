@@ -142,7 +142,7 @@ func TestCalicosParts(t *testing.T) {
 			}
 			n.Attach("web", "s1", "")
 			n.Write("net.d/10.conf", strings.Replace(n.Entry("calico", ""), "vxlan", tc.mode, 1))
-			surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Patience: time.Minute}
+			surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Timeout: time.Minute}
 			node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
 			wants(t, tc.running, finding(node, "agent"), tc.want)
 			if mayBeDEL := tc.running == "calico"; strings.HasPrefix(finding(node, CutOff), "warn") != mayBeDEL {
@@ -164,7 +164,7 @@ func TestSkipTurnsOffAFinding(t *testing.T) {
 	p.Findings = Names()
 	for readiness, want := range map[string]string{"": "^warn", `"skip": ["agent"]`: "^$"} {
 		n.Write("net.d/10.conf", n.Entry("flannel-win", readiness))
-		surveyor := survey.Surveyor{Machine: n, Profile: p, Patience: time.Minute}
+		surveyor := survey.Surveyor{Machine: n, Profile: p, Timeout: time.Minute}
 		node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
 		wants(t, readiness, finding(node, "agent"), want)
 		wants(t, readiness, finding(node, "config"), "^ok")

@@ -102,7 +102,7 @@ func (e exam) cutOff() (sure, unsure []Pod) {
 // working returns the pods that are known to have their endpoint.
 func (e exam) working() (pods []Pod) {
 	for _, p := range e.Pods.List {
-		if isFound := p.V1 == survey.Found || p.V2 == survey.Found || !e.Gate.HasHNS; isFound && p.MissingSince.IsZero() {
+		if (p.HasEndpoint() || !e.Gate.HasHNS) && p.MissingSince.IsZero() {
 			pods = append(pods, PodOf(p, ""))
 		}
 	}

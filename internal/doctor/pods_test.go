@@ -19,7 +19,7 @@ import (
 // surveyOf reads a flannel node.
 func surveyOf(t *testing.T, n *hosttest.Node) survey.Node {
 	n.Write("net.d/10.conf", n.Entry("flannel", ""))
-	surveyor := survey.Surveyor{Machine: n, Profile: profile.Flannel, Patience: time.Minute, Thorough: true}
+	surveyor := survey.Surveyor{Machine: n, Profile: profile.Flannel, Timeout: time.Minute, Thorough: true}
 	return surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
 }
 

@@ -46,8 +46,8 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 				cancel()
 			}
 			if subject == nil {
-				watched := Reading{Needs: profile.Needs{Files: []string{dirs.Conf}}}
-				return Look{Verdicts: hnsready.Verdicts{NoConfig(c.Profile, dirs.Conf)}, Reading: watched}
+
+				return Look{Verdicts: hnsready.Verdicts{NoConfig(c.Profile, dirs.Conf)}}
 			}
 		}
 		look := subject.Look(ctx, limits)

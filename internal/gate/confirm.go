@@ -21,7 +21,7 @@ func (l Look) Confirm(ctx context.Context, m Machine, sandbox string) hnsready.V
 	}
 	v := firstSubnetFileCame(ctx, m.Clock(), l.Reading)
 	if !v.Failed() {
-		v = stillThere(ctx, m, network, sandbox+"_"+l.Config.Entry.Text("name"))
+		v = stillThere(ctx, m, network, hns.PodEndpointName(sandbox, l.Config.Entry.Text("name")))
 	}
 	v.Check = Confirm
 	return v
@@ -31,9 +31,6 @@ func (l Look) Confirm(ctx context.Context, m Machine, sandbox string) hnsready.V
 func stillThere(ctx context.Context, m HNS, passed hnsready.Network, podEndpoint string) hnsready.Verdict {
 	const remedy = "the pod would have had no network, so it is started again"
 	title := "HNS network " + passed.Name
-	if ids, err := m.NetworkIDs(ctx, passed.Name); answer.IsSilence(err) || slices.Contains(ids, passed.ID) {
-		return hnsready.Verdict{}
-	}
 	networks, err := m.Networks(ctx, passed.Name)
 	if err != nil || slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.ID == passed.ID }) {
 		return hnsready.Verdict{}

@@ -41,7 +41,7 @@ func (s Subject) Look(ctx context.Context, limits Limits) Look {
 	look := r.look(ctx)
 	if facts := look.Reading.Network; look.Reading.Slowest() > staleAfter && !look.Verdict().Failed() && ctx.Err() == nil {
 		// Keep what HNS said, which is the newest, and read the rest again.
-		s.Source = nil
+
 		r = reader{subject: s, limits: r.limits}
 		r.Network = hnsready.Facts{Networks: facts.Networks, Endpoints: facts.Endpoints}
 		look = r.look(ctx)

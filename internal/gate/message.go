@@ -15,10 +15,10 @@ const realWait = time.Second
 func (o Outcome) Message(m process.Lister) (msg, details string) {
 	v := o.Verdict()
 	msg, details = "not ready", o.Explain(m)
-	if o.GaveWay || o.Timeout > 0 && o.Waited >= realWait {
+	if o.EndedForReload || o.Timeout > 0 && o.Waited >= realWait {
 		msg = fmt.Sprintf("%s after %s", text.RetrySoon, text.Round(o.Waited))
 	}
-	if o.GaveWay {
+	if o.EndedForReload {
 		details = "the CNI config folder changed, so the wait ended early to let the runtime reload; " + details
 	}
 	// The remedy keeps its share, however long a path or an answer from HNS is.

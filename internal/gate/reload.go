@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -13,40 +14,35 @@ import (
 )
 
 const (
-	// The folder is watched. This poll keeps a missed event from costing a whole timeout.
-	folderPoll = 500 * time.Millisecond
-	// When the change is the source being written, it gets this long to be whole.
-	settle = 250 * time.Millisecond
+	folderPoll = 200 * time.Millisecond
+	// When the change is the source being written, the writer gets this long to finish.
+	sourceWriteTime = 250 * time.Millisecond
 )
 
 var errReload = errors.New("the CNI config folder has changed")
 
-// giveWay ends the wait when anything in the config folder changes. containerd
+// cancelOnReload ends the wait when anything in the config folder changes. containerd
 // then reloads its config, which needs a lock that every running ADD holds, and
 // until it has that lock its status and all other pods are stuck too.
-func (w *Waiter) giveWay(ctx context.Context, cancel context.CancelCauseFunc) {
-	awaitChange(ctx, w.Machine, w.GiveWayIn, w.Began)
-	if w.settling.Load() {
-		answer.Sleep(ctx, settle)
+func cancelOnReload(
+	ctx context.Context, cancel context.CancelCauseFunc, dir string, since time.Time, awaitsSource *atomic.Bool,
+) {
+	awaitChange(ctx, dir, since)
+	if awaitsSource.Load() {
+		answer.Sleep(ctx, sourceWriteTime)
 	}
 	cancel(errReload)
 }
 
 // awaitChange returns when ctx ends or dir differs from what it was at since.
-func awaitChange(ctx context.Context, m Waker, dir string, since time.Time) {
-	changed := m.Watch(ctx, []string{dir})
+func awaitChange(ctx context.Context, dir string, since time.Time) {
 	before := stamps(dir)
 	for _, s := range before {
 		if files.WrittenSince(time.Unix(0, s.modified), since) {
 			return
 		}
 	}
-	for ctx.Err() == nil {
-		select {
-		case <-changed:
-		case <-time.After(folderPoll):
-		case <-ctx.Done():
-		}
+	for answer.Sleep(ctx, folderPoll) {
 		if !maps.Equal(before, stamps(dir)) {
 			return
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -23,7 +24,7 @@ type Machine interface {
 	HNS
 	boot.Memory
 	process.Lister
-	Waker
+	lock.Locker
 	HasHNS() bool
 	DefaultLog() string
 	Adapters(context.Context) ([]hnsready.Adapter, error)
@@ -32,7 +33,6 @@ type Machine interface {
 // HNS is what a look and the confirmation ask.
 type HNS interface {
 	Networks(ctx context.Context, name string) ([]hnsready.Network, error)
-	NetworkIDs(ctx context.Context, name string) ([]string, error)
 	EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error)
 }
 
@@ -44,8 +44,6 @@ type Subject struct {
 	// Profile and Config are where Needs came from. They are zero if there is no config.
 	Profile profile.Profile
 	Config  netconf.Config
-	// Source, if set, is the followed config as it has just been read. It serves one look.
-	Source *netconf.File
 }
 
 // Parse returns all checks of a plugin entry. With an error see [netconf.Parse].
@@ -66,14 +64,11 @@ func (s Subject) Follow(ctx context.Context, limit time.Duration) (Subject, erro
 	if path == "" {
 		return s, nil
 	}
-	if s.Source == nil {
-		file, err := answer.Within(ctx, limit, func() (netconf.File, error) { return netconf.LoadFile(path) })
-		if err != nil {
-			return s, err
-		}
-		s.Source = &file
+	source, err := answer.Within(ctx, limit, func() (netconf.File, error) { return netconf.LoadFile(path) })
+	if err != nil {
+		return s, err
 	}
-	conf, err := s.Config.Follow(*s.Source, s.Profile.IsWrapper)
+	conf, err := s.Config.Follow(source, s.Profile.IsWrapper)
 	if err != nil {
 		return s, &fs.PathError{Op: "follow", Path: path, Err: err}
 	}

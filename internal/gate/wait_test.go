@@ -1,20 +1,20 @@
 package gate
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // faults are in the order of the checks that they fail.
@@ -66,11 +66,11 @@ func TestAReadyNodeCostsOneQuery(t *testing.T) {
 	})
 }
 
-func TestAFileWakesTheWaitAtOnceAndHNSIsLeftAloneUntilThen(t *testing.T) {
+func TestAFileIsPolledAndHNSIsLeftAloneUntilItIsThere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t, hosttest.NoFile)
 		time.AfterFunc(3123*time.Millisecond, func() { n.Set(hosttest.NoFile, false) })
-		if o := request(t, n, "").Wait(t.Context()); !o.Ready() || o.Waited != 3123*time.Millisecond || n.Counts().Queries != 1 {
+		if o := request(t, n, "").Wait(t.Context()); !o.Ready() || o.Waited != 3150*time.Millisecond || n.Counts() != (hosttest.Counts{Queries: 1}) {
 			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
 		}
 	})
@@ -126,41 +126,6 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 			n.Latency = latency
 			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+minRead {
 				t.Errorf("%s a query: %v after %s", latency, o.Verdict(), o.Waited)
-			}
-		})
-	}
-}
-
-type withoutWatches struct{ *hosttest.Node }
-
-func (withoutWatches) Watch(context.Context, []string) <-chan struct{} { return nil }
-
-func TestAWatchThatHasFailedCostsASecondAtMost(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		n := hosttest.New(t, hosttest.NoFile)
-		const written = 3123 * time.Millisecond
-		time.AfterFunc(written, func() { n.Set(hosttest.NoFile, false) })
-		o := requestOn(t, withoutWatches{n}, n, profile.Flannel, "").Wait(t.Context())
-		if !o.Ready() || o.Waited > written+time.Second {
-			t.Errorf("%v after %s", o.Verdict(), o.Waited)
-		}
-	})
-}
-
-type neverItsTurn struct{ *hosttest.Node }
-
-func (m neverItsTurn) NewTurn(string) lock.Turn { return m }
-func (neverItsTurn) Take(ctx context.Context)   { <-ctx.Done() }
-func (neverItsTurn) Leave()                     {}
-
-func TestAWaiterThatNeverGetsATurnReportsAFreshReasonOnTime(t *testing.T) {
-	for fault, want := range map[hosttest.Fault]string{hosttest.Unbound: "management-ip", hosttest.Hung: "network", "none": ""} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t, hosttest.NoNetwork)
-			time.AfterFunc(5*time.Second, func() { n.Set(fault, true); n.Set(hosttest.NoNetwork, false) })
-			o := requestOn(t, neverItsTurn{n}, n, profile.Flannel, "").Wait(t.Context())
-			if string(o.Verdict().Check) != want || o.Waited > 20*time.Second || n.Counts().Queries != 2 {
-				t.Errorf("%s: %v after %s: %+v", fault, o.Verdict(), o.Waited, n.Counts())
 			}
 		})
 	}
@@ -296,10 +261,45 @@ func endOf(o Outcome) End {
 	switch {
 	case o.Ready():
 		return Ready
-	case o.GaveWay:
+	case o.EndedForReload:
 		return GaveWay
 	case o.Verdict().Silent():
 		return Silent
 	}
 	return TimedOut
+}
+
+func TestAWaiterThatNeverGetsTheMutexEndsAtItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t, hosttest.NoNetwork)
+		unlock, _ := n.Lock(t.Context(), pollLock, 0)
+		defer unlock()
+		o := request(t, n, "").Wait(t.Context())
+		if o.Verdict().Check != "network" || o.Waited != 20*time.Second || n.Counts().Queries != 1 {
+			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+		}
+	})
+}
+
+func TestAHundredWaitersPollLikeOneAndAllPassAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const waiters, readyAfter = 100, 10 * time.Second
+		n := hosttest.New(t, hosttest.Unbound)
+		time.AfterFunc(readyAfter, func() { n.Set(hosttest.Unbound, false) })
+		var wg sync.WaitGroup
+		for range waiters {
+			w := request(t, n, "")
+			wg.Go(func() {
+				o := w.Wait(t.Context())
+				if !o.Ready() || o.Waited > readyAfter+hnsready.Pause(0) {
+					t.Errorf("%v after %s", o.Verdict(), o.Waited)
+				}
+			})
+		}
+		wg.Wait()
+		// Each has a first look and a last one of its own.
+		if polls := n.Counts().Queries - 2*waiters; polls > int(readyAfter/hnsready.Pause(0)) {
+			t.Errorf("%d polls in %s", polls, readyAfter)
+		}
+	})
 }

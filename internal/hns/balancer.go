@@ -2,72 +2,51 @@ package hns
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
-// balancerDocument is of v1, which calls a load balancer a policy list.
-type balancerDocument struct {
-	ID       string
-	Policies []struct {
-		Type         string
-		VIPs         []string
-		Protocol     int
-		ExternalPort int
-	}
+// LoadBalancer is one port of a Service. v1 calls it a policy list.
+type LoadBalancer struct {
+	ID        string
+	Frontends []Frontend
 }
 
-func (d balancerDocument) servesDNS(server netip.Addr) bool {
+// Frontend is where a load balancer takes traffic.
+type Frontend struct {
+	VIP            netip.Addr
+	Protocol, Port uint16
+}
+
+func (b LoadBalancer) servesDNS(server netip.Addr) bool {
 	const udp, port = 17, 53
-	for _, p := range d.Policies {
-		isServer := func(vip string) bool {
-			ip, _ := netip.ParseAddr(vip)
-			return ip == server
-		}
-		if p.Type == "ELB" && p.Protocol == udp && p.ExternalPort == port && slices.ContainsFunc(p.VIPs, isServer) {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(b.Frontends, Frontend{server, udp, port})
 }
 
-// ServesDNS reports whether a load balancer takes the queries to this server. It asks for the one
-// that was noted, and only then for the list, which has every port of every Service.
-func (c Client) ServesDNS(ctx context.Context, server netip.Addr) (bool, error) {
-	note := c.noteOn("dns "+server.String(), "")
-	if note.ID != "" {
-		d, err := get[balancerDocument](ctx, c, "/policylists/"+note.ID)
-		if answer.IsSilence(err) || err == nil && d.servesDNS(server) {
-			return err == nil, err
+// DNSStatus is what the load balancers show of a DNS server.
+type DNSStatus struct {
+	IsServed        bool
+	WasServed       bool // earlier in this boot
+	NoLoadBalancers bool // HNS has none at all
+}
+
+// DNSStatus asks for the cached load balancer, and only then for the list, which has every port of every Service.
+func (c Client) DNSStatus(ctx context.Context, server netip.Addr) (DNSStatus, error) {
+	cached := c.cached("dns "+server.String(), "")
+	if cached.ID != "" {
+		b, err := c.api().LoadBalancerV1(ctx, cached.ID)
+		if answer.IsSilence(err) || b.servesDNS(server) {
+			return DNSStatus{IsServed: err == nil}, err
 		}
 	}
-	if note.isKnownAbsent() {
-		return false, nil
-	}
-	began := time.Now()
-	documents, err := get[[]balancerDocument](ctx, c, "/policylists/")
-	if err != nil {
-		return false, err
-	}
-	listed := map[string]bool{}
-	for _, d := range documents {
-		if d.servesDNS(server) {
-			note.found(PlainID(d.ID))
-			return true, nil
+	all, err := c.api().LoadBalancersV1(ctx)
+	for _, b := range all {
+		if b.servesDNS(server) {
+			cached.setFound(b.ID)
+			return DNSStatus{IsServed: true}, nil
 		}
-		listed[PlainID(d.ID)] = true
 	}
-	ids, err := c.enumerate(ctx, "LoadBalancer", "")
-	if err != nil {
-		return false, err
-	}
-	if slices.ContainsFunc(ids, func(id string) bool { return !listed[id] }) {
-		return false, errors.New("v2 has load balancers that v1 does not list")
-	}
-	note.absent(time.Since(began))
-	return false, nil
+	return DNSStatus{WasServed: cached.ID != "", NoLoadBalancers: len(all) == 0}, err
 }

@@ -1,9 +1,7 @@
 package hns
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
 	"time"
@@ -28,91 +26,72 @@ func (e Endpoint) OddState() string {
 	return map[int]string{Created: "not attached", 4: "detached", 5: "degraded", 6: "destroyed"}[e.State]
 }
 
-// endpointDocument has the fields of both APIs.
-type endpointDocument struct {
-	ID, Name                           string
-	VirtualNetwork, HostComputeNetwork string
-	Namespace                          struct{ ID string }
-	IPAddress                          string
-	IsRemoteEndpoint                   bool
-	State                              int
-}
+// PodEndpointName is the name that the real plugins give a pod's endpoint. containernetworking/plugins
+// has this function only for Windows, so the contract suite compares the two.
+func PodEndpointName(sandbox, configName string) string { return sandbox + "_" + configName }
 
-func (d endpointDocument) endpoint() Endpoint {
-	ip, _ := netip.ParseAddr(d.IPAddress) // it need not have one
-	return Endpoint{
-		ID: PlainID(d.ID), Name: d.Name, NetworkID: PlainID(cmp.Or(d.VirtualNetwork, d.HostComputeNetwork)),
-		Namespace: PlainID(d.Namespace.ID), IP: ip.Unmap(), Remote: d.IsRemoteEndpoint, State: d.State,
-	}
-}
-
-func endpointsOf(documents []endpointDocument, err error) ([]Endpoint, error) {
-	if err != nil {
-		return nil, err
-	}
-	endpoints := make([]Endpoint, len(documents))
-	for i, d := range documents {
-		endpoints[i] = d.endpoint()
-	}
-	return endpoints, nil
-}
-
-// ListEndpoints asks v1 for all. That is about 1 KB for each pod in the cluster.
+// ListEndpoints asks v1 for all endpoints. That is about 1 KB for each pod in the cluster.
 func (c Client) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
-	return endpointsOf(get[[]endpointDocument](ctx, c, "/endpoints/"))
+	return c.api().EndpointsV1(ctx)
 }
 
-// Endpoint asks v1 for one.
+// Endpoint asks v1 for one endpoint.
 func (c Client) Endpoint(ctx context.Context, id string) (Endpoint, error) {
-	d, err := get[endpointDocument](ctx, c, "/endpoints/"+id)
-	if err == nil && PlainID(d.ID) != id {
-		err = errors.New("its answer makes no sense: it is of another endpoint")
-	}
-	return d.endpoint(), err
+	return c.api().EndpointV1(ctx, id)
 }
 
-// EndpointIDs asks v2 for those of this name.
-func (c Client) EndpointIDs(ctx context.Context, name string) ([]string, error) {
-	return c.enumerate(ctx, "Endpoint", byName(name))
+// EndpointsNamed asks v2 for the endpoints of exactly this name.
+func (c Client) EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error) {
+	found, err := c.api().EndpointsV2(ctx, name)
+	return withName(found, name), err
 }
 
-// LocalEndpointIDs asks v2 for those that are not remote. HNS is not known to have that filter,
-// and may return all, none or an error. So an ID in the answer exists, and no more follows from it.
-func (c Client) LocalEndpointIDs(ctx context.Context) ([]string, error) {
-	return c.enumerate(ctx, LocalEndpoints.Kind, LocalEndpoints.Arg)
+func withName(endpoints []Endpoint, name string) []Endpoint {
+	return slices.DeleteFunc(endpoints, func(e Endpoint) bool { return e.Name != name })
 }
 
-// LocalEndpoints is that call.
-var LocalEndpoints = Call{Enumerate, "Endpoint", `{"IsRemoteEndpoint":false}`}
-
-// EndpointsOn returns the endpoints of this name. It asks for the one that was noted, then v2 by
-// name, and then v1 for its list, and stops once it has one on the given network, or with "" on any.
-func (c Client) EndpointsOn(ctx context.Context, networkID, name string) ([]Endpoint, error) {
-	isWanted := func(e Endpoint) bool { return e.Name == name && (networkID == "" || e.NetworkID == networkID) }
-	note := c.noteOn(name, networkID)
-	if note.ID != "" {
-		if e, err := c.Endpoint(ctx, note.ID); answer.IsSilence(err) || err == nil && isWanted(e) {
-			return []Endpoint{e}, err
+// EndpointsOn returns the endpoints of this name. It asks v1 for the cached ID, then v2 for the name, and
+// then v1 for its list, and stops once it has an endpoint on the given network, or with "" on any.
+func (c Client) EndpointsOn(ctx context.Context, networkID, name string) (found []Endpoint, err error) {
+	cached := c.cached(name, networkID)
+	if cached.ID != "" {
+		switch e, err := c.Endpoint(ctx, cached.ID); {
+		case answer.IsSilence(err):
+			return nil, err
+		case err != nil || e.Name != name:
+		case e.NetworkID == networkID:
+			return []Endpoint{e}, nil
+		default: // v2 may show a newer one, on the network that the caller wants
+			found = []Endpoint{e}
 		}
 	}
-	found, err := endpointsOf(queryByName[endpointDocument](ctx, c, "Endpoint", name))
-	if i := slices.IndexFunc(found, isWanted); i >= 0 {
-		note.found(found[i].ID)
-		return found, nil
+	hasWanted := func() bool {
+		i := slices.IndexFunc(found, func(e Endpoint) bool { return networkID == "" || e.NetworkID == networkID })
+		if i >= 0 {
+			cached.setFound(found[i].ID)
+		}
+		return i >= 0
 	}
-	if answer.IsSilence(err) || note.isKnownAbsent() {
-		return found, err
+
+	named, errV2 := c.EndpointsNamed(ctx, name)
+	found = append(named, found...)
+	switch {
+	case answer.IsSilence(errV2):
+		return nil, errV2
+	case hasWanted():
+		return found, nil
+	case cached.wasJustListed():
+		return found, errV2
 	}
 
 	began := time.Now()
 	listed, errV1 := c.ListEndpoints(ctx)
 	if errV1 != nil && !answer.IsSilence(errV1) {
-		return found, err
+		return found, errV2
 	}
-	if i := slices.IndexFunc(listed, isWanted); i >= 0 {
-		note.found(listed[i].ID)
-	} else if errV1 == nil {
-		note.absent(time.Since(began))
+	found = append(found, withName(listed, name)...)
+	if !hasWanted() && errV1 == nil {
+		cached.setAbsent(time.Since(began))
 	}
-	return append(found, slices.DeleteFunc(listed, func(e Endpoint) bool { return e.Name != name })...), errV1
+	return found, errV1
 }

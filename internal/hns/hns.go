@@ -1,17 +1,14 @@
-// Package hns reads the Host Networking Service. It has no way to change it.
+// Package hns reads the Host Networking Service through hcsshim. It has no way to change it.
 //
 // HNS answers one call at a time, and pods queue behind ours. On an overlay its lists of endpoints and load
-// balancers grow with the cluster, so the methods that make one say so.
+// balancers grow with the cluster, so the methods that fetch one say so.
 //
-// It has two APIs. Neither is known to show all that the other does on every Windows
-// build, so both are asked before a thing counts as absent.
+// It has two APIs, v1 and v2. Neither is known to show all that the other does on every Windows
+// build, so both are asked before a network or an endpoint counts as absent.
 package hns
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -23,148 +20,69 @@ import (
 var (
 	ErrDown         error = &answer.Fault{Kind: answer.Down, Text: "the service is stopped or still starting"}
 	ErrAccessDenied error = &answer.Fault{Kind: answer.Denied, Text: "access denied"}
-	ErrNotFound     error = &answer.Fault{Kind: answer.Absent, Text: "it is gone before it can be opened"}
+	ErrNotFound     error = &answer.Fault{Kind: answer.Absent, Text: "the object was not found"}
 )
 
-// Op is a kind of call.
-type Op string
+// API is every question that hnsgate asks HNS. Each is one function of hcsshim, and returns when its context ends.
+type API interface {
+	NetworksV1(context.Context) ([]Network, error)
+	EndpointV1(ctx context.Context, id string) (Endpoint, error)
+	EndpointsV1(context.Context) ([]Endpoint, error)
+	LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error)
+	LoadBalancersV1(context.Context) ([]LoadBalancer, error)
 
-// The calls. Get is of v1, and the others are of v2.
-const (
-	Get       Op = "GET"       // Arg is a path
-	Enumerate Op = "Enumerate" // Arg is a filter; the answer is a list of IDs
-	Query     Op = "Query"     // Arg is an ID
-)
-
-// Call is one question to HNS.
-type Call struct {
-	Op   Op
-	Kind string // in v2: Network, Endpoint or LoadBalancer
-	Arg  string
-}
-
-func (c Call) String() string { return strings.TrimSpace(fmt.Sprintf("%s%s %s", c.Op, c.Kind, c.Arg)) }
-
-// Exchange is a call and its answer, as that came.
-type Exchange struct {
-	Call   Call
-	Took   time.Duration
-	Answer []byte
-	Err    error
-}
-
-func (e Exchange) String() string {
-	line := fmt.Sprintf("HNS %s: %d bytes in %s", e.Call, len(e.Answer), e.Took.Round(10*time.Microsecond))
-	if e.Err != nil {
-		line += ": " + e.Err.Error()
-	}
-	return line
+	// These pass the name to HNS as a filter, and may return objects of other names too. "" is no filter.
+	NetworksV2(ctx context.Context, name string) ([]Network, error)
+	EndpointsV2(ctx context.Context, name string) ([]Endpoint, error)
+	RoutingV2(ctx context.Context, networkID string) (Routing, error)
 }
 
 // Client asks HNS. Its zero value asks this machine's. Its methods return when their context ends.
 type Client struct {
-	// Service makes one call. If it is nil, Windows does.
-	Service func(context.Context, Call) ([]byte, error)
-	// Notes, if set, keeps the IDs that spare later processes a list.
-	Notes Notes
-	// Trace, if set, is told of each call.
-	Trace func(Exchange)
+	// API, if set, takes the place of this machine's HNS.
+	API API
+	// Cache, if set, keeps the IDs that spare later searches a list.
+	Cache Cache
+	// Trace, if set, gets each call to this machine's HNS.
+	Trace func(Call)
 }
 
-// Raw makes one call, and returns its answer as it came.
-func (c Client) Raw(ctx context.Context, call Call) ([]byte, error) {
-	service, began := c.Service, time.Now()
-	if service == nil {
-		service = callWindows
+func (c Client) api() API {
+	if c.API != nil {
+		return c.API
 	}
-	text, err := service(ctx, call)
-	if c.Trace != nil {
-		c.Trace(Exchange{call, time.Since(began), text, err})
-	}
-	return text, err
+	return localAPI(c.Trace)
 }
 
-func ask[T any](ctx context.Context, c Client, call Call) (value T, err error) {
-	text, err := c.Raw(ctx, call)
-	if err != nil {
-		return value, err
-	}
-	if err := json.Unmarshal(text, &value); err != nil {
-		return value, fmt.Errorf("its answer makes no sense: %w", err)
-	}
-	return value, nil
+// Call is a finished call, for debug output.
+type Call struct {
+	What string
+	Took time.Duration
+	Err  error
 }
 
-// get asks v1, which wraps its answers.
-func get[T any](ctx context.Context, c Client, path string) (T, error) {
-	reply, err := ask[struct {
-		Success   bool
-		Error     string
-		ErrorCode int64
-		Output    T
-	}](ctx, c, Call{Op: Get, Arg: path})
-	if err == nil && !reply.Success {
-		err = ErrorOf(uint32(reply.ErrorCode), reply.Error)
+func (c Call) String() string {
+	outcome := "answered"
+	if c.Err != nil {
+		outcome = c.Err.Error()
 	}
-	return reply.Output, err
-}
-
-// enumerate returns the IDs, in lower case, of what fits the filter.
-func (c Client) enumerate(ctx context.Context, kind, filter string) ([]string, error) {
-	ids, err := ask[[]string](ctx, c, Call{Enumerate, kind, filter})
-	for i := range ids {
-		ids[i] = PlainID(ids[i])
-	}
-	return ids, err
+	return fmt.Sprintf("HNS %s: %s in %s", c.What, outcome, c.Took.Round(10*time.Microsecond))
 }
 
 // PlainID evens out the spelling of a GUID, in which the two APIs and the runtime differ.
 func PlainID(id string) string { return strings.ToLower(strings.Trim(id, "{}")) }
 
-// byName is a filter. HNS may ignore the letter case.
-func byName(name string) string {
-	if name == "" {
-		return ""
-	}
-	filter, _ := json.Marshal(struct{ Name string }{name}) // a string always encodes
-	return string(filter)
-}
-
-// queryByName asks v2 for the IDs and then for each, which fails if one is deleted
-// in between. The next try sees the new state.
-func queryByName[T any](ctx context.Context, c Client, kind, name string) (found []T, err error) {
-	const tries = 3
-	for range tries {
-		var ids []string
-		ids, err = c.enumerate(ctx, kind, byName(name))
-		found = make([]T, len(ids))
-		for i := 0; i < len(ids) && err == nil; i++ {
-			found[i], err = ask[T](ctx, c, Call{Query, kind, ids[i]})
-		}
-		if !errors.Is(err, ErrNotFound) {
-			break
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return found, nil
-}
-
-// ErrorOf returns the error for an HRESULT. It goes by the code, because Windows localizes the text.
-func ErrorOf(code uint32, text string) error {
-	const win32 = 0x80070000
-	if code&0xffff0000 == win32 {
-		code -= win32
-	}
-	cause := errors.New(cmp.Or(text, "HNS gave an error"))
+// errorOf returns the error for a code of Windows or HNS. It goes by the code, because Windows localizes the text.
+func errorOf(code uint32) error {
 	switch code {
 	case 0x5:
-		cause = ErrAccessDenied
-	case 0x6b5, 0x6ba, 0x6d9, 0x424, 0x426: // of RPC, and of the service manager
-		cause = ErrDown
+		return fmt.Errorf("%w (%#x)", ErrAccessDenied, code)
+	case 0x6b5, 0x6ba, 0x6be, 0x6bf, 0x6d9, // of RPC
+		0x424, 0x426, // of the service manager
+		0x803b0020: // HNS is stopping
+		return fmt.Errorf("%w (%#x)", ErrDown, code)
 	case 0x490, 0x803b0001, 0x803b0002: // an element, a network, an endpoint
-		cause = ErrNotFound
+		return fmt.Errorf("%w (%#x)", ErrNotFound, code)
 	}
-	return fmt.Errorf("%w (%#x)", cause, code)
+	return fmt.Errorf("HNS gave the error %#x", code)
 }

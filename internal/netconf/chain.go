@@ -43,25 +43,13 @@ func ChainOf(source File, index int) json.RawMessage {
 	return text
 }
 
-// Mirrors reports whether c, as a runtime passed it, is just what install makes of the source's entry
-// at index. It is false for a list with settings of its own, which an entry does not show.
-func (c Config) Mirrors(source File, index int) bool {
-	if source.IsList && len(source.Top.Without("name", "cniVersion", "plugins")) > 0 {
-		return false
-	}
-	theirs := source.Entries[index]
-	ownKeys := append([]string{"type", "readiness", ChainKey}, injected...)
-	return Type(theirs) == PluginName(c.Plugin) &&
-		c.IsLoadedFrom(source, index, ChainOf(source, index)) &&
-		jsonobj.Equal(c.Entry.Without(ownKeys...).Bytes(), theirs.Without(ownKeys...).Bytes())
-}
-
 // IsLoadedFrom reports whether c has what a runtime takes from a list when it loads that: its
-// name and version, the capabilities of the entry at index, and the other entries, for which chain stands.
+// name and version, the capabilities and args of the entry at index, and the other entries, as chain sums them up.
 func (c Config) IsLoadedFrom(source File, index int, chain json.RawMessage) bool {
 	runtimeChoosesVersion := source.IsList && source.Top.Get("cniVersions") != nil
 	return c.Entry.Text("name") == source.Top.Text("name") &&
 		(runtimeChoosesVersion || c.Entry.Text("cniVersion") == source.Top.Text("cniVersion")) &&
 		jsonobj.Equal(c.Entry.Get("capabilities"), source.Entries[index].Get("capabilities")) &&
+		jsonobj.Equal(c.Entry.Get("args"), source.Entries[index].Get("args")) &&
 		jsonobj.Equal(c.Entry.Get(ChainKey), chain)
 }

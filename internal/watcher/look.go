@@ -19,13 +19,12 @@ type looker struct {
 	surveyor  survey.Surveyor
 	last      doctor.Report
 	told      map[hnsready.Check]toldFinding
-	pace      pace
 	forRepair chan doctor.Report // holds the latest, until repair is free to take it
 }
 
 func newLooker(w *Watcher) *looker {
 	return &looker{Watcher: w, surveyor: survey.Surveyor{
-		Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP, Patience: patience,
+		Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP, Timeout: patience,
 		Crictl: w.Crictl,
 	}, told: map[hnsready.Check]toldFinding{}, forRepair: make(chan doctor.Report, 1)}
 }
@@ -44,8 +43,9 @@ func (l *looker) look(ctx context.Context) time.Duration {
 		l.logFile.set(node.Log.Path)
 	}
 	l.report.set(report)
-	interval := l.pace.after(node.HNSTime)
-	if !report.Ready || len(node.Repairs.Unproven) > 0 || l.Repair && len(report.CutOff) > 0 { // its end is not to be late
+	interval := intervalAfter(node.HNSTime)
+	isRepairing := len(node.Repairs.Unproven) > 0 || l.Repair && len(report.CutOff) > 0
+	if !report.Ready || isRepairing { // poll quickly until this clears
 		interval = lookInterval
 	}
 	if !report.Verdict.Silent() || l.last.Verdict.Silent() { // doctor too gives HNS more than one patience

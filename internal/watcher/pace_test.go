@@ -8,23 +8,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/containerd"
 )
 
-func TestItStaysWithinItsShareAndStillLooksEveryMinute(t *testing.T) {
-	for _, hnsTime := range []time.Duration{0, 15, 105, 500, 30_000} {
-		hnsTime *= time.Millisecond
-		var p pace
-		var total, longest time.Duration
-		const looks = 1000
-		for range looks {
-			interval := p.after(hnsTime)
-			total, longest = total+interval, max(longest, interval)
-		}
-		share := float64(looks*hnsTime) / float64(total)
-		if share > 0.021 && longest < maxLookInterval || longest > 45*time.Second || p.after(0) != lookInterval {
-			t.Errorf("%s a look: a share of %.3f, and up to %s between two", hnsTime, share, longest)
-		}
-	}
-}
-
 func TestTheProbeTakesOnlyAFreshBriefOfItsOwnFolder(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		dirs := containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}
@@ -40,4 +23,22 @@ func TestTheProbeTakesOnlyAFreshBriefOfItsOwnFolder(t *testing.T) {
 			t.Error("it takes a stale one")
 		}
 	})
+}
+
+func TestItLooksLessOftenWhileHNSIsSlow(t *testing.T) {
+	for _, tc := range []struct {
+		name             string
+		latency          time.Duration
+		queriesInAMinute int
+	}{
+		{"a quick HNS", 10 * time.Millisecond, 12},
+		{"100 ms a call", 100 * time.Millisecond, 6},
+		{"1 s a call", time.Second, 4},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if got := int(time.Minute / intervalAfter(tc.latency)); got != tc.queriesInAMinute {
+				t.Errorf("%d looks a minute, want %d", got, tc.queriesInAMinute)
+			}
+		})
+	}
 }

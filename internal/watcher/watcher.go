@@ -18,15 +18,11 @@ import (
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/watcher/repair"
 )
 
 // Machine is the node that is watched.
-type Machine interface {
-	survey.Machine
-	lock.Locker
-}
+type Machine = survey.Machine
 
 // Watcher says what to watch over.
 type Watcher struct {
@@ -111,7 +107,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	if w.Repair {
 		repairer := repair.Repairer{
 			Machine: w.Machine, Runtime: containerd.Crictl{Path: w.Crictl, Starter: w.Machine}, Skip: w.RepairSkip,
-			Tell: w.tellOfPod, Count: w.repairs.set,
+			Notify: w.tellOfPod, Count: w.repairs.set,
 		}
 		wg.Go(func() { repairer.Run(ctx, looker.forRepair) })
 	}

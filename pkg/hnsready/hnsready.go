@@ -1,11 +1,18 @@
-// Package hnsready tells whether a Windows HNS network is ready to carry pods:
-// it exists, HNS has given it a management IP, and the right adapter holds that
-// address. [Look] asks once and [Wait] asks until the answer is yes.
+// Package hnsready reports whether a Windows HNS network is ready to carry pods: it
+// exists, HNS has given it a management IP, and the right adapter has that address.
 //
-// A program with checks of its own can read and judge apart, with [Facts], and wait with [Loop].
+// Most programs need five names:
 //
-// HNS is only ever read. Every call returns when its context ends, even if HNS
-// hangs, and a process never has more than one query in flight.
+//   - [Want] describes the network.
+//   - [Wait] polls until it is ready, and [Look] checks once.
+//   - [Verdict] is their result: ready, or what is wrong and what to do.
+//   - [Check] names the condition that failed.
+//
+// The rest is for a program with checks of its own, which can read the host and
+// judge it in separate steps with [Facts], and poll with [Loop].
+//
+// HNS is only ever read, through hcsshim. Every call returns when its context ends, even
+// if HNS hangs. A process makes one query at a time, and abandons one that takes over a minute.
 package hnsready
 
 import (

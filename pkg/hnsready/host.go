@@ -27,7 +27,7 @@ type Host interface {
 
 // Local returns this machine. Where that is not Windows it has adapters, and
 // its HNS queries fail with [errors.ErrUnsupported].
-func Local() Host { return local{onlyNamed: true} }
+func Local() Host { return local{client: hns.Client{Cache: processCache}, onlyNamed: true} }
 
 // FromClient is Local for hnsgate's own binaries, which configure their client. Its Networks
 // also returns the networks of other names that HNS has shown.

@@ -3,6 +3,7 @@ package hnsready
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/hns"
@@ -32,8 +33,29 @@ func (l local) Endpoints(ctx context.Context, name string) (endpoints []Endpoint
 	return endpoints, err
 }
 
-var adapterSlot = make(answer.Slot, 1)
+var adapterSlot = answer.NewSlot()
 
 func (local) Adapters(ctx context.Context) ([]Adapter, error) {
 	return answer.InSlot(ctx, adapterSlot, readAdapters)
+}
+
+// processCache keeps a program that polls from listing the cluster's endpoints each time.
+var processCache = &memoryCache{texts: map[string]string{}}
+
+type memoryCache struct {
+	mu    sync.Mutex
+	texts map[string]string
+}
+
+func (c *memoryCache) VolatileText(name string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.texts[name]
+}
+
+func (c *memoryCache) SetVolatileText(name, value string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.texts[name] = value
+	return nil
 }

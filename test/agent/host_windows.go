@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -17,21 +19,21 @@ func (a *Agent) WriteCalicoMarker(_ bool, _ *bool) error {
 	return key.SetStringValue("LastBootTime", time.Now().Format("02.01.2006 15:04:05.000"))
 }
 
-// AgeMarks moves the boot check's marks back in time, as if d had passed.
+const volatileKey = `Software\hnsgate-texts`
+
+// AgeMarks moves back the times at which a leftover was first seen and a network first missed, as if d had passed.
 func (a *Agent) AgeMarks(d time.Duration, _ *bool) error {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `Software\hnsgate`, registry.ALL_ACCESS)
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, volatileKey, registry.ALL_ACCESS)
 	if err != nil {
 		return err
 	}
 	defer key.Close()
 	names, err := key.ReadValueNames(0)
 	for _, name := range names {
-		var value uint64
-		if value, _, err = key.GetIntegerValue(name); err == nil {
-			err = key.SetQWordValue(name, value-uint64(d.Milliseconds()))
-		}
-		if err != nil {
-			break
+		text, _, _ := key.GetStringValue(name)
+		at, notATime := time.ParseDuration(text)
+		if notATime == nil && (strings.HasPrefix(name, "seen ") || strings.HasPrefix(name, "lost ")) {
+			err = errors.Join(err, key.SetStringValue(name, (at-d).String()))
 		}
 	}
 	return err
@@ -39,7 +41,7 @@ func (a *Agent) AgeMarks(d time.Duration, _ *bool) error {
 
 // DeleteMarks deletes the boot check's registry key.
 func (a *Agent) DeleteMarks(_ bool, _ *bool) error {
-	return registry.DeleteKey(registry.LOCAL_MACHINE, `Software\hnsgate`)
+	return registry.DeleteKey(registry.LOCAL_MACHINE, volatileKey)
 }
 
 // Lock opens a file as an installer that is writing it would.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
@@ -14,44 +15,35 @@ import (
 
 // The benchmarks here charge HNS's time by the model of package hnssim.
 
-const ownTool = `C:\tool.exe`
+const (
+	ownTool         = `C:\tool.exe`
+	remoteEndpoints = 25_000
+	maxMB           = 64
+)
 
-// setting is a node with 100 pods, in a cluster of some size.
-type setting struct {
-	node.Deployment
-	node.Cluster
-	filter hnssim.LocalFilter
+var deployments = []node.Deployment{node.RKE2Flannel, node.HostGW, node.RKE2Calico}
+
+func nameOf(d node.Deployment) string {
+	return map[string]string{"flannel.4096": "flannel", "Calico": "Calico", "cbr0": "L2Bridge"}[d.Network]
 }
 
-func (s setting) String() string {
-	name := map[string]string{"flannel.4096": "flannel", "Calico": "Calico", "cbr0": "L2Bridge"}[s.Network]
-	name += fmt.Sprint(", ", s.RemoteEndpoints)
-	if s.Routes > 0 {
-		name += ", routes and balancers"
-	}
-	return strings.TrimSuffix(name+", filter "+string(s.filter), ", filter ")
+func install(t build.T, s node.Site) {
+	s.Put(s.Wrapper(), ownTool)
+	succeeded(t, s.Run(ownTool, "install"))
+	s.Use(s.Dirs)
 }
 
-// settings start, for each deployment, with the one that has no remote endpoint.
-func settings() (all []setting) {
-	for _, d := range []node.Deployment{node.RKE2Flannel, node.HostGW, node.RKE2Calico} {
-		for _, remote := range []int{0, 250, 2500, 25_000} {
-			all = append(all, setting{Deployment: d, Cluster: node.Cluster{Pods: 100, RemoteEndpoints: remote}})
-		}
-	}
-	largest := all[len(all)-1]
-	largest.Routes, largest.LoadBalancers = 5000, 10_000
-	return append(all, largest)
+func deployIn(t build.T, d node.Deployment, c node.Cluster) node.Site {
+	s := node.Deploy(t, d)
+	s.BringUpIn(c)
+	s.StartAgent()
+	install(t, s)
+	s.HNS.Charge()
+	return s
 }
 
-func (s setting) deploy(t build.T) node.Site {
-	site := node.Deploy(t, s.Deployment)
-	site.BringUpIn(s.Cluster)
-	site.HNS.SetLocalFilter(s.filter)
-	site.StartAgent()
-	install(t, site)
-	site.HNS.Charge()
-	return site
+func isOwn(c hnssim.Call) bool {
+	return strings.Contains(c.Program, "-win.") || strings.Contains(c.Program, "hnsgate") || c.Program == "tool.exe"
 }
 
 func ownCost(calls []hnssim.Call) time.Duration {
@@ -74,92 +66,119 @@ func peakMB(s node.Site, commandLine string, run func()) (peak float64) {
 }
 
 func costOfADD(build.T) {
-	var smallCost, smallMB float64
-	for _, setting := range settings() {
-		t := new(build.Script)
-		s := setting.deploy(t)
-		before := len(s.HNS.Calls())
-		wrapper := strings.Replace(s.Wrapper(), "calico-win", "hnsgate-calico", 1)
-		mb := peakMB(s, wrapper, func() { added(t, s.Call("ADD", "web")) })
-		ms := ownCost(s.HNS.Calls()[before:]).Seconds() * 1000
-		if t.Close(); setting.RemoteEndpoints == 0 {
-			smallCost, smallMB = ms, mb
-			continue
+	for _, d := range deployments {
+		var ms, mb [2]float64
+		for i, remote := range []int{0, remoteEndpoints} {
+			t := new(build.Script)
+			s := deployIn(t, d, node.Cluster{Pods: 100, RemoteEndpoints: remote})
+			before := len(s.HNS.Calls())
+			wrapper := strings.Replace(s.Wrapper(), "calico-win", "hnsgate-calico", 1)
+			mb[i] = peakMB(s, wrapper, func() { added(t, s.Call("ADD", "web")) })
+			ms[i] = ownCost(s.HNS.Calls()[before:]).Seconds() * 1000
+			t.Close()
 		}
-		report("HNS time added to ADD: "+setting.String(), "x", ms/smallCost, 1.2, "%.1f ms, of 35 at most", ms)
-		report("  its peak memory", "x", mb/smallMB, 1.5, "%.0f MB", mb)
+		report("HNS time of one ADD: "+nameOf(d), "x", ms[1]/ms[0], 1.2, "%.1f ms, and %.1f ms with no remote endpoint", ms[1], ms[0])
+		report("  its peak memory", " MB", mb[1], maxMB, "")
 	}
 }
 
-// costOfWatching runs its nodes side by side, since they are nearly idle. The span has one round of the endpoints' states in it.
+// watched is a case of the watcher's benchmark.
+type watched struct {
+	name string
+	node.Deployment
+	pods int
+	// The endpoints whose names start with lost are deleted, after the watcher's first look or before it.
+	lost         string
+	isLostBefore bool
+	repairs      bool
+	maxShare     float64
+}
+
+// costOfWatching runs its nodes side by side, since they are nearly idle.
 func costOfWatching(t build.T) {
-	const span = 6 * time.Minute
-	all := settings()
-	for _, filter := range []hnssim.LocalFilter{hnssim.Ignored, hnssim.Refused} {
-		all = append(all, all[len(settings())-2])
-		all[len(all)-1].filter = filter
+	const span = 5 * time.Minute
+	cases := []watched{
+		{name: "flannel", Deployment: node.RKE2Flannel, pods: 100, maxShare: 3},
+		{name: "Calico", Deployment: node.RKE2Calico, pods: 100, maxShare: 3},
+		{name: "one pod cut off", Deployment: node.RKE2Calico, pods: 100, lost: "sandbox7_", maxShare: 3},
+		{name: "one pod cut off before it starts", Deployment: node.RKE2Calico, pods: 100, lost: "sandbox7_", isLostBefore: true, maxShare: 3},
+		{name: "100 pods being repaired", Deployment: node.RKE2Calico, pods: 100, lost: "sandbox", repairs: true, maxShare: 10},
+		{name: "300 pods being repaired", Deployment: node.RKE2Calico, pods: 300, lost: "sandbox", repairs: true, maxShare: 10},
+		{name: "300 pods cut off before it starts", Deployment: node.RKE2Calico, pods: 300, lost: "sandbox", isLostBefore: true, repairs: true, maxShare: 10},
 	}
-	sites := make([]node.Site, len(all))
-	for i, setting := range all {
-		sites[i] = setting.deploy(t)
+	var sites []node.Site
+	for _, c := range cases {
+		sites = append(sites, c.deploy(t))
 	}
-	began, before := make([]time.Time, len(all)), make([]int, len(all))
-	for i, s := range sites {
-		began[i], before[i] = time.Now(), len(s.HNS.Calls())
-		startWatcher(t, s)
+	reports := make([]func(), len(cases))
+	var running sync.WaitGroup
+	for i, c := range cases {
+		running.Go(func() { reports[i] = c.measure(t, sites[i], span) })
+		time.Sleep(4 * time.Second) // so that their probes do not all start at once
 	}
-	probeMB := make([]float64, len(all))
-	for ticks, end := time.Tick(30*time.Second), time.Now().Add(span); time.Now().Before(end); <-ticks {
-		for i, s := range sites {
-			probeMB[i] = max(probeMB[i], peakMB(s, "--brief", func() { succeeded(t, s.Run(ownTool, "doctor", "--brief")) }))
-		}
-	}
-	var smallWatcher, smallProbe float64
-	for i, s := range sites {
-		share := 100 * ownCost(s.HNS.Calls()[before[i]:]).Seconds() / time.Since(began[i]).Seconds()
-		mb := memoryMB(s.Processes("--watch")[0], "VmHWM")
-		if all[i].RemoteEndpoints == 0 {
-			smallWatcher, smallProbe = mb, probeMB[i]
-			continue
-		}
-		report("HNS share of watching: "+all[i].String(), "%", share, 3, "with the first look")
-		report("  the watcher's peak memory", "x", mb/smallWatcher, 1.5, "%.0f MB", mb)
-		report("  the probe's", "x", probeMB[i]/smallProbe, 1.5, "%.0f MB", probeMB[i])
+	running.Wait()
+	for _, report := range reports {
+		report()
 	}
 }
 
-func startWatcher(t build.T, s node.Site) node.Process {
-	watcher := s.Start(agent.Command{Args: []string{ownTool, "install", "--watch"}})
-	build.Eventually(t, "the watcher has looked", func() bool { return strings.Contains(watcher.Peek().Stdout, "the node is ready") })
-	return watcher
+func (c watched) deploy(t build.T) node.Site {
+	s := deployIn(t, c.Deployment, node.Cluster{Pods: c.pods, RemoteEndpoints: remoteEndpoints, Routes: 1})
+	if !c.repairs {
+		return s
+	}
+	runtime := s.ServeCRI(func(sandbox string) error { // kubelet's new sandbox comes 8 s after the stop
+		s.Remove(s.RecordPath(sandbox))
+		pod := strings.Replace(sandbox, "sandbox", "pod", 1)
+		time.AfterFunc(8*time.Second, func() { s.AddPod(s.HNS.Networks()[0].ID, pod, "new-"+sandbox, "10.42.2.2") })
+		return nil
+	})
+	for i := range c.pods {
+		runtime.Run(fmt.Sprint("sandbox", i), nil, nil)
+	}
+	return s
 }
 
-func burstInALargeCluster(build.T) {
-	for _, setting := range settings() {
-		if setting.RemoteEndpoints < 25_000 || setting.Routes > 0 {
-			continue
-		}
-		t := new(build.Script)
-		s, bursts := setting.deploy(t), 0
-		burst := func() time.Duration {
-			s.Use(s.Dirs)
-			began, adds := time.Now(), []<-chan agent.Result{}
-			for i := range 15 {
-				adds = append(adds, s.Add(fmt.Sprint("burst", bursts, "-", i)))
-			}
-			bursts++
-			return lastDone(t, began, adds)
-		}
-		ms := interleave(3, func(float64) time.Duration {
-			succeeded(t, s.Run(ownTool, "uninstall"))
-			return burst()
-		}, func(float64) time.Duration {
-			defer startWatcher(t, s).Kill()
-			defer s.Start(agent.Command{Args: []string{ownTool, "doctor", "--brief"}}).Wait()
-			return burst()
+// measure returns a function that prints the results.
+func (c watched) measure(t build.T, s node.Site, span time.Duration) func() {
+	began, before := time.Now(), len(s.HNS.Calls())
+	command := agent.Command{Args: []string{ownTool, "install", "--watch"}, Env: node.CRIEnv}
+	if c.repairs {
+		command.Args = append(command.Args, "--repair")
+	}
+	if c.isLostBefore {
+		s.HNS.DeleteEndpoints(c.lost)
+	}
+	watcher := s.Start(command)
+	await := func(text string) {
+		build.Eventually(t, "the watcher says "+text, func() bool {
+			time.Sleep(250 * time.Millisecond)
+			return strings.Contains(watcher.Peek().Stdout, text)
 		})
-		t.Close()
-		report("15 pods at once, watched: "+setting.String(), "x", ms[1]/ms[0], 1.1, "%.1f s, and %.1f s unwrapped", ms[1]/1000, ms[0]/1000)
+	}
+	await("the node is ready")
+	var namedAfter time.Duration
+	if c.lost != "" && !c.isLostBefore { // just after a scan, which is the worst moment
+		lostAt := time.Now()
+		s.HNS.DeleteEndpoints(c.lost)
+		await("a pod is cut off")
+		namedAfter = time.Since(lostAt)
+	}
+	var probeMB float64
+	for ticks := time.Tick(30 * time.Second); time.Since(began) < span; <-ticks {
+		probeMB = max(probeMB, peakMB(s, "--brief", func() { s.Run(ownTool, "doctor", "--brief") }))
+	}
+	share := 100 * ownCost(s.HNS.Calls()[before:]).Seconds() / time.Since(began).Seconds()
+	mb := memoryMB(s.Processes("--watch")[0], "VmHWM")
+	repaired := strings.Count(watcher.Kill().Stdout, "Z repaired ")
+	time.Sleep(9 * time.Second) // for the last new sandbox
+	return func() {
+		report("HNS share of watching: "+c.name, "%", share, c.maxShare, "with the first look; %d pods repaired", repaired)
+		if namedAfter > 0 {
+			report("  until a cut-off pod is named", " s", namedAfter.Seconds(), 60, "")
+		}
+		report("  the watcher's peak memory", " MB", mb, maxMB, "")
+		report("  the probe's", " MB", probeMB, maxMB, "")
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,18 +18,13 @@ var benchmarks = []struct {
 	name string
 	run  func(build.T)
 }{
-	{"ready-linux", readyLinux},
-	{"ready-windows", readyWindows},
 	{"cost", costOfADD},
-	{"busy", busy},
-	{"doctor", doctorScales},
-	{"watcher", costOfWatching},
-	{"burst", burstInALargeCluster},
-	{"file", fileLatency},
-	{"hns", hnsLatency},
+	{"burst", burst},
 	{"crowd", crowd},
-	{"routes", routes},
-	{"waiting-linux", waitingLinux},
+	{"share", shareOfWaiters},
+	{"latency", latency},
+	{"watcher", costOfWatching},
+	{"doctor", doctorScales},
 }
 
 func main() {
@@ -82,24 +76,6 @@ func succeeded(t build.T, out agent.Output) agent.Output {
 		t.Fatalf("a measured program failed: %s", out)
 	}
 	return out
-}
-
-// cpuPercent returns how much of one core all threads of the process use over some seconds.
-func cpuPercent(pid int) float64 {
-	used := func() (total time.Duration) {
-		paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
-		for _, path := range paths {
-			var ran time.Duration
-			data, _ := os.ReadFile(path)
-			_, _ = fmt.Sscan(string(data), &ran) // a thread may just have ended
-			total += ran
-		}
-		return total
-	}
-	const span = 10 * time.Second
-	before := used()
-	time.Sleep(span)
-	return 100 * float64(used()-before) / float64(span)
 }
 
 // memoryMB reads a field of the process's status. It is 0 for one that has ended.

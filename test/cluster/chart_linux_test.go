@@ -115,9 +115,15 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 
 // helm upgrade --reuse-values renders today's templates with the values of the released chart, and none of today's.
 func TestTheReleasedValuesKeepWorking(t *testing.T) {
+	for _, release := range []string{"bc679d3", "dd23c60"} {
+		t.Run(release, func(t *testing.T) { rendersWithTheValuesOf(t, release) })
+	}
+}
+
+func rendersWithTheValuesOf(t *testing.T, release string) {
 	chart := filepath.Join(t.TempDir(), "chart")
 	build.Must(t, os.CopyFS(chart, os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
-	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "bc679d3", "values.yaml"))
+	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", release, "values.yaml"))
 	build.Must(t, err)
 	build.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644))
 

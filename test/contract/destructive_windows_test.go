@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -22,7 +21,7 @@ const networkName = "hnsgate-contract"
 func refuseAPodNetwork() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	networks, err := client.ListNetworks(ctx)
+	networks, err := client.AllNetworks(ctx)
 	if i := slices.IndexFunc(networks, isPodNetwork); i >= 0 {
 		return errors.New("this node has the pod network " + networks[i].Name)
 	}
@@ -41,7 +40,7 @@ func makeNetwork(t *trial) *hcn.HostComputeNetwork {
 	}).Create()
 	t.needs(err == nil, fmt.Sprint("a machine on which an overlay can be made: ", err))
 	t.Cleanup(func() {
-		if ids, _ := client.NetworkIDs(context.Background(), networkName); slices.Contains(ids, strings.ToLower(n.Id)) {
+		if _, err := hcn.GetNetworkByID(n.Id); err == nil {
 			t.must(n.Delete())
 		}
 	})
@@ -77,7 +76,7 @@ func TestANetworkThatIsMadeAgain(test *testing.T) {
 	addEndpoints(t, first, 0)
 	t.must(first.Delete())
 	second := makeNetwork(t)
-	left, err := client.EndpointIDs(t.ctx(), "endpoint0_"+networkName)
+	left, err := client.EndpointsNamed(t.ctx(), "endpoint0_"+networkName)
 	t.holdsIf(first.Id != second.Id && len(left) == 0 && err == nil, "%s, then %s, with %d endpoints (%v)", first.Id, second.Id, len(left), err)
 }
 
@@ -96,8 +95,8 @@ func TestAStoppedHNS(test *testing.T) {
 		return status.State == svc.Stopped
 	})
 	t.needs(isStopped, fmt.Sprint("an HNS that can be stopped: ", err))
-	_, errV1 := client.ListNetworks(t.ctx())
-	_, errV2 := client.NetworkIDs(t.ctx(), "")
+	_, errV1 := client.ListEndpoints(t.ctx())
+	_, errV2 := client.EndpointsNamed(t.ctx(), absentName)
 	isKnown := func(err error) bool { return err == nil || errors.Is(err, hns.ErrDown) }
 	t.holdsIf(isKnown(errV1) && isKnown(errV2), "v1: %v, v2: %v", errV1, errV2)
 }

@@ -14,11 +14,14 @@ import (
 
 	"github.com/Microsoft/hcsshim"
 	"github.com/Microsoft/hcsshim/hcn"
+	pluginshns "github.com/containernetworking/plugins/pkg/hns"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 var client hns.Client
+
+const absentName = "hnsgate-contract-absent"
 
 func isPodNetwork(n hns.Network) bool { return n.Type == "Overlay" || strings.HasPrefix(n.Type, "L2") }
 
@@ -27,7 +30,7 @@ func podNetwork(t *trial) hns.Network {
 	if *destructive {
 		addEndpoints(t, makeNetwork(t), 2)
 	}
-	networks, err := client.ListNetworks(t.ctx())
+	networks, err := client.AllNetworks(t.ctx())
 	t.must(err)
 	i := slices.IndexFunc(networks, func(n hns.Network) bool { return isPodNetwork(n) && n.Name != "External" })
 	t.needs(i >= 0, "a pod network, or -destructive")
@@ -47,28 +50,25 @@ func isLocal(e hcn.HostComputeEndpoint) bool {
 	return e.Flags&hcn.EndpointFlagsRemoteEndpoint == 0 && !strings.HasSuffix(e.Name, "_ep")
 }
 
-func TestOurCallsAgreeWithHcsshim(test *testing.T) {
-	t := assume(test, "Both APIs list the same networks, and our calls give what hcsshim's do")
-	ours1, errOurs1 := client.ListNetworks(t.ctx())
-	ours2, errOurs2 := client.NetworkIDs(t.ctx(), "")
-	theirs1, errTheirs1 := hcsshim.HNSListNetworkRequest("GET", "", "")
-	theirs2, errTheirs2 := hcn.ListNetworks()
-	t.must(cmp.Or(errOurs1, errOurs2, errTheirs1, errTheirs2))
-	t.needs(len(ours1)+len(ours2)+len(theirs1)+len(theirs2) > 0, "a network")
+func TestBothAPIsListTheSameNetworks(test *testing.T) {
+	t := assume(test, "Both APIs list the same networks")
+	networks, err := client.AllNetworks(t.ctx())
+	t.must(err)
+	t.needs(len(networks) > 0, "a network")
 	seen := map[string]int{}
-	for _, n := range ours1 {
+	for _, n := range networks {
 		seen[n.ID]++
 	}
-	for _, id := range ours2 {
-		seen[id]++
+	t.holdsIf(slices.Min(slices.Collect(maps.Values(seen))) == 2, "of the 2 APIs, so many show each: %v", seen)
+}
+
+func TestTheNameOfAPodsEndpoint(test *testing.T) {
+	t := assume(test, "A pod's endpoint is named as containernetworking/plugins does it")
+	for _, pod := range endpoints(t, "a pod", isLocal) {
+		sandbox, configName, _ := strings.Cut(pod.Name, "_")
+		theirs := pluginshns.ConstructEndpointName(sandbox, pod.HostComputeNamespace, configName)
+		t.holdsIf(theirs == pod.Name && hns.PodEndpointName(sandbox, configName) == theirs, "such as %s", pod.Name)
 	}
-	for _, n := range theirs1 {
-		seen[strings.ToLower(n.Id)]++
-	}
-	for _, n := range theirs2 {
-		seen[strings.ToLower(n.Id)]++
-	}
-	t.holdsIf(slices.Min(slices.Collect(maps.Values(seen))) == 4, "of the 4 ways, so many show each: %v", seen)
 }
 
 func TestTheManagementIP(test *testing.T) {
@@ -84,7 +84,7 @@ func TestTheHostsEndpoint(test *testing.T) {
 	t := assume(test, "One of the APIs shows Calico_ep, or the like")
 	n := podNetwork(t)
 	t.needs(*destructive || n.Name == "Calico" || n.Type == "L2Bridge", "Calico, an L2Bridge or -destructive")
-	ids, errV2 := client.EndpointIDs(t.ctx(), n.Name+"_ep")
+	ids, errV2 := client.EndpointsNamed(t.ctx(), n.Name+"_ep")
 	listed, errV1 := client.ListEndpoints(t.ctx())
 	inV1 := slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return e.Name == n.Name+"_ep" })
 	t.holdsIf(inV1 || len(ids) > 0, "v1's list: %t (%v), v2 by name: %t (%v)", inV1, errV1, len(ids) > 0, errV2)
@@ -98,29 +98,18 @@ func TestAPodsEndpoint(test *testing.T) {
 	for _, pod := range pods {
 		id := strings.ToLower(pod.Id)
 		_, errByID := client.Endpoint(t.ctx(), id)
-		named, errByName := client.EndpointIDs(t.ctx(), pod.Name)
+		named, errByName := client.EndpointsNamed(t.ctx(), pod.Name)
 		isListed := slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return e.ID == id })
-		t.holdsIf(isListed && errByID == nil && slices.Equal(named, []string{id}),
+		t.holdsIf(isListed && errByID == nil && len(named) == 1 && named[0].ID == id,
 			"of %d, %s: listed %t, error by ID %v, %d by name (%v)", len(pods), pod.Name, isListed, errByID, len(named), errByName)
 	}
 }
 
 func TestWhatIsAbsent(test *testing.T) {
 	t := assume(test, "For an endpoint that is not there v2's filter returns nothing, and v1 says not found")
-	ids, errV2 := client.EndpointIDs(t.ctx(), "hnsgate-contract-absent")
+	_, errV2 := hcn.GetEndpointByName(absentName) // the client would hide an ignored filter
 	_, errV1 := client.Endpoint(t.ctx(), "0badc0de-0000-4000-8000-000000000000")
-	t.holdsIf(len(ids) == 0 && errV2 == nil && errors.Is(errV1, hns.ErrNotFound), "v2: %d (%v), v1: %v", len(ids), errV2, errV1)
-}
-
-func TestTheFilterForLocalEndpoints(test *testing.T) {
-	t := assume(test, "v2 can return only the local endpoints; if not, the watcher costs more")
-	podNetwork(t)
-	listed, err := client.ListEndpoints(t.ctx())
-	t.must(err)
-	t.needs(slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return e.Remote }), "a remote endpoint")
-	ids, err := client.LocalEndpointIDs(t.ctx())
-	isRight := !slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return slices.Contains(ids, e.ID) == e.Remote })
-	t.holdsIf(err == nil && isRight, "it returns %d of %d (%v)", len(ids), len(listed), err)
+	t.holdsIf(hcn.IsNotFoundError(errV2) && errors.Is(errV1, hns.ErrNotFound), "v2: %v, v1: %v", errV2, errV1)
 }
 
 func TestWhatAFilterCosts(test *testing.T) {
@@ -134,7 +123,7 @@ func TestWhatAFilterCosts(test *testing.T) {
 			began := time.Now()
 			listed, errList := client.ListEndpoints(t.ctx())
 			between := time.Now()
-			_, errFilter := client.EndpointIDs(t.ctx(), "hnsgate-contract-absent")
+			_, errFilter := client.EndpointsNamed(t.ctx(), absentName)
 			t.must(cmp.Or(errList, errFilter))
 			count, list, filter = len(listed), list+between.Sub(began), filter+time.Since(between)
 		}
@@ -167,12 +156,11 @@ func TestEndpointStates(test *testing.T) {
 
 func TestLoadBalancers(test *testing.T) {
 	t := assume(test, "v1 lists every load balancer, and shows the one for DNS by its ID")
-	ids, err := client.Raw(t.ctx(), hns.Call{Op: hns.Enumerate, Kind: "LoadBalancer"})
+	inV2, err := hcn.ListLoadBalancers()
 	t.must(err)
 	listed, err := hcsshim.HNSListPolicyListRequest()
 	t.must(err)
-	var inV2 []string
-	t.must(json.Unmarshal(ids, &inV2))
+
 	t.needs(len(listed)+len(inV2) > 0, "kube-proxy")
 	t.holdsIf(len(listed) >= len(inV2), "v1 has %d, and v2 %d", len(listed), len(inV2))
 	for _, list := range listed {
@@ -180,7 +168,8 @@ func TestLoadBalancers(test *testing.T) {
 			var p hcsshim.ELBPolicy
 			if json.Unmarshal(raw, &p) == nil && p.ExternalPort == 53 && p.Protocol == 17 && len(p.VIPs) > 0 {
 				server, _ := netip.ParseAddr(p.VIPs[0])
-				served, err := client.ServesDNS(t.ctx(), server)
+				status, err := client.DNSStatus(t.ctx(), server)
+				served := status.IsServed
 				one, errByID := hcsshim.GetPolicyListByID(list.ID)
 				t.holdsIf(served && errByID == nil && len(one.Policies) > 0, "of %d, %s is served: %t (%v, %v)", len(listed), server, served, err, errByID)
 				return

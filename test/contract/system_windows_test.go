@@ -8,11 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
@@ -71,23 +68,6 @@ func TestReplacingARunningProgram(test *testing.T) {
 	t.must(files.WhileInUse(func() error { return os.Rename(path, path+".old") }))
 	err := files.Replace(path, []byte("new"), 0o755)
 	t.holdsIf(err == nil, "renamed, and the error of replacing it: %v", err)
-}
-
-func TestFileNotifications(test *testing.T) {
-	t := assume(test, "A file that is written in place is notified")
-	watcher, err := fsnotify.NewWatcher()
-	t.must(err)
-	defer watcher.Close()
-	dir := t.tempDir()
-	t.must(watcher.Add(dir))
-	began := time.Now()
-	t.must(os.WriteFile(filepath.Join(dir, "subnet.env"), []byte("x"), 0o644))
-	select {
-	case e := <-watcher.Events:
-		t.holdsIf(filepath.Base(e.Name) == "subnet.env", "%s after %s", e.Op, text.Round(time.Since(began)))
-	case <-t.ctx().Done():
-		t.holdsIf(false, "not within a minute")
-	}
 }
 
 func TestTheBootTime(test *testing.T) {

@@ -35,12 +35,13 @@ func (s *Sim) answer(c Call) Answer {
 		return s.networkCall(verb, c)
 	case "Endpoint":
 		return s.endpointCall(verb, c)
-	case "LoadBalancer": // only ever enumerated
+	case "LoadBalancer": // only the contract suite asks v2 about these, and only counts them
+		if verb != "Enumerate" {
+			return success(struct{ ID string }{})
+		}
 		ids := []string{}
 		for _, b := range s.balancers {
-			if b.OnlyIn != "v1" {
-				ids = append(ids, b.ID)
-			}
+			ids = append(ids, b.ID)
 		}
 		return success(ids)
 	case "Namespace":
@@ -51,9 +52,8 @@ func (s *Sim) answer(c Call) Answer {
 
 // filter is a query's Filter, which is JSON inside a string.
 type filter struct {
-	ID, Name         string
-	VirtualNetwork   string
-	IsRemoteEndpoint *bool
+	ID, Name       string
+	VirtualNetwork string
 }
 
 func filterOf(query string) (f filter) {
@@ -109,12 +109,8 @@ func (s *Sim) endpointCall(verb string, c Call) Answer {
 	switch {
 	case verb == "Enumerate":
 		ids, f := []string{}, filterOf(c.Arg)
-		if f.IsRemoteEndpoint != nil && s.localFilter == Refused {
-			return Failure(invalidArgument)
-		}
 		for _, e := range s.endpoints {
-			isLeftOut := f.IsRemoteEndpoint != nil && s.localFilter == Honoured && *f.IsRemoteEndpoint != e.Remote
-			isLeftOut = isLeftOut || f.VirtualNetwork != "" && !strings.EqualFold(f.VirtualNetwork, e.NetworkID)
+			isLeftOut := f.VirtualNetwork != "" && !strings.EqualFold(f.VirtualNetwork, e.NetworkID)
 			if f.matches(e.ID, e.Name) && e.OnlyIn != "v1" && !isLeftOut {
 				ids = append(ids, e.ID)
 			}
@@ -198,9 +194,7 @@ func (s *Sim) v1Call(c Call) Answer {
 	case "GET /policylists/":
 		docs := []json.RawMessage{}
 		for _, b := range s.balancers {
-			if b.OnlyIn != "v2" {
-				docs = append(docs, b.v1())
-			}
+			docs = append(docs, b.v1())
 		}
 		output = success(docs)
 	default:
@@ -219,7 +213,7 @@ func (s *Sim) v1Object(c Call) Answer {
 		return Failure(notImplemented)
 	case kind == "endpoints" && e != nil && e.OnlyIn != "v2":
 		output = success(e.v1())
-	case kind == "policylists" && i >= 0 && s.balancers[i].OnlyIn != "v2":
+	case kind == "policylists" && i >= 0:
 		output = success(s.balancers[i].v1())
 	default:
 		return Answer{Text: Failure(0x80070490).Text}

@@ -22,20 +22,3 @@ func (s *Sim) Charge() {
 	defer s.mu.Unlock()
 	s.charged = true
 }
-
-// LocalFilter is what v2 makes of a filter on IsRemoteEndpoint. Nobody is known to have tried that on Windows.
-type LocalFilter string
-
-// The ways in which it may go.
-const (
-	Honoured LocalFilter = ""
-	Ignored  LocalFilter = "ignored"
-	Refused  LocalFilter = "refused"
-)
-
-// SetLocalFilter chooses one.
-func (s *Sim) SetLocalFilter(f LocalFilter) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.localFilter = f
-}

@@ -1,6 +1,7 @@
 package hnssim
 
 import (
+	"strings"
 	"sync"
 	"time"
 )
@@ -40,5 +41,16 @@ func (s *Sim) Slow(perCall time.Duration) {
 		time.Sleep(perCall)
 		<-queue
 		return nil
+	})
+}
+
+// IgnoreFilters makes v2 list every object for the calls that affected picks, whatever they ask for.
+func (s *Sim) IgnoreFilters(affected func(Call) bool) {
+	s.SetFault(func(c Call) *Answer {
+		if !strings.HasPrefix(c.Op, "Enumerate") || !affected(c) {
+			return nil
+		}
+		c.Arg = ""
+		return new(s.Answer(c))
 	})
 }

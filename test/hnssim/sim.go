@@ -40,7 +40,6 @@ type Endpoint struct {
 type LoadBalancer struct {
 	ID, VIP        string
 	Protocol, Port int
-	OnlyIn         string // as of an endpoint
 }
 
 // Attachment is the record of an endpoint being created.
@@ -62,8 +61,8 @@ type Sim struct {
 	calls       []Call
 	fault       Fault
 	charged     bool
-	localFilter LocalFilter
-	serial      sync.Mutex
+
+	serial sync.Mutex
 }
 
 func (s *Sim) newID() string {

@@ -14,20 +14,30 @@ const DNS = "10.43.0.10"
 // AddPods makes pods as libcni records them, with their endpoints, and remote endpoints up to the total.
 // The pods use the cluster's DNS, which gets its load balancer.
 func (s Site) AddPods(networkID string, pods, endpoints int) {
-	config := base64.StdEncoding.EncodeToString([]byte(s.Unwrapped()))
 	s.HNS.AddLoadBalancer(hnssim.LoadBalancer{VIP: DNS, Protocol: 17, Port: 53})
 	for i := range endpoints {
-		e := hnssim.Endpoint{Name: "Ethernet", NetworkID: networkID, IP: fmt.Sprintf("10.42.%d.%d", 3+i/250, 2+i%250), Remote: i >= pods}
-		if !e.Remote {
-			e.Name = fmt.Sprintf("sandbox%d_%s", i, s.Network)
-			s.Write(fmt.Sprintf(`C:\var\lib\cni\results\%s-sandbox%d-eth0`, s.Network, i), fmt.Sprintf(
-				`{"kind":"cniCacheV1","containerId":"sandbox%d","config":%q,"ifName":"eth0","networkName":%q,`+
-					`"cniArgs":[["K8S_POD_NAMESPACE","default"],["K8S_POD_NAME","pod%[1]d"]],"result":{"ips":[{"address":"%[4]s/24"}]},`+
-					`"capabilityArgs":{"dns":{"Servers":[%q],"Searches":["default.svc.cluster.local","svc.cluster.local","cluster.local"]}}}`,
-				i, config, s.Network, e.IP, DNS))
+		ip := fmt.Sprintf("10.42.%d.%d", 3+i/250, 2+i%250)
+		if i < pods {
+			s.AddPod(networkID, fmt.Sprint("pod", i), fmt.Sprint("sandbox", i), ip)
+		} else {
+			s.HNS.PutEndpoint(hnssim.Endpoint{Name: "Ethernet", NetworkID: networkID, IP: ip, Remote: true})
 		}
-		s.HNS.PutEndpoint(e)
 	}
+}
+
+// AddPod makes one pod's endpoint, and then libcni's record of it.
+func (s Site) AddPod(networkID, pod, sandbox, ip string) {
+	s.HNS.PutEndpoint(hnssim.Endpoint{Name: sandbox + "_" + s.Network, NetworkID: networkID, IP: ip})
+	s.Write(s.RecordPath(sandbox), fmt.Sprintf(
+		`{"kind":"cniCacheV1","containerId":%q,"config":%q,"ifName":"eth0","networkName":%q,`+
+			`"cniArgs":[["K8S_POD_NAMESPACE","default"],["K8S_POD_NAME",%q]],"result":{"ips":[{"address":"%s/24"}]},`+
+			`"capabilityArgs":{"dns":{"Servers":[%q],"Searches":["default.svc.cluster.local","svc.cluster.local","cluster.local"]}}}`,
+		sandbox, base64.StdEncoding.EncodeToString([]byte(s.Unwrapped())), s.Network, pod, ip, DNS))
+}
+
+// RecordPath is where libcni records a sandbox.
+func (s Site) RecordPath(sandbox string) string {
+	return `C:\var\lib\cni\results\` + s.Network + "-" + sandbox + "-eth0"
 }
 
 // Cluster is the size of the cluster around a node.

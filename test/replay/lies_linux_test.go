@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
@@ -35,25 +33,6 @@ const (
 var lies = []lie{emptyV1, emptyV2, brokenV1, brokenV2, lateV1, lateV2, noNetworkV1, emptyRuntime}
 
 func (v *virtual) lies(l lie) bool { return *cmp.Or(v.lie.Load(), new(lie)) == l }
-
-// distort returns the answer that hnsgate gets. The real plugins get the true one.
-func (v *virtual) distort(c hnssim.Call, truth hnssim.Answer) hnssim.Answer {
-	const none = `{"Success": true, "Output": []}`
-	isV1, isV2 := strings.HasPrefix(c.ID, "/endpoints/"), strings.HasSuffix(c.Op, " Endpoint")
-	switch {
-	case isV1 && v.lies(brokenV1), isV2 && v.lies(brokenV2):
-		return hnssim.Failure(0x8007001f)
-	case c.ID == "/endpoints/" && v.lies(emptyV1), c.ID == "/networks/" && v.lies(noNetworkV1):
-		return hnssim.Answer{Text: none}
-	case isV1 && v.lies(emptyV1):
-		return hnssim.Failure(0x80070490)
-	case isV2 && v.lies(emptyV2):
-		return hnssim.Answer{Text: "[]"}
-	case isV1 && v.lies(lateV1), isV2 && v.lies(lateV2):
-		return v.earlier.Load().Answer(c)
-	}
-	return truth
-}
 
 // Whichever one source is wrong, empty or late, and from whenever on, no pod that has its endpoint is
 // stopped: stopSandbox fails the test. Those that have lost it are, once the sources are true again.

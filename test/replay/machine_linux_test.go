@@ -20,7 +20,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -54,13 +53,12 @@ type virtual struct {
 	guard     sync.Mutex // guards what follows
 	perCall   time.Duration
 	busyUntil time.Time
-	turns     map[string]chan struct{}
 	sandboxes map[string]*sandbox
 }
 
 func newVirtual(t *testing.T, s script) *virtual {
-	v := &virtual{described: described{hosttest.New(t, hosttest.NoFile)}, t: t, profile: profile.Calico, turns: map[string]chan struct{}{}, sandboxes: map[string]*sandbox{}}
-	v.Client = hns.Client{Service: v.service, Notes: v.Node}
+	v := &virtual{described: described{hosttest.New(t, hosttest.NoFile)}, t: t, profile: profile.Calico, sandboxes: map[string]*sandbox{}}
+	v.Client = hns.Client{API: modelAPI{v}, Cache: v.Node}
 	v.cri.TearDown, v.cri.IsEmpty = v.stopSandbox, func() bool { return v.lies(emptyRuntime) }
 	v.world = newWorld(s, new(hnssim.Sim), agentFiles{v.Node}, 1)
 	if v.perCall = 10 * time.Millisecond; s.busyHNS {
@@ -158,27 +156,6 @@ func sleepUntil(ctx context.Context, t time.Time) error {
 	return ctx.Err()
 }
 
-// service is the simulator behind hnsgate's own client.
-func (v *virtual) service(ctx context.Context, call hns.Call) ([]byte, error) {
-	count, c := 1, hnssim.Call{Op: string(call.Op) + " " + call.Kind, ID: call.Arg}
-	switch call.Op {
-	case hns.Get:
-		c.Op = "GET"
-	case hns.Enumerate:
-		c.ID, c.Arg = "", fmt.Sprintf(`{"Filter": %q}`, call.Arg)
-	case hns.Query: // it is opened first
-		count = 2
-	}
-	if err := v.calls(ctx, count); err != nil {
-		return nil, err
-	}
-	reply := v.distort(c, v.hns.Answer(c))
-	if reply.HResult != 0 {
-		return nil, hns.ErrorOf(reply.HResult, "")
-	}
-	return []byte(reply.Text), nil
-}
-
 func (v *virtual) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
 	return hnsready.FromClient(v.Client).Networks(ctx, name)
 }
@@ -201,36 +178,4 @@ func (v *virtual) Lock(ctx context.Context, name string, patience time.Duration)
 		}
 		unlock()
 	}, ok
-}
-
-// NewTurn has no time slots, which are for a holder that hangs.
-func (v *virtual) NewTurn(key string) lock.Turn {
-	v.guard.Lock()
-	defer v.guard.Unlock()
-	if v.turns[key] == nil {
-		v.turns[key] = make(chan struct{}, 1)
-	}
-	return &turn{token: v.turns[key]}
-}
-
-type turn struct {
-	token chan struct{}
-	held  bool
-}
-
-func (t *turn) Take(ctx context.Context) {
-	if !t.held {
-		select {
-		case t.token <- struct{}{}:
-			t.held = true
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (t *turn) Leave() {
-	if t.held {
-		<-t.token
-		t.held = false
-	}
 }

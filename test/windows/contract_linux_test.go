@@ -17,9 +17,9 @@ func TestTheContractSuite(t *testing.T) {
 		"our files | not tried | it needs real permissions", "than the list | not tried", "are gone | not tried | it needs -destructive")
 	exits(t, s.Run(exe, "-destructive"), 2, "refused: this node has the pod network flannel.4096")
 
-	s.HNS.SetLocalFilter(hnssim.Refused)
+	s.HNS.IgnoreFilters(func(hnssim.Call) bool { return true })
 	s.HNS.SetState("web_", 5)
-	exits(t, s.Run(exe, "-test.run=Filter|States"), 1, "costs more | broken |", "state 2 or 3 | broken | pods by state: map[5:1]")
+	exits(t, s.Run(exe, "-test.run=Absent|States"), 1, "says not found | broken |", "state 2 or 3 | broken | pods by state: map[5:1]")
 }
 
 func TestTheContractSuitesDestructivePart(t *testing.T) {
@@ -33,7 +33,7 @@ func TestTheContractSuitesDestructivePart(t *testing.T) {
 		return nil
 	})
 	exits(t, n.Run(`C:\contract.exe`, "-destructive"), 0, "can take this node's address away",
-		"management IP | held |", "or the like | held |", "costs more | held |", "are gone | held |", "at the call | not tried")
+		"management IP | held |", "or the like | held |", "says not found | held |", "are gone | held |", "at the call | not tried")
 	if len(n.HNS.Networks())+len(n.HNS.Endpoints()) > 0 {
 		t.Errorf("it has left %v", n.HNS.Networks())
 	}

@@ -88,13 +88,14 @@ func TestTheWatcherAsksAboutThisNodeAndTheProbeAsksNothing(t *testing.T) {
 		exits(t, out, code, want)
 		return len(slices.DeleteFunc(s.HNS.Calls()[before:], func(c hnssim.Call) bool { return c.PID != fmt.Sprint(out.PID) }))
 	}
+	s.HNS.Charge()
 	watch := s.Start(agent.Command{Args: []string{tool(s), "install", "--watch"}})
 	says(t, watch, "the node is ready")
 	if calls := probeCalls(0, "ready\n"); calls != 0 {
 		t.Errorf("the probe made %d calls", calls)
 	}
-	if calls, bytes := ownCost(s, func() { time.Sleep(11 * time.Second) }); calls > 3*4 || bytes > 3*10_000 {
-		t.Errorf("up to three looks made %d calls, for %d bytes", calls, bytes)
+	if calls, bytes := ownCost(s, func() { time.Sleep(11 * time.Second) }); calls > 3*4+large.Pods || bytes > 3*10_000+large.Pods*1100 {
+		t.Errorf("up to three looks and one scan of the pods made %d calls, for %d bytes", calls, bytes)
 	}
 
 	s.HNS.DeleteEndpoints("sandbox7_")

@@ -63,7 +63,7 @@ func TestWaitersInLineReportWhatIsTrueAtTheirDeadline(t *testing.T) {
 	}
 }
 
-// The victim is caught in the middle of a poll, so it certainly has the turn.
+// The victim is caught in the middle of a poll, so it certainly has the mutex.
 func TestAFrozenOrKilledWaiterHoldsNobody(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.WriteFile()
@@ -107,7 +107,7 @@ func TestAFrozenOrKilledWaiterHoldsNobody(t *testing.T) {
 	}
 }
 
-func TestPodsOfDifferentNetworksDoNotShareTurns(t *testing.T) {
+func TestAPodThatWaitsForAnotherNetworkHoldsNobody(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.WriteFile()
 	s.Wrap("")
@@ -116,7 +116,6 @@ func TestPodsOfDifferentNetworksDoNotShareTurns(t *testing.T) {
 	}
 	red, blue := start("red"), start("blue")
 
-	// If they shared turns, the caller would change only once in a slot of seconds.
 	build.Eventually(t, "both poll at the same time", func() bool {
 		return len(slices.CompactFunc(s.HNS.CallsDuring(time.Second), func(a, b hnssim.Call) bool { return a.PID == b.PID })) > 6
 	})

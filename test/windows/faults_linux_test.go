@@ -47,12 +47,15 @@ func TestABrokenHNS(t *testing.T) {
 		{failing(0x6d9), "hns", "the service is stopped or still starting (0x6d9)"},
 		{failing(0x424), "hns", "the service is stopped or still starting (0x424)"},
 		{failing(0x426), "hns", "the service is stopped or still starting (0x426)"},
+		{failing(0x6be), "hns", "the service is stopped or still starting (0x6be)"},
+		{failing(0x6bf), "hns", "the service is stopped or still starting (0x6bf)"},
+		{answering("Enumerate Network", hnssim.Failure(0x803b0020)), "hns", "the service is stopped or still starting (0x803b0020)"},
 		{failing(0x5), "hns", "run as administrator"},
 		{failing(0x1f), "hns", "0x1f"},
-		{answering("Open Network", hnssim.Failure(hnssim.NetworkNotFound)), "hns", "gone before it can be opened"},
+		{answering("Open Network", hnssim.Failure(hnssim.NetworkNotFound)), "hns", "the object was not found"},
 		{answering("Enumerate Network", hnssim.Answer{Text: "<html>"}), "hns", "its answer makes no sense"},
 		{answering("Query Network", hnssim.Answer{Text: "{}"}), "hns", "its answer makes no sense"},
-		{answering("Query Network", hnssim.Answer{Null: true}), "hns", "an empty answer"},
+		{answering("Query Network", hnssim.Answer{Null: true}), "hns", "the call crashed"},
 		{answering("Query Endpoint", hnssim.Answer{Text: "[1"}), "endpoint", "a query to HNS for Calico_ep failed"},
 	} {
 		s.HNS.SetFault(withoutV1(tc.fault))
@@ -74,7 +77,7 @@ func TestHNSLacksAnExport(t *testing.T) {
 	s.Wrap(`"timeout": 1`)
 	s.DropExports()
 	s.HNS.Fail(0x6b5)
-	timesOut(t, s.Call("ADD", "web"), time.Second, "hns: ", "missing export")
+	timesOut(t, s.Call("ADD", "web"), time.Second, "hns: ", "missing DLL or export")
 }
 
 func TestANetworkThatVanishesBetweenListAndOpenIsAskedForAgain(t *testing.T) {

@@ -179,7 +179,7 @@ func TestAReadyNodeCostsOneCallForTheLookAndOneToConfirm(t *testing.T) {
 	for _, c := range ownCalls(s) {
 		ops = append(ops, c.Op+" "+c.ID)
 	}
-	if got := strings.Join(ops, " "); got != "GET /networks/ Enumerate Network  GET /networks/" || len(s.List(`C:\var\log`)) > 0 || len(s.List(node.StateDir)) > 0 {
+	if got := strings.Join(ops, " "); got != "GET /networks/ GET /networks/ GET /networks/" || len(s.List(`C:\var\log`)) > 0 || len(s.List(node.StateDir)) > 0 {
 		t.Errorf("ADD and CHECK called: %s; in C:\\var\\log: %v", got, s.List(`C:\var\log`))
 	}
 }

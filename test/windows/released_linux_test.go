@@ -77,7 +77,7 @@ func TestTheReleasedLogAndJSONFields(t *testing.T) {
 
 func TestTheReleasedFlagsAndExitCodes(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
-	for _, usage := range strings.Split(released(t, "flags.txt")+secondRelease(t, "flags.txt"), "usage: calico-win ")[1:] {
+	for _, usage := range strings.Split(released(t, "flags.txt")+secondRelease(t, "flags.txt")+thirdRelease(t, "flags.txt"), "usage: calico-win ")[1:] {
 		// A flag, and the name of its value if it takes one.
 		exits(t, s.Run(tool(s), "help", strings.Fields(usage)[0]), 0, regexp.MustCompile(`(?m)^  --\S+ \S*`).FindAllString(usage, -1)...)
 	}

@@ -84,7 +84,7 @@ func TestSavedNodes(t *testing.T) {
 	}
 }
 
-func TestASavedNodeHasBothAPIsAndNoSecret(t *testing.T) {
+func TestASavedNodeHasHNSsAnswersAndNoSecret(t *testing.T) {
 	const secret = "swordfish"
 	s := deploy(t, node.RKE2Calico)
 	s.Activate(strings.Replace(s.Unwrapped(), `"type": "calico",`, `"type": "calico", "a": {"name": ["`+secret+`"]}, "b": "`+secret+`",`, 1))
@@ -110,8 +110,8 @@ func TestASavedNodeHasBothAPIsAndNoSecret(t *testing.T) {
 			t.Errorf("it has %s", all.String()[max(i-200, 0):i+10])
 		}
 	}
-	contains(t, all.String(), "report.txt", "configs/00-hnsgate.conflist", `"System": "Windows `, `"Major":13`, "GET /networks/", "QueryNetwork ",
-		"GET /endpoints/", "QueryEndpoint ", `"TookMs"`, "calico-node", "token has expired", `"mode": "vxlan"`)
+	contains(t, all.String(), "report.txt", "configs/00-hnsgate.conflist", `"System": "Windows `, `"Major":13`, "GET /networks/", `"Allocators"`, // a field that hcsshim drops
+		"GET /endpoints/", `"TookMs"`, "calico-node", "token has expired", `"mode": "vxlan"`)
 
 	s.Write(`C:\node.zip`, file)
 	s.Write(`C:\nodes.json`, node.ClusterJSON(3))
@@ -125,7 +125,7 @@ func TestDebug(t *testing.T) {
 	s.Wrap("")
 	const on = "HNSGATE_DEBUG=1"
 	out := s.Start(agent.Command{Env: []string{on}, Args: []string{tool(s), "doctor", "--brief"}}).Wait()
-	exits(t, out, 0, "debug: HNS GET /networks/: ", " bytes in ", "debug: look: subnet-file ok, hns ok")
+	exits(t, out, 0, "debug: HNS GET /networks/: ", "answered in ", "debug: look: subnet-file ok, hns ok")
 	if plain := doctor(s, "--brief"); out.Stdout != plain.Stdout || plain.Stderr != "" {
 		t.Errorf("with it %q, and without it %q", out.Stdout, plain)
 	}

@@ -60,8 +60,6 @@ func TestTicketDNSFailsOnOneNode(t *testing.T) {
 	says(t, d.logs, "fail dns: no load balancer serves 10.43.0.10, the pods' DNS server; kube-proxy is not running")
 	d.awaitProbe("dns: ")
 
-	s.HNS.AddLoadBalancer(hnssim.LoadBalancer{VIP: node.DNS, Protocol: 17, Port: 53, OnlyIn: "v2"})
-	build.Eventually(t, "doctor cannot tell", func() bool { return strings.Contains(d.run().Stdout, "unknown dns") })
 	s.HNS.AddLoadBalancer(hnssim.LoadBalancer{VIP: node.DNS, Protocol: 17, Port: 53})
 	says(t, d.logs, "ok dns: it has ended")
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
@@ -42,12 +41,7 @@ func (Local) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
 	return hnsready.Local().Adapters(ctx)
 }
 
-// Watch is [files.Watch].
-func (Local) Watch(ctx context.Context, paths []string) <-chan struct{} {
-	return files.Watch(ctx, paths)
-}
-
 // New returns this machine. trace, if set, is told of each call to HNS.
-func New(trace func(hns.Exchange)) Local {
-	return Local{Client: hns.Client{Notes: volatile.Store{}, Trace: trace}}
+func New(trace func(hns.Call)) Local {
+	return Local{Client: hns.Client{Cache: volatile.Store{}, Trace: trace}}
 }

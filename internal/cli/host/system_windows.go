@@ -2,6 +2,9 @@ package host
 
 import (
 	"fmt"
+	"io"
+
+	"github.com/sirupsen/logrus"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
@@ -18,3 +21,6 @@ func (Local) System() string {
 	v := windows.RtlGetVersion()
 	return fmt.Sprintf("Windows %d.%d.%d.%d", v.MajorVersion, v.MinorVersion, v.BuildNumber, update)
 }
+
+// hcsshim logs through logrus to stderr, which in a plugin call belongs to the real plugin.
+func init() { logrus.SetOutput(io.Discard) }

@@ -12,7 +12,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/doctor/survey"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
@@ -22,7 +21,7 @@ import (
 // Machine is what is asked beyond a survey.
 type Machine interface {
 	process.Lister
-	Raw(context.Context, hns.Call) ([]byte, error)
+	Raw(ctx context.Context, path string) ([]byte, error)
 	System() string
 }
 
@@ -36,11 +35,8 @@ func jsonEntry[T any](name string, value T) entry {
 	return entry{name, append(content, '\n')}
 }
 
-// Pack returns the file for a node that has just been surveyed. exchanges are those of that survey.
-func Pack(ctx context.Context, m Machine, n Node, exchanges *Exchanges) ([]byte, error) {
-	if n.Gate.HasHNS {
-		exchanges.askTheRest(ctx, m, n.Node)
-	}
+// Pack returns the file for a node that has just been surveyed.
+func Pack(ctx context.Context, m Machine, n Node) ([]byte, error) {
 	n.Node = withoutSecrets(n.Node)
 	var log []byte
 	for _, e := range n.Log.Events {
@@ -61,7 +57,7 @@ func Pack(ctx context.Context, m Machine, n Node, exchanges *Exchanges) ([]byte,
 
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
-	for _, e := range slices.Concat(entries, fileEntries(ctx, n.Node), exchanges.entries()) {
+	for _, e := range slices.Concat(entries, fileEntries(ctx, n.Node), hnsEntries(ctx, m, n.Node)) {
 		w, err := archive.CreateHeader(&zip.FileHeader{Name: e.name, Method: zip.Deflate, Modified: n.Now})
 		if err == nil {
 			_, err = w.Write(e.content)
@@ -85,7 +81,7 @@ func processes(m Machine) answer.Of[[]process.Process] {
 
 // fileEntries has the configs and subnet.env. node.json says what is wrong with one that is left out.
 func fileEntries(ctx context.Context, n survey.Node) []entry {
-	entries, _ := answer.Within(ctx, patience, func() (entries []entry, _ error) {
+	entries, _ := answer.Within(ctx, readTimeout, func() (entries []entry, _ error) {
 		for _, c := range n.Installation.Configs {
 			if f, err := netconf.LoadFile(c.Path); err == nil {
 				entries = append(entries, jsonEntry("configs/"+filepath.Base(c.Path), blankConfig(f.Top.Bytes())))

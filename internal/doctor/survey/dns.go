@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 // maxServers bounds the questions. A cluster has one DNS address, and two while that is being changed.
@@ -42,9 +43,11 @@ func (s *Surveyor) readDNS(ctx context.Context, n Node) (dns DNS) {
 		return s.last.DNS
 	}
 	s.askedDNS = time.Now()
-	dns.IsServed = answer.From(askHNS(ctx, s, listPatience, func(ctx context.Context) (served bool, err error) {
+	dns.IsServed = answer.From(askHNS(ctx, s, listTimeout, func(ctx context.Context) (served bool, err error) {
 		for i := 0; i < len(dns.Servers) && !served && err == nil; i++ {
-			served, err = s.Machine.ServesDNS(ctx, dns.Servers[i])
+			var status hns.DNSStatus
+			status, err = s.Machine.DNSStatus(ctx, dns.Servers[i])
+			served = status.IsServed
 		}
 		return served, err
 	}))

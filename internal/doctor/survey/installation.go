@@ -123,7 +123,7 @@ func (s *Surveyor) versionOf(ctx context.Context, wrapper Program) string {
 		return ""
 	}
 	command := process.Command{Path: wrapper.Path, Args: []string{"version"}, Env: []string{"CNI_COMMAND="}}
-	out, _ := process.Run(ctx, s.Machine, s.Patience, command)
+	out, _ := process.Run(ctx, s.Machine, s.Timeout, command)
 	if words := strings.Fields(string(out.Stdout)); len(words) == 3 && words[0] == s.Profile.Name {
 		return words[1]
 	}

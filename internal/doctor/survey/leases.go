@@ -52,7 +52,7 @@ func (s *Surveyor) readLeases(ctx context.Context, n Node, entry jsonobj.Object)
 		known[lease.Address] = lease
 	}
 	// There need be no store.
-	list, _ := answer.Within(ctx, s.Patience, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
+	list, _ := answer.Within(ctx, s.Timeout, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
 	for i := range list {
 		list[i].IsInUse = running[list[i].Sandbox] || n.Runtime.IsDocker || n.Pods.Fault != nil && len(running) == 0
 	}

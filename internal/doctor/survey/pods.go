@@ -50,13 +50,17 @@ type Pod struct {
 	// NotRunning is whether the runtime has no such sandbox running. Only that of a missed pod is asked after.
 	NotRunning bool `json:",omitzero"`
 
-	askedV1     time.Time
+	round       int // of the schedule, in which it was last asked about
 	wasSeenByV2 bool
 }
 
-// isMissed is less than cut off: a source misses what the pod needs, and none has it.
-func (p Pod) isMissed() bool {
-	return p.MissingLink != "" || p.NetworkIsGone || (p.V1 == Absent || p.V2 == Absent) && p.V1 != Found && p.V2 != Found
+// HasEndpoint reports whether either API shows the pod's endpoint.
+func (p Pod) HasEndpoint() bool { return p.V1 == Found || p.V2 == Found }
+
+// isMissing reports whether one API lacks the endpoint and neither shows it. Cut off needs both to lack it.
+func (p Pod) isMissing() bool {
+	oneLacksIt := p.V1 == Absent || p.V2 == Absent
+	return p.MissingLink != "" || p.NetworkIsGone || oneLacksIt && !p.HasEndpoint()
 }
 
 // readPods reads the records first. One is written after its endpoint is made,
@@ -75,16 +79,50 @@ func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
 	case facts.Networks.Fault != nil:
 		return Pods{pods, facts.Networks.Fault}
 	}
-	c := census{Surveyor: s}
+	scan := endpointScan{hns: s.Machine, timeout: s.Timeout}
 	if s.Thorough {
-		c.listV1(ctx, pods)
+		s.askByList(ctx, &scan, pods)
 	}
-	c.askV2(ctx, pods)
-	c.askV1(ctx, pods)
-	c.findNetworks(ctx, pods, facts.Networks.Value)
+	s.askDuePods(ctx, &scan, n, pods)
 	pods = s.askRuntime(ctx, s.settle(ctx, n, pods)) // so that a pod that is gone or on its way out costs no list
-	c.listForTheRest(ctx, pods)
-	return Pods{pods, answer.FaultOf(c.err)}
+	if !s.Thorough && slices.ContainsFunc(pods, Pod.needsList) && time.Since(s.askedList) >= slowInterval {
+		s.askByList(ctx, &scan, pods)
+	}
+	return Pods{pods, answer.FaultOf(scan.err)}
+}
+
+func (s *Surveyor) askByList(ctx context.Context, scan *endpointScan, pods []Pod) {
+	s.askedList = time.Now()
+	list := scan.list(ctx)
+	for i := 0; i < len(pods) && list != nil; i++ {
+		list.lookUp(&pods[i])
+		pods[i].Shadowed = s.Thorough && list.remote[pods[i].Address]
+	}
+}
+
+// askDuePods asks about new pods at once, and about all pods when the schedule says so.
+// It does not wait for that if the network has changed or HNS is back, as pods are lost then.
+func (s *Surveyor) askDuePods(ctx context.Context, scan *endpointScan, n Node, pods []Pod) {
+	hnsIsBack := s.last.Gate.Network.Networks.Fault != nil
+	if hnsIsBack || s.last.Gate.PodNetwork().ID != n.Gate.PodNetwork().ID || s.schedule.isDue() {
+		s.schedule.startRound()
+	}
+	var asked []*Pod
+	for i := range pods {
+		p, began := &pods[i], time.Now()
+		if p.round == s.schedule.round {
+			continue
+		}
+		if isListed := s.Thorough && p.V1 == Found; !isListed && !scan.timedOut() {
+			scan.ask(ctx, p)
+		}
+		if scan.timedOut() { // the next look goes on from here
+			return
+		}
+		s.schedule.took += time.Since(began)
+		p.round, asked = s.schedule.round, append(asked, p)
+	}
+	scan.checkNetworks(ctx, asked, n.Gate.Network.Networks.Value)
 }
 
 // readRecords returns the pods with what was last known of each.
@@ -94,7 +132,7 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 		known[p.Path], last[p.Sandbox] = p.Record, p
 	}
 	dir, clock := filepath.Join(filepath.Dir(s.Machine.StateDir()), "results"), s.Machine.Clock()
-	records, err := answer.Within(ctx, s.Patience, func() ([]containerd.Record, error) {
+	records, err := answer.Within(ctx, s.Timeout, func() ([]containerd.Record, error) {
 		return containerd.ReadRecords(dir, clock, known)
 	})
 	for _, r := range records {
@@ -109,7 +147,7 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 // askRuntime asks about a missed pod at once, and then now and again.
 func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
 	isDue := func(p Pod) bool {
-		return p.isMissed() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > slowInterval)
+		return p.isMissing() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > slowInterval)
 	}
 	if s.Crictl == "" || !slices.ContainsFunc(pods, isDue) {
 		return pods
@@ -117,25 +155,9 @@ func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
 	s.askedRuntime = time.Now()
 	sandboxes, err := containerd.Crictl{Path: s.Crictl, Starter: s.Machine}.Sandboxes(ctx)
 	for i := 0; i < len(pods) && err == nil; i++ {
-		pods[i].NotRunning = pods[i].isMissed() && !sandboxes[pods[i].Sandbox].IsRunning()
+		pods[i].NotRunning = pods[i].isMissing() && !sandboxes[pods[i].Sandbox].IsRunning()
 	}
 	return pods
-}
-
-// ReadAgain asks afresh what the node has of one pod. Nothing that was known of it counts.
-func ReadAgain(ctx context.Context, m Machine, old Pod, patience time.Duration) (Pod, error) {
-	pods := []Pod{{Record: old.Record, Endpoint: hns.Endpoint{ID: old.Endpoint.ID}, wasSeenByV2: old.wasSeenByV2}}
-	if !m.HasHNS() {
-		links, err := answer.Limited(ctx, patience, m.Adapters)
-		findLinks(pods, answer.From(links, err))
-		return pods[0], err
-	}
-	c := census{Surveyor: &Surveyor{Machine: m, Patience: patience}}
-	c.askV2(ctx, pods)
-	c.askV1(ctx, pods)
-	c.listForTheRest(ctx, pods)
-	c.findNetworks(ctx, pods, nil)
-	return pods[0], c.err
 }
 
 func findLinks(pods []Pod, links answer.Of[[]hnsready.Adapter]) {

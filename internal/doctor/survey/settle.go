@@ -17,7 +17,7 @@ const (
 
 // settle notes which pods are newly missing, and drops those that were only in the middle of DEL.
 func (s *Surveyor) settle(ctx context.Context, n Node, pods []Pod) []Pod {
-	isNew := func(p Pod) bool { return p.isMissed() && p.MissingSince.IsZero() }
+	isNew := func(p Pod) bool { return p.isMissing() && p.MissingSince.IsZero() }
 	ended := s.awaitPlugins(ctx, n, func() bool {
 		pods = slices.DeleteFunc(pods, func(p Pod) bool { return isNew(p) && !p.Exists() })
 		return slices.ContainsFunc(pods, isNew)
@@ -26,7 +26,7 @@ func (s *Surveyor) settle(ctx context.Context, n Node, pods []Pod) []Pod {
 		p := &pods[i]
 		if isNew(*p) {
 			p.MissingSince, p.MayBeDeleting = time.Now(), !ended
-		} else if !p.isMissed() {
+		} else if !p.isMissing() {
 			p.MissingSince, p.MayBeDeleting, p.NotRunning = time.Time{}, false, false
 		}
 	}

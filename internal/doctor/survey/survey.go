@@ -40,7 +40,7 @@ type Node struct {
 	Routing      answer.Of[hns.Routing]
 	Log          Log
 
-	HNSTime time.Duration // that its queries took
+	HNSTime time.Duration // that its queries took, apart from those about pods
 }
 
 // Log is hnsgate's own.
@@ -62,10 +62,11 @@ type Machine interface {
 
 // HNS is what a survey asks beyond a look.
 type HNS interface {
-	LocalEndpointIDs(context.Context) ([]string, error)
+	AllNetworks(context.Context) ([]hns.Network, error)
+	EndpointsNamed(ctx context.Context, name string) ([]hns.Endpoint, error)
 	Endpoint(ctx context.Context, id string) (hns.Endpoint, error)
 	ListEndpoints(context.Context) ([]hns.Endpoint, error)
-	ServesDNS(ctx context.Context, server netip.Addr) (bool, error)
+	DNSStatus(ctx context.Context, server netip.Addr) (hns.DNSStatus, error)
 	Routing(ctx context.Context, networkID string) (hns.Routing, error)
 }
 
@@ -76,7 +77,7 @@ type Surveyor struct {
 	Version  string
 	NodeName string
 	HostIP   netip.Addr
-	Patience time.Duration // for each query to HNS
+	Timeout  time.Duration // for each query to HNS
 	Crictl   string        // its path, if one is at hand
 	// Thorough also reads what takes long or grows with the cluster.
 	Thorough bool
@@ -84,6 +85,8 @@ type Surveyor struct {
 	WithRoutes bool
 
 	last         Node
+	schedule     schedule
+	askedList    time.Time
 	askedRuntime time.Time
 	askedDNS     time.Time
 	spent        time.Duration // on HNS, in this survey
@@ -92,7 +95,7 @@ type Surveyor struct {
 // Read reads the node that has this runtime.
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
-	look := found.Look(ctx, gate.Patiently(s.Patience))
+	look := found.Look(ctx, gate.Patiently(s.Timeout))
 	n := Node{
 		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
 		Runtime: runtime, Gate: look.Reading,
@@ -103,14 +106,14 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	}
 	n.Gate.ReadProcesses(s.Machine)
 	n.Gate.Network.Adapters.Ask(func() ([]hnsready.Adapter, error) {
-		return answer.Limited(ctx, s.Patience, s.Machine.Adapters)
+		return answer.Limited(ctx, s.Timeout, s.Machine.Adapters)
 	})
 	n.Installation = s.readInstallation(ctx, found, look, runtime.Dirs)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
 	n.DNS, n.Leases = s.readDNS(ctx, n), s.readLeases(ctx, n, look.Config.Entry)
 	if network := n.Gate.PodNetwork(); s.WithRoutes && network.Is(hnsready.Overlay) {
-		n.Routing = answer.From(answer.Limited(ctx, s.Patience, func(ctx context.Context) (hns.Routing, error) {
+		n.Routing = answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (hns.Routing, error) {
 			return s.Machine.Routing(ctx, network.ID)
 		}))
 	}

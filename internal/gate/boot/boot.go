@@ -36,8 +36,6 @@ const StateDir = "/var/lib/cni/hnsgate"
 type Memory interface {
 	Clock() volatile.Clock
 	RegistryTime(value string) time.Time
-	VolatileNumber(name string) (value int64, ok bool)
-	SetVolatileNumber(name string, value int64) error
 	VolatileText(name string) string
 	SetVolatileText(name, value string) error
 	VolatileWritable() bool
@@ -57,10 +55,10 @@ type Facts struct {
 
 // Read only reads. State that is lost, damaged or unwritable never holds a pod.
 func Read(m Memory, n hnsready.Network, markers profile.Markers, binDirs []string) Facts {
-	// The file is read before the volatile number and written after it, so a file
-	// written in this boot by another process is never seen without its number.
+	// The file is read before the volatile text and written after it, so a file
+	// written in this boot by another process is never seen without its text.
 	f := Facts{Last: load(m, n.Name), Clock: m.Clock()}
-	_, passed := m.VolatileNumber("passed " + n.ID)
+	passed := m.VolatileText("passed "+n.ID) != ""
 	if passed || f.Last.isOf(n, f.Clock) {
 		f.Accepted = true
 		return f
@@ -107,15 +105,15 @@ func RecordFirstSight(m Memory, name, id string) {
 
 // graceLeft counts in uptime, which no clock step moves.
 func graceLeft(m Memory, id string, uptime time.Duration) time.Duration {
-	seen, ok := m.VolatileNumber("seen " + id)
+	seen, ok := loadUptime(m, "seen "+id)
 	if !ok && m.VolatileWritable() { // otherwise the grace would never end
 		return Grace
 	}
-	// Another process may have set the number just after uptime was read. One
+	// Another process may have stored the time just after uptime was read. One
 	// from further ahead is damaged.
-	age := uptime.Milliseconds() - seen
-	if ok && age > -time.Minute.Milliseconds() && age < Grace.Milliseconds() {
-		return Grace - time.Duration(age)*time.Millisecond
+	age := uptime - seen
+	if ok && age > -time.Minute && age < Grace {
+		return Grace - age
 	}
 	return 0
 }
@@ -123,12 +121,12 @@ func graceLeft(m Memory, id string, uptime time.Duration) time.Duration {
 // Record starts the grace of a leftover, or remembers a network that has been accepted.
 func (f Facts) Record(m Memory, n hnsready.Network, markers profile.Markers) {
 	if f.Leftover(n.ID, markers) != "" && f.GraceLeft > 0 {
-		if _, ok := m.VolatileNumber("seen " + n.ID); !ok {
-			_ = m.SetVolatileNumber("seen "+n.ID, f.Clock.Uptime.Milliseconds())
+		if _, ok := loadUptime(m, "seen "+n.ID); !ok {
+			storeUptime(m, "seen "+n.ID, f.Clock.Uptime)
 		}
 		return
 	}
-	if f.Last.isOf(n, f.Clock) || m.SetVolatileNumber("passed "+n.ID, 1) != nil {
+	if f.Last.isOf(n, f.Clock) || m.SetVolatileText("passed "+n.ID, "yes") != nil {
 		return
 	}
 	marker := m.RegistryTime(markers.After.Path)
@@ -136,3 +134,10 @@ func (f Facts) Record(m Memory, n hnsready.Network, markers profile.Markers) {
 	// If this fails, the next boot cannot recognise the network as a leftover. The pod is not affected.
 	_ = save(m, n.Name, record{formatVersion, n.ID, f.Clock.BootedThen.UnixNano(), markerIsCurrent})
 }
+
+func loadUptime(m Memory, name string) (at time.Duration, ok bool) {
+	at, err := time.ParseDuration(m.VolatileText(name))
+	return at, err == nil
+}
+
+func storeUptime(m Memory, name string, at time.Duration) { _ = m.SetVolatileText(name, at.String()) }

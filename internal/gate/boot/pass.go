@@ -8,9 +8,6 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// notLost is the time of loss of a network that has passed since.
-const notLost = -1
-
 // Pass is what this boot has seen of the networks of one name.
 type Pass struct {
 	Passed    bool         // every check has held for one
@@ -28,8 +25,8 @@ func ReadPass(m Memory, name string) (p Pass) {
 	p.LastIP, _ = netip.ParseAddr(ip)
 	_ = json.Unmarshal([]byte(m.VolatileText("addresses "+name)), &p.Addresses)
 	p.Uptime = m.Clock().Uptime
-	if at, ok := m.VolatileNumber("lost " + name); ok && at >= 0 {
-		p.LostFor = p.Uptime - time.Duration(at)*time.Millisecond
+	if at, ok := loadUptime(m, "lost "+name); ok {
+		p.LostFor = p.Uptime - at
 	} else if !m.VolatileWritable() { // otherwise the hold would never end
 		p.LostFor = p.Uptime
 	}
@@ -47,10 +44,9 @@ func RecordPass(m Memory, n hnsready.Network, addresses []netip.Addr) {
 
 // RecordLoss remembers when a network, or its host endpoint, was first missed, or that both are there.
 func RecordLoss(m Memory, name string, isLost bool) {
-	at, ok := m.VolatileNumber("lost " + name)
-	if wasLost := ok && at >= 0; isLost && !wasLost {
-		_ = m.SetVolatileNumber("lost "+name, m.Clock().Uptime.Milliseconds())
+	if _, wasLost := loadUptime(m, "lost "+name); isLost && !wasLost {
+		storeUptime(m, "lost "+name, m.Clock().Uptime)
 	} else if wasLost && !isLost {
-		_ = m.SetVolatileNumber("lost "+name, notLost)
+		_ = m.SetVolatileText("lost "+name, "")
 	}
 }

@@ -1,4 +1,4 @@
-// Package files writes, finds and watches files.
+// Package files writes and finds files.
 package files
 
 import (

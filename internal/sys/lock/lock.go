@@ -12,21 +12,6 @@ import (
 // it after patience. If the machine cannot lock at all, ok is true: unguarded work is better than none.
 type Node struct{}
 
-// Turn is the right to ask HNS.
-type Turn interface {
-	Take(context.Context) // returns when it is held or the context ends
-	Leave()
-}
-
-// NoTurn is the Turn of a process that shares nothing.
-type NoTurn struct{}
-
-// Take returns at once.
-func (NoTurn) Take(context.Context) {}
-
-// Leave does nothing.
-func (NoTurn) Leave() {}
-
 // Locker is what [Node] is to those who only lock.
 type Locker interface {
 	Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool)

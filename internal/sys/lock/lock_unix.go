@@ -31,6 +31,3 @@ func (Node) Lock(ctx context.Context, name string, patience time.Duration) (unlo
 	}
 	return func() { _ = f.Close() }, true
 }
-
-// NewTurn returns no turn. Without HNS a look costs nothing worth sharing.
-func (Node) NewTurn(string) Turn { return NoTurn{} }

@@ -3,7 +3,6 @@
 package volatile
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,11 +40,5 @@ func (Store) SetVolatileText(name, value string) error {
 // RegistryTime is zero: only Windows has a registry.
 func (Store) RegistryTime(string) time.Time { return time.Time{} }
 
-// VolatileNumber returns no number. Only the checks of HNS keep numbers.
-func (Store) VolatileNumber(string) (int64, bool) { return 0, false }
-
-// SetVolatileNumber keeps a number until the next boot.
-func (Store) SetVolatileNumber(string, int64) error { return errors.ErrUnsupported }
-
-// VolatileWritable reports whether numbers can be kept.
-func (Store) VolatileWritable() bool { return false }
+// VolatileWritable reports whether texts can be kept.
+func (Store) VolatileWritable() bool { return files.WriteObstacle(Dir) == nil }

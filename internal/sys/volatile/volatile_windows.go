@@ -13,14 +13,12 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
 
-const (
-	numbersKey = `SOFTWARE\hnsgate`
-	textsKey   = `SOFTWARE\hnsgate-texts`
-)
+// textsKey is volatile: Windows deletes it at shutdown.
+const textsKey = `SOFTWARE\hnsgate-texts`
 
 // Clock reads SYSTEM_TIMEOFDAY_INFORMATION, where Windows moves BootTime with each
 // step of the clock and sums the steps in BootTimeBias. If that fails the times
-// are zero, before which there is nothing, and the volatile numbers alone decide.
+// are zero, before which there is nothing, and the volatile texts alone decide.
 func (Store) Clock() Clock {
 	var info struct {
 		BootTime, CurrentTime, TimeZoneBias int64
@@ -56,22 +54,6 @@ func (Store) RegistryTime(value string) time.Time {
 	return info.ModTime()
 }
 
-// VolatileNumber reads a value of the volatile key.
-func (Store) VolatileNumber(name string) (int64, bool) {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, numbersKey, registry.QUERY_VALUE)
-	if err != nil {
-		return 0, false
-	}
-	defer key.Close()
-	value, _, err := key.GetIntegerValue(name)
-	return int64(value), err == nil
-}
-
-// SetVolatileNumber keeps a number until the next boot.
-func (Store) SetVolatileNumber(name string, value int64) error {
-	return setVolatile(numbersKey, func(key registry.Key) error { return key.SetQWordValue(name, uint64(value)) })
-}
-
 // VolatileText returns a text that was kept, or "".
 func (Store) VolatileText(name string) string {
 	key, err := registry.OpenKey(registry.LOCAL_MACHINE, textsKey, registry.QUERY_VALUE)
@@ -83,39 +65,33 @@ func (Store) VolatileText(name string) string {
 	return value
 }
 
-// SetVolatileText keeps a text until the next boot.
-func (Store) SetVolatileText(name, value string) error {
-	return setVolatile(textsKey, func(key registry.Key) error {
-		// An older binary may have made the key in this boot, and left it for all to read. A text can quote a plugin.
-		restrictTexts.Do(func() { _ = admin.Restrict(windows.Handle(key), windows.SE_REGISTRY_KEY) })
-		return key.SetStringValue(name, value)
-	})
-}
-
-var restrictTexts sync.Once
-
 // Package registry cannot make a volatile key.
 var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW")
 
-func setVolatile(path string, set func(registry.Key) error) error {
+var restrictOnce sync.Once
+
+// SetVolatileText keeps a text until the next boot.
+func (Store) SetVolatileText(name, value string) error {
 	const volatile = 1 // REG_OPTION_VOLATILE
 	var key registry.Key
 	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE),
-		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(path))), 0, 0,
+		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(textsKey))), 0, 0,
 		volatile, registry.SET_VALUE|windows.READ_CONTROL|windows.WRITE_DAC|windows.WRITE_OWNER,
 		uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
 	if status != 0 {
 		return windows.Errno(status)
 	}
 	defer key.Close()
-	return set(key)
+	// An older binary may have made the key in this boot, and left it for all to read. A text can quote a plugin.
+	restrictOnce.Do(func() { _ = admin.Restrict(windows.Handle(key), windows.SE_REGISTRY_KEY) })
+	return key.SetStringValue(name, value)
 }
 
 // VolatileWritable asks for the right to write the key or, if it is absent, to make it.
 func (Store) VolatileWritable() bool {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, numbersKey, registry.SET_VALUE)
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, textsKey, registry.SET_VALUE)
 	if errors.Is(err, registry.ErrNotExist) {
-		key, err = registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(numbersKey), registry.CREATE_SUB_KEY)
+		key, err = registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(textsKey), registry.CREATE_SUB_KEY)
 	}
 	return err == nil && key.Close() == nil
 }

@@ -54,17 +54,18 @@ type Repairer struct {
 	Machine survey.Machine
 	Runtime Runtime
 	Skip    []string // labels, as KEY or KEY=VALUE, of pods that are never stopped
-	// Tell is given one of the log's messages, and Count the totals whenever they change.
-	Tell  func(msg string, about doctor.Pod, line string)
-	Count func(Counts)
+	// Notify is given one of the log's messages, and Count the totals whenever they change.
+	Notify func(msg string, about doctor.Pod, line string)
+	Count  func(Counts)
 
-	places  []*place
-	pauses  map[string]pause // by the pod's name, which outlasts its sandboxes
-	spared  map[string]bool  // by sandbox
-	working map[string]bool  // the sandboxes that had an endpoint in the last report
-	counts  Counts
-	ended   chan outcome
-	refusal string // of the runtime, as it was last told
+	rechecker *survey.Rechecker
+	places    []*place
+	pauses    map[string]pause // by the pod's name, which outlasts its sandboxes
+	spared    map[string]bool  // by sandbox
+	working   map[string]bool  // the sandboxes that had an endpoint in the last report
+	counts    Counts
+	ended     chan outcome
+	refusal   string // of the runtime, as it was last told
 }
 
 // place is a repair that is not proven.
@@ -86,6 +87,7 @@ type pause struct {
 // Run returns when ctx ends. It takes up what an earlier watcher of this boot left unproven.
 func (r *Repairer) Run(ctx context.Context, reports <-chan doctor.Report) {
 	r.pauses, r.spared, r.ended = map[string]pause{}, map[string]bool{}, make(chan outcome, doctor.MaxUnproven)
+	r.rechecker = &survey.Rechecker{Machine: r.Machine, Timeout: queryTimeout}
 	left := survey.LoadRepairs(r.Machine)
 	for _, repair := range left.Unproven[:min(len(left.Unproven), doctor.MaxUnproven)] {
 		r.places = append(r.places, &place{Repair: repair})
@@ -158,7 +160,7 @@ func (r *Repairer) act(ctx context.Context, report doctor.Report) {
 	sandboxes, err := r.Runtime.Sandboxes(ctx)
 	if err != nil {
 		if err.Error() != r.refusal && ctx.Err() == nil {
-			r.Tell(eventlog.Warning, doctor.Pod{}, "repair cannot ask the runtime: "+err.Error())
+			r.Notify(eventlog.Warning, doctor.Pod{}, "repair cannot ask the runtime: "+err.Error())
 		}
 		r.refusal = err.Error()
 		return
@@ -171,7 +173,7 @@ func (r *Repairer) act(ctx context.Context, report doctor.Report) {
 	for _, pod := range due {
 		if why := whySpared(sandboxes[pod.Sandbox], r.Skip); why != "" {
 			r.spared[pod.Sandbox] = true
-			r.Tell(eventlog.Noted, pod, fmt.Sprintf("%s is not repaired, as it has %s", pod.FullName(), why))
+			r.Notify(eventlog.Noted, pod, fmt.Sprintf("%s is not repaired, as it has %s", pod.FullName(), why))
 		} else if sandboxes[pod.Sandbox].IsRunning() && r.hasPlaceFor(pod) {
 			r.start(ctx, r.placeFor(pod), false)
 		}

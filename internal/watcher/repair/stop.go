@@ -18,8 +18,8 @@ const (
 	// longestGrace keeps a pod with an hour's grace from holding its place that long.
 	longestGrace = time.Minute
 	// freshFor is how long an answer of HNS is good for a stop.
-	freshFor = 2 * time.Second
-	patience = 8 * time.Second
+	freshFor     = 2 * time.Second
+	queryTimeout = 8 * time.Second
 )
 
 var (
@@ -80,7 +80,7 @@ func (r *Repairer) stop(ctx context.Context, pod survey.Pod, isRetry bool) error
 
 // confirm returns nil if HNS says now that the pod is cut off.
 func (r *Repairer) confirm(ctx context.Context, pod survey.Pod) error {
-	pod, err := survey.ReadAgain(ctx, r.Machine, pod, patience)
+	pod, err := r.rechecker.Recheck(ctx, pod)
 	switch {
 	case doctor.WhyCutOff(pod) != "":
 		return nil
@@ -97,11 +97,11 @@ func (r *Repairer) conclude(o outcome) {
 	case errors.Is(o.err, errNoNeed), errors.Is(o.err, errNoAnswers) && !o.isRetry:
 		r.places = slices.DeleteFunc(r.places, func(other *place) bool { return other == p })
 		r.pauses[pod.FullName()] = pause{time.Now(), max(r.pauses[pod.FullName()].length, retryPause)}
-		r.Tell(eventlog.Noted, pod, fmt.Sprintf("the sandbox of %s is left running: %v", pod.FullName(), o.err))
+		r.Notify(eventlog.Noted, pod, fmt.Sprintf("the sandbox of %s is left running: %v", pod.FullName(), o.err))
 		return
 	case o.err != nil:
 		if p.Failure != o.err.Error() {
-			r.Tell(eventlog.Warning, pod,
+			r.Notify(eventlog.Warning, pod,
 				fmt.Sprintf("could not repair %s; %v; it is tried again every %s", pod, o.err, retryPause))
 		}
 		p.Failure = o.err.Error()
@@ -110,7 +110,7 @@ func (r *Repairer) conclude(o outcome) {
 		p.Stopped, p.Failure, p.sawNetwork = true, "", false
 		r.counts.Stopped++
 		r.pauses[pod.FullName()] = pause{time.Now(), min(max(2*r.pauses[pod.FullName()].length, firstPause), longestPause)}
-		r.Tell(eventlog.Repaired, pod, fmt.Sprintf("repaired %s; its sandbox is stopped, and kubelet makes a new one", pod))
+		r.Notify(eventlog.Repaired, pod, fmt.Sprintf("repaired %s; its sandbox is stopped, and kubelet makes a new one", pod))
 	}
 	p.Ended = cmp.Or(p.Ended, r.Machine.Clock().Uptime)
 	r.Count(r.counts)

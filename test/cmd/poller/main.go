@@ -1,8 +1,7 @@
-// Command poller waits as other programs do, and then runs a plugin.
+// Command poller waits as other programs do.
 //
-//	poller file PATH PLUGIN    looks for a file once a second, like Multus
-//	poller hns NAME PLUGIN     looks at a network twice a second, like flanneld and Calico
-//	poller                     the same for flannel, so that a config can name it
+//	poller hns NAME PLUGIN   looks at a network once a second, and then runs a plugin
+//	poller wait NAME         calls hnsready.Wait for an overlay and its host endpoint
 package main
 
 import (
@@ -16,19 +15,13 @@ import (
 )
 
 func main() {
-	if len(os.Args) == 1 {
-		os.Args = append(os.Args, "hns", "flannel.4096", os.Getenv("CNI_PATH")+"/flannel")
+	want := hnsready.Want{Network: os.Args[2]}
+	if os.Args[1] == "wait" {
+		want.EndpointOn = []hnsready.Type{hnsready.Overlay}
+		hnsready.Wait(context.Background(), want)
+		return
 	}
-	interval, ready := time.Second, func() bool {
-		_, err := os.Stat(os.Args[2])
-		return err == nil
-	}
-	if os.Args[1] == "hns" {
-		interval, ready = time.Second/2, func() bool {
-			return hnsready.Look(context.Background(), hnsready.Want{Network: os.Args[2]}).Ready()
-		}
-	}
-	for ticks := time.Tick(interval); !ready(); {
+	for ticks := time.Tick(time.Second); !hnsready.Look(context.Background(), want).Ready(); {
 		<-ticks
 	}
 	cmd := exec.Command(os.Args[3])

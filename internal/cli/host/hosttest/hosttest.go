@@ -66,18 +66,17 @@ type Node struct {
 	t   testing.TB
 	dir string
 
-	mu       sync.Mutex
-	faults   map[Fault]bool
-	watchers []chan struct{}
-	counts   Counts
-	asked    string // the network's name
-	locks    map[string]chan struct{}
-	started  []process.Command
+	mu      sync.Mutex
+	faults  map[Fault]bool
+	counts  Counts
+	asked   string // the network's name
+	locks   map[string]chan struct{}
+	started []process.Command
 	memory
 }
 
 // Counts is how often the node was used.
-type Counts struct{ Queries, Lists, Watches, Turns int }
+type Counts struct{ Queries, Lists, Locks int }
 
 // New returns a node that has just booted, with these faults.
 func New(t testing.TB, faults ...Fault) *Node {
@@ -122,19 +121,11 @@ func (n *Node) Read(name string) string {
 	return string(data)
 }
 
-// Write writes a file, with the time of the test's clock, and wakes all watches.
+// Write writes a file, with the time of the test's clock.
 func (n *Node) Write(name, content string) {
 	path, now := n.Path(name), time.Now()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755), os.Chtimes(path, now, now)); err != nil {
 		n.t.Error(err)
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, w := range n.watchers {
-		select {
-		case w <- struct{}{}:
-		default:
-		}
 	}
 }
 

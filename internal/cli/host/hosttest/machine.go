@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -53,13 +52,13 @@ func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, e
 	return n.networks(ctx)
 }
 
-// ListNetworks stands in for that of host.Local.
-func (n *Node) ListNetworks(ctx context.Context) (listed []hns.Network, err error) {
+// AllNetworks stands in for that of host.Local.
+func (n *Node) AllNetworks(ctx context.Context) (all []hns.Network, err error) {
 	networks, err := n.networks(ctx)
 	for _, network := range networks {
-		listed = append(listed, hns.Network{ID: network.ID, Name: network.Name, ManagementIP: network.ManagementIP})
+		all = append(all, hns.Network{ID: network.ID, Name: network.Name})
 	}
-	return listed, err
+	return all, err
 }
 
 func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
@@ -97,25 +96,6 @@ func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
 		adapters[0].Addrs = nil
 	}
 	return adapters, nil
-}
-
-// Watch stands in for that of host.Local. Every Write wakes every watch.
-func (n *Node) Watch(context.Context, []string) <-chan struct{} {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	w := make(chan struct{}, 1)
-	w <- struct{}{}
-	n.watchers = append(n.watchers, w)
-	n.counts.Watches++
-	return w
-}
-
-// NewTurn stands in for that of host.Local.
-func (n *Node) NewTurn(string) lock.Turn {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.counts.Turns++
-	return lock.NoTurn{}
 }
 
 // Start stands in for that of host.Local.
@@ -157,6 +137,7 @@ func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (u
 		n.locks[name] = make(chan struct{}, 1)
 	}
 	held := n.locks[name]
+	n.counts.Locks++
 	n.mu.Unlock()
 	select {
 	case held <- struct{}{}:
@@ -171,4 +152,4 @@ func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (u
 func (n *Node) System() string { return "described" }
 
 // Raw stands in for that of host.Local. A described node has no documents.
-func (n *Node) Raw(context.Context, hns.Call) ([]byte, error) { return nil, errors.ErrUnsupported }
+func (n *Node) Raw(context.Context, string) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -11,7 +11,6 @@ var errNoRegistry = errors.New("the registry cannot be written")
 
 // memory is guarded by the node's mutex.
 type memory struct {
-	numbers    map[string]int64
 	texts      map[string]string
 	cleanup    time.Time
 	booted     time.Time // in true time
@@ -34,7 +33,7 @@ func (n *Node) StepClock(d time.Duration) { n.skew += d }
 func (n *Node) LoseVolatileValues() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.numbers, n.texts = map[string]int64{}, map[string]string{}
+	n.texts = map[string]string{}
 }
 
 // WriteCalicoMarker is the end of Calico's clean-up.
@@ -56,25 +55,6 @@ func (n *Node) RegistryTime(string) time.Time {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.cleanup
-}
-
-// VolatileNumber stands in for that of host.Local.
-func (n *Node) VolatileNumber(name string) (int64, bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	value, ok := n.numbers[name]
-	return value, ok
-}
-
-// SetVolatileNumber stands in for that of host.Local.
-func (n *Node) SetVolatileNumber(name string, value int64) error {
-	if !n.VolatileWritable() {
-		return errNoRegistry
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.numbers[name] = value
-	return nil
 }
 
 // VolatileWritable stands in for that of host.Local.

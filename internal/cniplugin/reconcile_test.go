@@ -12,8 +12,10 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
@@ -103,7 +105,7 @@ func TestASourceThatArrivesChangedDuringTheWait(t *testing.T) {
 	entry, _ := n.load()
 	n.Write("net.d/10.conflist", "")
 	go func() {
-		for n.Counts().Watches == 0 {
+		for !strings.Contains(n.Read("log"), eventlog.Waiting) {
 			runtime.Gosched()
 		}
 		n.writeSource(`, {"type": "portmap"}`)
@@ -156,11 +158,18 @@ func TestOnlyWhatTheRuntimeMustRereadCostsARetry(t *testing.T) {
 	}
 }
 
-func TestAnADDPlansNothingWhereNothingHasChanged(t *testing.T) {
-	n := newInstalled(t, `, {"type": "portmap"}`)
-	entry, _ := n.load()
-	n.Write(ours, strings.Replace(n.Read(ours), "portmap", "an edit that a plan would undo", 1))
-	if n.expect("ADD", entry, false); !strings.Contains(n.Read(ours), "an edit") {
-		t.Error("it made a plan")
+func TestAChangeOfTheSourcesArgsReachesTheRealPlugin(t *testing.T) {
+	n := newInstalled(t, "")
+	source := n.Read("net.d/10.conflist")
+	for i, args := range []string{`{"a":1}`, `{"a":2}`} {
+		n.Write("net.d/10.conflist", strings.Replace(source, `"mode"`, `"args": `+args+`, "mode"`, 1))
+		old, _ := n.load()
+		n.expect("ADD", old, true)
+		current, _ := n.load()
+		n.expect("ADD", current, false)
+		got, _ := jsonobj.Parse(n.Started()[i].Stdin)
+		if !jsonobj.Equal(got.Get("args"), []byte(args)) {
+			t.Errorf("the real plugin got %s, want %s", got.Get("args"), args)
+		}
 	}
 }

@@ -1,0 +1,53 @@
+package survey
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/hns"
+)
+
+// A list of all endpoints is reused for this many times as long as it took. On a small cluster that is a moment.
+// On a large one it keeps the repair of pods whose endpoint was never seen to 4% of HNS's time.
+const listReuseFactor = 25
+
+// Rechecker asks again what the node has of one pod. Several goroutines may use it at once.
+type Rechecker struct {
+	Machine Machine
+	Timeout time.Duration // of each query
+
+	mu          sync.Mutex
+	list        *endpointList
+	listedAt    time.Time
+	listExpires time.Time
+}
+
+// Recheck returns the pod as HNS shows it now. Of what was known before, only the endpoint's ID is used.
+func (r *Rechecker) Recheck(ctx context.Context, old Pod) (Pod, error) {
+	pods := []Pod{{Record: old.Record, Endpoint: hns.Endpoint{ID: old.Endpoint.ID}, wasSeenByV2: old.wasSeenByV2}}
+	p := &pods[0]
+	if !r.Machine.HasHNS() {
+		links, err := answer.Limited(ctx, r.Timeout, r.Machine.Adapters)
+		findLinks(pods, answer.From(links, err))
+		return *p, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	scan := endpointScan{hns: r.Machine, timeout: r.Timeout}
+	scan.ask(ctx, p)
+	if p.needsList() {
+		// A list from before the pod was found missing proves nothing about it.
+		if r.list == nil || !time.Now().Before(r.listExpires) || r.listedAt.Before(old.MissingSince) {
+			r.listedAt = time.Now()
+			r.list = scan.list(ctx)
+			r.listExpires = time.Now().Add(listReuseFactor * time.Since(r.listedAt))
+		}
+		if r.list != nil {
+			r.list.lookUp(p)
+		}
+	}
+	scan.checkNetworks(ctx, []*Pod{p}, nil)
+	return *p, scan.err
+}

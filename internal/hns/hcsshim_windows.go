@@ -1,0 +1,165 @@
+package hns
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/Microsoft/hcsshim"
+	"github.com/Microsoft/hcsshim/hcn"
+	"golang.org/x/sys/windows"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+)
+
+// No call can be cancelled, so this process makes one at a time.
+var slot = answer.NewSlot()
+
+// shim is this machine's HNS.
+type shim struct{ trace func(Call) }
+
+func localAPI(trace func(Call)) API { return shim{trace} }
+
+// call bounds a function of hcsshim. The slot also recovers its panics, as on a missing export or a NULL answer.
+func call[T any](ctx context.Context, s shim, what string, query func() (T, error)) (T, error) {
+	began := time.Now()
+	value, err := answer.InSlot(ctx, slot, func() (T, error) {
+		value, err := query()
+		return value, classify(err)
+	})
+	if s.trace != nil {
+		s.trace(Call{what, time.Since(began), err})
+	}
+	return value, err
+}
+
+// classify turns an error of hcsshim's into one that has a cause.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	cause := err
+	if v1, ok := errors.AsType[*hcsshim.HcsError](err); ok {
+		cause = v1.Err
+	} else if v2, ok := errors.AsType[*hcn.HcnError](err); ok {
+		cause = v2.Err
+	}
+	if missing, ok := errors.AsType[*windows.DLLError](err); ok {
+		return fmt.Errorf("a missing DLL or export: %s", missing.Msg)
+	}
+	if code, ok := errors.AsType[windows.Errno](cause); ok {
+		return errorOf(uint32(code))
+	}
+	if errors.As(err, new(*json.SyntaxError)) || errors.As(err, new(*json.UnmarshalTypeError)) {
+		return fmt.Errorf("%w: %w", errNonsense, err)
+	}
+	return err
+}
+
+var errNonsense = errors.New("its answer makes no sense")
+
+// byID is for a v1 request for one object. If HNS answers that with a failure, hcsshim keeps only a localized
+// text and no code. The likely meaning is "not found", which alone never makes an endpoint count as absent.
+func byID[T any](object *T, err error) (*T, error) {
+	if err != nil && strings.HasPrefix(err.Error(), "hns failed with error") {
+		return nil, fmt.Errorf("%w: %w", ErrNotFound, err)
+	}
+	return object, err
+}
+
+// byName is hcn's Get...ByName, except that it returns every hit and not only the first. hcn lists the IDs
+// and then opens each, which fails if one is deleted in between. The next try sees the new state.
+func byName[T any](name string, list func(hcn.HostComputeQuery) ([]T, error)) (found []T, err error) {
+	const tries = 3
+	query := hcn.HostComputeQuery{SchemaVersion: hcn.V2SchemaVersion()}
+	if name != "" {
+		filter, _ := json.Marshal(struct{ Name string }{name}) // a string always encodes
+		query.Filter = string(filter)
+	}
+	for range tries {
+		found, err = list(query)
+		if !errors.Is(classify(err), ErrNotFound) {
+			break
+		}
+	}
+	return found, err
+}
+
+func (s shim) NetworksV1(ctx context.Context) ([]Network, error) {
+	found, err := call(ctx, s, "GET /networks/", func() ([]hcsshim.HNSNetwork, error) {
+		return hcsshim.HNSListNetworkRequest("GET", "", "")
+	})
+	return withIDs(convertAll(found, networkFromV1), err)
+}
+
+func (s shim) NetworksV2(ctx context.Context, name string) ([]Network, error) {
+	found, err := call(ctx, s, "v2 networks named "+name, func() ([]hcn.HostComputeNetwork, error) {
+		return byName(name, hcn.ListNetworksQuery)
+	})
+	return withIDs(convertAll(found, networkFromV2), err)
+}
+
+func withIDs(networks []Network, err error) ([]Network, error) {
+	for _, n := range networks {
+		if n.ID == "" {
+			return nil, fmt.Errorf("%w: a network has no ID", errNonsense)
+		}
+	}
+	return networks, err
+}
+
+func (s shim) RoutingV2(ctx context.Context, networkID string) (Routing, error) {
+	n, err := call(ctx, s, "v2 network "+networkID, func() (*hcn.HostComputeNetwork, error) {
+		return hcn.GetNetworkByID(networkID)
+	})
+	if err != nil {
+		return Routing{}, err
+	}
+	if PlainID(n.Id) != networkID {
+		return Routing{}, fmt.Errorf("%w: it is about another network", errNonsense)
+	}
+	return routingFromV2(*n), nil
+}
+
+func (s shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
+	e, err := call(ctx, s, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
+		return byID(hcsshim.GetHNSEndpointByID(id))
+	})
+	if err != nil {
+		return Endpoint{}, err
+	}
+	if e == nil || PlainID(e.Id) != id {
+		return Endpoint{}, fmt.Errorf("%w: it is about another endpoint", errNonsense)
+	}
+	return endpointFromV1(*e), nil
+}
+
+func (s shim) EndpointsV1(ctx context.Context) ([]Endpoint, error) {
+	found, err := call(ctx, s, "GET /endpoints/", hcsshim.HNSListEndpointRequest)
+	return convertAll(found, endpointFromV1), err
+}
+
+func (s shim) EndpointsV2(ctx context.Context, name string) ([]Endpoint, error) {
+	found, err := call(ctx, s, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
+		return byName(name, hcn.ListEndpointsQuery)
+	})
+	return convertAll(found, endpointFromV2), err
+}
+
+func (s shim) LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error) {
+	b, err := call(ctx, s, "GET /policylists/"+id, func() (*hcsshim.PolicyList, error) {
+		return byID(hcsshim.GetPolicyListByID(id))
+	})
+	if err != nil || b == nil {
+		return LoadBalancer{}, err
+	}
+	return loadBalancerFromV1(*b), nil
+}
+
+func (s shim) LoadBalancersV1(ctx context.Context) ([]LoadBalancer, error) {
+	found, err := call(ctx, s, "GET /policylists/", hcsshim.HNSListPolicyListRequest)
+	return convertAll(found, loadBalancerFromV1), err
+}
