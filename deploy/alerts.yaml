@@ -3,11 +3,11 @@ groups:
   - name: hnsgate
     rules:
       - alert: WindowsPodNetworkNotReady
-        expr: hnsgate_failing_check == 1
+        expr: hnsgate_ready == 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The check {{ $labels.check }} has failed on {{ $labels.instance }} for five minutes.
+          summary: The pod network on {{ $labels.instance }} has not been ready for five minutes. doctor has the cause.
       - alert: WindowsPodsCutOff
         expr: hnsgate_pods_cut_off > 0
         for: 2m
@@ -32,7 +32,9 @@ groups:
         annotations:
           summary: Something on {{ $labels.instance }} keeps deleting HNS endpoints.
       - alert: WindowsCNIPluginFailing
-        expr: increase(hnsgate_plugin_failures_total[10m]) > 5
+        # While hnsgate only observes, the real plugin fails in every boot until the node is ready.
+        expr: increase(hnsgate_plugin_failures_total[3m]) > 0 and hnsgate_ready == 1
+        for: 5m
         labels: {severity: warning}
         annotations:
           summary: The real CNI plugin keeps failing on {{ $labels.instance }}. doctor has its last message.
@@ -42,3 +44,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The watcher on {{ $labels.instance }} has stopped, so its other metrics are stale.
+      - alert: HnsgateMetricsAbsent
+        expr: windows_os_info unless on (instance) hnsgate_info
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} exports no hnsgate metrics. Check metricsFile and the textfile collector.'

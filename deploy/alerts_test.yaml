@@ -3,14 +3,16 @@ rule_files: [alerts.yaml]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'hnsgate_failing_check{instance="bad",check="network"}', values: '1x10'}
-      - {series: 'hnsgate_failing_check{instance="good",check="network"}', values: '_x7 1x3'}
+      - {series: 'hnsgate_ready{instance="bad"}', values: '0x10'}
+      - {series: 'hnsgate_failing_check{instance="bad",check="network"}', values: '1x3 stale _x2 1x3'}
+      - {series: 'hnsgate_failing_check{instance="bad",check="interface"}', values: '_x4 1x2 stale'}
+      - {series: 'hnsgate_ready{instance="good"}', values: '1x6 0x3'}
     alert_rule_test:
       - alertname: WindowsPodNetworkNotReady
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {instance: bad, severity: critical, check: network}
-            exp_annotations: {summary: The check network has failed on bad for five minutes.}
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: The pod network on bad has not been ready for five minutes. doctor has the cause.}
   - interval: 1m
     input_series:
       - {series: 'hnsgate_pods_cut_off{instance="bad"}', values: '2x10'}
@@ -55,7 +57,9 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'hnsgate_plugin_failures_total{instance="bad"}', values: '0+4x10'}
-      - {series: 'hnsgate_plugin_failures_total{instance="good"}', values: '0x5 1x5'}
+      - {series: 'hnsgate_plugin_failures_total{instance="good"}', values: '0+30x4 120x5'} # an observed boot
+      - {series: 'hnsgate_ready{instance="bad"}', values: '1x10'}
+      - {series: 'hnsgate_ready{instance="good"}', values: '0x3 1x6'}
     alert_rule_test:
       - alertname: WindowsCNIPluginFailing
         eval_time: 10m
@@ -72,3 +76,14 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: 'The watcher on bad has stopped, so its other metrics are stale.'}
+  - interval: 1m
+    input_series:
+      - {series: 'windows_os_info{instance="bad"}', values: '1x40'}
+      - {series: 'windows_os_info{instance="good"}', values: '1x40'}
+      - {series: 'hnsgate_info{instance="good",mode="observe"}', values: '1x40'}
+    alert_rule_test:
+      - alertname: HnsgateMetricsAbsent
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: bad exports no hnsgate metrics. Check metricsFile and the textfile collector.}

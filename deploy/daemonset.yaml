@@ -32,7 +32,7 @@ spec:
     spec:
       nodeSelector:
         kubernetes.io/os: "windows"
-      # A HostProcess pod needs no pod network, so it can mend a node that has none.
+      # A HostProcess pod needs no pod network, so it also runs on a node that has none.
       hostNetwork: true
       securityContext:
         windowsOptions:

@@ -10,15 +10,20 @@ repair: false
 # Labels, as KEY or KEY=VALUE, of pods that repair never restarts. job-name spares all Jobs.
 repairSkip: []
 
+# Checks and findings to leave out, such as [dns, boot]. [] leaves out none.
+# While it is null, each node keeps the list that it has.
+skip: null
+
 # Hold pods while the network is bound to another adapter than the one with the Node's IP.
 # Leave it off where pods are meant to use an adapter of their own.
 holdForHostIP: false
 
 # A file for windows_exporter's textfile collector, such as
 # C:\Program Files\windows_exporter\textfile_inputs\hnsgate.prom
+# helm's --set drops backslashes: use --set-literal, a values file or forward slashes.
 metricsFile: ""
 
-# What make image built, from wherever you pushed it.
+# What make image built, from wherever you pushed it. No registry has the default.
 image: hnsgate:VERSION
 imagePullPolicy: "" # Kubernetes' default
 imagePullSecrets: [] # such as [{name: registry}]

@@ -88,6 +88,8 @@ func Main(p profile.Profile) {
 type machine interface {
 	watcher.Machine
 	saved.Machine
+	HasVolatileTexts() bool
+	DeleteVolatileTexts() error
 }
 
 // command is one run of an operator's command.

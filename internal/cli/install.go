@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -13,6 +14,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -51,10 +53,11 @@ func (c *command) install(ctx context.Context) error {
 		return usageError{errors.New("--repair and --metrics-file need --watch or --service")}
 	}
 	if f.repair { // the service's PATH is not this shell's
-		f.crictl, err = containerd.FindCrictl(f.crictl, in.Runtime)
+		found, err := containerd.FindCrictl(f.crictl, in.Runtime)
 		if err != nil {
-			return err
+			c.say("warning: no pod is repaired yet: " + err.Error())
 		}
+		f.crictl = cmp.Or(found, f.crictl)
 	}
 
 	unlock, err := install.Lock(ctx, c.machine, lockPatience)
@@ -66,14 +69,29 @@ func (c *command) install(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("nothing installed: %w", err)
 	}
+	if notice := netconf.SkipNotice(plan.Skipped()); notice != "" {
+		c.say(notice)
+	}
 	if len(plan.Steps) > 0 {
 		c.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
 	}
 	if err := c.carryOut(plan, in.Runtime.Dirs, *dryRun, "already installed"); err != nil || *dryRun {
 		return err
 	}
-	c.lookAfterInstall(ctx, in.Runtime.Dirs)
+	found := gate.Find(c.machine, c.profile, in.Runtime.Dirs)
+	c.lookAfterInstall(ctx, found)
+	c.say(modeNotice(found.Config))
 	return nil
+}
+
+func modeNotice(conf netconf.Config) string {
+	switch {
+	case !conf.DelegateOnTimeout:
+		return fmt.Sprintf("mode enforce: a new pod is held until the network is ready, for up to %s at each try", conf.Timeout)
+	case conf.Timeout > 0:
+		return fmt.Sprintf("mode observe: a new pod is held for up to %s, and then starts even if a check fails", conf.Timeout)
+	}
+	return "mode observe: no pod is held, and the log shows which would have been"
 }
 
 func (c *command) installer(f installFlags) (*install.Installer, error) {
@@ -95,24 +113,38 @@ func (c *command) planInstall(
 	other, running := watcher.Running(ctx, c.machine)
 	running = running && other.Watches(in.Runtime.Conf)
 	if running && (!withService || !other.IsService) {
-		if other.Removes || other.Program != c.profile.Name || !slices.Equal(other.Flags, f.options.Args()) {
-			return plan, fmt.Errorf("it would be undone by the watcher that is running with other flags, %s: "+
-				"change those in its place", other)
-		}
-		if other.Version != programVersion() {
-			plan.Warnings = append(plan.Warnings,
-				fmt.Sprintf("the watcher, %s, is version %s and will put that back: upgrade it too", other, other.Version))
+		if err := whyUndone(other, c.profile.Name, f.options, plan); err != nil {
+			return plan, err
 		}
 	}
 	if withService {
 		err := in.AddService(&plan, c.serviceArgs(f))
 		return plan, err
 	}
-	if !running && install.NeedsService(in.Runtime.Bin) {
+	if !running && in.ServiceArgs() != nil {
+		plan.Warnings = append(plan.Warnings, "the hnsgate service is stopped, and restores its own binary and flags "+
+			"when it starts: run install --service to update it too")
+	} else if !running && install.NeedsService(in.Runtime.Bin) {
 		plan.Warnings = append(plan.Warnings, in.Runtime.Bin+" is a link, and an upgrade that moves it takes the wrapper "+
 			"away: without the service every pod then fails until you run install again")
 	}
 	return plan, nil
+}
+
+// whyUndone returns an error if the running watcher would undo this installation.
+func whyUndone(other watcher.Identity, program string, options install.Options, plan install.Plan) error {
+	remedy := "stop it and start this binary's install --watch, or run helm upgrade if it is the chart's"
+	if other.IsService {
+		remedy = "run install --service, which updates the service too"
+	}
+	switch {
+	case other.Removes || other.Program != program || !slices.Equal(other.Flags, options.Args()):
+		return fmt.Errorf("the change would be undone, because a watcher with other flags is running as %s: %s", other, remedy)
+	case other.Version != programVersion() || plan.ReplacesBinary:
+		return fmt.Errorf("the change would be undone, because a watcher from another binary (version %s) "+
+			"is running as %s: %s", other.Version, other, remedy)
+	}
+	return nil
 }
 
 func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool, ifNothing string) error {
@@ -127,20 +159,23 @@ func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool,
 		log := eventlog.New(logFile, eventlog.Caller{Verb: c.flags.Name(), Boot: c.machine.Clock().BootedThen})
 		defer log.Close()
 		return plan.Apply(func(step install.Step) {
-			c.say("done: " + step.Description)
-			log.Add(eventlog.Mended, hnsready.Verdict{Seen: step.Description}, 0)
+			if !step.IsDetail {
+				c.say("done: " + step.Description)
+				log.Add(eventlog.Mended, hnsready.Verdict{Seen: step.Description}, 0)
+			}
 		})
 	}
 	for _, step := range plan.Steps {
-		c.say("would " + step.Description)
+		if !step.IsDetail {
+			c.say("would " + step.Description)
+		}
 	}
 	return nil
 }
 
 // lookAfterInstall records today's network, which on a drained node no pod would
 // before the next reboot, and warns of a flag that does not fit the node.
-func (c *command) lookAfterInstall(ctx context.Context, dirs containerd.Dirs) {
-	found := gate.Find(c.machine, c.profile, dirs)
+func (c *command) lookAfterInstall(ctx context.Context, found gate.Found) {
 	look := found.Look(ctx, gate.Patiently(gate.LookLimit))
 	gate.Record(ctx, c.machine, look.Reading)
 	if !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {

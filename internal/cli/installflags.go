@@ -18,8 +18,10 @@ type installFlags struct {
 }
 
 func (c *command) parseInstallFlags() (f installFlags, err error) {
-	c.flags.BoolVar(&f.options.Observe, "observe", false, "only log: never hold or fail a pod")
-	c.flags.StringVar(&f.options.Timeout, "timeout", "", "the longest `duration` that a pod waits (default: 20s)")
+	c.flags.BoolVar(&f.options.Observe, "observe", false,
+		"log what would be held, and start every pod anyway: at once, or after --timeout if that is given")
+	c.flags.StringVar(&f.options.Timeout, "timeout", "",
+		"the longest `duration` that a pod waits (default: 20s; with --observe 0)")
 	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
 	c.flags.StringVar(&f.options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
 	c.flags.Func("skip", "leave out these `checks` and findings, with commas between; --skip= leaves out none "+

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 	"github.com/hnsgate/hnsgate/internal/watcher"
 )
 
@@ -18,13 +21,16 @@ func (c *command) uninstall(ctx context.Context) error {
 		return err
 	case *dryRun && *watch:
 		return usageError{errors.New("--dry-run and --watch exclude each other")}
-	case !*watch:
-		return c.remove(ctx, *dryRun)
+	}
+	// The last watcher of this boot has said where its metrics are. The next one replaces that.
+	metricsFile := watcher.Last(c.machine).MetricsFile
+	if !*watch {
+		return c.remove(ctx, *dryRun, metricsFile)
 	}
 
 	ctx, stop := untilStopped(ctx)
 	defer stop()
-	if err := c.remove(ctx, false); err != nil {
+	if err := c.remove(ctx, false, metricsFile); err != nil {
 		return err
 	}
 	waited := false
@@ -38,16 +44,16 @@ func (c *command) uninstall(ctx context.Context) error {
 	}
 	defer release()
 	if waited { // it has installed again
-		if err := c.remove(ctx, false); err != nil {
+		if err := c.remove(ctx, false, metricsFile); err != nil {
 			return err
 		}
 	}
 	<-ctx.Done()
-	return nil
+	return c.machine.DeleteVolatileTexts() // only this process's own identity is left there
 }
 
 // remove takes out the service first, which would otherwise install again.
-func (c *command) remove(ctx context.Context, dryRun bool) error {
+func (c *command) remove(ctx context.Context, dryRun bool, metricsFile string) error {
 	unlock, err := install.Lock(ctx, c.machine, lockPatience)
 	if err != nil {
 		return err
@@ -61,8 +67,16 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 	}
 	plan.Steps = append(in.PlanServiceRemoval(), plan.Steps...)
 	other, running := watcher.Running(ctx, c.machine)
-	if running && other.Watches(in.Runtime.Conf) && !other.IsService && !other.Removes {
+	watcherStays := running && !other.Removes && (!other.IsService || in.ServiceArgs() == nil)
+	if watcherStays && other.Watches(in.Runtime.Conf) {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the watcher, %s, will install again unless it is stopped", other))
+	}
+	if !watcherStays && !plan.OtherBinaryStays {
+		plan.Steps = append(plan.Steps, install.MetricsRemoval(cmp.Or(metricsFileIn(in.ServiceArgs()), metricsFile))...)
+		// A running uninstall --watch keeps its identity there.
+		if c.machine.HasVolatileTexts() && (!running || !other.Removes) {
+			plan.Steps = append(plan.Steps, install.NewStep("remove "+volatile.Location, c.machine.DeleteVolatileTexts))
+		}
 	}
 	err = c.carryOut(plan, in.Runtime.Dirs, dryRun, "not installed in "+in.Runtime.Conf)
 	if err != nil || dryRun || len(plan.Steps) == 0 {
@@ -75,4 +89,13 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 		c.say("the log stays at " + logFile)
 	}
 	return nil
+}
+
+func metricsFileIn(serviceArgs []string) string {
+	for _, arg := range serviceArgs {
+		if path, ok := strings.CutPrefix(arg, "--metrics-file="); ok {
+			return path
+		}
+	}
+	return ""
 }

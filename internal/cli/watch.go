@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -27,17 +26,14 @@ func (c *command) newWatcher(f installFlags) (*watcher.Watcher, error) {
 	return &watcher.Watcher{
 		Machine: c.machine, Installer: in, Detect: c.detect, GivenConfDir: c.given.Conf,
 		Version: programVersion(), HostIP: hostIP(), Pod: os.Getenv(podVariable),
-		Repair: f.repair, RepairSkip: f.repairSkip, MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
+		FindCrictl: func(r containerd.Runtime) (string, error) { return containerd.FindCrictl(f.crictl, r) },
+		Repair:     f.repair, RepairSkip: f.repairSkip, MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
 	}, nil
 }
 
 func (c *command) watch(ctx context.Context, f installFlags) error {
 	w, err := c.newWatcher(f)
 	if err != nil {
-		return err
-	}
-	w.Crictl, err = containerd.FindCrictl(f.crictl, w.Installer.Runtime)
-	if err != nil && f.repair { // only that cannot do without
 		return err
 	}
 	ctx, stop := untilStopped(ctx)
@@ -55,8 +51,6 @@ func (c *command) service(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// install has found crictl. It may be away just now, in an upgrade, and the binary must still be put back.
-	found, _ := containerd.FindCrictl(f.crictl, w.Installer.Runtime)
-	w.Crictl, w.IsService = cmp.Or(f.crictl, found), true
+	w.IsService = true
 	return install.RunService(ctx, w.Run)
 }

@@ -71,6 +71,7 @@ func TestVerbs(t *testing.T) {
 	}{
 		{"ADD", "", "", 0, true, ""},
 		{"ADD", "", `"gateOnly": true`, 0, false, ""},
+		{"ADD", "", `"skip": ["a-later-releases-check"]`, 0, true, ""},
 		{"ADD", "", `"timout": 1`, 7, false, "failed"},
 		{"ADD", hosttest.Unbound, "", 11, false, "waiting management-ip, timed out management-ip"},
 		{"ADD", hosttest.Unbound, observing, 0, true, "delegated management-ip"},

@@ -141,5 +141,5 @@ func (c *call) follow(plan install.Plan) {
 	} else if i := c.Profile.WrappableIn(source); i >= 0 && netconf.Type(source.Entries[i]) != netconf.PluginName(conf.Plugin) {
 		conf.Plugin = netconf.Type(source.Entries[i])
 	}
-	c.subject = c.subject.With(conf)
+	c.subject = c.subject.With(conf).AlsoSkipping(plan.Skip)
 }

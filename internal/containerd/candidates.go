@@ -87,6 +87,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 			all = append(all, rke2.by(l))
 		} else if r, ok := readContainerd(cmp.Or(l.flag("--config", "-config", "-c"), configFile), defaults); ok {
 			r.ProgramDir = cmp.Or(dir, filepath.Dir(configFile))
+			r.Endpoint = cmp.Or(endpointOf(l.flag("--address", "-address", "-a")), r.Endpoint)
 			all = append(all, r.by(l))
 		}
 	}

@@ -23,10 +23,12 @@ const maxImports = 256
 type containerdFile struct {
 	Version int
 	Imports []string
+	GRPC    struct{ Address string }
 	Plugins struct {
-		V1 struct{ CNI cniSection } `toml:"cri"`
-		V2 struct{ CNI cniSection } `toml:"io.containerd.grpc.v1.cri"`
-		V3 struct{ CNI cniSection } `toml:"io.containerd.cri.v1.runtime"`
+		GRPC struct{ Address string } `toml:"io.containerd.server.v1.grpc"` // from version 4
+		V1   struct{ CNI cniSection } `toml:"cri"`
+		V2   struct{ CNI cniSection } `toml:"io.containerd.grpc.v1.cri"`
+		V3   struct{ CNI cniSection } `toml:"io.containerd.cri.v1.runtime"`
 	}
 }
 
@@ -50,6 +52,7 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 			break
 		}
 		r.hasForeignConfig = r.hasForeignConfig || files.IsForeign(queue[i])
+		r.Endpoint = cmp.Or(endpointOf(cmp.Or(file.Plugins.GRPC.Address, file.GRPC.Address)), r.Endpoint)
 		// containerd migrates an older file's section, and ignores it in a newer file.
 		sections := []cniSection{file.Plugins.V1.CNI, file.Plugins.V2.CNI, file.Plugins.V3.CNI}
 		for _, s := range sections[min(max(file.Version, 1), len(sections))-1:] {
@@ -100,4 +103,16 @@ func resolveImports(parent string, imports []string) (paths []string) {
 		paths = append(paths, matches...)
 	}
 	return paths
+}
+
+// endpointOf turns the address that containerd listens on into the URL that crictl takes.
+func endpointOf(address string) string {
+	slashed := strings.ReplaceAll(address, `\`, "/")
+	switch {
+	case address == "" || strings.Contains(address, "://"):
+		return address
+	case strings.HasPrefix(slashed, "//./pipe/"):
+		return "npipe://" + slashed
+	}
+	return "unix://" + address
 }

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -44,8 +46,9 @@ const (
 
 // Crictl asks the runtime. Linking a CRI client instead would add gRPC to every pod's start.
 type Crictl struct {
-	Path    string
-	Starter process.Starter
+	Path     string
+	Endpoint string // the runtime's, if its config gives one. crictl's own config is per user, and SYSTEM has none.
+	Starter  process.Starter
 }
 
 // Sandbox is a pod's, as the runtime has it. Its labels and annotations are those that the pod had when that was made.
@@ -75,10 +78,27 @@ func (c Container) Grace() time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// Sandboxes returns all, by ID.
-func (c Crictl) Sandboxes(ctx context.Context) (map[string]Sandbox, error) {
+// RunningSandboxes returns them by ID. Those of finished Jobs can be thousands, so no method asks for all.
+func (c Crictl) RunningSandboxes(ctx context.Context) (map[string]Sandbox, error) {
+	return c.sandboxes(ctx, "--state", "ready")
+}
+
+// Sandbox returns one, in any state. It is zero if the runtime does not have it.
+func (c Crictl) Sandbox(ctx context.Context, id string) (Sandbox, error) {
+	found, err := c.sandboxes(ctx, "--id", id)
+	return found[id], err
+}
+
+// HasPod reports whether the runtime has a sandbox of this pod, in any state.
+func (c Crictl) HasPod(ctx context.Context, namespace, name string) (bool, error) {
+	exactly := func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }
+	found, err := c.sandboxes(ctx, "--namespace", exactly(namespace), "--name", exactly(name))
+	return len(found) > 0, err
+}
+
+func (c Crictl) sandboxes(ctx context.Context, filter ...string) (map[string]Sandbox, error) {
 	var list struct{ Items []Sandbox }
-	out, err := c.run(ctx, listLimit, "pods", "--output", "json")
+	out, err := c.run(ctx, listLimit, append([]string{"pods", "--output", "json"}, filter...)...)
 	if err == nil && (json.Unmarshal(out, &list) != nil || list.Items == nil) {
 		err = errors.New("crictl printed no list of sandboxes")
 	}
@@ -113,8 +133,17 @@ func (c Crictl) StopSandbox(ctx context.Context, id string) error {
 
 func (c Crictl) run(ctx context.Context, limit time.Duration, args ...string) ([]byte, error) {
 	command := process.Command{Path: c.Path, Args: append([]string{"--timeout", limit.String()}, args...)}
+	const endpointVariable = "CONTAINER_RUNTIME_ENDPOINT"
+	if c.Endpoint != "" && os.Getenv(endpointVariable) == "" {
+		command.Env = []string{endpointVariable + "=" + c.Endpoint}
+	}
 	out, err := process.Run(ctx, c.Starter, limit+5*time.Second, command)
-	if err == nil && out.ExitCode != 0 {
+	switch {
+	case err != nil:
+		err = fmt.Errorf("running crictl %s: %w", args[0], err)
+	case out.Flooded:
+		err = fmt.Errorf("crictl %s printed over the limit of %d MiB", args[0], process.MaxStdout>>20)
+	case out.ExitCode != 0: // its warnings come first
 		lines := strings.Split(strings.TrimSpace(string(out.Stderr)), "\n")
 		err = fmt.Errorf("crictl exited with code %d: %s", out.ExitCode, lines[len(lines)-1])
 	}

@@ -26,6 +26,7 @@ type Runtime struct {
 	IsDocker   bool
 	MaxConfigs int           // max_conf_num: how many configs a pod is attached to; under 1 means all
 	ProgramDir string        `json:"-"`         // where its programs are, if that is known
+	Endpoint   string        `json:"-"`         // of its API, as crictl takes it, if its config gives one
 	Fault      *answer.Fault `json:",omitzero"` // in reading its config
 	Rivals     string        // it and others that are as likely to be the one in use, if there are any
 	Others     string        // all others whose config folder holds a config
@@ -90,7 +91,7 @@ func choose(all []Runtime, given Dirs) Runtime {
 	chosen := left[0]
 	if given.Conf != "" {
 		if !files.SamePath(chosen.Conf, given.Conf) { // its settings are for another folder
-			chosen = Runtime{Dirs: chosen.Dirs, MaxConfigs: 1}
+			chosen = Runtime{Dirs: chosen.Dirs, Endpoint: chosen.Endpoint, MaxConfigs: 1}
 		}
 		chosen.From = "--conf-dir"
 	} else {

@@ -105,3 +105,22 @@ func TestDetectLeavesThePodsShimsAlone(t *testing.T) {
 		t.Errorf("it asks for %q", asked)
 	}
 }
+
+func TestTheEndpointForCrictl(t *testing.T) {
+	for _, tc := range []struct{ name, config, want string }{
+		{"none", "version = 2", ""},
+		{"a named pipe", "[grpc]\naddress = '\\\\.\\pipe\\containerd-containerd'", "npipe:////./pipe/containerd-containerd"},
+		{"a pipe with slashes", "[grpc]\naddress = '//./pipe/k0s'", "npipe:////./pipe/k0s"},
+		{"a socket", "[grpc]\naddress = '/run/k3s/containerd.sock'", "unix:///run/k3s/containerd.sock"},
+		{"version 4", "version = 4\n[plugins.'io.containerd.server.v1.grpc']\naddress = '/run/c.sock'", "unix:///run/c.sock"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := folder(t.TempDir())
+			n.write(t, "config.toml", tc.config)
+			r, _ := readContainerd(n.Path("config.toml"), Dirs{})
+			if r.Endpoint != tc.want {
+				t.Errorf("got %q, want %q", r.Endpoint, tc.want)
+			}
+		})
+	}
+}

@@ -39,6 +39,8 @@ type Report struct {
 	Working []Pod            `json:"-"` // those that have their endpoint
 	// PodsKnown is whether CutOff is known, from this look or an earlier one.
 	PodsKnown bool `json:"-"`
+	// RepairHalted is whether repair has stopped pods that it has not helped, and now waits.
+	RepairHalted bool `json:"-"`
 }
 
 // Installed is what the runtime would run.
@@ -108,11 +110,14 @@ func Judge(n survey.Node, o Options) Report {
 	verdicts := gate.Judge(n.Gate)
 	r.Verdict = verdicts.Verdict()
 	r.Verdict.Remedy = gate.Cause(n.Gate, verdicts)
+	if mistake := n.Installation.Entry.Chain; mistake.Seen != "" && r.Verdict.Failed() {
+		r.Verdict.Remedy = "correct the CNI config first, as it decides what is checked: " + mistake.Remedy
+	}
 	for _, v := range verdicts {
 		r.add(Readiness, e.readiness(v, r.Verdict))
 	}
 	for _, row := range table {
-		if slices.Contains(n.Gate.Needs.Skip, string(row.name)) {
+		if row.name != Skip && slices.Contains(n.Gate.Needs.Skip, string(row.name)) {
 			continue
 		}
 		v := row.judge(e)
@@ -129,6 +134,7 @@ func Judge(n survey.Node, o Options) Report {
 	r.CutOff, _ = e.cutOff()
 	r.Working = e.working()
 	r.PodsKnown = n.Pods.Fault == nil || len(r.CutOff) > 0
+	r.RepairHalted = r.Failed(Repair) && n.Repairs.Obstacle == ""
 	r.sumUpLog(n, o.Since)
 	return r
 }

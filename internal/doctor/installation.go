@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -57,6 +59,11 @@ func activeConfig(e exam) hnsready.Verdict {
 	if in.ListFault != nil {
 		return hnsready.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
 	}
+	if len(in.Configs) == 0 && in.Withdrawn != "" {
+		return hnsready.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf+
+			": the distribution's is gone, so hnsgate has withdrawn its own, and the Node is NotReady",
+			"start the distribution's CNI; the watcher, or install, then restores hnsgate's config with its settings")
+	}
 	if len(in.Configs) == 0 {
 		return hnsready.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf,
 			"start the distribution's CNI, or pass --conf-dir")
@@ -74,12 +81,43 @@ func activeConfig(e exam) hnsready.Verdict {
 	case in.Entry.Fault != nil:
 		return hnsready.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text, "mend it: until then every ADD fails").
 			Expecting("a valid readiness block")
+	case in.Entry.Chain.Seen != "":
+		return chainMistake(e)
 	default:
 		return hnsready.Hold(first.Path)
 	}
 }
 
-func flaws(e exam) hnsready.Verdict {
+// chainMistake only warns of a gate that waits for the wrong thing, as long as that is there too.
+func chainMistake(e exam) hnsready.Verdict {
+	entry := e.Installation.Entry
+	v := hnsready.Fail(hnsready.Invalid, entry.Path+": "+entry.Chain.Seen, entry.Chain.Remedy)
+	if entry.Chain.IsMismatch && gate.Judge(e.Gate).Verdict().Ready() {
+		v = hnsready.Warn(Risky, v.Seen, v.Remedy)
+	}
+	return v.Expecting("a gateOnly entry that fits the real plugin's, and comes before it")
+}
+
+func skipped(e exam) hnsready.Verdict {
+	entry, names := e.Installation.Entry, e.Gate.Needs.Skip
+	switch {
+	case entry.SkipFault != "":
+		return hnsready.Warn(hnsready.Invalid, entry.SkipFault, "it is ignored: correct it with install --skip, "+
+			"or in a config that you wrote under readiness.skip")
+	case len(names) == 0:
+		return nothing
+	case netconf.IsOwn(fileName(entry.Path)):
+		return hnsready.Hold(netconf.SkipNotice(names))
+	}
+	return hnsready.Hold("skipping " + strings.Join(names, ", ") +
+		"; to check everything again, remove readiness.skip from " + fileName(entry.Path))
+}
+
+func entryFlaws(e exam) hnsready.Verdict {
+	if keys := strings.Join(e.Installation.Entry.Misplaced, ", "); keys != "" {
+		return hnsready.Warn(hnsready.Invalid, "the entry has "+keys+" outside its readiness block, where hnsgate ignores it",
+			`move it into "readiness": {...}`).Expecting("hnsgate's settings are in the readiness block")
+	}
 	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS && !e.Runtime.IsDocker {
 		return hnsready.Warn(Risky, flaws[0].Seen, flaws[0].Remedy)
 	}
@@ -127,6 +165,9 @@ func maxConfigs(e exam) hnsready.Verdict {
 func wrapper(e exam) hnsready.Verdict {
 	w := e.Installation.Wrapper
 	switch deleted := profile.WhatDeletes(fileName(w.Path)); {
+	case !e.isWrapped() && e.Installation.Withdrawn != "":
+		return hnsready.Warn(hnsready.Missing, "hnsgate withdrew its config while it had no usable source, so pods do not wait",
+			"run "+e.Program+" install with the same flags; the earlier settings are in "+e.Installation.Withdrawn)
 	case !e.isWrapped():
 		return hnsready.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install")
 	case w.Fault != nil:
@@ -144,6 +185,9 @@ func wrapper(e exam) hnsready.Verdict {
 
 // binaries looks for them all. The plugin check sees only the first.
 func binaries(e exam) hnsready.Verdict {
+	if chain := e.Installation.Entry.Chain; chain.Seen != "" && e.Gate.Needs.Plugin != "" {
+		return nothing // the entry was meant as a gate, so the plugins that it would run are beside the point
+	}
 	var names []string
 	for _, p := range e.Installation.Plugins {
 		if p.Fault != nil {

@@ -90,7 +90,7 @@ func (e exam) cutOff() (sure, unsure []Pod) {
 		}
 	}
 	// A stop can fail after its DEL has removed the record. kubelet then makes no new sandbox.
-	for _, r := range e.Repairs.Unproven {
+	for _, r := range e.Repairs.Unverified {
 		isNamed := slices.ContainsFunc(sure, func(p Pod) bool { return p.Sandbox == r.Pod.Sandbox })
 		if r.Failure != "" && !isNamed {
 			sure = append(sure, PodOf(r.Pod, r.Reason+", and its sandbox could not be stopped"))

@@ -9,27 +9,32 @@ import (
 )
 
 const (
-	// MaxUnproven is how many pods repair stops before one of them has a network again.
-	MaxUnproven = 3
-	// provenWithin is ample for kubelet to make a new sandbox, which takes it about 8 s.
-	provenWithin = time.Minute
+	// MaxUnverified is how many pods repair stops before one of them has a network again.
+	MaxUnverified = 3
+	// verifyTimeout is ample for kubelet to make a new sandbox, which takes it about 8 s.
+	verifyTimeout = time.Minute
 )
 
-// IsOverdue reports whether a repair should have been proven by this uptime.
-func IsOverdue(r survey.Repair, uptime time.Duration) bool {
-	return r.Ended > 0 && uptime-r.Ended >= provenWithin
+// HasTimedOut reports whether a repaired pod should have had a network again by this uptime.
+func HasTimedOut(r survey.Repair, uptime time.Duration) bool {
+	return r.Ended > 0 && uptime-r.Ended >= verifyTimeout
 }
 
-func repairIsHalted(e exam) hnsready.Verdict {
-	var overdue []Pod
-	for _, r := range e.Repairs.Unproven {
-		if IsOverdue(r, e.Clock.Uptime) {
-			overdue = append(overdue, PodOf(r.Pod, cmp.Or(r.Failure, "no new sandbox has an endpoint")))
+func repairWorks(e exam) hnsready.Verdict {
+	if e.Repairs.Obstacle != "" {
+		return hnsready.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
+			"make crictl work for the watcher, or run it without --repair").Expecting("the watcher can run crictl")
+	}
+	var timedOut []Pod
+	for _, r := range e.Repairs.Unverified {
+		if HasTimedOut(r, e.Clock.Uptime) {
+			timedOut = append(timedOut, PodOf(r.Pod, cmp.Or(r.Failure, "no new sandbox has an endpoint")))
 		}
 	}
-	if len(overdue) < MaxUnproven {
+	if len(timedOut) < MaxUnverified {
 		return nothing
 	}
-	return hnsready.Fail(hnsready.Missing, "repair has halted, as its last pods have no network yet: "+listPods(overdue),
-		"see their events for why; repair goes on by itself once a new pod gets a network, or these are deleted")
+	return hnsready.Fail(hnsready.Missing,
+		"repair has halted, because the last pods that it restarted still have no network: "+listPods(timedOut),
+		"see those pods' events for why; repair resumes once a new pod gets a network, or those pods are deleted")
 }

@@ -14,7 +14,8 @@ type row struct {
 const (
 	CutOff       hnsready.Check = "cut-off"
 	PluginErrors hnsready.Check = "plugin-errors"
-	Repair       hnsready.Check = "repair" // it fails while repair has halted
+	Repair       hnsready.Check = "repair"
+	Skip         hnsready.Check = "skip" // the one finding that cannot be skipped
 )
 
 // table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
@@ -25,18 +26,19 @@ var table = []row{
 
 	{"installation", "folders", "the CNI config is in the folder that the runtime reads", folders},
 	{"installation", "config", "a config that containerd can load", activeConfig},
-	{"installation", "entry", "an entry that works under containerd", ifConfigured(flaws)},
+	{"installation", "entry", "an entry that works under containerd", ifConfigured(entryFlaws)},
 	{"installation", "policies", "every address and range in a policy is one", policies},
 	{"installation", "shadow", "no config sorts ahead of ours", ifConfigured(shadow)},
 	{"installation", "max-conf-num", "containerd attaches a pod to one config", ifConfigured(maxConfigs)},
 	{"installation", "wrapper", "the config names the wrapper, and it is in the bin folder", ifConfigured(wrapper)},
 	{"installation", "binaries", "every plugin that the config names is in the bin folder", ifConfigured(binaries)},
+	{"installation", Skip, "every name in skip is a check or a finding", skipped},
 	{"installation", "timeout", safeTimeout.String() + " at most", timeout},
 	{"installation", "follows", "what install would write now", follows},
 	{"installation", "writable", "the state and log folders can be written", writable},
 
 	{"pods", CutOff, "every running pod has its endpoint", cutOff},
-	{"pods", Repair, "a repaired pod gets a network", repairIsHalted},
+	{"pods", Repair, "a repaired pod gets a network", repairWorks},
 	{"pods", "stale-endpoint", "no remote endpoint has a local pod's address", staleEndpoints},
 	{"pods", "leases", "an address is free, and no dead sandbox holds one", leases},
 	{"pods", PluginErrors, "the real plugin succeeds", pluginErrors},

@@ -21,6 +21,10 @@ func (o Outcome) Message(m process.Lister) (msg, details string) {
 	if o.EndedForReload {
 		details = "the CNI config folder changed, so the wait ended early to let the runtime reload; " + details
 	}
+	if o.Config.Entry != nil && o.Config.IsBare() {
+		details += fmt.Sprintf(`; if the list has its own %s entry, put this one first and give it "readiness": `+
+			`{"gateOnly": true}`, o.Config.Plugin)
+	}
 	// The remedy keeps its share, however long a path or an answer from HNS is.
 	room := text.MaxEvent - len(msg) - len(": ; ")
 	seen := text.OneLine(v.String(), room-min(len(details), room/2))

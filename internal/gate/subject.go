@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -48,7 +49,7 @@ type Subject struct {
 
 // Parse returns all checks of a plugin entry. With an error see [netconf.Parse].
 func Parse(m Machine, p profile.Profile, entry []byte, binDirs []string) (Subject, error) {
-	conf, err := netconf.Parse(entry, p.Plugins[0], append(Skippable(), p.Findings...))
+	conf, err := netconf.Parse(entry, p.Plugins[0])
 	return Subject{Machine: m, Profile: p, BinDirs: binDirs}.With(conf), err
 }
 
@@ -56,6 +57,17 @@ func Parse(m Machine, p profile.Profile, entry []byte, binDirs []string) (Subjec
 func (s Subject) With(conf netconf.Config) Subject {
 	s.Config, s.Needs = conf, s.Profile.Needs(conf)
 	return s
+}
+
+// AlsoSkipping returns s with more names to skip.
+func (s Subject) AlsoSkipping(names []string) Subject {
+	conf := s.Config
+	for _, name := range names {
+		if !slices.Contains(conf.Skip, name) {
+			conf.Skip = append(slices.Clip(conf.Skip), name)
+		}
+	}
+	return s.With(conf)
 }
 
 // Follow returns s with the entry that its source has now. With an error it returns s itself.
@@ -94,6 +106,9 @@ func Find(m Machine, p profile.Profile, dirs containerd.Dirs) Found {
 		}
 		if i := p.WrapperIn(f); i >= 0 {
 			s, fault := Parse(m, p, f.Passed(i).Bytes(), []string{dirs.Bin})
+			if netconf.IsOwn(path) {
+				s = s.AlsoSkipping(netconf.ReadSkipFile(dirs.Conf))
+			}
 			return Found{Subject: s, File: f, Wrapped: true, Fault: fault}
 		}
 		if i := p.WrappableIn(f); i >= 0 {

@@ -30,16 +30,20 @@ const exe = ".exe"
 // The config is not touched, so no waiting pod has to give way to a reload.
 func (p *Program) upgrade(path string) []Step {
 	name, staged := strings.TrimSuffix(path, exe), path+".tmp"
+	detail := func(s Step) Step {
+		s.IsDetail = true
+		return s
+	}
 	return []Step{
-		p.write(staged),
-		p.write(name + ".com"),
-		NewProgram(strings.NewReader(""), 0).write(name),
-		removal(path),
-		{fmt.Sprintf("rename %s to %s", staged, path), func() error {
+		detail(p.write(staged)),
+		detail(p.write(name + ".com")),
+		detail(NewProgram(strings.NewReader(""), 0).write(name)),
+		detail(removal(path)),
+		NewStep("replace "+path, func() error {
 			return files.WhileInUse(func() error { return os.Rename(staged, path) })
-		}},
-		removal(name),
-		removal(name + ".com"),
+		}),
+		detail(removal(name)),
+		detail(removal(name + ".com")),
 	}
 }
 

@@ -7,11 +7,13 @@ package install
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -29,7 +31,8 @@ type Installer struct {
 	Options *Options
 	Self    *Program
 
-	lastSettings jsonobj.Object // for the watcher to install again with
+	lastSettings  jsonobj.Object // for the watcher to install again with
+	noSourceSince time.Time
 }
 
 // refusal is why nothing was installed or removed.
@@ -55,20 +58,27 @@ func (in *Installer) Plan() (Plan, error) {
 		return Plan{}, err
 	}
 	own := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !netconf.IsOwn(path) })
-	plan := Plan{Ours: in.findOurs(own)}
+	plan := Plan{Ours: in.findOurs(own), Skip: netconf.ReadSkipFile(in.Runtime.Conf)}
 	plan.IsActive = plan.Ours.Source != "" && plan.Ours.Path == paths[0]
-	if plan.Ours.Path != "" {
-		in.lastSettings = plan.Ours.Settings
+	if plan.Ours.Path == "" {
+		plan.Withdrawn = in.findOurs(in.withdrawnPaths())
 	}
-
-	withdraw, err := in.planConfig(&plan, slices.DeleteFunc(paths, netconf.IsOwn), own)
-	if withdraw && plan.Ours.Source != "" {
-		step := removal(plan.Ours.Path)
-		step.Description = fmt.Sprintf("withdraw %s, which had %s, because %s",
-			plan.Ours.Path, compact(plan.Ours.Settings), reasonOf(err))
-		plan.Steps = []Step{step}
+	if previous := plan.previous(); previous.Path != "" {
+		in.lastSettings = previous.Settings
+	}
+	withdraw, err := in.findSource(&plan, slices.DeleteFunc(paths, netconf.IsOwn))
+	if err == nil {
+		withdraw, err = in.planConfig(&plan, own)
+	}
+	if err != nil {
+		plan.Settings = nil
+	}
+	withdraw = withdraw && plan.Ours.Source != "" // a config that install did not write stays
+	if withdraw {
+		plan.Steps = []Step{withdrawal(plan.Ours.Path, err)}
 	}
 	if in.Self != nil && (err == nil || plan.Ours.Path != "" && !withdraw) {
+		plan.ReplacesBinary = exists(in.binary()) && !in.Self.isAt(in.binary())
 		plan.Steps = slices.Concat(in.Self.steps(in.binary()), plan.Steps, removals(in.strayConfigs()))
 	}
 	return plan, err
@@ -80,32 +90,47 @@ func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
 	return in.Plan()
 }
 
-// planConfig fills in the plan's source, and the steps in the config folder. With an
-// error, withdraw is whether containerd alone would give pods a network that ours does not.
-func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool, err error) {
+// findSource fills in the plan's source. With an error, withdraw is whether
+// the node would be better off with containerd alone than with our config.
+func (in *Installer) findSource(plan *Plan, theirs []string) (withdraw bool, err error) {
 	if in.Runtime.Rivals != "" && plan.Ours.Path == "" {
 		return false, &refusal{"there are CNI configs in " + in.Runtime.Rivals +
 			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
 	}
 	if len(theirs) == 0 {
-		reason := "there is no CNI config in " + in.Runtime.Conf
-		if r := in.Runtime; r.Others != "" {
-			return false, &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, r.From, r.Others),
-				"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
-		}
-		return false, &refusal{reason,
-			"start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
+		return in.hasLackedSourceTooLong(in.Runtime.Conf), in.whyNoConfig()
 	}
 	source, err := netconf.Load(theirs[0])
 	if netconf.OverLimit(err) {
-		return true, &refusal{"hnsgate cannot wrap " + files.Describe(err), "no real config is like that: mend it"}
-	} else if err != nil {
-		return false, &refusal{"containerd cannot load " + files.Describe(err), "mend it, or delete it if it is a leftover"}
+		return true, &refusal{"hnsgate cannot wrap " + files.Describe(err), "reduce it to fit that limit"}
 	}
+	if err != nil {
+		failure, _ := errors.AsType[*fs.PathError](err)
+		isBroken := failure != nil && failure.Op == "parse" // and not just locked for a moment
+		return isBroken && in.hasLackedSourceTooLong(theirs[0]),
+			&refusal{"containerd cannot load " + files.Describe(err), "correct it, or delete it if it is no longer used"}
+	}
+	in.noSourceSince = time.Time{}
 	if files.SamePath(source.Path, plan.Ours.Source) {
 		source.Path = plan.Ours.Source // another spelling is no change
 	}
 	plan.Source = source
+	return false, nil
+}
+
+func (in *Installer) whyNoConfig() error {
+	r := in.Runtime
+	reason := "there is no CNI config in " + r.Conf
+	if r.Others != "" {
+		return &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, r.From, r.Others),
+			"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
+	}
+	return &refusal{reason, "start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
+}
+
+// planConfig fills in the steps in the config folder, for a plan that has its source. For withdraw see findSource.
+func (in *Installer) planConfig(plan *Plan, own []string) (withdraw bool, err error) {
+	source := plan.Source
 
 	index := in.Profile.WrappableIn(source)
 	name := slices.IndexFunc(netconf.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
@@ -130,11 +155,14 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 		}
 	}
 
-	content, settings, err := in.render(source, index, plan.Ours)
+	if err := in.planSettings(plan, index); err != nil {
+		return false, err
+	}
+	settings := plan.Settings
+	content, err := in.render(source, index, settings, plan.previous())
 	if err != nil {
 		return errors.Is(err, errTooLarge), err
 	}
-	plan.Settings = settings
 	if source.SavedAs != "" {
 		plan.Warnings = append(plan.Warnings,
 			fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
@@ -143,19 +171,36 @@ func (in *Installer) planConfig(plan *Plan, theirs, own []string) (withdraw bool
 	if in.Options == nil && plan.Ours.Path != "" && filepath.Base(plan.Ours.Path) < filepath.Base(source.Path) {
 		path = plan.Ours.Path
 	}
-	if path != plan.Ours.Path || plan.Ours.SavedAs != "" || !in.inStep(plan.Ours, content) {
-		plan.Steps = []Step{writeConfig(path, content, settings, source.Path)}
-		if dropped := droppedSettings(plan.Ours.Settings, settings); dropped != nil {
+	plan.Steps = in.skipFileSteps(plan.Skip)
+	if path != plan.Ours.Path || plan.Ours.SavedAs != "" || !in.isUpToDate(plan.Ours, content) {
+		plan.Steps = append(plan.Steps, writeConfig(path, content, settings, source.Path))
+		if dropped := droppedSettings(plan.previous().Settings, settings); dropped != nil {
 			plan.Warnings = append(plan.Warnings,
 				"these earlier settings are dropped, because their flags were left out: "+strings.Join(dropped, ", "))
 		}
 	}
-	plan.Steps = append(plan.Steps, removals(slices.DeleteFunc(own, func(other string) bool { return other == path }))...)
+	others := slices.DeleteFunc(own, func(other string) bool { return other == path })
+	plan.Steps = slices.Concat(plan.Steps, removals(others), removals(in.withdrawnPaths()))
 	return false, nil
 }
 
+func (in *Installer) skipFile() string { return filepath.Join(in.Runtime.Conf, netconf.SkipFileName) }
+
+func (in *Installer) skipFileSteps(names []string) []Step {
+	path := in.skipFile()
+	switch {
+	case in.Options == nil, slices.Equal(names, netconf.ReadSkipFile(in.Runtime.Conf)):
+		return nil
+	case len(names) == 0:
+		return []Step{removal(path)}
+	}
+	return []Step{{Description: fmt.Sprintf("write %s, with %s", path, strings.Join(names, ", ")), change: func() error {
+		return files.Replace(path, []byte(strings.Join(names, "\n")+"\n"), 0o600)
+	}}}
+}
+
 func writeConfig(path string, content []byte, settings jsonobj.Object, source string) Step {
-	return Step{fmt.Sprintf("write %s, with %s", path, compact(settings)), func() error {
+	return NewStep(fmt.Sprintf("write %s, with %s", path, compact(settings)), func() error {
 		// The copy of the entry may hold credentials, so it is no more readable than its source.
 		// On Windows, where a mode does not say who may read, it is left to administrators.
 		perm := os.FileMode(0o600)
@@ -163,7 +208,7 @@ func writeConfig(path string, content []byte, settings jsonobj.Object, source st
 			perm |= info.Mode().Perm()
 		}
 		return files.Replace(path, content, perm)
-	}}
+	})
 }
 
 // strayConfigs returns what a killed run left in the config folder.
@@ -171,7 +216,7 @@ func (in *Installer) strayConfigs() (paths []string) {
 	for _, name := range netconf.OwnNames {
 		paths = append(paths, beside(filepath.Join(in.Runtime.Conf, name), ".tmp")...)
 	}
-	return paths
+	return append(paths, beside(in.skipFile(), ".tmp")...)
 }
 
 func (in *Installer) binary() string { return filepath.Join(in.Runtime.Bin, in.Profile.InstallAs+exe) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
@@ -19,12 +20,18 @@ type Options struct {
 	Skip []string
 }
 
-// Check returns the error that a plugin call would give for these settings.
-func (o Options) Check(p profile.Profile) error { return checkSettings(p, o.apply(nil)) }
+// Check returns an error for settings that a plugin call would refuse, and for an unknown name in Skip.
+func (o Options) Check(p profile.Profile) error {
+	return cmp.Or(checkSettings(p, o.apply(nil)), checkSkip(p, o.Skip))
+}
 
 func checkSettings(p profile.Profile, readiness jsonobj.Object) error {
-	_, err := gate.Parse(nil, p, jsonobj.Object{}.With("readiness", readiness.Bytes()).Bytes(), nil)
-	return err
+	conf, err := netconf.Parse(jsonobj.Object{}.With("readiness", readiness.Bytes()).Bytes(), p.Plugins[0])
+	return cmp.Or(err, checkSkip(p, conf.Skip))
+}
+
+func checkSkip(p profile.Profile, names []string) error {
+	return netconf.CheckSkip(names, append(gate.Skippable(), p.Findings...))
 }
 
 // Args returns the flags that give o.
@@ -53,9 +60,7 @@ func (o Options) apply(readiness jsonobj.Object) jsonobj.Object {
 	readiness = set(readiness, "onTimeout", onTimeout)
 	readiness = set(readiness, "nodeIP", o.NodeIP)
 	readiness = set(readiness, "interface", o.Interface)
-	if len(o.Skip) > 0 {
-		return readiness.WithTexts("skip", o.Skip)
-	} else if o.Skip != nil {
+	if o.Skip != nil { // see withSkip
 		return readiness.Without("skip")
 	}
 	return readiness
@@ -71,7 +76,7 @@ func set(o jsonobj.Object, key, value string) jsonobj.Object {
 // droppedSettings returns the members that only before has.
 func droppedSettings(before, after jsonobj.Object) (dropped []string) {
 	for _, m := range before {
-		if after.Get(m.Key) == nil && !strings.EqualFold(m.Key, "plugin") {
+		if after.Get(m.Key) == nil && !strings.EqualFold(m.Key, "plugin") && !strings.EqualFold(m.Key, "skip") {
 			dropped = append(dropped, strings.Trim(compact(jsonobj.Object{m}), "{}"))
 		}
 	}
@@ -82,4 +87,19 @@ func compact(o jsonobj.Object) string {
 	var text bytes.Buffer
 	_ = json.Compact(&text, o.Bytes()) // an Object is valid JSON
 	return text.String()
+}
+
+// withSkip puts in readiness.skip the names that every release knows, and returns the others for the skip file.
+// readiness comes from apply, and inFile is what that file has now.
+func (o Options) withSkip(readiness jsonobj.Object, inFile []string) (jsonobj.Object, []string) {
+	names := o.Skip
+	if names == nil {
+		_ = json.Unmarshal(readiness.Get("skip"), &names) // there need be none
+		names = append(names, inFile...)
+	}
+	inConfig, inFile := netconf.SplitSkip(names)
+	if len(inConfig) == 0 {
+		return readiness.Without("skip"), inFile
+	}
+	return readiness.WithTexts("skip", inConfig), inFile
 }

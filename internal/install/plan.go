@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -25,15 +26,41 @@ type Plan struct {
 	IsActive bool           // install wrote Ours, and containerd loads it
 	Source   netconf.File   // what containerd would load without Ours; zero if it could load none
 	Settings jsonobj.Object // the readiness block once the steps are done
+	Skip     []string       // the names in the skip file then
+
+	Withdrawn        Installed // what Ours was, if it has been withdrawn
+	ReplacesBinary   bool      // the bin folder has another build of this program
+	OtherBinaryStays bool      // after a removal, the node still uses the other of hnsgate's two binaries
+}
+
+// previous is the config whose settings are to be kept. It is zero if there is none.
+func (p Plan) previous() Installed {
+	if p.Ours.Path != "" {
+		return p.Ours
+	}
+	return p.Withdrawn
+}
+
+// Skipped returns all names that are skipped once the steps are done.
+func (p Plan) Skipped() (names []string) {
+	_ = json.Unmarshal(p.Settings.Get("skip"), &names) // there need be none
+	return append(names, p.Skip...)
 }
 
 // Step is one change that leaves the node working.
 type Step struct {
 	Description string
-	change      func() error
+	// IsDetail marks a step that only serves another. It is reported only if it fails.
+	IsDetail bool
+	change   func() error
 }
 
-// Apply takes the steps, and tells done of each. The caller holds the [Lock].
+// NewStep returns a step for a caller that has one to add.
+func NewStep(description string, change func() error) Step {
+	return Step{Description: description, change: change}
+}
+
+// Apply takes the steps, and calls done after each. The caller holds the [Lock].
 func (p Plan) Apply(done func(Step)) error {
 	if p.IsActive && runtime.GOOS == "windows" { // earlier releases left it for all to read
 		_ = files.Restrict(p.Ours.Path)
@@ -58,12 +85,12 @@ func Lock(ctx context.Context, m lock.Locker, patience time.Duration) (unlock fu
 }
 
 func removal(path string) Step {
-	return Step{"remove " + path, func() error {
+	return NewStep("remove "+path, func() error {
 		if err := discard(path); err != nil {
 			return err
 		}
 		return awaitGone(path)
-	}}
+	})
 }
 
 // awaitGone waits for up to a second. Windows deletes a file only when its last reader,

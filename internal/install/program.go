@@ -51,7 +51,7 @@ func (p *Program) steps(path string) []Step {
 }
 
 func (p *Program) write(path string) Step {
-	return Step{"write " + path, func() error { return files.ReplaceFrom(path, p.reader(), 0o755) }}
+	return NewStep("write "+path, func() error { return files.ReplaceFrom(path, p.reader(), 0o755) })
 }
 
 // isAt spares the watcher from reading the whole binary every second.

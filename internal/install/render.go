@@ -11,7 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 )
 
-var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "no real config is like that: mend it"}
+var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "reduce the source to under 1 MiB"}
 
 // Installed is the config of an earlier installation. It is zero if there is none.
 type Installed struct {
@@ -35,26 +35,33 @@ func (in *Installer) findOurs(own []string) Installed {
 	return Installed{}
 }
 
-// render returns our conflist and its readiness block. The list is the source's,
-// with one entry wrapped. That entry keeps a copy of the source's keys: the
-// runtime reads capabilities from it, and DEL falls back on it.
-func (in *Installer) render(source netconf.File, index int, ours Installed) ([]byte, jsonobj.Object, error) {
-	entry := source.Entries[index]
-	plugin, wrapper := netconf.Type(entry), in.Profile.InstallAs
+// planSettings fills in the plan's readiness block and the content of its skip file.
+func (in *Installer) planSettings(plan *Plan, index int) error {
+	plugin := netconf.Type(plan.Source.Entries[index])
 	if plugin == in.Profile.Plugins[0] && !strings.EqualFold(in.lastSettings.Text("plugin"), plugin) {
 		plugin = ""
 	}
-	settings := set(in.lastSettings.WithText("source", source.Path).Without("gateOnly"), "plugin", plugin)
+	settings := set(in.lastSettings.WithText("source", plan.Source.Path).Without("gateOnly"), "plugin", plugin)
 	if in.Options != nil {
 		settings = in.Options.apply(settings)
 		if err := checkSettings(in.Profile, settings); err != nil {
-			return nil, nil, &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err),
-				"mend it, or run uninstall first"}
+			return &refusal{fmt.Sprintf("an edit to hnsgate's config in %s is invalid (%v)", in.Runtime.Conf, err),
+				"correct it, or run uninstall first"}
 		}
-	} else if ours.Path != "" { // no binary is being put in place
+		settings, plan.Skip = in.Options.withSkip(settings, plan.Skip)
+	}
+	plan.Settings = settings
+	return nil
+}
+
+// render returns our conflist. That is the source's list, with one entry wrapped. The entry keeps
+// a copy of the source's keys: the runtime reads capabilities from it, and DEL falls back on it.
+func (in *Installer) render(source netconf.File, index int, settings jsonobj.Object, ours Installed) ([]byte, error) {
+	wrapper := in.Profile.InstallAs
+	if in.Options == nil && ours.Path != "" { // no binary is being put in place
 		wrapper = ours.Entries[ours.Index].Text("type")
 	}
-	entry = entry.WithText("type", wrapper).With("readiness", settings.Bytes())
+	entry := source.Entries[index].WithText("type", wrapper).With("readiness", settings.Bytes())
 
 	top, entries := source.Top, slices.Clone(source.Entries)
 	if !source.IsList {
@@ -71,7 +78,7 @@ func (in *Installer) render(source netconf.File, index int, ours Installed) ([]b
 	if out.Len() >= netconf.MaxFileSize {
 		err = errTooLarge
 	}
-	return append(out.Bytes(), '\n'), settings, err
+	return append(out.Bytes(), '\n'), err
 }
 
 // appended returns the entries that another installer, such as Istio's, has added to ours.
@@ -90,9 +97,9 @@ func (ours Installed) appended(source netconf.File) (entries []jsonobj.Object) {
 	})
 }
 
-// inStep reports whether ours says what content does. The first release wrote no
+// isUpToDate reports whether ours says what content does. The first release wrote no
 // chain: install adds it, but it is no reason to make a pod start again.
-func (in *Installer) inStep(ours Installed, content []byte) bool {
+func (in *Installer) isUpToDate(ours Installed, content []byte) bool {
 	if jsonobj.Equal(ours.Data, content) {
 		return true
 	} else if in.Options != nil || ours.Entries[ours.Index].Get(netconf.ChainKey) != nil {

@@ -18,3 +18,6 @@ func (*Installer) PlanServiceRemoval() []Step { return nil }
 
 // RunService fails.
 func RunService(context.Context, func(context.Context)) error { return errors.ErrUnsupported }
+
+// ServiceArgs is nil: there is no service.
+func (*Installer) ServiceArgs() []string { return nil }

@@ -35,10 +35,12 @@ func (in *Installer) serviceProgram() string {
 	return filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), serviceName, in.Profile.Name+exe)
 }
 
-// hasService reports whether the service is registered, and runs this one of the two binaries.
-func (in *Installer) hasService() bool {
-	line := process.ServiceCommandLine(serviceName)
-	return line != nil && files.SamePath(line[0], in.serviceProgram())
+// ServiceArgs returns the service's arguments, if it is registered and runs this one of the two binaries.
+func (in *Installer) ServiceArgs() []string {
+	if line := process.ServiceCommandLine(serviceName); line != nil && files.SamePath(line[0], in.serviceProgram()) {
+		return line[1:]
+	}
+	return nil
 }
 
 // AddService extends the plan, so that the service runs this program with these arguments.
@@ -60,12 +62,12 @@ func (in *Installer) AddService(plan *Plan, args []string) error {
 		}
 	}
 	if !in.Self.isAt(path) {
-		plan.Steps = slices.Concat(plan.Steps, removals([]string{path}), []Step{{"write " + path, func() error {
+		plan.Steps = slices.Concat(plan.Steps, removals([]string{path}), []Step{NewStep("write "+path, func() error {
 			return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), in.Self.write(path).change())
-		}}})
+		})})
 	}
-	register := Step{fmt.Sprintf("register the service %s, as %s", serviceName, windows.ComposeCommandLine(line)),
-		func() error { return registerService(line) }}
+	register := NewStep(fmt.Sprintf("register the service %s, as %s", serviceName, windows.ComposeCommandLine(line)),
+		func() error { return registerService(line) })
 	plan.Steps = append(plan.Steps, register, startService)
 	return nil
 }
@@ -86,17 +88,17 @@ func droppedFlags(before, after []string) []string {
 
 // PlanServiceRemoval plans the removal of the service and its copy of the program.
 func (in *Installer) PlanServiceRemoval() (steps []Step) {
-	if in.hasService() {
-		steps = []Step{stopService, {"remove the service " + serviceName, func() error {
+	if in.ServiceArgs() != nil {
+		steps = []Step{stopService, NewStep("remove the service "+serviceName, func() error {
 			return withService((*mgr.Service).Delete)
-		}}}
+		})}
 	}
 	if path := in.serviceProgram(); exists(path) {
-		steps = append(steps, Step{"remove " + path, func() error {
+		steps = append(steps, NewStep("remove "+path, func() error {
 			err := discard(path)
 			_ = os.Remove(filepath.Dir(path)) // unless the other binary is in it
 			return err
-		}})
+		}))
 	}
 	return steps
 }
@@ -135,16 +137,16 @@ func bringService(to svc.State, request func(*mgr.Service) error) (err error) {
 	return nil
 }
 
-var startService = Step{"start the service " + serviceName, func() error {
+var startService = NewStep("start the service "+serviceName, func() error {
 	return bringService(svc.Running, func(s *mgr.Service) error { return s.Start() })
-}}
+})
 
-var stopService = Step{"stop the service " + serviceName, func() error {
+var stopService = NewStep("stop the service "+serviceName, func() error {
 	return bringService(svc.Stopped, func(s *mgr.Service) error {
 		_, err := s.Control(svc.Stop)
 		return err
 	})
-}}
+})
 
 func registerService(line []string) error {
 	config := mgr.Config{

@@ -1,10 +1,14 @@
 package install
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // PlanRemoval plans the way back: the config first and the binary last.
@@ -15,6 +19,7 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 	}
 	var plan Plan
 	var remove []string
+	var otherBinaryStays bool
 	for _, path := range paths {
 		file, broken := netconf.LoadFile(path)
 		switch own, namesUs := netconf.IsOwn(path), in.Profile.WrapperIn(file) >= 0; {
@@ -22,12 +27,31 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 			remove = append(remove, path)
 		case own:
 			plan.Warnings = append(plan.Warnings, path+" belongs to hnsgate's other binary, and stays")
+			otherBinaryStays = true
 		case namesUs:
 			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path,
 				in.Profile.Name), "take that edit out first"}
 		}
 	}
+	if !otherBinaryStays {
+		remove = slices.Concat(remove, in.withdrawnPaths(), []string{in.skipFile()})
+	}
+	plan.OtherBinaryStays = otherBinaryStays
 	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary()),
 		beside(in.binary(), ".old")))
 	return plan, nil
+}
+
+// MetricsRemoval plans the removal of a watcher's metrics file, which would go on saying that the node is ready.
+// It leaves a file that is not hnsgate's.
+func MetricsRemoval(path string) []Step {
+	data, err := files.ReadTrusted(path, netconf.MaxFileSize)
+	if err != nil || !bytes.HasPrefix(data, []byte("# HELP hnsgate_")) {
+		return nil
+	}
+	return []Step{NewStep("remove "+path, func() error {
+		return files.InFolder(filepath.Dir(path), func() error {
+			return files.WhileInUse(func() error { return os.Remove(path) })
+		})
+	})}
 }

@@ -18,15 +18,14 @@ type Config struct {
 	followed bool // Entry came from Source
 }
 
-// Parse reads an entry as a runtime passes it. plugin is the default real plugin,
-// and checks are the names that "skip" takes. If only the readiness block is at
-// fault, the Config returned with the error holds its valid settings, so that DEL can go on.
-func Parse(data []byte, plugin string, checks []string) (Config, error) {
+// Parse reads an entry as a runtime passes it. plugin is the default real plugin. If only the
+// readiness block is at fault, the Config returned with the error holds its valid settings, so that DEL can go on.
+func Parse(data []byte, plugin string) (Config, error) {
 	entry, err := jsonobj.Parse(data)
 	if err != nil {
 		return Config{}, fmt.Errorf("the config is not valid: %w", err)
 	}
-	settings, err := parseSettings(entry.Get("readiness"), plugin, checks)
+	settings, err := parseSettings(entry.Get("readiness"), plugin)
 	return Config{Settings: settings, Entry: entry}, err
 }
 
@@ -41,6 +40,17 @@ func (c Config) CNIVersion() string {
 // IsComplete reports whether a missing key means the real plugin's default. A
 // gate-only entry stands beside the real one and cannot see it.
 func (c Config) IsComplete() bool { return !c.GateOnly || c.followed }
+
+// MisplacedKeys returns the keys of the readiness block that stand beside it, where they have no effect.
+func (c Config) MisplacedKeys() []string {
+	return slices.DeleteFunc(Keys(), func(key string) bool { return c.Entry.Get(key) == nil })
+}
+
+// IsBare reports whether a wrapped entry has nothing for the real plugin. It may have been meant as a gate.
+func (c Config) IsBare() bool {
+	rest := c.Entry.Without(slices.Concat(injected, Keys(), []string{"type", "readiness", "capabilities"})...)
+	return len(rest) == 0 && !c.GateOnly && c.Source == ""
+}
 
 // ForPlugin returns the entry as the real plugin gets it.
 func (c Config) ForPlugin() jsonobj.Object {

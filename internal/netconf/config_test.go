@@ -13,13 +13,11 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 )
 
-var checks = []string{"boot", "management-ip"}
-
 func isWrapper(e jsonobj.Object) bool { return Type(e) == "calico-win" }
 
 func parse(t *testing.T, plugin, entry string) Config {
 	t.Helper()
-	c, err := Parse([]byte(entry), plugin, checks)
+	c, err := Parse([]byte(entry), plugin)
 	if err != nil {
 		t.Fatalf("%s: %v", entry, err)
 	}
@@ -52,17 +50,17 @@ func TestSettings(t *testing.T) {
 }
 
 var badBlocks = map[string]string{
-	`[]`:                                      "readiness: must be an object",
-	`{"timout": 5}`:                           `unknown key "timout"; the nearest valid one is "timeout"`,
-	`{"node_ip": "x"}`:                        `the nearest valid one is "nodeIP"`,
-	`{"timeout": "soon"}`:                     `readiness.timeout: "soon" is not a duration`,
-	`{"timeout": -1}`:                         "readiness.timeout",
-	`{"timeout": "NaN"}`:                      "readiness.timeout",
-	`{"timeout": 1e300}`:                      "readiness.timeout",
-	`{"timeout": true}`:                       "readiness.timeout",
-	`{"timeout": 200.5}`:                      "over the limit of 200s",
-	`{"onTimeout": "delgate"}`:                `readiness.onTimeout: unknown value "delgate"; the nearest valid one is "delegate"`,
-	`{"skip": ["management_ip"]}`:             `the nearest valid one is "management-ip"`,
+	`[]`:                       "readiness: must be an object",
+	`{"timout": 5}`:            `unknown key "timout"; the nearest valid one is "timeout"`,
+	`{"node_ip": "x"}`:         `the nearest valid one is "nodeIP"`,
+	`{"timeout": "soon"}`:      `readiness.timeout: "soon" is not a duration`,
+	`{"timeout": -1}`:          "readiness.timeout",
+	`{"timeout": "NaN"}`:       "readiness.timeout",
+	`{"timeout": 1e300}`:       "readiness.timeout",
+	`{"timeout": true}`:        "readiness.timeout",
+	`{"timeout": 200.5}`:       "over the limit of 200s",
+	`{"onTimeout": "delgate"}`: `readiness.onTimeout: unknown value "delgate"; the nearest valid one is "delegate"`,
+
 	`{"skip": "boot"}`:                        "readiness.skip: must be a list of strings",
 	`{"files": [""]}`:                         "readiness.files: has an empty path",
 	`{"gateOnly": "yes"}`:                     "readiness.gateOnly: must be true or false",
@@ -77,14 +75,14 @@ var badBlocks = map[string]string{
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for block, want := range badBlocks {
-		if _, err := Parse([]byte(`{"readiness": `+block+`}`), "flannel", checks); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]byte(`{"readiness": `+block+`}`), "flannel"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", block, err, want)
 		}
 	}
 }
 
 func TestABadBlockStillTellsDELWhatToRun(t *testing.T) {
-	c, err := Parse([]byte(`{"readiness": {"timeout": [], "nonsense": 1, "plugin": "win-overlay", "gateOnly": "true", "sorce": "x"}}`), "flannel", checks)
+	c, err := Parse([]byte(`{"readiness": {"timeout": [], "nonsense": 1, "plugin": "win-overlay", "gateOnly": "true", "sorce": "x"}}`), "flannel")
 	if err == nil || c.Plugin != "win-overlay" || !c.GateOnly || c.Source != "" {
 		t.Errorf("got %+v, %v", c.Settings, err)
 	}
@@ -132,7 +130,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, plugin := range []string{"flannel", "calico"} {
-			c, _ := Parse(data, plugin, checks)
+			c, _ := Parse(data, plugin)
 			if c.Entry == nil {
 				return
 			}
@@ -178,4 +176,12 @@ func FuzzFollow(f *testing.F) {
 			t.Fatalf("the plugin gets %s", out)
 		}
 	})
+}
+
+func TestAnUnknownNameInSkipIsNamedButIsNoFault(t *testing.T) {
+	c := parse(t, "flannel", `{"readiness": {"skip": ["management_ip"]}}`)
+	err := CheckSkip(c.Skip, []string{"boot", "management-ip"})
+	if err == nil || !strings.Contains(err.Error(), `the nearest valid one is "management-ip"`) {
+		t.Errorf("got %v", err)
+	}
 }

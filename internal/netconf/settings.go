@@ -56,7 +56,7 @@ var keys = []struct {
 	{"nodeIP", text(setNodeIP)},
 	{"interface", text(func(s *Settings, v string) error { s.Interface = v; return nil })},
 	{"files", each(addFile)},
-	{"skip", each(func(s *Settings, v string) error { s.Skip = append(s.Skip, v); return nil })},
+	{"skip", each(addSkip)},
 	{"source", text(func(s *Settings, v string) error { s.Source = v; return nil })},
 	{"logFile", text(func(s *Settings, v string) error { s.LogFile = v; return nil })},
 }
@@ -71,7 +71,7 @@ func Keys() []string {
 }
 
 // parseSettings returns the first fault, but reads on for the sake of DEL.
-func parseSettings(block json.RawMessage, plugin string, checks []string) (s Settings, fault error) {
+func parseSettings(block json.RawMessage, plugin string) (s Settings, fault error) {
 	s = Settings{Timeout: DefaultTimeout, Plugin: plugin, LogFile: DefaultLogFile}
 	if block == nil {
 		return s, nil
@@ -91,12 +91,6 @@ func parseSettings(block json.RawMessage, plugin string, checks []string) (s Set
 		}
 		if err := keys[i].set(&s, m.Value); err != nil {
 			fault = cmp.Or(fault, fmt.Errorf("readiness.%s: %w", names[i], err))
-		}
-	}
-	for i, name := range s.Skip {
-		s.Skip[i], err = oneOf(name, checks)
-		if err != nil {
-			fault = cmp.Or(fault, fmt.Errorf("readiness.skip: %w", err))
 		}
 	}
 	if s.Source != "" && s.LogFile != "" && strings.EqualFold(filepath.Dir(s.LogFile), filepath.Dir(s.Source)) {
@@ -215,5 +209,11 @@ func addFile(s *Settings, v string) error {
 		return errors.New("has an empty path")
 	}
 	s.Files = append(s.Files, v)
+	return nil
+}
+
+// addSkip takes any name: one that a later release wrote must not fail a pod. doctor reports those that are unknown.
+func addSkip(s *Settings, v string) error {
+	s.Skip = append(s.Skip, strings.ToLower(v))
 	return nil
 }

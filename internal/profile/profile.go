@@ -20,7 +20,7 @@ type Profile struct {
 	InstallAs string   // its file name in the bin folder, without .exe
 	Plugins   []string // the real plugins that install wraps; the first is the default
 	Usual     Needs    // for a command that finds no config
-	// Findings are the names that "skip" takes beside those of the checks. They are doctor's, and an ADD ignores them.
+	// Findings are the names that "skip" takes beside those of the checks. They are doctor's.
 	Findings []string
 
 	implied func(netconf.Config) Needs

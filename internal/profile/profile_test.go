@@ -32,7 +32,7 @@ func TestNeeds(t *testing.T) {
 		{Calico, `{"mode": "none", "nodename_file": "f"}`, "f []"},
 		{Calico, `{"readiness": {"gateOnly": true}}`, "Calico [Overlay L2Bridge] boot"},
 	} {
-		conf, err := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0], nil)
+		conf, err := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0])
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +52,7 @@ func TestThePluginsThatARealPluginCalls(t *testing.T) {
 		`{"ipam": {"type": "host-local"}, "readiness": {"plugin": "win-overlay"}}`: "host-local",
 		`{"readiness": {"gateOnly": true}}`:                                        "",
 	} {
-		conf, _ := netconf.Parse([]byte(entry), "flannel", nil)
+		conf, _ := netconf.Parse([]byte(entry), "flannel")
 		if got := strings.Join(Flannel.Needs(conf).Delegates, " "); got != want {
 			t.Errorf("%s: got %q", entry, got)
 		}
@@ -73,7 +73,7 @@ func TestFlaws(t *testing.T) {
 		{Calico, `{"name": "calico"}`, "the config is named calico, but the HNS network is Calico"},
 		{Calico, `{"name": "Calico"}`, ""},
 	} {
-		conf, _ := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0], nil)
+		conf, _ := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0])
 		if got := Flaws(conf, tc.profile.Needs(conf)); (got == nil) != (tc.want == "") || !strings.Contains(fmt.Sprint(got), tc.want) {
 			t.Errorf("%s: got %v", tc.entry, got)
 		}

@@ -24,6 +24,7 @@ type Identity struct {
 	IsService        bool
 	Removes          bool   // it is uninstall --watch
 	Pod              string `json:",omitzero"` // the UID of the one that it runs in
+	MetricsFile      string `json:",omitzero"`
 	// Heartbeat is the uptime at which the slowest of its loops last began a round.
 	Heartbeat time.Duration `json:",omitzero"`
 }
@@ -49,8 +50,13 @@ func Running(ctx context.Context, m Machine) (id Identity, ok bool) {
 		unlock()
 		return id, false
 	}
-	_ = json.Unmarshal([]byte(m.VolatileText(lockName)), &id) // it is running even if it could not say who it is
-	return id, true
+	return Last(m), true // it is running even if it could not say who it is
+}
+
+// Last returns the latest watcher of this boot, which may have ended. It is zero if there was none.
+func Last(m Machine) (id Identity) {
+	_ = json.Unmarshal([]byte(m.VolatileText(lockName)), &id)
+	return id
 }
 
 // Claim makes this process the node's one watcher. If there is another it calls

@@ -25,7 +25,6 @@ type looker struct {
 func newLooker(w *Watcher) *looker {
 	return &looker{Watcher: w, surveyor: survey.Surveyor{
 		Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP, Timeout: patience,
-		Crictl: w.Crictl,
 	}, told: map[hnsready.Check]toldFinding{}, forRepair: make(chan doctor.Report, 1)}
 }
 
@@ -33,6 +32,7 @@ func newLooker(w *Watcher) *looker {
 func (l *looker) look(ctx context.Context) time.Duration {
 	bounded, cancel := context.WithTimeout(ctx, stuckAfter/2) // the next look goes on with the pods that are left
 	defer cancel()
+	l.surveyor.Crictl, _ = l.FindCrictl(l.runtime.get()) // without it every record counts
 	node := l.surveyor.Read(bounded, l.runtime.get())
 	if ctx.Err() != nil {
 		return 0
@@ -44,7 +44,7 @@ func (l *looker) look(ctx context.Context) time.Duration {
 	}
 	l.report.set(report)
 	interval := intervalAfter(node.HNSTime)
-	isRepairing := len(node.Repairs.Unproven) > 0 || l.Repair && len(report.CutOff) > 0
+	isRepairing := len(node.Repairs.Unverified) > 0 || l.Repair && len(report.CutOff) > 0
 	if !report.Ready || isRepairing { // poll quickly until this clears
 		interval = lookInterval
 	}

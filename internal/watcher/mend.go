@@ -1,11 +1,13 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 )
 
 const (
@@ -23,6 +25,8 @@ type mender struct {
 	problem  problem
 	settled  bool // it has said that all is in place
 
+	skipNotice string // as it was last reported
+
 	failed  string // the first step of the plan that failed
 	pause   time.Duration
 	retryAt time.Time
@@ -34,6 +38,10 @@ func (m *mender) mend(ctx context.Context) {
 		m.runtime.set(m.Installer.Runtime)
 	}
 	plan, err := m.Installer.Plan()
+	if notice := netconf.SkipNotice(plan.Skipped()); err == nil && notice != m.skipNotice {
+		m.skipNotice = notice
+		m.tell(eventlog.Noted, "%s", cmp.Or(notice, "nothing is skipped any more"))
+	}
 	switch {
 	case len(plan.Steps) == 0:
 		m.failed = ""
@@ -62,7 +70,9 @@ func (m *mender) apply(ctx context.Context) (install.Plan, error) {
 	next := 0
 	err = plan.Apply(func(step install.Step) {
 		next++
-		m.tell(eventlog.Mended, "done: %s", step.Description)
+		if !step.IsDetail {
+			m.tell(eventlog.Mended, "done: %s", step.Description)
+		}
 	})
 	if err != nil {
 		if m.failed != plan.Steps[next].Description {

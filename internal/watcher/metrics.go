@@ -85,7 +85,7 @@ func (t *totals) metrics(r doctor.Report, repairs repair.Counts) string {
 	sample(float64(repairs.Failed), "result", "failed")
 	sample(float64(repairs.Stopped), "result", "stopped")
 	family("repair_halted", "gauge", "Whether repair has halted, since the pods that it stopped have no network yet.")
-	sample(oneIf(r.Failed(doctor.Repair)))
+	sample(oneIf(r.RepairHalted))
 	return b.String()
 }
 

@@ -142,7 +142,7 @@ func TestEndpointsThatComeBackEndTheRepair(t *testing.T) {
 	}
 	watch(t, comeBack, func(t *testing.T, n *node) {
 		all.set(n.runMany(20, false))
-		if n.during(5 * time.Minute); len(n.stopped()) == 0 || len(n.stopped()) > doctor.MaxUnproven || n.brief(t) != "ready" {
+		if n.during(5 * time.Minute); len(n.stopped()) == 0 || len(n.stopped()) > doctor.MaxUnverified || n.brief(t) != "ready" {
 			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
 		}
 	})
@@ -199,8 +199,8 @@ func TestAProvenRepairFreesItsPlaceSoon(t *testing.T) {
 		n.runMany(12, false)
 		n.during(2 * time.Minute)
 		stops := n.runtime.Stops("stopp")
-		for i := doctor.MaxUnproven; i < len(stops); i++ {
-			if sinceProof := stops[i].At.Sub(stops[i-doctor.MaxUnproven].At) - 8*time.Second; sinceProof < 0 || sinceProof > 15*time.Second {
+		for i := doctor.MaxUnverified; i < len(stops); i++ {
+			if sinceProof := stops[i].At.Sub(stops[i-doctor.MaxUnverified].At) - 8*time.Second; sinceProof < 0 || sinceProof > 15*time.Second {
 				t.Errorf("stop %d came %s after a place was free", i, sinceProof)
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/watcher/repair"
 )
 
@@ -34,8 +35,8 @@ type Watcher struct {
 	Version      string
 	Pod          string     // its UID, if it runs in one
 	HostIP       netip.Addr // kubelet's address for this node, if it is known
-	// Crictl is the path of that program, if one is at hand. Repair needs it.
-	Crictl      string
+	// FindCrictl is called at each look, as crictl may be installed later, or move. Repair needs it.
+	FindCrictl  func(containerd.Runtime) (path string, err error)
 	Repair      bool
 	RepairSkip  []string
 	MetricsFile string
@@ -67,6 +68,9 @@ func (w *Watcher) Run(ctx context.Context) {
 	self := Identity{
 		Program: w.Installer.Profile.Name, Version: w.Version, Flags: w.Installer.Options.Args(),
 		ConfDir: w.GivenConfDir, IsService: w.IsService, Pod: w.Pod,
+	}
+	if w.MetricsFile != "" {
+		self.MetricsFile = files.Abs(w.MetricsFile)
 	}
 	release, ok := Claim(ctx, w.Machine, self, func(other Identity) {
 		w.tell(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
@@ -106,11 +110,17 @@ func (w *Watcher) Run(ctx context.Context) {
 	every(reportInterval, reporter.pass)
 	if w.Repair {
 		repairer := repair.Repairer{
-			Machine: w.Machine, Runtime: containerd.Crictl{Path: w.Crictl, Starter: w.Machine}, Skip: w.RepairSkip,
+			Machine: w.Machine, FindRuntime: w.findRuntime, Skip: w.RepairSkip,
 			Notify: w.tellOfPod, Count: w.repairs.set,
 		}
 		wg.Go(func() { repairer.Run(ctx, looker.forRepair) })
 	}
 	w.beat(ctx, self, rounds)
 	wg.Wait()
+}
+
+func (w *Watcher) findRuntime() (repair.Runtime, error) {
+	runtime := w.runtime.get()
+	path, err := w.FindCrictl(runtime)
+	return containerd.Crictl{Path: path, Endpoint: runtime.Endpoint, Starter: w.Machine}, err
 }

@@ -20,10 +20,11 @@ import (
 // node has a watcher with repair running, in virtual time.
 type node struct {
 	*hosttest.Node
-	mu      sync.Mutex
-	lines   []string
-	runtime hosttest.Runtime
-	stuck   atomic.Bool // it holds up one of the watcher's loops
+	mu          sync.Mutex
+	lines       []string
+	runtime     hosttest.Runtime
+	stuck       atomic.Bool // it holds up one of the watcher's loops
+	lacksCrictl atomic.Bool
 	// restart ends the watcher, and starts another.
 	restart func()
 }
@@ -33,6 +34,13 @@ func (n *node) Write(p []byte) (int, error) {
 	defer n.mu.Unlock()
 	n.lines = append(n.lines, string(p))
 	return len(p), nil
+}
+
+func (n *node) findCrictl(containerd.Runtime) (string, error) {
+	if n.lacksCrictl.Load() {
+		return "", errors.New("there is no crictl")
+	}
+	return "crictl", nil
 }
 
 // during lets time pass, and returns what the watcher told meanwhile.
@@ -62,7 +70,7 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 		n.restart = func() {
 			end()
 			w := &Watcher{
-				Machine: n.Node, Crictl: "crictl", Repair: true, RepairSkip: []string{"keep", "app=db"},
+				Machine: n.Node, FindCrictl: n.findCrictl, Repair: true, RepairSkip: []string{"keep", "app=db"},
 				Version: "v1\"\n", MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
 				Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(strings.NewReader("x"), 1)},
 				Detect: func() containerd.Runtime {
@@ -149,7 +157,7 @@ func TestAStepThatKeepsFailingBacksOffAndIsToldOnce(t *testing.T) {
 		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
 		m := &countingLocks{Node: n.Node}
 		go (&Watcher{
-			Machine: m, Stdout: io.Discard, Stderr: n,
+			Machine: m, FindCrictl: n.findCrictl, Stdout: io.Discard, Stderr: n,
 			Installer: &install.Installer{Profile: profile.Flannel, Options: &install.Options{}, Self: install.NewProgram(fullDisk{}, 1)},
 			Detect: func() containerd.Runtime {
 				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
@@ -196,6 +204,59 @@ func TestOnlyAStuckWatcherIsNotAlive(t *testing.T) {
 		own, waiting := CheckAlive(t.Context(), n.Node, ""), CheckAlive(t.Context(), n.Node, "another pod")
 		if own == nil || waiting != nil || n.Counts().Queries != before {
 			t.Errorf("its own probe: %v; that of a pod which waits for it: %v", own, waiting)
+		}
+	})
+}
+
+func TestOurConfigOutlivesItsSourceByAMinute(t *testing.T) {
+	const source, ours = "net.d/10.conf", "net.d/00-hnsgate.conflist"
+	for _, tc := range []struct {
+		name  string
+		spoil func(*node)
+	}{
+		{"it is deleted", func(n *node) { n.Remove(source) }},
+		{"it is broken", func(n *node) { n.Node.Write(source, "{") }},
+		{"an installer keeps dying half-way", func(n *node) {
+			for i := range 3 {
+				time.AfterFunc(time.Duration(i)*25*time.Second, func() { n.Node.Write(source, "{") })
+			}
+		}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			watch(t, nil, func(t *testing.T, n *node) {
+				config, whole := n.Read(ours), n.Read(source)
+				tc.spoil(n)
+				n.during(55 * time.Second)
+				if n.Read(ours) != config {
+					t.Fatal("it was withdrawn too early")
+				}
+				said := n.during(10 * time.Second)
+				if n.Read(ours) != "" || !strings.Contains(said, "done: withdraw") {
+					t.Fatalf("it was not withdrawn: %s", said)
+				}
+				n.restart()
+				n.Node.Write(source, whole)
+				n.during(2 * time.Second)
+				if n.Read(ours) != config || n.Read(ours+".withdrawn") != "" {
+					t.Errorf("it came back as %s", n.Read(ours))
+				}
+			})
+		})
+	}
+}
+
+func TestWithoutCrictlTheRepairFindingFailsUntilItIsInstalled(t *testing.T) {
+	watch(t, replaced, func(t *testing.T, n *node) {
+		n.lacksCrictl.Store(true)
+		n.during(15 * time.Second)
+		if !strings.HasPrefix(n.brief(t), "repair: no pod can be repaired: there is no crictl") || !n.hasMetric("hnsgate_repair_halted 0") {
+			t.Fatal(n.brief(t))
+		}
+		n.lacksCrictl.Store(false)
+		n.run("web", false, nil)
+		n.during(time.Minute)
+		if n.brief(t) != "ready" || len(n.stopped()) != 1 {
+			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
 		}
 	})
 }

@@ -41,7 +41,8 @@ const usualValues = `imagePullSecrets[0].name=registry,imagePullPolicy=Always,re
 
 func TestValues(t *testing.T) {
 	for _, bad := range []string{"mode=enforced", "cni=cilium", "repiar=true", "metricsFile=metrics.txt", "maxUnavailable=0",
-		"metricsFile=C:/R&D/h.prom", "metricsFile=%TEMP%/h.prom", "extraArgs={--interface,a^b}", "extraArgs={a|b}", "repairSkip={a b}", "imagePullPolicy=always"} {
+		"metricsFile=C:/R&D/h.prom", "metricsFile=%TEMP%/h.prom", "extraArgs={--interface,a^b}", "extraArgs={a|b}", "repairSkip={a b}", "imagePullPolicy=always",
+		`metricsFile=C:\Program Files\exporter\h.prom`, `metricsFile=\metrics\h.prom`, `extraArgs={--conf-dir,C:\k\cni}`, "skip={a b}"} {
 		if _, err := tryRender(t, "--set", bad); err == nil {
 			t.Errorf("%s is accepted", bad)
 		}
@@ -172,5 +173,30 @@ func TestThePackagedChart(t *testing.T) {
 		if !strings.Contains(out, want) {
 			t.Errorf("%s is not in:\n%s", want, out)
 		}
+	}
+}
+
+func TestTheSkipValue(t *testing.T) {
+	for _, tc := range []struct{ name, value, wantArgs string }{
+		{"not set", "null", `"--observe"]`},
+		{"empty", "[]", `"--observe","--skip="]`},
+		{"two names", `["dns","boot"]`, `"--observe","--skip=dns,boot"]`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if manifest := render(t, "--set-json", "skip="+tc.value); !strings.Contains(manifest, tc.wantArgs) {
+				t.Errorf("%s is not in:\n%s", tc.wantArgs, manifest)
+			}
+		})
+	}
+}
+
+func TestTheNotesWarnOfTheDefaultImage(t *testing.T) {
+	warns := func(args ...string) bool {
+		out, err := build.Run(build.Root(), nil, tool(t, "helm"), append([]string{"install", "hnsgate", "deploy/chart", "--dry-run=client"}, args...)...)
+		build.Must(t, err)
+		return strings.Contains(out, "hnsgate has no public image")
+	}
+	if !warns() || warns("--set", "image=registry.example/hnsgate:1") {
+		t.Error("they warn of the wrong image")
 	}
 }

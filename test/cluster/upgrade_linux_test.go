@@ -46,7 +46,7 @@ func (c *cluster) upgradesAndRollsBack() {
 	step(true, "install", "hnsgate", c.chartForLinux(checkout), "--set", "mode=enforce,image="+releasedImage+",extraArgs={"+strings.Join(folders, ",")+"}")
 	step(true, "upgrade", "hnsgate", chart, "--reuse-values") // today's probes on the old image
 	c.kubectl("exec -n kube-system daemonset/hnsgate -- /flannel-win version --check-watcher")
-	step(false, "upgrade", "hnsgate", chart, "--reuse-values", "--set", "image="+image)
+	step(false, "upgrade", "hnsgate", chart, "--reuse-values", "--set", "image="+image+",skip={dns,confirm}")
 	c.kubectl("exec -n kube-system daemonset/hnsgate -- /flannel-win version --check-watcher")
 	step(true, "rollback", "hnsgate", "1")
 	for _, pod := range pods {

@@ -102,3 +102,19 @@ func TestAContainersProcesses(test *testing.T) {
 	trusted, err := process.Table{}.Processes(inEveryContainer)
 	t.holdsIf(err == nil && len(trusted) == 0, "the host lists %d, of which %d pass for its own (%v)", count, len(trusted), err)
 }
+
+func TestAnAdministratorsJunction(test *testing.T) {
+	t := assume(test, `An administrator's junction below C:\ is followed, unless it leads into a system folder`)
+	t.needs(*destructive && !isWine, "-destructive, and real junctions")
+	drive := os.Getenv("SystemDrive") + `\`
+	link, folder := drive+"hnsgate-contract-link", drive+"hnsgate-contract-target"
+	t.must(os.Mkdir(folder, 0o755))
+	defer func() { _ = os.Remove(folder) }()
+	isFollowed := func(target string) bool {
+		t.must(exec.Command("cmd", "/c", "mklink", "/j", link, target).Run())
+		defer func() { _ = os.Remove(link) }()
+		return admin.ControlsLink(link)
+	}
+	toFolder, toRoot, toWindows := isFollowed(folder), isFollowed(drive), isFollowed(os.Getenv("SystemRoot"))
+	t.holdsIf(toFolder && toRoot && !toWindows, "to a folder: %t, to the root: %t, to Windows: %t", toFolder, toRoot, toWindows)
+}

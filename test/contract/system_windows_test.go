@@ -2,6 +2,7 @@ package contract
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
@@ -77,4 +79,14 @@ func TestTheBootTime(test *testing.T) {
 	steps, off := clock.BootedNow.Sub(clock.BootedThen), time.Since(clock.BootedNow)-clock.Uptime
 	t.needs(steps.Abs() > time.Minute, "a clock that has been stepped by over a minute since the boot")
 	t.holdsIf(off.Abs() < 10*time.Second, "after steps of %s it is off by %s", steps, off)
+}
+
+func TestAFoldersTime(test *testing.T) {
+	t := assume(test, "A folder's modification time changes when a file in it is removed")
+	dir, longAgo := t.tempDir(), time.Now().Add(-time.Hour)
+	path := filepath.Join(dir, "10.conf")
+	t.must(errors.Join(os.WriteFile(path, nil, 0o644), os.Chtimes(dir, longAgo, longAgo), os.Remove(path)))
+	info, err := os.Stat(dir)
+	t.must(err)
+	t.holdsIf(time.Since(info.ModTime()) < time.Minute, "it is then %s old", text.Round(time.Since(info.ModTime())))
 }

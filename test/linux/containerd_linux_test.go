@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -102,10 +103,7 @@ func startContainerd(t *testing.T, n *local.Node) (*netns.Namespace, cri.Runtime
 	build.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	client := cri.NewRuntimeServiceClient(conn)
-	build.Eventually(t, "containerd has a pod network", func() bool {
-		status, _ := client.Status(t.Context(), &cri.StatusRequest{})
-		return slices.ContainsFunc(status.GetStatus().GetConditions(), func(c *cri.RuntimeCondition) bool { return c.GetType() == cri.NetworkReady && c.GetStatus() })
-	})
+	build.Eventually(t, "containerd has a pod network", func() bool { return isNetworkReady(t, client) })
 
 	n.Write("pause.tar", local.Image(t, "linux", pauseImage, nil))
 	ns.Run("ctr", "--address", socket, "--namespace", "k8s.io", "images", "import", "--snapshotter", "native", n.Path("pause.tar"))
@@ -114,4 +112,54 @@ func startContainerd(t *testing.T, n *local.Node) (*netns.Namespace, cri.Runtime
 		return image.GetImage() != nil
 	})
 	return ns, client
+}
+
+// This takes the whole minute for which a source may be away.
+func TestUnderARealContainerdOurConfigDoesNotOutliveItsSource(t *testing.T) {
+	t.Parallel()
+	const source, ours = "net.d/10-flannel.conflist", "net.d/00-hnsgate.conflist"
+	const config = `{"name": "cbr0", "cniVersion": "0.4.0", "plugins": [{"type": "flannel"}]}`
+	n := local.New(t, "flannel-win", "flannel", "bridge", "host-local", "loopback")
+	n.Write(source, config)
+	ns, client := startContainerd(t, n)
+	hnsgate := func(command string) string {
+		return ns.Run("sh", "-c", `"$0" $1 --conf-dir "$2" --bin-dir "$3" || true`, n.Path("bin/flannel-win"), command, n.Conf, n.Bin)
+	}
+	hnsgate("install --timeout 2 --skip boot,dns")
+	installed, err := os.ReadFile(n.Path(ours))
+	build.Must(t, err)
+
+	build.Must(t, os.Remove(n.Path(source)))
+	removed := time.Now()
+	for attempt := uint32(0); isNetworkReady(t, client); attempt++ {
+		if time.Since(removed) > 90*time.Second {
+			t.Fatal("containerd still calls the network ready")
+		}
+		_, err := client.RunPodSandbox(t.Context(), &cri.RunPodSandboxRequest{Config: &cri.PodSandboxConfig{
+			Metadata: &cri.PodSandboxMetadata{Name: "web", Namespace: "default", Uid: "1", Attempt: attempt},
+			Linux:    &cri.LinuxPodSandboxConfig{},
+		}})
+		if err == nil {
+			t.Fatal("a pod has started without a source")
+		}
+		time.Sleep(2 * time.Second) // as kubelet does
+	}
+	if time.Since(removed) < time.Minute {
+		t.Errorf("our config was withdrawn after %s", time.Since(removed))
+	}
+	if said := hnsgate("doctor --brief"); !strings.Contains(said, "hnsgate has withdrawn its own") {
+		t.Errorf("doctor says %s", said)
+	}
+
+	n.Write(source, config)
+	build.Eventually(t, "containerd has loaded the source", func() bool { return isNetworkReady(t, client) })
+	said := hnsgate("install --timeout 2")
+	if restored, _ := os.ReadFile(n.Path(ours)); string(restored) != string(installed) || !strings.HasPrefix(said, "skipping boot, dns;") {
+		t.Errorf("install says %s, and has written %s", said, restored)
+	}
+}
+
+func isNetworkReady(t *testing.T, client cri.RuntimeServiceClient) bool {
+	status, _ := client.Status(t.Context(), &cri.StatusRequest{})
+	return slices.ContainsFunc(status.GetStatus().GetConditions(), func(c *cri.RuntimeCondition) bool { return c.GetType() == cri.NetworkReady && c.GetStatus() })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -13,8 +14,11 @@ import (
 
 const criAddress = "127.0.0.1:10010"
 
-// CRIEnv points crictl at a node's [CRI].
-var CRIEnv = []string{"CONTAINER_RUNTIME_ENDPOINT=tcp://" + criAddress, "IMAGE_SERVICE_ENDPOINT=tcp://" + criAddress}
+// CRIEndpoint is where a node's [CRI] listens.
+const CRIEndpoint = "tcp://" + criAddress
+
+// CRIEnv points crictl at it.
+var CRIEnv = []string{"CONTAINER_RUNTIME_ENDPOINT=" + CRIEndpoint, "IMAGE_SERVICE_ENDPOINT=" + CRIEndpoint}
 
 // CRI is as much of a runtime's API as repair needs. Each sandbox has one container, with a grace of 7 s.
 type CRI struct {
@@ -51,6 +55,17 @@ func (c *CRI) Run(pod string, labels, annotations map[string]string) {
 	}
 }
 
+// AddFinishedJobs adds sandboxes that have ended, each with 3 KB of annotations.
+func (c *CRI) AddFinishedJobs(count int) {
+	for i := range count {
+		name := fmt.Sprint("job", i)
+		c.Run(name, nil, map[string]string{"note": strings.Repeat("x", 3000)})
+		c.mu.Lock()
+		c.sandboxes[name].State = cri.PodSandboxState_SANDBOX_NOTREADY
+		c.mu.Unlock()
+	}
+}
+
 // Stops returns the calls that have stopped something, or tried to.
 func (c *CRI) Stops() []string {
 	c.mu.Lock()
@@ -63,13 +78,16 @@ func (c *CRI) Version(context.Context, *cri.VersionRequest) (*cri.VersionRespons
 	return &cri.VersionResponse{RuntimeName: "test", RuntimeApiVersion: "v1"}, nil
 }
 
-// ListPodSandbox takes no filter.
-func (c *CRI) ListPodSandbox(context.Context, *cri.ListPodSandboxRequest) (*cri.ListPodSandboxResponse, error) {
+// ListPodSandbox takes the filters for an ID and for a state.
+func (c *CRI) ListPodSandbox(_ context.Context, r *cri.ListPodSandboxRequest) (*cri.ListPodSandboxResponse, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	list := new(cri.ListPodSandboxResponse)
 	for _, s := range c.sandboxes {
-		list.Items = append(list.Items, s)
+		id, state := r.GetFilter().GetId(), r.GetFilter().GetState()
+		if (id == "" || id == s.GetId()) && (state == nil || state.GetState() == s.GetState()) {
+			list.Items = append(list.Items, s)
+		}
 	}
 	return list, nil
 }

@@ -102,7 +102,7 @@ func (v *virtual) watch(options install.Options, crictl string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithValue(v.t.Context(), inFlightUntil{}, new(atomic.Int64)))
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		(&watcher.Watcher{Machine: v, Installer: v.installer(options), Detect: v.runtime, Crictl: crictl, Repair: crictl != "", Stdout: io.Discard, Stderr: io.Discard}).Run(ctx)
+		(&watcher.Watcher{Machine: v, Installer: v.installer(options), Detect: v.runtime, FindCrictl: func(containerd.Runtime) (string, error) { return crictl, nil }, Repair: crictl != "", Stdout: io.Discard, Stderr: io.Discard}).Run(ctx)
 	})
 	return func() { cancel(); wg.Wait() }
 }

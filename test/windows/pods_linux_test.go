@@ -100,7 +100,7 @@ func TestDoctorListsOnceAndAsksV2AboutWhatIsMissing(t *testing.T) {
 func TestTheWatcherTellsAndRepairs(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
-	exits(t, s.Run(tool(s), "install", "--watch", "--repair"), 1, "--repair needs crictl")
+
 	runtime := s.ServeCRI(func(pod string) error {
 		s.Call("DEL", pod)
 		return nil
@@ -188,5 +188,5 @@ func TestTheRecordsFollowContainerdsDrive(t *testing.T) {
 	s.Put("recorder", `C:\k0s\containerd.exe`)
 	s.Start(agent.Command{Args: []string{`C:\k0s\containerd.exe`, "idle"}, Dir: `D:\`})
 	exits(t, doctor(s), 1, "config in "+s.Conf, "1 of 1: default/pod0")
-	exits(t, s.Run(tool(s), "install", "--watch", "--repair"), 1, "k0s ships none")
+	says(t, s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--repair"}}), "k0s ships none")
 }

@@ -17,6 +17,7 @@
     {{- $args = append $args "--repair" }}
     {{- range .Values.repairSkip }}{{ $args = append $args (print "--repair-skip=" .) }}{{ end }}
   {{- end }}
+  {{- if kindIs "slice" .Values.skip }}{{ $args = append $args (print "--skip=" (join "," .Values.skip)) }}{{ end }}
   {{- if .Values.holdForHostIP }}{{ $args = append $args "--node-ip=$(HNSGATE_HOST_IP)" }}{{ end }}
   {{- with .Values.metricsFile }}{{ $args = append $args (print "--metrics-file=" .) }}{{ end }}
   {{- $args = concat $args $extra }}
@@ -59,7 +60,7 @@ spec:
         {{- range $label, $value := merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "windows") }}
         {{ $label }}: {{ quote $value }}
         {{- end }}
-      # A HostProcess pod needs no pod network, so it can mend a node that has none.
+      # A HostProcess pod needs no pod network, so it also runs on a node that has none.
       hostNetwork: true
       securityContext:
         windowsOptions:

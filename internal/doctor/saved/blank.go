@@ -158,9 +158,9 @@ func withoutSecrets(n survey.Node) survey.Node {
 	for i, c := range in.Configs {
 		in.Configs[i].Fault = blankFault(c.Fault)
 	}
-	n.Repairs.Unproven, n.Log.Events = slices.Clone(n.Repairs.Unproven), slices.Clone(n.Log.Events)
-	for i, r := range n.Repairs.Unproven {
-		n.Repairs.Unproven[i].Failure = blankMessage(r.Failure)
+	n.Repairs.Unverified, n.Log.Events = slices.Clone(n.Repairs.Unverified), slices.Clone(n.Log.Events)
+	for i, r := range n.Repairs.Unverified {
+		n.Repairs.Unverified[i].Failure = blankMessage(r.Failure)
 	}
 	for i, e := range n.Log.Events {
 		n.Log.Events[i].Seen = blankLine(e)

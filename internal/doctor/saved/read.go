@@ -71,7 +71,7 @@ func Read(file io.ReaderAt, size int64) (n Node, err error) {
 		return Node{}, fmt.Errorf("it is damaged: %.200s", err.Error())
 	case profile.Named(n.Program).Name == "":
 		return Node{}, fmt.Errorf("it is damaged: %.40q is none of hnsgate's programs", n.Program)
-	case len(n.Repairs.Unproven) > doctor.MaxUnproven:
+	case len(n.Repairs.Unverified) > doctor.MaxUnverified:
 		return Node{}, errors.New("it is damaged: it has more repairs than can be under way")
 	}
 	n.Log.Events = eventlog.Parse(entries[logEntry])

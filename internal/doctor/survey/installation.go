@@ -29,6 +29,7 @@ type Installation struct {
 
 	Wrapper, RealPlugin Program
 	Plugins             []Program // all that an ADD runs, but for the wrapper
+	Withdrawn           string    `json:",omitzero"` // the file that keeps our config since it was withdrawn
 	Unwritable          []string  // why the state folder or the log's cannot be written
 }
 
@@ -50,6 +51,10 @@ type Entry struct {
 	Timeout      time.Duration
 	Flaws        []profile.Flaw `json:",omitzero"`
 	BadAddresses []string       `json:",omitzero"` // in its policies
+
+	Chain     profile.ChainMistake `json:",omitzero"`
+	Misplaced []string             `json:",omitzero"` // settings that stand beside the readiness block
+	SkipFault string               `json:",omitzero"` // an unknown name
 
 	// Source is the config that it follows. For one that install wrote, NextStep is what the next pod would
 	// change, and Refusal is why nothing can be. For one written by hand, Differs is a key in which the two do.
@@ -95,11 +100,17 @@ func (s *Surveyor) readInstallation(
 	if look.Of(gate.Plugin).Ready() {
 		in.RealPlugin = s.tryToStart(ctx, locate(look.Config.Plugin, r.Bin), s.last.Installation.RealPlugin)
 	}
+	plan, refusal := install.PlanFollowing(s.Profile, r.Conf)
+	in.Withdrawn = plan.Withdrawn.Path
 	if found.Wrapped {
+		in.Entry.Chain, in.Entry.Misplaced = s.Profile.ChainMistakeIn(found.File, look.Config), found.Config.MisplacedKeys()
+		if err := netconf.CheckSkip(found.Config.Skip, append(gate.Skippable(), s.Profile.Findings...)); err != nil {
+			in.Entry.SkipFault = err.Error()
+		}
 		in.Wrapper = s.tryToStart(ctx, locate(found.Config.Entry.Text("type"), r.Bin), s.last.Installation.Wrapper)
 		in.Wrapper.Version = s.versionOf(ctx, in.Wrapper)
 		in.Unwritable = unwritable(s.Machine.StateDir(), found.LogFile())
-		s.compareWithSource(&in.Entry, found, r.Conf)
+		s.compareWithSource(&in.Entry, found, plan, refusal)
 	}
 	return in
 }
@@ -148,14 +159,13 @@ func unwritable(stateDir, logFile string) (obstacles []string) {
 
 // compareWithSource asks the same plan that install and ADD do. Of a config written by
 // hand it compares only what containerd takes from that, and not from its source.
-func (s *Surveyor) compareWithSource(e *Entry, found gate.Found, confDir string) {
-	plan, err := install.PlanFollowing(s.Profile, confDir)
+func (s *Surveyor) compareWithSource(e *Entry, found gate.Found, plan install.Plan, refusal error) {
 	if plan.Ours.Source != "" && plan.Ours.Path == found.File.Path {
 		e.Source = cmp.Or(plan.Source.Path, plan.Ours.Source)
 		if len(plan.Steps) > 0 {
 			e.NextStep = plan.Steps[0].Description
-		} else if err != nil {
-			e.Refusal = err.Error()
+		} else if refusal != nil {
+			e.Refusal = refusal.Error()
 		}
 		return
 	}

@@ -75,7 +75,7 @@ func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
 		return Pods{}
 	case !n.Gate.HasHNS:
 		findLinks(pods, facts.Adapters)
-		return Pods{s.askRuntime(ctx, s.settle(ctx, n, pods)), facts.Adapters.Fault}
+		return Pods{s.askRuntime(ctx, n, s.settle(ctx, n, pods)), facts.Adapters.Fault}
 	case facts.Networks.Fault != nil:
 		return Pods{pods, facts.Networks.Fault}
 	}
@@ -84,7 +84,7 @@ func (s *Surveyor) readPods(ctx context.Context, n Node) Pods {
 		s.askByList(ctx, &scan, pods)
 	}
 	s.askDuePods(ctx, &scan, n, pods)
-	pods = s.askRuntime(ctx, s.settle(ctx, n, pods)) // so that a pod that is gone or on its way out costs no list
+	pods = s.askRuntime(ctx, n, s.settle(ctx, n, pods)) // so that a pod that is gone or on its way out costs no list
 	if !s.Thorough && slices.ContainsFunc(pods, Pod.needsList) && time.Since(s.askedList) >= slowInterval {
 		s.askByList(ctx, &scan, pods)
 	}
@@ -145,7 +145,7 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 }
 
 // askRuntime asks about a missed pod at once, and then now and again.
-func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
+func (s *Surveyor) askRuntime(ctx context.Context, n Node, pods []Pod) []Pod {
 	isDue := func(p Pod) bool {
 		return p.isMissing() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > slowInterval)
 	}
@@ -153,7 +153,8 @@ func (s *Surveyor) askRuntime(ctx context.Context, pods []Pod) []Pod {
 		return pods
 	}
 	s.askedRuntime = time.Now()
-	sandboxes, err := containerd.Crictl{Path: s.Crictl, Starter: s.Machine}.Sandboxes(ctx)
+	crictl := containerd.Crictl{Path: s.Crictl, Endpoint: n.Runtime.Endpoint, Starter: s.Machine}
+	sandboxes, err := crictl.RunningSandboxes(ctx)
 	for i := 0; i < len(pods) && err == nil; i++ {
 		pods[i].NotRunning = pods[i].isMissing() && !sandboxes[pods[i].Sandbox].IsRunning()
 	}

@@ -2,7 +2,6 @@ package survey
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -15,27 +14,32 @@ const listReuseFactor = 25
 
 // Rechecker asks again what the node has of one pod. Several goroutines may use it at once.
 type Rechecker struct {
-	Machine Machine
-	Timeout time.Duration // of each query
+	machine Machine
+	timeout time.Duration // of each query
 
-	mu          sync.Mutex
+	busy        chan struct{} // has a value while a pod is being rechecked, and so guards what follows
 	list        *endpointList
 	listedAt    time.Time
 	listExpires time.Time
+}
+
+// NewRechecker returns one that gives each query this long.
+func NewRechecker(m Machine, timeout time.Duration) *Rechecker {
+	return &Rechecker{machine: m, timeout: timeout, busy: make(chan struct{}, 1)}
 }
 
 // Recheck returns the pod as HNS shows it now. Of what was known before, only the endpoint's ID is used.
 func (r *Rechecker) Recheck(ctx context.Context, old Pod) (Pod, error) {
 	pods := []Pod{{Record: old.Record, Endpoint: hns.Endpoint{ID: old.Endpoint.ID}, wasSeenByV2: old.wasSeenByV2}}
 	p := &pods[0]
-	if !r.Machine.HasHNS() {
-		links, err := answer.Limited(ctx, r.Timeout, r.Machine.Adapters)
+	if !r.machine.HasHNS() {
+		links, err := answer.Limited(ctx, r.timeout, r.machine.Adapters)
 		findLinks(pods, answer.From(links, err))
 		return *p, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	scan := endpointScan{hns: r.Machine, timeout: r.Timeout}
+	r.busy <- struct{}{}
+	defer func() { <-r.busy }()
+	scan := endpointScan{hns: r.machine, timeout: r.timeout}
 	scan.ask(ctx, p)
 	if p.needsList() {
 		// A list from before the pod was found missing proves nothing about it.

@@ -9,10 +9,12 @@ import (
 // watcher, and end with the boot, as their sandboxes do.
 const RepairsName = "repairs"
 
-// Repairs are those that are not proven. The times are in uptime.
+// Repairs is the state of the watcher's repair. The times are in uptime.
 type Repairs struct {
-	Unproven []Repair
-	Updated  time.Duration
+	// Unverified are the repairs whose pod has no network again yet.
+	Unverified []Repair `json:"Unproven"`
+	Obstacle   string   `json:",omitzero"` // why it cannot ask the runtime
+	Updated    time.Duration
 }
 
 // Repair is of one pod.

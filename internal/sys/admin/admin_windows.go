@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -76,52 +77,54 @@ func Owns(h windows.Handle, kind windows.SE_OBJECT_TYPE) bool {
 
 // OwnsFile reports whether a file, or the link in its place, is an administrator's.
 func OwnsFile(path string) bool {
-	return ofFile(path, func(h windows.Handle) bool { return Owns(h, windows.SE_FILE_OBJECT) })
+	return ofFile(path, windows.FILE_FLAG_OPEN_REPARSE_POINT, func(h windows.Handle) bool {
+		return Owns(h, windows.SE_FILE_OBJECT)
+	})
 }
 
-// ControlsLink reports whether no ordinary user could have made the link. One who may write
-// in an empty folder can turn that into a junction, which keeps the folder's owner.
+// ControlsLink reports whether a link or a mount point is an administrator's, and safe to follow.
+//
+// The link's owner alone proves little: a user who may write in an empty folder can turn it into a junction, which
+// keeps the folder's owner. So the target must also be a place where our files do no harm. That is the root of a
+// volume, or an administrator's folder outside those of Windows and its programs.
 func ControlsLink(path string) bool {
-	return ofFile(path, func(h windows.Handle) bool { return Owns(h, windows.SE_FILE_OBJECT) && !othersMayWrite(h) })
+	return OwnsFile(path) && ofFile(path, 0, func(target windows.Handle) bool {
+		buffer := make([]uint16, windows.MAX_LONG_PATH)
+		if _, err := windows.GetFinalPathNameByHandle(target, &buffer[0], uint32(len(buffer)), 0); err != nil {
+			return false
+		}
+		final := strings.TrimPrefix(windows.UTF16ToString(buffer), `\\?\`)
+		if !filepath.IsAbs(final) { // it is on a share, which is named UNC\server\...
+			return false
+		}
+		isRoot := filepath.Dir(final) == final
+		return isRoot || Owns(target, windows.SE_FILE_OBJECT) && !isSystemFolder(final)
+	})
 }
 
-func ofFile(path string, holds func(windows.Handle) bool) bool {
+func isSystemFolder(path string) bool {
+	return slices.ContainsFunc([]*windows.KNOWNFOLDERID{
+		windows.FOLDERID_Windows, windows.FOLDERID_ProgramFiles, windows.FOLDERID_ProgramFilesX86,
+		windows.FOLDERID_ProgramData, windows.FOLDERID_UserProfiles,
+	}, func(id *windows.KNOWNFOLDERID) bool {
+		folder, err := windows.KnownFolderPath(id, 0)
+		return err == nil && strings.HasPrefix(strings.ToLower(path)+`\`, strings.ToLower(folder)+`\`)
+	})
+}
+
+func ofFile(path string, flags uint32, test func(windows.Handle) bool) bool {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
 		return false
 	}
 	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	const itself = windows.FILE_FLAG_BACKUP_SEMANTICS | windows.FILE_FLAG_OPEN_REPARSE_POINT
-	h, err := windows.CreateFile(name, windows.READ_CONTROL, share, nil, windows.OPEN_EXISTING, itself, 0)
+	flags |= windows.FILE_FLAG_BACKUP_SEMANTICS // which opens a folder too
+	h, err := windows.CreateFile(name, windows.READ_CONTROL, share, nil, windows.OPEN_EXISTING, flags, 0)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = windows.CloseHandle(h) }()
-	return holds(h)
-}
-
-func othersMayWrite(h windows.Handle) bool {
-	const write = windows.FILE_WRITE_DATA | windows.FILE_WRITE_ATTRIBUTES | windows.WRITE_DAC | windows.WRITE_OWNER |
-		windows.GENERIC_WRITE | windows.GENERIC_ALL
-	sd, err := windows.GetSecurityInfo(h, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
-	if err != nil {
-		return true
-	}
-	dacl, _, err := sd.DACL()
-	if err != nil || dacl == nil {
-		return true
-	}
-	for i := range uint32(dacl.AceCount) {
-		var ace *windows.ACCESS_ALLOWED_ACE
-		if windows.GetAce(dacl, i, &ace) != nil {
-			return true
-		}
-		applies := ace.Header.AceType == windows.ACCESS_ALLOWED_ACE_TYPE && ace.Header.AceFlags&windows.INHERIT_ONLY_ACE == 0
-		if applies && ace.Mask&write != 0 && !is((*windows.SID)(unsafe.Pointer(&ace.SidStart))) {
-			return true
-		}
-	}
-	return false
+	return test(h)
 }
 
 // RunsOnHost reports whether a process has an administrator's rights on the host. The host's list also

@@ -3,6 +3,7 @@ package volatile
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
+
+// Location is where the texts are, for people.
+const Location = `hnsgate's registry keys in HKLM\SOFTWARE`
 
 // textsKey is volatile: Windows deletes it at shutdown.
 const textsKey = `SOFTWARE\hnsgate-texts`
@@ -94,4 +98,25 @@ func (Store) VolatileWritable() bool {
 		key, err = registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(textsKey), registry.CREATE_SUB_KEY)
 	}
 	return err == nil && key.Close() == nil
+}
+
+// ownKeys also has the key in which earlier releases kept numbers.
+var ownKeys = []string{textsKey, `SOFTWARE\hnsgate`}
+
+// HasVolatileTexts reports whether a registry key of hnsgate's exists.
+func (Store) HasVolatileTexts() bool {
+	return slices.ContainsFunc(ownKeys, func(path string) bool {
+		key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
+		return err == nil && key.Close() == nil
+	})
+}
+
+// DeleteVolatileTexts deletes hnsgate's registry keys.
+func (Store) DeleteVolatileTexts() error {
+	for _, path := range ownKeys {
+		if err := registry.DeleteKey(registry.LOCAL_MACHINE, path); err != nil && !errors.Is(err, registry.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }

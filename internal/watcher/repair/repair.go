@@ -1,12 +1,12 @@
 // Package repair restarts the pods that a report names as cut off: which, in what order, and when to stop.
 //
-// Stopping a pod is the harshest thing that hnsgate does. So it takes fresh word from the runtime and
-// from both of HNS's APIs, and it goes on only while it is seen to help:
+// Stopping a pod is the harshest thing that hnsgate does. So the runtime and both of HNS's APIs
+// are asked again first, and repair goes on only while it is seen to help:
 //
-//  1. A repair takes one of three places.
-//  2. It is proven, and frees its place, once the pod's new sandbox has its endpoint.
-//  3. One that is overdue frees its place if the pod has been deleted, or another new sandbox has got an
-//     endpoint. A pod that has failed for good, as a Job's does, gets no new sandbox.
+//  1. At most three repairs are in flight.
+//  2. A repair is verified, and ends, once the pod's new sandbox has its endpoint.
+//  3. One that has timed out ends if the pod has been deleted, or if any other new sandbox has got
+//     an endpoint. A pod that has failed for good, as a Job's does, gets no new sandbox.
 package repair
 
 import (
@@ -25,12 +25,12 @@ import (
 )
 
 const (
-	// A pod is stopped only once two looks this far apart have found it cut off.
+	// A pod is stopped only once it has been cut off for this long.
 	confirmAfter = 10 * time.Second
 	// The pause before a pod is restarted again doubles, from the first to the longest.
 	firstPause   = 30 * time.Second
 	longestPause = 30 * time.Minute
-	// A pod that has needed no repair for this long starts afresh.
+	// After this long without a repair, a pod's pause is forgotten.
 	forgetAfter = time.Hour
 	// retryPause is the one after a stop that has failed. kubelet makes no new sandbox until one succeeds.
 	retryPause = 15 * time.Second
@@ -40,7 +40,9 @@ const (
 
 // Runtime is [containerd.Crictl].
 type Runtime interface {
-	Sandboxes(context.Context) (map[string]containerd.Sandbox, error)
+	RunningSandboxes(context.Context) (map[string]containerd.Sandbox, error)
+	Sandbox(ctx context.Context, id string) (containerd.Sandbox, error)
+	HasPod(ctx context.Context, namespace, name string) (bool, error)
 	Containers(ctx context.Context, sandbox string) ([]containerd.Container, error)
 	StopContainer(ctx context.Context, id string, grace time.Duration) error
 	StopSandbox(ctx context.Context, id string) error
@@ -51,25 +53,25 @@ type Counts struct{ Stopped, Failed int }
 
 // Repairer acts on one report after another. Set its exported fields, and call Run.
 type Repairer struct {
-	Machine survey.Machine
-	Runtime Runtime
-	Skip    []string // labels, as KEY or KEY=VALUE, of pods that are never stopped
+	Machine     survey.Machine
+	FindRuntime func() (Runtime, error)
+	Skip        []string // labels, as KEY or KEY=VALUE, of pods that are never stopped
 	// Notify is given one of the log's messages, and Count the totals whenever they change.
 	Notify func(msg string, about doctor.Pod, line string)
 	Count  func(Counts)
 
 	rechecker *survey.Rechecker
-	places    []*place
+	inFlight  []*repair
 	pauses    map[string]pause // by the pod's name, which outlasts its sandboxes
 	spared    map[string]bool  // by sandbox
 	working   map[string]bool  // the sandboxes that had an endpoint in the last report
 	counts    Counts
 	ended     chan outcome
-	refusal   string // of the runtime, as it was last told
+	obstacle  string // why the runtime could not be asked
 }
 
-// place is a repair that is not proven.
-type place struct {
+// repair is one that is in flight.
+type repair struct {
 	survey.Repair
 	isStopping   bool
 	retryAt      time.Time
@@ -77,20 +79,20 @@ type place struct {
 	deletedSince time.Time
 }
 
-func (p *place) pod() doctor.Pod { return doctor.PodOf(p.Pod, p.Reason) }
+func (p *repair) pod() doctor.Pod { return doctor.PodOf(p.Pod, p.Reason) }
 
 type pause struct {
 	from   time.Time
 	length time.Duration
 }
 
-// Run returns when ctx ends. It takes up what an earlier watcher of this boot left unproven.
+// Run returns when ctx ends. It resumes the repairs that an earlier watcher of this boot left in flight.
 func (r *Repairer) Run(ctx context.Context, reports <-chan doctor.Report) {
-	r.pauses, r.spared, r.ended = map[string]pause{}, map[string]bool{}, make(chan outcome, doctor.MaxUnproven)
-	r.rechecker = &survey.Rechecker{Machine: r.Machine, Timeout: queryTimeout}
-	left := survey.LoadRepairs(r.Machine)
-	for _, repair := range left.Unproven[:min(len(left.Unproven), doctor.MaxUnproven)] {
-		r.places = append(r.places, &place{Repair: repair})
+	r.pauses, r.spared, r.ended = map[string]pause{}, map[string]bool{}, make(chan outcome, doctor.MaxUnverified)
+	r.rechecker = survey.NewRechecker(r.Machine, queryTimeout)
+	left := survey.LoadRepairs(r.Machine).Unverified
+	for _, earlier := range left[:min(len(left), doctor.MaxUnverified)] {
+		r.inFlight = append(r.inFlight, &repair{Repair: earlier})
 	}
 	for {
 		select {
@@ -99,9 +101,14 @@ func (r *Repairer) Run(ctx context.Context, reports <-chan doctor.Report) {
 		case o := <-r.ended:
 			r.conclude(o)
 		case report := <-reports:
-			r.prove(report)
-			if report.Ready {
-				r.act(ctx, report)
+			r.verify(report)
+			runtime, err := r.FindRuntime()
+			if err == nil && report.Ready {
+				err = r.act(ctx, runtime, report)
+			}
+			r.obstacle = ""
+			if err != nil && ctx.Err() == nil {
+				r.obstacle = err.Error()
 			}
 		}
 		r.save()
@@ -109,64 +116,62 @@ func (r *Repairer) Run(ctx context.Context, reports <-chan doctor.Report) {
 }
 
 func (r *Repairer) save() {
-	if len(r.places) == 0 && r.Machine.VolatileText(survey.RepairsName) == "" {
-		return
+	var text []byte
+	if len(r.inFlight) > 0 || r.obstacle != "" {
+		state := survey.Repairs{Obstacle: r.obstacle, Updated: r.Machine.Clock().Uptime}
+		for _, p := range r.inFlight {
+			state.Unverified = append(state.Unverified, p.Repair)
+		}
+		text, _ = json.Marshal(state)
 	}
-	repairs := survey.Repairs{Updated: r.Machine.Clock().Uptime}
-	for _, p := range r.places {
-		repairs.Unproven = append(repairs.Unproven, p.Repair)
+	if string(text) != r.Machine.VolatileText(survey.RepairsName) {
+		_ = r.Machine.SetVolatileText(survey.RepairsName, string(text)) // this watcher goes on from what it has in memory
 	}
-	text, _ := json.Marshal(repairs)
-	if len(r.places) == 0 {
-		text = nil
-	}
-	_ = r.Machine.SetVolatileText(survey.RepairsName, string(text)) // this watcher goes on from what it has in memory
 }
 
-// prove frees the places of the repairs that have worked.
-func (r *Repairer) prove(report doctor.Report) {
+// verify ends the repairs that have worked, or that need not be waited for any longer.
+func (r *Repairer) verify(report doctor.Report) {
 	working, isAnyNew := map[string]bool{}, false
 	for _, pod := range report.Working {
 		working[pod.Sandbox] = true
 		isAnyNew = isAnyNew || r.working != nil && !r.working[pod.Sandbox]
 	}
 	r.working = working
-	r.places = slices.DeleteFunc(r.places, func(p *place) bool {
+	r.inFlight = slices.DeleteFunc(r.inFlight, func(p *repair) bool {
 		p.sawNetwork = p.sawNetwork || isAnyNew
-		isReplaced := slices.ContainsFunc(report.Working, func(pod doctor.Pod) bool {
+		isVerified := slices.ContainsFunc(report.Working, func(pod doctor.Pod) bool {
 			return pod.FullName() == p.pod().FullName() && pod.Sandbox != p.Pod.Sandbox
 		})
 		isDeleted := !p.deletedSince.IsZero() && time.Since(p.deletedSince) >= deletedAfter
-		return !p.isStopping && (isReplaced || r.isOverdue(p) && (isDeleted || p.Stopped && p.sawNetwork))
+		othersGetNetworks := p.Stopped && p.sawNetwork
+		isGivenUp := r.hasTimedOut(p) && (isDeleted || othersGetNetworks)
+		return !p.isStopping && (isVerified || isGivenUp)
 	})
 }
 
-func (r *Repairer) isOverdue(p *place) bool {
-	return doctor.IsOverdue(p.Repair, r.Machine.Clock().Uptime)
+func (r *Repairer) hasTimedOut(p *repair) bool {
+	return doctor.HasTimedOut(p.Repair, r.Machine.Clock().Uptime)
 }
 
-// act tries again the stops that have failed, and fills the free places.
-func (r *Repairer) act(ctx context.Context, report doctor.Report) {
-	for _, p := range r.places {
+// act tries again the stops that have failed, and starts new repairs. Its error is the runtime's.
+func (r *Repairer) act(ctx context.Context, runtime Runtime, report doctor.Report) error {
+	for _, p := range r.inFlight {
 		if !p.Stopped && !p.isStopping && time.Now().After(p.retryAt) {
-			r.start(ctx, p, true)
+			r.start(ctx, runtime, p, true)
 		}
+	}
+	if err := r.findDeletedPods(ctx, runtime); err != nil {
+		return err
 	}
 	maps.DeleteFunc(r.pauses, func(_ string, p pause) bool { return time.Since(p.from) > forgetAfter })
 	due := slices.DeleteFunc(slices.Clone(report.CutOff), func(pod doctor.Pod) bool { return !r.isDue(pod, report.At) })
-	if len(due) == 0 && !slices.ContainsFunc(r.places, r.isOverdue) {
-		return
+	if len(due) == 0 {
+		return nil
 	}
-	sandboxes, err := r.Runtime.Sandboxes(ctx)
+	sandboxes, err := runtime.RunningSandboxes(ctx)
 	if err != nil {
-		if err.Error() != r.refusal && ctx.Err() == nil {
-			r.Notify(eventlog.Warning, doctor.Pod{}, "repair cannot ask the runtime: "+err.Error())
-		}
-		r.refusal = err.Error()
-		return
+		return err
 	}
-	r.refusal = ""
-	r.noteDeleted(sandboxes)
 	slices.SortStableFunc(due, func(a, b doctor.Pod) int {
 		return cmp.Compare(rank(sandboxes[a.Sandbox]), rank(sandboxes[b.Sandbox]))
 	})
@@ -174,47 +179,57 @@ func (r *Repairer) act(ctx context.Context, report doctor.Report) {
 		if why := whySpared(sandboxes[pod.Sandbox], r.Skip); why != "" {
 			r.spared[pod.Sandbox] = true
 			r.Notify(eventlog.Noted, pod, fmt.Sprintf("%s is not repaired, as it has %s", pod.FullName(), why))
-		} else if sandboxes[pod.Sandbox].IsRunning() && r.hasPlaceFor(pod) {
-			r.start(ctx, r.placeFor(pod), false)
+		} else if sandboxes[pod.Sandbox].IsRunning() && r.hasRoomFor(pod) {
+			r.start(ctx, runtime, r.add(pod), false)
 		}
 	}
+	return nil
 }
 
 func (r *Repairer) isDue(pod doctor.Pod, at time.Time) bool {
 	last := r.pauses[pod.FullName()]
-	isUnderWay := slices.ContainsFunc(r.places, func(p *place) bool {
+	isUnderWay := slices.ContainsFunc(r.inFlight, func(p *repair) bool {
 		return p.Pod.Sandbox == pod.Sandbox || p.pod().FullName() == pod.FullName() && !p.Stopped
 	})
-	return at.Sub(pod.Read.MissingSince) >= confirmAfter && time.Since(last.from) >= last.length &&
-		!isUnderWay && !r.spared[pod.Sandbox] && r.hasPlaceFor(pod)
+	hasLasted := at.Sub(pod.Read.MissingSince) >= confirmAfter
+	pauseIsOver := time.Since(last.from) >= last.length
+	return hasLasted && pauseIsOver && !isUnderWay && !r.spared[pod.Sandbox] && r.hasRoomFor(pod)
 }
 
-// ownPlace is that of a pod whose new sandbox is cut off too, or -1. Stopping that harms no further pod.
-func (r *Repairer) ownPlace(pod doctor.Pod) int {
-	return slices.IndexFunc(r.places, func(p *place) bool { return p.Stopped && p.pod().FullName() == pod.FullName() })
+// earlierRepairOf returns the index of that of a pod whose new sandbox is cut off too, or -1.
+// Stopping it again harms no further pod, so the new repair replaces the earlier one.
+func (r *Repairer) earlierRepairOf(pod doctor.Pod) int {
+	return slices.IndexFunc(r.inFlight, func(p *repair) bool { return p.Stopped && p.pod().FullName() == pod.FullName() })
 }
 
-func (r *Repairer) hasPlaceFor(pod doctor.Pod) bool {
-	return len(r.places) < doctor.MaxUnproven || r.ownPlace(pod) >= 0
+func (r *Repairer) hasRoomFor(pod doctor.Pod) bool {
+	return len(r.inFlight) < doctor.MaxUnverified || r.earlierRepairOf(pod) >= 0
 }
 
-func (r *Repairer) placeFor(pod doctor.Pod) *place {
-	p := &place{Repair: survey.Repair{Pod: pod.Read, Reason: pod.Reason}}
-	if i := r.ownPlace(pod); i >= 0 {
-		p.Ended, r.places[i] = r.places[i].Ended, p
+func (r *Repairer) add(pod doctor.Pod) *repair {
+	p := &repair{Repair: survey.Repair{Pod: pod.Read, Reason: pod.Reason}}
+	if i := r.earlierRepairOf(pod); i >= 0 {
+		p.Ended, r.inFlight[i] = r.inFlight[i].Ended, p
 	} else {
-		r.places = append(r.places, p)
+		r.inFlight = append(r.inFlight, p)
 	}
 	return p
 }
 
-func (r *Repairer) noteDeleted(sandboxes map[string]containerd.Sandbox) {
-	for _, p := range r.places {
-		p.deletedSince = cmp.Or(p.deletedSince, time.Now())
-		for _, s := range sandboxes {
-			if s.ID == p.Pod.Sandbox || s.Metadata.Name == p.Pod.Name && s.Metadata.Namespace == p.Pod.Namespace {
-				p.deletedSince = time.Time{}
-			}
+// findDeletedPods asks about the repairs that have timed out.
+func (r *Repairer) findDeletedPods(ctx context.Context, runtime Runtime) error {
+	for _, p := range r.inFlight {
+		if !r.hasTimedOut(p) {
+			continue
+		}
+		switch exists, err := runtime.HasPod(ctx, p.Pod.Namespace, p.Pod.Name); {
+		case err != nil:
+			return err
+		case exists:
+			p.deletedSince = time.Time{}
+		case p.deletedSince.IsZero():
+			p.deletedSince = time.Now()
 		}
 	}
+	return nil
 }

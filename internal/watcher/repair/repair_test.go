@@ -16,8 +16,9 @@ import (
 func repairFor(t *testing.T, n *hosttest.Node, runtime *hosttest.Runtime, skip ...string) {
 	n.Program = runtime.Crictl
 	r := Repairer{
-		Machine: n, Runtime: containerd.Crictl{Path: "crictl", Starter: n}, Skip: skip,
-		Notify: func(string, doctor.Pod, string) {}, Count: func(Counts) {},
+		Machine: n, Skip: skip,
+		FindRuntime: func() (Runtime, error) { return containerd.Crictl{Path: "crictl", Starter: n}, nil },
+		Notify:      func(string, doctor.Pod, string) {}, Count: func(Counts) {},
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	reports := make(chan doctor.Report)
@@ -64,4 +65,20 @@ func TestNothingIsStoppedUnlessHNSConfirmsTheReport(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARepairThatAnEarlierWatcherBeganStillSparesPods(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		begun := `{"Unproven": [{"Pod": {"Namespace": "ns", "Name": "web", "Sandbox": "web", "Network": "n"}}]}`
+		if err := n.SetVolatileText(survey.RepairsName, begun); err != nil {
+			t.Fatal(err)
+		}
+		runtime := &hosttest.Runtime{TearDown: func(string) error { return nil }}
+		runtime.Run("web", "ns/web", func(s *hosttest.Sandbox) { s.Labels = map[string]string{"app": "db"} })
+		repairFor(t, n, runtime, "app=db")
+		if stops := append(runtime.Stops("stop"), runtime.Stops("stopp")...); len(stops) > 0 {
+			t.Errorf("it stopped %v", stops)
+		}
+	})
 }

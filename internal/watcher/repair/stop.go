@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// longestGrace keeps a pod with an hour's grace from holding its place that long.
+	// longestGrace keeps a pod with an hour's grace from delaying other repairs that long.
 	longestGrace = time.Minute
 	// freshFor is how long an answer of HNS is good for a stop.
 	freshFor     = 2 * time.Second
@@ -24,39 +24,42 @@ const (
 
 var (
 	errNoNeed    = errors.New("the pod needs no repair")
-	errNoAnswers = errors.New("it cannot be told whether the pod needs repair")
+	errSpared    = errors.New("the pod is not repaired")
+	errNoAnswers = errors.New("it is unknown whether the pod needs repair")
 )
 
 // outcome is how one try to stop a sandbox ended.
 type outcome struct {
-	place   *place
+	repair  *repair
 	isRetry bool
 	err     error
 }
 
 // start saves the repair before it acts, so that a watcher which is killed meanwhile is followed up.
-func (r *Repairer) start(ctx context.Context, p *place, isRetry bool) {
+func (r *Repairer) start(ctx context.Context, runtime Runtime, p *repair, isRetry bool) {
 	p.isStopping = true
 	r.save()
 	pod := p.Pod
-	go func() { r.ended <- outcome{p, isRetry, r.stop(ctx, pod, isRetry)} }()
+	go func() { r.ended <- outcome{p, isRetry, r.stop(ctx, runtime, pod, isRetry)} }()
 }
 
 // stop ends the containers, each with its own grace, and then the sandbox.
-func (r *Repairer) stop(ctx context.Context, pod survey.Pod, isRetry bool) error {
-	sandboxes, err := r.Runtime.Sandboxes(ctx)
-	sandbox, exists := sandboxes[pod.Sandbox]
+func (r *Repairer) stop(ctx context.Context, runtime Runtime, pod survey.Pod, isRetry bool) error {
+	sandbox, err := runtime.Sandbox(ctx, pod.Sandbox)
+	spared := whySpared(sandbox, r.Skip) // the watcher that began this repair may have had other flags
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errNoAnswers, err)
-	case isRetry && !exists: // kubelet has finished the job
+	case spared != "":
+		return fmt.Errorf("%w, as it has %s", errSpared, spared)
+	case isRetry && sandbox.ID == "": // kubelet has finished the job
 		return nil
 	case isRetry && !sandbox.IsRunning(): // only its network is left to tear down
-		return r.Runtime.StopSandbox(ctx, pod.Sandbox)
+		return runtime.StopSandbox(ctx, pod.Sandbox)
 	case !sandbox.IsRunning():
 		return errNoNeed
 	}
-	containers, err := r.Runtime.Containers(ctx, pod.Sandbox)
+	containers, err := runtime.Containers(ctx, pod.Sandbox)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoAnswers, err)
 	}
@@ -67,7 +70,7 @@ func (r *Repairer) stop(ctx context.Context, pod survey.Pod, isRetry bool) error
 	var wg sync.WaitGroup
 	for _, c := range containers {
 		// If this fails, the stop of the sandbox kills it.
-		wg.Go(func() { _ = r.Runtime.StopContainer(ctx, c.ID, min(c.Grace(), longestGrace)) })
+		wg.Go(func() { _ = runtime.StopContainer(ctx, c.ID, min(c.Grace(), longestGrace)) })
 	}
 	wg.Wait()
 	if time.Since(confirmed) > freshFor {
@@ -75,7 +78,7 @@ func (r *Repairer) stop(ctx context.Context, pod survey.Pod, isRetry bool) error
 			return err
 		}
 	}
-	return r.Runtime.StopSandbox(ctx, pod.Sandbox)
+	return runtime.StopSandbox(ctx, pod.Sandbox)
 }
 
 // confirm returns nil if HNS says now that the pod is cut off.
@@ -91,13 +94,16 @@ func (r *Repairer) confirm(ctx context.Context, pod survey.Pod) error {
 }
 
 func (r *Repairer) conclude(o outcome) {
-	p, pod := o.place, o.place.pod()
+	p, pod := o.repair, o.repair.pod()
 	p.isStopping, p.retryAt = false, time.Now().Add(retryPause)
+	if errors.Is(o.err, errSpared) {
+		r.spared[pod.Sandbox] = true
+	}
 	switch {
-	case errors.Is(o.err, errNoNeed), errors.Is(o.err, errNoAnswers) && !o.isRetry:
-		r.places = slices.DeleteFunc(r.places, func(other *place) bool { return other == p })
+	case errors.Is(o.err, errNoNeed), errors.Is(o.err, errSpared), errors.Is(o.err, errNoAnswers) && !o.isRetry:
+		r.inFlight = slices.DeleteFunc(r.inFlight, func(other *repair) bool { return other == p })
 		r.pauses[pod.FullName()] = pause{time.Now(), max(r.pauses[pod.FullName()].length, retryPause)}
-		r.Notify(eventlog.Noted, pod, fmt.Sprintf("the sandbox of %s is left running: %v", pod.FullName(), o.err))
+		r.Notify(eventlog.Noted, pod, fmt.Sprintf("the sandbox of %s is left as it is: %v", pod.FullName(), o.err))
 		return
 	case o.err != nil:
 		if p.Failure != o.err.Error() {

@@ -129,11 +129,12 @@ func (n *Node) Write(name, content string) {
 	}
 }
 
-// Remove removes a file or a folder.
+// Remove removes a file or a folder, and gives the folder above it the time of the test's clock.
 func (n *Node) Remove(name string) {
 	if err := os.RemoveAll(n.Path(name)); err != nil {
 		n.t.Error(err)
 	}
+	_ = os.Chtimes(filepath.Dir(n.Path(name)), time.Now(), time.Now()) // it need not exist
 }
 
 // Entry returns a plugin entry that fits the node, for flannel and for Calico,

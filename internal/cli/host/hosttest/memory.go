@@ -80,3 +80,16 @@ func (n *Node) SetVolatileText(name, value string) error {
 	n.texts[name] = value
 	return nil
 }
+
+// HasVolatileTexts stands in for that of host.Local.
+func (n *Node) HasVolatileTexts() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.texts) > 0
+}
+
+// DeleteVolatileTexts stands in for that of host.Local.
+func (n *Node) DeleteVolatileTexts() error {
+	n.LoseVolatileValues()
+	return nil
+}

@@ -1,8 +1,10 @@
 package hosttest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -69,7 +71,7 @@ func (r *Runtime) Crictl(c process.Command) (process.Output, error) {
 	stop := Stop{Command: args[0], ID: args[len(args)-1], At: time.Now()}
 	switch stop.Command {
 	case "pods", "ps":
-		return r.list(args[2])
+		return r.list(args)
 	case "stop":
 		stop.Grace, _ = time.ParseDuration(args[2] + "s")
 	}
@@ -90,8 +92,16 @@ func (r *Runtime) Crictl(c process.Command) (process.Output, error) {
 	return process.Output{}, nil
 }
 
-// list has all sandboxes, and the container of one.
-func (r *Runtime) list(sandbox string) (process.Output, error) {
+// list has the sandboxes that fit the flags, and the container of the one that --pod names.
+func (r *Runtime) list(args []string) (process.Output, error) {
+	flags := map[string]string{}
+	for pair := range slices.Chunk(args[1:], 2) {
+		flags[pair[0]] = pair[1]
+	}
+	fits := func(s Sandbox) bool {
+		hasName := regexp.MustCompile(flags["--name"]).MatchString(s.Metadata.Name)
+		return hasName && cmp.Or(flags["--id"], s.ID) == s.ID && (flags["--state"] == "" || s.IsRunning())
+	}
 	list := struct {
 		Items      []containerd.Sandbox
 		Containers []containerd.Container
@@ -100,10 +110,10 @@ func (r *Runtime) list(sandbox string) (process.Output, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.sandboxes {
-		if !isEmpty {
+		if !isEmpty && fits(s) {
 			list.Items = append(list.Items, s.Sandbox)
 		}
-		if s.ID == sandbox {
+		if s.ID == flags["--pod"] {
 			grace := map[string]string{"io.kubernetes.pod.terminationGracePeriod": fmt.Sprint(s.Grace.Seconds())}
 			list.Containers = append(list.Containers, containerd.Container{ID: "in-" + s.ID, Annotations: grace})
 		}
