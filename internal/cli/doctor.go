@@ -79,7 +79,7 @@ func (c *command) doctor(ctx context.Context) error {
 	surveyor := survey.Surveyor{
 		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
 		NodeName: cmp.Or(f.NodeName, os.Getenv(nodeNameVariable), hostname),
-		Timeout:  doctorPatience, Thorough: !isProbe, WithRoutes: f.Members != nil || f.save != "",
+		Timeout:  doctorPatience, Thorough: !isProbe || f.Members != nil,
 	}
 	surveyor.Crictl, _ = containerd.FindCrictl("", runtime) // without it every record counts
 	node := surveyor.Read(ctx, runtime)

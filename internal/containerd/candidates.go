@@ -93,9 +93,11 @@ func candidates(processes []process.Process) (all []Runtime) {
 	}
 	// Docker has no CNI folders of its own: kubelet or cri-dockerd is told them.
 	if docker := launches(processes, "dockerd", "docker"); docker != nil && !inUse && runtime.GOOS == "windows" {
-		if r := usual(byHand, "Docker"); r.HasConfig() {
-			r.IsDocker = true
-			all = append(all, r.by(docker[0]))
+		for _, dirs := range []Dirs{byHand, kubeadm} {
+			if r := usual(dirs, "Docker"); r.HasConfig() {
+				r.IsDocker = true
+				all = append(all, r.by(docker[0]))
+			}
 		}
 	}
 	// Only a runtime that is in use vouches for files that an ordinary user has made.

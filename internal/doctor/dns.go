@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -13,16 +14,20 @@ func dns(e exam) hnsready.Verdict {
 	case !served.Asked:
 		return nothing
 	case served.Fault != nil:
-		return cannotTell("the load balancers cannot be read: " + served.Fault.Text)
+		return unknown("the load balancers cannot be read: " + served.Fault.Text)
 	case served.Value:
 		return hnsready.Hold("a load balancer serves " + servers)
+	case e.DNS.MayBeNoService:
+		return hnsready.Verdict{Reason: hnsready.NotChecked,
+			Seen: "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"}
 	}
-	remedy := "kube-proxy is running: if it has not just started, restart it"
-	if !e.DNS.ProxyRuns.Known() {
-		remedy = "see that kube-proxy runs, or restart it"
-	} else if !e.DNS.ProxyRuns.Value {
-		remedy = "kube-proxy is not running: start it"
+	remedy := "see that kube-proxy runs, or restart it"
+	for _, proxy := range e.withRole(profile.ProgramsServices) {
+		remedy = "kube-proxy is running: if it has not just started, restart it"
+		if proxy.IsMissing {
+			remedy = "kube-proxy is not running: start it"
+		}
 	}
 	return hnsready.Fail(hnsready.Missing, "no load balancer serves "+servers+", the pods' DNS server",
-		remedy+"; after a restart it can take many minutes to make them all again")
+		remedy+"; after a restart it can take many minutes to make all load balancers again")
 }

@@ -41,6 +41,8 @@ type Report struct {
 	PodsKnown bool `json:"-"`
 	// RepairHalted is whether repair has stopped pods that it has not helped, and now waits.
 	RepairHalted bool `json:"-"`
+
+	usesVXLAN bool
 }
 
 // Installed is what the runtime would run.
@@ -78,6 +80,8 @@ type Finding struct {
 	Seen     string          `json:"seen"`
 	Expected string          `json:"expected"`
 	Remedy   string          `json:"remedy"`
+
+	QuotedError string `json:"-"` // from a daemon's log; Remedy has it too
 }
 
 func (f Finding) fails() bool { return f.Status == Fails }
@@ -105,7 +109,7 @@ func Judge(n survey.Node, o Options) Report {
 	r := Report{
 		Program: n.Program, Version: n.Version, ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin, At: n.Now,
 		Installed:  Installed{n.Installation.Wrapper.Version, n.Installation.Entry.Mode},
-		NotChecked: []string{"traffic"},
+		NotChecked: []string{"traffic"}, usesVXLAN: e.network.Is(hnsready.Overlay),
 	}
 	verdicts := gate.Judge(n.Gate)
 	r.Verdict = verdicts.Verdict()
@@ -124,6 +128,7 @@ func Judge(n survey.Node, o Options) Report {
 		v.Check, v.Expected = row.name, cmp.Or(v.Expected, row.expected)
 		r.add(row.group, v)
 	}
+	e.explain(&r)
 	if n.Installation.Entry.Path == "" {
 		r.Verdict = gate.NoConfig(e.profile, n.Runtime.Conf)
 	}
@@ -154,7 +159,9 @@ func (e exam) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
 
 // add leaves out a verdict that is zero: its check does not apply. Having waited so long, it takes silence for a fault.
 func (r *Report) add(group string, v hnsready.Verdict) {
-	f := Finding{group, v.Check, OK, v.Reason, v.Seen, v.Expected, v.Remedy}
+	f := Finding{
+		Group: group, Check: v.Check, Status: OK, Reason: v.Reason, Seen: v.Seen, Expected: v.Expected, Remedy: v.Remedy,
+	}
 	switch {
 	case v.State == hnsready.Unknown && v.Reason == "":
 		return

@@ -41,12 +41,13 @@ func TestDNS(t *testing.T) {
 		fault                           hosttest.Fault
 		server, searches, running, want string
 	}{
-		"served":              {"", hosttest.DNS, ofTheCluster, "", "^ok"},
-		"kube-proxy is dead":  {hosttest.NoDNS, hosttest.DNS, ofTheCluster, "", "^fail.* 10.43.0.10.*is not running.*many minutes"},
-		"it has vanished":     {hosttest.NoDNS, hosttest.DNS, ofTheCluster, "kube-proxy", "^fail.*kube-proxy is running"},
-		"a server of its own": {hosttest.NoDNS, "198.51.100.53", `"example.com"`, "", "^$"},
-		"a cache on the node": {hosttest.NoDNS, "169.254.20.10", ofTheCluster, "", "^$"},
-		"HNS is down":         {hosttest.Down, hosttest.DNS, ofTheCluster, "", "^$"},
+		"served":                   {"", hosttest.DNS, ofTheCluster, "", "^ok"},
+		"kube-proxy is dead":       {hosttest.NoDNS, hosttest.DNS, ofTheCluster, "", "^fail.* 10.43.0.10.*is not running.*many minutes"},
+		"it has vanished":          {hosttest.NoDNS, hosttest.DNS, ofTheCluster, "kube-proxy", "^fail.*kube-proxy is running"},
+		"clusterDNS is no Service": {"", "198.51.100.53", ofTheCluster, "", "^unknown.*may not be a Service's address"},
+		"a server of its own":      {hosttest.NoDNS, "198.51.100.53", `"example.com"`, "", "^$"},
+		"a cache on the node":      {hosttest.NoDNS, "169.254.20.10", ofTheCluster, "", "^$"},
+		"HNS is down":              {hosttest.Down, hosttest.DNS, ofTheCluster, "", "^$"},
 	} {
 		n := hosttest.New(t, tc.fault)
 		n.Running = []process.Process{{Name: tc.running}}
@@ -128,15 +129,15 @@ func TestCalicosParts(t *testing.T) {
 	for _, tc := range []struct{ mode, running, want string }{
 		{"vxlan", "calico-node -felix", "^ok"},
 		{"vxlan", "calico component felix", "^ok"},
-		{"vxlan", "calico", "^warn.*is not running"}, // a call of the plugin
-		{"vxlan", "calico-node -startup", "^warn.* runs felix;"},
-		{"windows-bgp", "calico-node -confd -confd-confdir=felix", "^warn.* runs felix;"},
-		{"windows-bgp", "calico component felix", "^warn.* runs confd;"},
+		{"vxlan", "calico", "^warn agent: Felix is not running"}, // a call of the plugin
+		{"vxlan", "calico-node -startup", "^warn agent: Felix is not running[^;]*; start"},
+		{"windows-bgp", "calico-node -confd -confd-confdir=felix", "^warn agent: Felix is not running[^;]*; start"},
+		{"windows-bgp", "calico component felix", "^warn agent: confd is not running[^;]*; start"},
 		{"windows-bgp", "calico-node -confd,calico-node -felix", "^ok"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t)
-			n.Running = nil
+			n.Running = []process.Process{{Name: "kube-proxy"}}
 			for line := range strings.SplitSeq(tc.running, ",") {
 				n.Running = append(n.Running, process.Process{Name: strings.Fields(line)[0], Args: strings.Fields(line)})
 			}

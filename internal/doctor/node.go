@@ -4,27 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
-
-func agent(e exam) hnsready.Verdict {
-	name := e.Gate.Needs.Agent.Process
-	v := hnsready.Hold(name + " is running")
-	switch missing := e.Gate.Needs.Agent.MissingParts(e.Gate.Processes.Value); {
-	case !e.Gate.SeesAgent():
-		return nothing
-	case e.Gate.AgentIsStopped():
-		v = hnsready.Warn(hnsready.Missing, name+" is not running: existing routes still work, but new nodes get none",
-			"start it, and read its log for why it stopped")
-	case len(missing) > 0:
-		v = hnsready.Warn(hnsready.Missing, "no process of "+e.Gate.Needs.Agent.Name+" runs "+strings.Join(missing, " or "),
-			"start it, and read its log for why it stopped: policies and routes to new nodes are not kept up meanwhile")
-	}
-	return v.Expecting(name + " is running")
-}
 
 func duplicates(e exam) hnsready.Verdict {
 	var same []string
@@ -39,6 +22,16 @@ func duplicates(e exam) hnsready.Verdict {
 	seen := fmt.Sprintf("%d HNS networks share the name: %s", len(same), text.ListSome(same, maxNamed, " and "))
 	return hnsready.Fail(hnsready.Mismatch, seen,
 		"the real plugin takes whichever HNS lists first: delete the one that is left from another set-up")
+}
+
+// routes only warns: no real node has confirmed how HNS shows them.
+func routes(e exam) hnsready.Verdict {
+	if !e.Routing.Known() || len(e.Routing.Value.Routes) > 0 {
+		return nothing
+	}
+	return hnsready.Warn(hnsready.Missing,
+		"HNS network "+e.Gate.Needs.Network+" has no route to any other node, so its pods can reach only each other",
+		"the network agent adds one for each Node: see that it runs and can reach the API server")
 }
 
 func hostIP(e exam) hnsready.Verdict {

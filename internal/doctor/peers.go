@@ -17,7 +17,7 @@ func peers(e exam, own survey.Member) hnsready.Verdict {
 	if e.Gate.Needs.SubnetFile == "" || !e.Routing.Asked {
 		return nothing
 	} else if e.Routing.Fault != nil {
-		return cannotTell("a query to HNS for the routes failed: " + e.Routing.Fault.Text)
+		return unknown("a query to HNS for the routes failed: " + e.Routing.Fault.Text)
 	}
 	routes := make(map[netip.Prefix][]hns.Route, len(routing.Routes))
 	for _, route := range routing.Routes {

@@ -68,5 +68,7 @@ func remedyFor(failure eventlog.Event) string {
 			return known.Remedy
 		}
 	}
-	return "the cause is in the real plugin's own message"
+	return unknownPluginError
 }
+
+const unknownPluginError = "hnsgate does not know this error: search the real plugin's documentation for its text"

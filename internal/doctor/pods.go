@@ -121,7 +121,7 @@ func cutOff(e exam) hnsready.Verdict {
 	case e.Gate.Network.Networks.Fault != nil:
 		return hnsready.Verdict{Reason: hnsready.NotChecked, Seen: "not checked"}
 	case e.Pods.Fault != nil:
-		return cannotTell("the pods or their endpoints cannot be read: " + e.Pods.Fault.Text)
+		return unknown("the pods or their endpoints cannot be read: " + e.Pods.Fault.Text)
 	}
 	return hnsready.Hold(fmt.Sprintf("none of %d", len(e.Pods.List)))
 }

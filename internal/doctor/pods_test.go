@@ -61,7 +61,7 @@ func TestRecordsThatSayNothing(t *testing.T) {
 		n.Attach("an-option", "--all", "")
 		n.Write("results/half", `{"containerId": "s2", `)
 		n.Write("results/loopback", `{"containerId": "s3", "ifName": "lo"}`)
-		if pods := surveyOf(t, n).Pods; pods.Fault != nil || len(pods.List) != 0 || n.Counts().Queries != 1 { // the look's
+		if pods := surveyOf(t, n).Pods; pods.Fault != nil || len(pods.List) != 0 || n.Counts().Queries != 2 { // the look's, and the routes
 			t.Errorf("got %+v", pods)
 		}
 	})

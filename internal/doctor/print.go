@@ -52,9 +52,12 @@ func (r Report) Text(colour bool) string {
 		if slices.Contains(r.NotChecked, "cluster") {
 			notChecked = "the cluster (pass --nodes), and " + notChecked
 		}
-		fmt.Fprintf(&b, "The pod network is ready.\n%s\n",
-			wrap("Not looked at: "+notChecked+". If pods still have none, see that firewalls "+
-				"pass the VXLAN port (UDP 4789), and try turning off checksum offload on the Linux nodes' VXLAN link.", 0))
+		advice := "If pods cannot reach other nodes, check that routers and firewalls pass the pod subnets."
+		if r.usesVXLAN {
+			advice = "If pods cannot reach other nodes, check that firewalls pass the VXLAN port (UDP 4789), " +
+				"and try turning off checksum offload on the Linux nodes' VXLAN link."
+		}
+		fmt.Fprintf(&b, "The pod network is ready.\n%s\n", wrap("Not checked: "+notChecked+". "+advice, 0))
 	}
 	if r.Timeline != nil {
 		fmt.Fprintln(&b, wrap(r.Enforcing.String(), 0))

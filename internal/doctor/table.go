@@ -20,7 +20,8 @@ const (
 
 // table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
 var table = []row{
-	{"node", "agent", "", agent},
+	{"node", "agent", "the network agent and kube-proxy are running", agent},
+	{"node", "routes", "an overlay has a route to each other node", routes},
 	{"node", "duplicate", "one network of that name", duplicates},
 	{"node", "host-ip", "the network is bound to the adapter that holds the Node's IP", hostIP},
 
@@ -65,7 +66,7 @@ func Names() (names []string) {
 // nothing is the verdict of a check that has nothing to say.
 var nothing hnsready.Verdict
 
-// cannotTell is the verdict of a check whose input could not be read.
-func cannotTell(seen string) hnsready.Verdict {
+// unknown is the verdict of a check whose input could not be read.
+func unknown(seen string) hnsready.Verdict {
 	return hnsready.Verdict{Reason: hnsready.Unreadable, Seen: seen}
 }

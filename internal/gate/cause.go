@@ -7,17 +7,30 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
+	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
+// Suspect returns the role of the daemons whose work a verdict finds missing. It is zero if none is to blame.
+func Suspect(v hnsready.Verdict) profile.Role {
+	switch {
+	case !v.Failed() || v.Reason == hnsready.Unreadable:
+		return 0
+	case v.Reason == NotWritten, isOfNetwork(v.Check):
+		return profile.BuildsNetwork
+	case v.Check == Source, v.Check == Plugin && v.Reason == hnsready.Missing:
+		return profile.InstallsCNI
+	}
+	return 0
+}
+
 // Cause says why the node is probably not ready, and what to do. An absent
 // subnet.env or nodename is mostly a symptom, and then the network says more.
 func Cause(r Reading, verdicts hnsready.Verdicts) string {
 	v, agent := verdicts.Verdict(), r.Needs.Agent.Name
-	isAgentsWork := v.Reason == NotWritten || v.Failed() && v.Reason != hnsready.Unreadable && isOfNetwork(v.Check)
-	stopped := isAgentsWork && r.AgentIsStopped()
+	stopped := Suspect(v) == profile.BuildsNetwork && r.AgentIsStopped()
 	notRunning := r.Needs.Agent.Process + " is not running: start it, and read its log for why it stopped"
 	// The remedy of such a verdict only guesses at the agent.
 	isUnexplained := func(v hnsready.Verdict) bool {

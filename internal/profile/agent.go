@@ -36,12 +36,3 @@ func (a Agent) Among(all []process.Process) (own []process.Process) {
 	}
 	return own
 }
-
-// MissingParts takes what [Agent.Among] returns. A process whose arguments cannot be read may be any part.
-func (a Agent) MissingParts(own []process.Process) []string {
-	return slices.DeleteFunc(slices.Clone(a.Parts), func(part string) bool {
-		return slices.ContainsFunc(own, func(p process.Process) bool {
-			return p.Args == nil || slices.Contains(p.Args, part)
-		})
-	})
-}

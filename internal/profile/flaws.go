@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -66,4 +67,16 @@ func BadAddresses(entry jsonobj.Object) (bad []string) {
 		}
 	}
 	return bad
+}
+
+// ServiceRanges returns those that an entry's policies route as the cluster's Services.
+func ServiceRanges(entry jsonobj.Object) (ranges []netip.Prefix) {
+	for _, value := range policies(entry) {
+		destination := cmp.Or(value.Text("destinationPrefix"), value.Object("settings").Text("destinationPrefix"))
+		// Some configs also route the node's own address in this way.
+		if prefix, err := netip.ParsePrefix(destination); err == nil && !prefix.IsSingleIP() {
+			ranges = append(ranges, prefix)
+		}
+	}
+	return ranges
 }

@@ -25,6 +25,7 @@ type looker struct {
 func newLooker(w *Watcher) *looker {
 	return &looker{Watcher: w, surveyor: survey.Surveyor{
 		Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP, Timeout: patience,
+		IsWatcher: true,
 	}, told: map[hnsready.Check]toldFinding{}, forRepair: make(chan doctor.Report, 1)}
 }
 

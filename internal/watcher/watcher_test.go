@@ -15,6 +15,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // node has a watcher with repair running, in virtual time.
@@ -257,6 +258,71 @@ func TestWithoutCrictlTheRepairFindingFailsUntilItIsInstalled(t *testing.T) {
 		n.during(time.Minute)
 		if n.brief(t) != "ready" || len(n.stopped()) != 1 {
 			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
+		}
+	})
+}
+
+func TestWhenAMissingAgentFailsTheProbe(t *testing.T) {
+	for _, tc := range []struct {
+		name           string
+		exits          int
+		upFor, downFor time.Duration
+		wantFailure    string
+	}{
+		{"a restart of a few seconds", 1, time.Minute, 7 * time.Second, ""},
+		{"it stays away", 1, 0, 30 * time.Second, "agent: flanneld is not running"},
+		{"a crash loop", 4, 8 * time.Second, 5 * time.Second, "agent: flanneld keeps restarting"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			watch(t, nil, func(t *testing.T, n *node) {
+				var failure string
+				probeFor := func(span time.Duration) {
+					for range span / time.Second {
+						n.during(time.Second)
+						if brief := n.brief(t); brief != "ready" {
+							failure, _, _ = strings.Cut(brief, ",")
+						}
+					}
+				}
+				proxy := process.Process{Name: "kube-proxy"}
+				for pid := range tc.exits {
+					n.SetRunning(proxy)
+					probeFor(tc.downFor)
+					n.SetRunning(proxy, process.Process{Name: "flanneld", PID: pid + 1})
+					probeFor(tc.upFor)
+				}
+				n.during(3 * time.Minute)
+				if failure != tc.wantFailure || n.brief(t) != "ready" {
+					t.Errorf("the probe said %q, and at the end %q", failure, n.brief(t))
+				}
+			})
+		})
+	}
+}
+
+func TestDNSFailsOnTwoMissesAndClearsAtOnce(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		n.run("web", true, nil)
+		resolver := `{"capabilityArgs": {"dns": {"Servers": ["10.43.0.10"], "Searches": ["ns.svc.c", "svc.c", "c"]}},`
+		n.Node.Write("results/n-web-eth0", strings.Replace(n.Read("results/n-web-eth0"), "{", resolver, 1))
+		for range 4 { // one of these meets a question of the watcher's
+			n.Set(hosttest.NoDNS, true)
+			n.during(12 * time.Second)
+			during := n.brief(t)
+			n.Set(hosttest.NoDNS, false)
+			if said := n.during(7 * time.Second); during != "ready" || said != "" {
+				t.Fatalf("after a short gap the probe says %s: %s", during, said)
+			}
+		}
+		n.Set(hosttest.NoDNS, true)
+		n.during(35 * time.Second)
+		if !strings.HasPrefix(n.brief(t), "dns: ") {
+			t.Errorf("after 35 s the probe says %s", n.brief(t))
+		}
+		n.Set(hosttest.NoDNS, false)
+		n.during(lookInterval)
+		if n.brief(t) != "ready" {
+			t.Errorf("one look after its return the probe says %s", n.brief(t))
 		}
 	})
 }

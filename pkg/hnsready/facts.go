@@ -69,7 +69,8 @@ func unread(what string, fault *answer.Fault) Verdict {
 	switch fault.Kind {
 	case answer.Silence:
 		v.Reason, v.Seen = NoAnswer, what+" got no answer"
-		v.Remedy = "the service is hung or overloaded: if that lasts, run Restart-Service hns or reboot"
+		v.Remedy = "the service is hung or overloaded: if that lasts, drain the node, " +
+			"and then run Restart-Service hns, which cuts off running pods, or reboot"
 	case answer.Denied:
 		v.Remedy = "run as administrator"
 	case answer.Down:

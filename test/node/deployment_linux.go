@@ -151,7 +151,7 @@ func (s Site) Activate(config string) {
 func (s Site) Recorder(name string) recorder.Plugin { return recorder.Plugin(s.Path(s.Exe(name))) }
 
 // AddNetwork makes the deployment's network with its host endpoint, and returns its ID.
-func (s Site) AddNetwork(managementIP string) string { return s.addNetwork(managementIP, 0) }
+func (s Site) AddNetwork(managementIP string) string { return s.addNetwork(managementIP, 1) }
 
 func (s Site) addNetwork(managementIP string, routes int) string {
 	isCalico := s.Network == "Calico"
@@ -188,14 +188,23 @@ func (s Site) Pods() []hnssim.Attachment {
 	return slices.DeleteFunc(s.HNS.Attachments(), func(a hnssim.Attachment) bool { return strings.HasSuffix(a.Endpoint, "_ep") })
 }
 
-// StartIdle starts a program at path that does nothing, for two minutes.
+// StartIdle starts a program at path that does nothing, until the node is turned off.
 func (n *Node) StartIdle(path string, args ...string) Process {
 	n.Put("recorder", path)
 	return n.Start(agent.Command{Args: append([]string{path, "idle"}, args...)})
 }
 
-// StartAgent starts a process with the name of the deployment's network agent.
+// StartAgent starts processes with the names of kube-proxy and of the deployment's network agent, and returns the second.
 func (s Site) StartAgent() Process {
+	s.StartKubeProxy()
+	return s.StartNetworkAgent()
+}
+
+// StartKubeProxy starts a process of that name.
+func (s Site) StartKubeProxy() Process { return s.StartIdle(`C:\agent\kube-proxy.exe`) }
+
+// StartNetworkAgent starts a process with the name of the deployment's.
+func (s Site) StartNetworkAgent() Process {
 	if s.Plugins[0] == "calico" {
 		return s.StartIdle(`C:\agent\calico-node.exe`, "-felix", "-confd")
 	}

@@ -91,8 +91,8 @@ func TestAPodInTheMiddleOfDELIsNotCutOff(t *testing.T) {
 func TestDoctorListsOnceAndAsksV2AboutWhatIsMissing(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.AddPods(s.BringUp(), 250, 2500)
-	s.HNS.DeleteEndpoints("sandbox24")                                   // 24 and 240 to 249
-	if got := cutOff(t, s); len(got) != 11 || len(ownCalls(s)) != 3+11 { // networks, endpoints, load balancers
+	s.HNS.DeleteEndpoints("sandbox24")                                     // 24 and 240 to 249
+	if got := cutOff(t, s); len(got) != 11 || len(ownCalls(s)) != 3+3+11 { // three lists, and the routes
 		t.Errorf("%d calls found %q", len(ownCalls(s)), got)
 	}
 }

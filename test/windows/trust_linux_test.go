@@ -23,6 +23,7 @@ func TestAUsersProcessIsNeitherTheRuntimeNorTheAgent(t *testing.T) {
 	}
 	s.Put("recorder", `C:\user\containerd.exe`)
 	s.Put("recorder", `C:\user\flanneld.exe`)
+	s.StartKubeProxy()
 	start(true)
 	exits(t, doctor(s), 0, "config in "+s.Conf, "flanneld is not running")
 	start(false)

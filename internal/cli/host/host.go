@@ -8,6 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
@@ -27,6 +28,9 @@ func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
 
 // StateDir implements [boot.Memory].
 func (Local) StateDir() string { return boot.StateDir }
+
+// Path adds the current drive, which is the runtime's.
+func (Local) Path(fromRoot string) string { return files.Abs(fromRoot) }
 
 // DefaultLog is the log of a config that names none.
 func (Local) DefaultLog() string { return netconf.DefaultLogFile }

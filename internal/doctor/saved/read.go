@@ -74,6 +74,9 @@ func Read(file io.ReaderAt, size int64) (n Node, err error) {
 	case len(n.Repairs.Unverified) > doctor.MaxUnverified:
 		return Node{}, errors.New("it is damaged: it has more repairs than can be under way")
 	}
+	if n.Daemons == nil {
+		n.Daemons = survey.DaemonsOf(n.Node)
+	}
 	n.Log.Events = eventlog.Parse(entries[logEntry])
 	return n, nil
 }

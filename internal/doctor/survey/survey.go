@@ -19,8 +19,11 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// slowInterval is how often a surveyor reads again what need not be known at once.
-const slowInterval = 15 * time.Second
+// These are how often a surveyor reads again what need not be known at once, and what is costly too.
+const (
+	slowInterval = 15 * time.Second
+	rareInterval = 5 * time.Minute
+)
 
 // Node is all that a report is judged from, errors and silences included.
 type Node struct {
@@ -33,6 +36,7 @@ type Node struct {
 	Runtime      containerd.Runtime
 	Installation Installation
 	Gate         gate.Reading
+	Daemons      []Daemon
 	Pods         Pods
 	DNS          DNS
 	Leases       Leases
@@ -58,6 +62,8 @@ type Machine interface {
 	process.Starter
 	HNS
 	CanStart(ctx context.Context, path string) error
+	// Path returns the whole path for one that starts at the root of the runtime's drive.
+	Path(fromRoot string) string
 }
 
 // HNS is what a survey asks beyond a look.
@@ -81,14 +87,16 @@ type Surveyor struct {
 	Crictl   string        // its path, if one is at hand
 	// Thorough also reads what takes long or grows with the cluster.
 	Thorough bool
-	// WithRoutes reads an overlay's routes to the other nodes.
-	WithRoutes bool
+	// IsWatcher is for a surveyor that reads again and again, and so can wait for a second look.
+	IsWatcher bool
 
 	last         Node
 	schedule     schedule
 	askedList    time.Time
 	askedRuntime time.Time
 	askedDNS     time.Time
+	dnsMissedAt  time.Time // the first of the misses that have followed each other
+	askedRoutes  time.Time
 	spent        time.Duration // on HNS, in this survey
 }
 
@@ -111,17 +119,57 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	n.Installation = s.readInstallation(ctx, found, look, runtime.Dirs)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
-	n.DNS, n.Leases = s.readDNS(ctx, n), s.readLeases(ctx, n, look.Config.Entry)
-	if network := n.Gate.PodNetwork(); s.WithRoutes && network.Is(hnsready.Overlay) {
-		n.Routing = answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (hns.Routing, error) {
-			return s.Machine.Routing(ctx, network.ID)
-		}))
+	n.DNS = s.readDNS(ctx, n, profile.ServiceRanges(look.Config.Entry))
+	n.Leases = s.readLeases(ctx, n, look.Config.Entry)
+	n.Routing = s.readRoutes(ctx, n)
+	if s.IsWatcher {
+		n.Daemons = s.readDaemons(ctx, n, n.suspects())
+	} else {
+		n.Daemons = s.awaitRestarts(ctx, n, n.suspects())
 	}
 	n.Repairs = s.readRepairs()
 	n.Log = s.readLog(found.LogFile())
 	n.Now, n.Clock, n.HNSTime = time.Now(), s.Machine.Clock(), s.spent
 	s.last = n
 	return n
+}
+
+// suspects returns the roles of the daemons whose work is missing.
+func (n Node) suspects() profile.Role {
+	roles := gate.Suspect(gate.Judge(n.Gate).Verdict())
+	if n.Installation.Entry.Path == "" {
+		roles |= profile.InstallsCNI
+	}
+	if n.DNS.IsMissing() {
+		roles |= profile.ProgramsServices
+	}
+	return roles
+}
+
+// readRoutes reads those of an overlay. They are 1 MB on a large cluster, so once there are any they are seldom read.
+func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[hns.Routing]) {
+	network, last := n.Gate.PodNetwork(), s.last.Routing
+	if n.Gate.Network.Networks.Fault != nil {
+		return last
+	}
+	if !network.Is(hnsready.Overlay) || !s.Thorough && !s.IsWatcher {
+		return none
+	}
+	interval := rareInterval
+	if len(last.Value.Routes) == 0 {
+		interval = slowInterval
+	}
+	if last.Asked && network.ID == s.last.Gate.PodNetwork().ID && time.Since(s.askedRoutes) < interval {
+		return last
+	}
+	s.askedRoutes = time.Now()
+	routing := answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (hns.Routing, error) {
+		return s.Machine.Routing(ctx, network.ID)
+	}))
+	if !routing.Known() && last.Known() {
+		return last
+	}
+	return routing
 }
 
 // askHNS runs one query within the limit, and counts its time.

@@ -109,9 +109,11 @@ type Table struct{}
 
 // Process is a running program.
 type Process struct {
-	PID  int
-	Name string // in lower case, and without .exe
+	PID     int
+	Name    string    // in lower case, and without .exe
+	Started time.Time `json:",omitzero"` // only on Windows
 	// Args are its file and its arguments, and Dir is its current folder. They are empty if they cannot be read.
+	// Where only the file's path cannot, its Name stands for that.
 	Args []string `json:",omitzero"`
 	Dir  string   `json:"-"`
 }

@@ -1,11 +1,13 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -51,13 +53,31 @@ func (p *Process) inspect() bool {
 	}
 	line, dir := readParameters(h)
 	p.Dir = dir
+	var created, unused windows.Filetime
+	if windows.GetProcessTimes(h, &created, &unused, &unused, &unused) == nil {
+		p.Started = time.Unix(0, created.Nanoseconds())
+	}
+	p.Args = arguments(line, cmp.Or(imagePath(h), p.Name))
+	return true
+}
+
+// arguments returns nil for a command line that could not be read.
+func arguments(commandLine, program string) []string {
+	words, _ := windows.DecomposeCommandLine(commandLine)
+	if len(words) == 0 {
+		return nil
+	}
+	return append([]string{program}, words[1:]...)
+}
+
+// imagePath may be empty for a HostProcess program, whose volume has no drive letter.
+func imagePath(h windows.Handle) string {
 	path := make([]uint16, windows.MAX_LONG_PATH)
 	size := uint32(len(path))
-	words, _ := windows.DecomposeCommandLine(line)
-	if len(words) > 0 && windows.QueryFullProcessImageName(h, 0, &path[0], &size) == nil {
-		p.Args = append([]string{windows.UTF16ToString(path)}, words[1:]...)
+	if windows.QueryFullProcessImageName(h, 0, &path[0], &size) != nil {
+		return ""
 	}
-	return true
+	return windows.UTF16ToString(path)
 }
 
 // readParameters reads the process's own memory, which alone has its current folder. What cannot be read is empty.

@@ -20,7 +20,7 @@ import (
 )
 
 // hang ends by itself, so that a failed test leaves nothing behind for good.
-const hang = 2 * time.Minute
+const hang = 30 * time.Minute
 
 func main() {
 	if len(os.Args) > 1 {

@@ -4,6 +4,7 @@ package hosttest
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,7 +82,8 @@ type Counts struct{ Queries, Lists, Locks int }
 // New returns a node that has just booted, with these faults.
 func New(t testing.TB, faults ...Fault) *Node {
 	n := &Node{t: t, dir: t.TempDir(), faults: map[Fault]bool{}, locks: map[string]chan struct{}{}, asked: "flannel.4096"}
-	n.Running = []process.Process{{Name: "flanneld"}, {Name: "calico-node"}}
+	n.Running = []process.Process{{Name: "flanneld"}, {Name: "calico-node"}, {Name: "kube-proxy"}}
+	n.Routes.Routes = []hns.Route{{Subnet: netip.MustParsePrefix("10.42.0.0/24")}}
 	n.Reboot()
 	n.Set(NoFile, false)
 	n.Set(NoPlugin, false)
@@ -103,6 +105,13 @@ func (n *Node) Set(f Fault, on bool) {
 			n.Write(file, SubnetEnv)
 		}
 	}
+}
+
+// SetRunning changes the processes while something runs on the node.
+func (n *Node) SetRunning(processes ...process.Process) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.Running = processes
 }
 
 // Has reports whether the fault is on.

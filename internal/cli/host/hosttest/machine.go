@@ -119,6 +119,8 @@ func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
 
 // Processes stands in for that of host.Local.
 func (n *Node) Processes(names ...string) ([]process.Process, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(n.Running), func(p process.Process) bool { return !process.IsOneOf(p.Name, names) }), nil
 }
 

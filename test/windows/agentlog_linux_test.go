@@ -1,0 +1,142 @@
+package windows
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/test/agent"
+	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/node"
+	"github.com/hnsgate/hnsgate/test/recorder"
+)
+
+const (
+	rke2Logs     = `C:\var\lib\rancher\rke2\agent\logs\`
+	noAdapter    = "Error registering network: no adapter has 192.0.2.99"
+	flanneldDied = "E1227 09:00:01.000000    4120 main.go:359] " + noAdapter + "\n" +
+		"I1227 09:00:01.100000    4120 main.go:457] Stopping shutdownHandler...\n" +
+		"I1227 09:00:01.200000    4120 main.go:460] Exiting\n"
+)
+
+func deployment(example string) node.Deployment {
+	for _, d := range node.Deployments {
+		if d.Example == example {
+			return d
+		}
+	}
+	panic("there is no " + example)
+}
+
+// writeLog writes one that was last written a minute ago.
+func writeLog(t *testing.T, s node.Site, path, content string) {
+	s.Write(path, content)
+	build.Must(t, os.Chtimes(s.Path(path), time.Time{}, time.Now().Add(-time.Minute)))
+}
+
+func TestADeadAgentIsQuoted(t *testing.T) {
+	const pod = `C:\var\log\pods\kube-flannel_kube-flannel-ds-windows-amd64-x7k2p_0b1c\kube-flannel\`
+	inCRIFormat := func(lines string) (log string) {
+		for line := range strings.Lines(lines) {
+			log += "2026-12-27T09:00:01.5Z stderr F " + line
+		}
+		return log
+	}
+	for _, tc := range []struct {
+		name string
+		node.Deployment
+		dead, log, content, cause string
+	}{
+		{"RKE2 flannel", node.RKE2Flannel, "flanneld", rke2Logs + "flanneld.log", flanneldDied, noAdapter},
+		{"host-gw in a HostProcess pod", node.HostGW, "flanneld", pod + "10.log", inCRIFormat(flanneldDied), noAdapter},
+		{"Calico's services", deployment("calico-vxlan.conf"), "Felix", `C:\CalicoWindows\logs\calico-felix.log`,
+			"2026-12-27 09:00:01.000 [FATAL][4120] felix/daemon.go 12: the datastore is unreachable\r\n", "the datastore is unreachable"},
+		{"kube-proxy", node.RKE2Flannel, "kube-proxy", rke2Logs + "kube-proxy.log",
+			`E1227 09:00:01.000000    4120 run.go:74] "command failed" err="no source VIP"` + "\n", `"command failed" err="no source VIP"`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := deploy(t, tc.Deployment)
+			s.BringUpIn(node.Cluster{Pods: 1, Routes: 1})
+			if tc.dead == "kube-proxy" {
+				s.StartNetworkAgent()
+			} else {
+				s.StartKubeProxy()
+			}
+			exits(t, doctor(s, "--brief"), 0, "ready") // with one sign it only warns
+			if strings.HasPrefix(tc.log, pod) {
+				writeLog(t, s, pod+"9.log", inCRIFormat(strings.Replace(flanneldDied, "99", "1", 1)))
+			}
+			writeLog(t, s, tc.log, tc.content)
+			want := []string{"agent: " + tc.dead + " is not running", " ago in " + tc.log + ": " + tc.cause}
+			exits(t, doctor(s, "--brief"), 1, want...)
+			exits(t, doctor(s, "--brief", "--save", `C:\node.zip`), 1, want...)
+			out, code := onLinux(t, "--from", s.Path(`C:\node.zip`), "--brief")
+			exits(t, agent.Output{Stdout: out, ExitCode: code}, 1, want...)
+			says(t, s.Start(agent.Command{Args: []string{tool(s), "install", "--watch"}}), want[1])
+			succeeds(t, s.Call("RELOAD", ""))
+			getsAddress(t, s.Call("ADD", "web"))
+		})
+	}
+}
+
+func TestAnAgentsErrorIsNeverInAPodsEvent(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.Wrap(`"timeout": 0`)
+	log := rke2Logs + "flanneld.log"
+	s.Write(log, "")
+	f, err := os.OpenFile(s.Path(log), os.O_WRONLY, 0)
+	build.Must(t, err)
+	_, err = f.WriteAt([]byte("\n"+flanneldDied), 1<<30) // the rest is a hole
+	build.Must(t, errors.Join(err, f.Close(), os.Chtimes(s.Path(log), time.Time{}, time.Now().Add(-time.Minute))))
+	exits(t, doctor(s, "--brief"), 1, "subnet-file: ", noAdapter)
+	if r := s.Call("ADD", "web"); r.Code != 11 || strings.Contains(r.Err, noAdapter) {
+		t.Errorf("got %+v", r)
+	}
+	defer s.Lock(log)()
+	exits(t, doctor(s, "--brief"), 1, "subnet-file: ", "the log of flanneld is "+log)
+}
+
+func TestCalicosInstallerIsQuotedWhereThereIsNoConfig(t *testing.T) {
+	s := deploy(t, node.Operator)
+	s.Remove(s.ConfPath())
+	writeLog(t, s, `C:\var\log\pods\calico-system_calico-node-windows-x_1\install-cni\3.log`,
+		"2026-12-27T09:00:01Z stderr F 2026-12-27 09:00:01.000 [FATAL][1] cni-installer/<nil> <nil>: Unable to create token\n")
+	exits(t, doctor(s, "--brief", "--conf-dir", s.Conf), 1, "config: ", "the last error of Calico's installer", "3.log: Unable to create token")
+}
+
+func TestAdviceFitsTheNode(t *testing.T) {
+	t.Run("no VXLAN under host-gw", func(t *testing.T) {
+		s := deploy(t, node.HostGW)
+		s.BringUp()
+		if out := doctor(s); out.ExitCode != 0 || strings.Contains(out.Stdout, "VXLAN") {
+			t.Error(out)
+		}
+	})
+	withoutAPIVersion := func(s node.Site) string { return strings.Replace(s.Unwrapped(), `"apiVersion": 2,`, "", 1) }
+	t.Run("no apiVersion under Docker", func(t *testing.T) {
+		d := node.RKE2Flannel
+		d.Dirs = node.Operator.Dirs
+		s := deploy(t, d)
+		s.BringUp()
+		s.Activate(withoutAPIVersion(s))
+		contains(t, doctor(s).Stdout, "apiVersion")
+		s.StartIdle(`C:\docker\dockerd.exe`)
+		if out := doctor(s); out.ExitCode != 0 || strings.Contains(out.Stdout, "apiVersion") {
+			t.Error(out)
+		}
+	})
+	t.Run("a warning explains the plugin's failures", func(t *testing.T) {
+		s := deploy(t, node.RKE2Flannel)
+		s.BringUp()
+		s.Activate(withoutAPIVersion(s))
+		install(t, s)
+		s.Put("recorder", s.Exe("win-overlay"))
+		build.Must(t, s.Recorder("win-overlay").SetScript(recorder.Script{Stdout: `{"code": 999, "msg": "no container"}`, ExitCode: 1}))
+		for _, pod := range []string{"a", "b", "c"} {
+			fails(t, s.Call("ADD", pod), 999)
+		}
+		exits(t, doctor(s, "--brief"), 1, "plugin-errors: ", `add "apiVersion": 2`)
+	})
+}
