@@ -81,7 +81,9 @@ func Main(p profile.Profile) {
 		machine: machine, profile: p,
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal(),
 	}
-	os.Exit(c.run(context.Background(), os.Args[1:]))
+	code := c.run(context.Background(), os.Args[1:])
+	flush(os.Stderr, os.Stdout)
+	os.Exit(code)
 }
 
 // machine is all that the commands need of the node.

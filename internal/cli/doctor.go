@@ -39,7 +39,7 @@ func (c *command) parseDoctorFlags() (f doctorFlags, err error) {
 	c.flags.StringVar(&f.nodes, "nodes", "", "also check against this `file` from kubectl get nodes -o json; - is stdin")
 	c.flags.StringVar(&f.NodeName, "node-name", "",
 		"this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
-	c.flags.StringVar(&f.save, "save", "", "also save the node, without secrets, in this zip `file`; - is stdout")
+	c.flags.StringVar(&f.save, "save", "", "also save the node for support in this zip `file`; - is stdout")
 	c.flags.StringVar(&f.from, "from", "", "judge the node that is saved in this `file`, and not this machine")
 	err = c.parse(&f.nodes, &f.save, &f.from)
 	switch {

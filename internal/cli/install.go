@@ -72,6 +72,9 @@ func (c *command) install(ctx context.Context) error {
 	if notice := netconf.SkipNotice(plan.Skipped()); notice != "" {
 		c.say(notice)
 	}
+	if fault := in.Runtime.Fault; fault != nil {
+		c.say("warning: the runtime's config cannot be read, so the folders may be wrong: " + fault.Text)
+	}
 	if len(plan.Steps) > 0 {
 		c.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
 	}
@@ -176,7 +179,7 @@ func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool,
 // lookAfterInstall records today's network, which on a drained node no pod would
 // before the next reboot, and warns of a flag that does not fit the node.
 func (c *command) lookAfterInstall(ctx context.Context, found gate.Found) {
-	look := found.Look(ctx, gate.Patiently(gate.LookLimit))
+	look := found.Look(ctx, gate.PerQuery(gate.LookLimit))
 	gate.Record(ctx, c.machine, look.Reading)
 	if !look.Verdict().Failed() || found.Config.Interface == "" && !found.Config.NodeIP.IsValid() {
 		return

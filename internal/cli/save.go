@@ -23,7 +23,8 @@ func (c *command) save(ctx context.Context, n saved.Node, path string) error {
 		return fmt.Errorf("--save %s: %w", path, err)
 	}
 	_, _ = fmt.Fprintf(c.stderr, "%s: the node is saved. "+
-		"The file has no secrets, but it has addresses and the names of pods.\n", c.profile.Name)
+		"Known secrets are blanked, but it has addresses and the names of pods, and error messages: "+
+		"read its report.txt and log.jsonl before you share it.\n", c.profile.Name)
 	return nil
 }
 

@@ -30,10 +30,13 @@ func (c *call) add(ctx context.Context) error {
 	}
 	result, err := c.finish(plugin)
 	c.noteOutcome(err)
-	if err != nil {
-		return err
+	ctx, cancel := context.WithTimeout(ctx, confirmLimit)
+	defer cancel()
+	if err == nil {
+		err = c.confirm(ctx, look)
 	}
-	if err := c.confirm(ctx, look, confirmLimit); err != nil {
+	c.subject.RecordAfterPlugin(ctx, look)
+	if err != nil {
 		return err
 	}
 	_, err = c.Stdout.Write(result)
@@ -108,9 +111,7 @@ func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
 }
 
 // confirm fails the pod if its network went while the real plugin ran. The runtime's DEL then cleans up.
-func (c *call) confirm(ctx context.Context, look gate.Look, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
+func (c *call) confirm(ctx context.Context, look gate.Look) error {
 	r := look.Confirm(ctx, c.Machine, c.Args.ContainerID)
 	switch {
 	case !r.Failed():

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -277,5 +278,67 @@ func TestTheBoundsAreTrue(t *testing.T) {
 				synctest.Wait() // for a write of the state that the call has left behind
 			})
 		}
+	}
+}
+
+func TestNegotiationKeepsWithinTheBounds(t *testing.T) {
+	for _, tc := range []struct {
+		name, readiness string
+		bound           time.Duration
+	}{
+		{"observing", observing, 2 * time.Second},
+		{"timeout 0", `"timeout": 0`, time.Second},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, began := hosttest.New(t), time.Now()
+				n.Write("bin/win-overlay", "x")
+				n.Write("bin/host-local", "x")
+				n.Program = func(c process.Command) (process.Output, error) {
+					if slices.Contains(c.Env, "CNI_COMMAND=VERSION") {
+						time.Sleep(1500 * time.Millisecond)
+					}
+					return process.Output{Stdout: []byte(hosttest.Result)}, nil
+				}
+				got := serve(t, n, profile.Flannel, "ADD", strings.Replace(n.Entry("flannel-win", tc.readiness), "1.0.0", "1.1.0", 1))
+				if got.err != "" || time.Since(began) > tc.bound {
+					t.Errorf("after %s: %+v", time.Since(began), got)
+				}
+				time.Sleep(time.Minute) // for the calls that were given up on
+			})
+		})
+	}
+}
+
+func TestASecondLossIsNotTimedFromTheFirst(t *testing.T) {
+	for _, tc := range []struct {
+		name         string
+		firstTimeout string
+		backFor      time.Duration
+	}{
+		{"the agent made the network again, and no pod saw that", `"timeout": 1`, 46 * time.Second},
+		{"the real plugin made it again", `"timeout": 100`, 5 * time.Second},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				n.Program = func(process.Command) (process.Output, error) {
+					n.Set(hosttest.NoNetwork, false)
+					return process.Output{}, nil
+				}
+				add := func(readiness string) reply {
+					return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", readiness))
+				}
+				add("")
+				n.Set(hosttest.NoNetwork, true)
+				add(tc.firstTimeout)
+				n.Set(hosttest.NoNetwork, false)
+				time.Sleep(tc.backFor)
+				n.Set(hosttest.NoNetwork, true)
+				if got := add(""); !strings.Contains(got.err, "after 20s: network: ") {
+					t.Errorf("got %+v", got)
+				}
+			})
+		})
 	}
 }

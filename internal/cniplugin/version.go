@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/containernetworking/cni/pkg/types/create"
 	"github.com/containernetworking/cni/pkg/version"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
@@ -32,11 +35,14 @@ func hasVerb(cniVersion, verb string) bool {
 	return !later || atLeast(cniVersion, since)
 }
 
-// negotiate returns the highest version that the real plugin and its delegates all
-// speak, because it hands its version on. One that gives no usable answer is taken
-// to speak all, so that its own error shows.
+// negotiate returns the highest version that the real plugin and its delegates all speak, because it
+// passes its version on. One that gives no usable answer is taken to speak all, so that its own error shows.
 func (c *call) negotiate(ctx context.Context, plugin string, delegates []string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, versionLimit)
+	timeout := versionLimit
+	if c.Verb == "ADD" {
+		timeout = min(timeout, time.Until(gate.StartBy(c.subject.Config, c.began)))
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	paths := []string{plugin}
 	for _, name := range delegates {
@@ -44,23 +50,44 @@ func (c *call) negotiate(ctx context.Context, plugin string, delegates []string)
 			paths = append(paths, path)
 		}
 	}
+	spoken, errs := make([][]string, len(paths)), make([]error, len(paths))
+	var wg sync.WaitGroup
+	for i, path := range paths {
+		wg.Go(func() {
+			spoken[i], errs[i] = answer.Bounded(ctx, func() ([]string, error) { return c.versionsOf(ctx, path) })
+		})
+	}
+	wg.Wait()
+	if errs[0] != nil && ctx.Err() == nil {
+		return "", errs[0]
+	}
+
 	shared := slices.Clone(version.All.SupportedVersions()) // the lowest first
-	for _, path := range paths {
-		wait, err := c.Machine.Start(ctx, process.Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"},
-			Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`)})
-		if err != nil && path == plugin {
-			return "", err
-		} else if err != nil {
-			continue
-		}
-		if info, err := new(version.PluginDecoder).Decode(wait().Stdout); err == nil {
-			shared = slices.DeleteFunc(shared, func(v string) bool { return !slices.Contains(info.SupportedVersions(), v) })
-		}
+	if ctx.Err() != nil {
+		// A plugin that was too slow to answer most likely speaks the version before, whose ADD is the same.
+		shared = slices.DeleteFunc(shared, func(v string) bool { return v == latestVersion })
+	}
+	for _, versions := range spoken {
+		shared = slices.DeleteFunc(shared, func(v string) bool { return versions != nil && !slices.Contains(versions, v) })
 	}
 	if len(shared) == 0 {
 		return latestVersion, nil
 	}
 	return shared[len(shared)-1], nil
+}
+
+// versionsOf returns nil if the plugin's answer cannot be read. Its error is from starting it.
+func (c *call) versionsOf(ctx context.Context, path string) (versions []string, err error) {
+	wait, err := c.Machine.Start(ctx, process.Command{
+		Path: path, Env: []string{"CNI_COMMAND=VERSION"}, Stdin: []byte(`{"cniVersion":"` + latestVersion + `"}`),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if info, err := new(version.PluginDecoder).Decode(wait().Stdout); err == nil {
+		versions = info.SupportedVersions()
+	}
+	return versions, nil
 }
 
 func downgrade(entry jsonobj.Object, to string) (jsonobj.Object, error) {

@@ -99,6 +99,11 @@ func choose(all []Runtime, given Dirs) Runtime {
 		if rivals := list(slices.DeleteFunc(left, isNoOther)); rivals != "" {
 			chosen.Rivals = list([]Runtime{chosen}) + " and " + rivals
 		}
+		if chosen.evidence <= onDisk { // a config that cannot be read may name other folders
+			for _, r := range all {
+				chosen.Fault = cmp.Or(chosen.Fault, r.Fault)
+			}
+		}
 		chosen.Others = list(slices.DeleteFunc(all, isNoOther))
 	}
 	chosen.Dirs = Dirs{Conf: files.Abs(cmp.Or(given.Conf, chosen.Conf)), Bin: files.Abs(cmp.Or(given.Bin, chosen.Bin))}

@@ -20,6 +20,8 @@ import (
 type Report struct {
 	Program    string    `json:"program"`
 	Version    string    `json:"version"`
+	Node       string    `json:"node"`
+	At         time.Time `json:"time"`
 	OK         bool      `json:"ok"`
 	Ready      bool      `json:"ready"`
 	ConfDir    string    `json:"confDir"`
@@ -33,7 +35,6 @@ type Report struct {
 	Enforcing  Enforcing `json:"enforcing,omitzero"`
 	NotChecked []string  `json:"notChecked"`
 
-	At time.Time `json:"-"`
 	// Verdict is that of the readiness checks, with the likely cause for its remedy.
 	Verdict hnsready.Verdict `json:"-"`
 	Working []Pod            `json:"-"` // those that have their endpoint
@@ -107,11 +108,12 @@ func Judge(n survey.Node, o Options) Report {
 	o.NodeName = cmp.Or(o.NodeName, n.Name)
 	e := exam{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), holders(n.Gate.Network.Adapters.Value)}
 	r := Report{
-		Program: n.Program, Version: n.Version, ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin, At: n.Now,
+		Program: n.Program, Version: n.Version, Node: o.NodeName, At: n.Now.UTC(),
+		ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin,
 		Installed:  Installed{n.Installation.Wrapper.Version, n.Installation.Entry.Mode},
 		NotChecked: []string{"traffic"}, usesVXLAN: e.network.Is(hnsready.Overlay),
 	}
-	verdicts := gate.Judge(n.Gate)
+	verdicts := gate.JudgeForReport(n.Gate)
 	r.Verdict = verdicts.Verdict()
 	r.Verdict.Remedy = gate.Cause(n.Gate, verdicts)
 	if mistake := n.Installation.Entry.Chain; mistake.Seen != "" && r.Verdict.Failed() {

@@ -131,6 +131,8 @@ func TestCluster(t *testing.T) {
 		{list(append(large, annotated(`"projectcalico.org/IPv4Address": "192.0.2.10/24"`))...), "", ""},
 		{"\xff\xfe" + strings.Join(strings.Split(list(own("")), ""), "\x00") + "\x00", "", ""},
 		{list(aNode("win-1.example.com", "", "10.42.2.0/24", "192.0.2.10")), "", ""},
+		{own("") + "\n" + aNode("old", "", "", "192.0.2.10"), "fail node-conflict", "Node old claims"},
+		{list(aNode("win-1", "", "10.42.7.0/24", "192.0.2.10")) + list(own("")), "", ""},
 		{list(large[:2]...), "fail node", "none of the 2 Nodes is named WIN-1"},
 		{own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "held by finalizer wrangler.cattle.io/node"},
 		{annotated(`"projectcalico.org/IPv4Address": "192.0.2.9/24"`), "fail node-address", "IPv4Address is 192.0.2.9"},
@@ -152,7 +154,7 @@ func TestWhatIsNotANodeList(t *testing.T) {
 	whole := list(aNode("a", "", "", ""))
 	for input, want := range map[string]string{
 		"NAME STATUS": "invalid character", " ": "empty or cut off", whole[:70]: "empty or cut off", whole[:len(whole)-1]: "empty or cut off",
-		"[]": "where { should be", list(): "no nodes", list(`{"kind": "Pod"}`): "kind Pod",
+		whole + "}": "invalid character", whole + whole[:70]: "empty or cut off", "[]": "where { should be", list(): "no nodes", list(`{"kind": "Pod"}`): "kind Pod",
 	} {
 		if _, err := survey.ReadMembers(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", input, err, want)

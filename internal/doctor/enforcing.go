@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,10 +29,7 @@ type Enforcing struct {
 }
 
 func enforcing(n survey.Node, episodes []Episode, from time.Time, isReadyNow bool) Enforcing {
-	early := slices.DeleteFunc(slices.Clone(n.Log.Events), func(e eventlog.Event) bool {
-		return e.Time.Sub(e.Boot) > startUp
-	})
-	v := Enforcing{Boots: len(bootsOf(early, from)), FailedWhilePodsWorked: []string{}}
+	v := Enforcing{Boots: len(bootsOf(startUpLines(n.Log.Events), from)), FailedWhilePodsWorked: []string{}}
 	isBroken := map[string]bool{} // by sandbox
 	for _, e := range n.Log.Events {
 		isBroken[e.Container] = isBroken[e.Container] || e.IsFailedADD() || e.Check == CutOff
@@ -41,11 +37,12 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time, isReadyNow boo
 	for _, p := range n.Pods.List {
 		isBroken[p.Sandbox] = isBroken[p.Sandbox] || WhyCutOff(p) != ""
 	}
-	var isHarmful, isUnsure bool
+	var isHarmful, hasUnknownLength, hasUntestedEpisode bool
 	for _, e := range episodes {
 		v.LongestEpisodeMs = max(v.LongestEpisodeMs, e.DurationMs)
+		hasUnknownLength = hasUnknownLength || e.Kind != couldNotTell && e.LowerBound
 		// Without pods that tried, a long one may have been a false alarm too.
-		isUnsure = isUnsure || e.Kind != couldNotTell && (e.LowerBound || e.Kind == notReady && e.length() > tolerable)
+		hasUntestedEpisode = hasUntestedEpisode || e.Kind == notReady && e.length() > tolerable
 		for _, line := range e.letThrough {
 			if !isBroken[line.Container] {
 				v.FailedWhilePodsWorked = withName(v.FailedWhilePodsWorked, string(line.Check))
@@ -56,17 +53,35 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time, isReadyNow boo
 	switch {
 	case isHarmful:
 		v.Safe, v.Why = "no", "pods that worked would have been held for over "+tolerable.String()+
-			": mend the cause, or skip that check"
+			": fix the cause, or skip that check"
 	case !isReadyNow:
 		v.Safe, v.Why = "unknown", "the node is not ready now"
-	case isUnsure:
-		v.Safe, v.Why = "unknown", "an episode's length is only a lower bound, or a long one met no pod"
+	case hasUnknownLength:
+		v.Safe, v.Why = "unknown", "no watcher saw how long the node was not ready: run the watcher, and reboot the node"
+	case hasUntestedEpisode:
+		v.Safe, v.Why = "unknown", "the node was not ready for over "+tolerable.String()+
+			" while no pod started, so that may have been a false alarm: see what failed then"
 	case v.Boots == 0:
-		v.Safe, v.Why = "unknown", "hnsgate has seen no boot in this time: reboot the node with the watcher running"
+		v.Safe, v.Why = "unknown", "the node has not booted with hnsgate installed: reboot it with the watcher set up"
 	default:
 		v.Safe, v.Why = "yes", "no pod that worked would have been held for over "+tolerable.String()
 	}
 	return v
+}
+
+// startUpLines returns the early lines of the boots before which hnsgate was installed. A line of an
+// earlier boot shows that, unless the last one is from uninstall.
+func startUpLines(events []eventlog.Event) (early []eventlog.Event) {
+	var wasInstalled bool
+	for i, e := range events {
+		if i > 0 && !eventlog.SameBoot(events[i-1].Boot, e.Boot) {
+			wasInstalled = events[i-1].Verb != "uninstall"
+		}
+		if wasInstalled && e.Time.Sub(e.Boot) <= startUp {
+			early = append(early, e)
+		}
+	}
+	return early
 }
 
 func (v Enforcing) String() string {

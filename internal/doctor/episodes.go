@@ -68,8 +68,9 @@ func episodesOf(n survey.Node, isReadyNow bool) []Episode {
 		if len(all) > 0 {
 			last := all[len(all)-1]
 			// A pod that began to wait in an episode belongs to it, even if another saw its end first.
-			isOpen = eventlog.SameBoot(last.boot, e.Boot) && (kind != "" && e.Began().Before(last.end) ||
-				isOpen && (last.isWatched || e.Began().Sub(last.end) <= eventlog.Gap))
+			overlapsLast := kind != "" && e.Began().Before(last.end)
+			continuesLast := isOpen && (last.isWatched || e.Began().Sub(last.end) <= eventlog.Gap)
+			isOpen = eventlog.SameBoot(last.boot, e.Boot) && (overlapsLast || continuesLast)
 		}
 		if !isOpen && kind != "" {
 			isOpen = true
@@ -128,11 +129,11 @@ func (e Episode) String() string {
 	if e.Ongoing {
 		length += " so far"
 	} else if e.LowerBound {
-		length = "at least " + length + " (a lower bound: no watcher saw it whole)"
+		length = "at least " + length + " (no watcher saw it begin and end)"
 	}
 	line := fmt.Sprintf("not ready for %s, on %s", length, strings.Join(e.Checks, ", "))
 	if e.Kind == couldNotTell {
-		line = fmt.Sprintf("could not tell for %s, on %s", length, strings.Join(e.Checks, ", "))
+		line = fmt.Sprintf("readiness unknown for %s, on %s", length, strings.Join(e.Checks, ", "))
 	}
 	if e.Pods > 0 {
 		line += fmt.Sprintf("; %s %s", strings.Replace(e.Kind, couldNotTell, "let through", 1),

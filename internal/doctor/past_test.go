@@ -19,6 +19,10 @@ var midnight = time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 type night struct{ survey.Node }
 
 func (n *night) add(seconds int, e eventlog.Event) *night {
+	if n.Log.Events == nil { // it was installed the day before
+		yesterday := midnight.Add(-24 * time.Hour)
+		n.Log.Events = []eventlog.Event{{Time: yesterday, Caller: eventlog.Caller{Verb: "install", Boot: yesterday}}}
+	}
 	e.Time, e.Boot = midnight.Add(time.Duration(seconds)*time.Second), midnight
 	n.Log.Events = append(n.Log.Events, e)
 	return n
@@ -57,8 +61,8 @@ func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 		},
 		"the same with no watcher": {
 			new(night).pod(40, through, "a", "network").pod(41, through, "b", "interface").pod(3600, through, "c", "hns"),
-			"[not ready for at least 1s (a lower bound: no watcher saw it whole), on network, interface; would have held a, b " +
-				"not ready for at least 0s (a lower bound: no watcher saw it whole), on hns; would have held c]", "unknown [network interface hns]",
+			"[not ready for at least 1s (no watcher saw it begin and end), on network, interface; would have held a, b " +
+				"not ready for at least 0s (no watcher saw it begin and end), on hns; would have held c]", "unknown [network interface hns]",
 		},
 		"a check that is wrong": {
 			new(night).state(10, Fails, "interface").pod(3000, through, "a", "interface").state(3610, OK, ""),
@@ -73,7 +77,7 @@ func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 				add(31, eventlog.Event{Msg: eventlog.Ready, Caller: eventlog.Caller{Pod: "b"}, Check: "network", WaitedMs: 5000}).state(33, OK, ""),
 			"[not ready for 21s, on network; held a, b]", "yes []",
 		},
-		"a silence":        {new(night).state(10, Unknown, "hns").state(20, OK, ""), "[could not tell for 10s, on hns]", "yes []"},
+		"a silence":        {new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, on hns]", "yes []"},
 		"no boot was seen": {new(night).state(3600, OK, ""), "[]", "unknown []"},
 	} {
 		r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
@@ -99,16 +103,72 @@ func TestWhenThePluginsFailuresFail(t *testing.T) {
 		node survey.Node
 		want hnsready.State
 	}{
-		"three of two pods":      {failing().at(time.Minute), hnsready.Fails},
-		"one pod":                {new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Holds},
-		"two":                    {new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Holds},
-		"a success since":        {failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Holds},
-		"a pod attached between": {withNewerPod.at(time.Minute), hnsready.Holds},
-		"an hour without an ADD": {failing().at(61 * time.Minute), hnsready.Unknown},
+		"three of two pods":         {failing().at(time.Minute), hnsready.Fails},
+		"one pod":                   {new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Holds},
+		"two":                       {new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Holds},
+		"a success since":           {failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Holds},
+		"a pod attached between":    {withNewerPod.at(time.Minute), hnsready.Holds},
+		"three minutes without one": {failing().at(4 * time.Minute), hnsready.Holds},
+		"an hour without an ADD":    {failing().at(61 * time.Minute), hnsready.Unknown},
 	} {
 		v := pluginErrors(exam{Node: tc.node})
 		if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
 			t.Errorf("%s: got %+v", name, v)
 		}
+	}
+}
+
+func TestABootCountsOnlyIfHnsgateWasInstalledBeforeIt(t *testing.T) {
+	for _, tc := range []struct {
+		name      string
+		change    func(*night)
+		wantBoots int
+	}{
+		{"it was", func(*night) {}, 1},
+		{"it was installed in this boot", func(n *night) { n.Log.Events = n.Log.Events[1:] }, 0},
+		{"it had been removed", func(n *night) { n.Log.Events[0].Verb = "uninstall" }, 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := new(night).state(10, OK, "")
+			tc.change(n)
+			v := enforcing(n.at(time.Minute), nil, midnight.Add(-time.Hour), true)
+			if v.Boots != tc.wantBoots || (v.Safe == "yes") != (tc.wantBoots > 0) {
+				t.Error(v)
+			}
+		})
+	}
+}
+
+func TestTheMedianCountsFoldedLines(t *testing.T) {
+	var w = Waits{Outcomes: map[string]int{}, Checks: map[string]int{}}
+	w.sumUp([]eventlog.Event{{WaitedMs: 100}, {WaitedMs: 20_000, Repeats: 9}, {WaitedMs: 100}})
+	if w.MedianMs != 20_000 || w.Count != 12 {
+		t.Errorf("got %+v", w)
+	}
+}
+
+func TestFailuresOfAnEarlierBootNeedNoRemedy(t *testing.T) {
+	node := new(night).fails(10, "a").at(20 * time.Minute)
+	node.Clock.BootedThen, node.Clock.BootedNow = midnight.Add(10*time.Minute), midnight.Add(10*time.Minute)
+	if v := pluginErrors(exam{Node: node}); v != nothing {
+		t.Errorf("got %+v", v)
+	}
+	if v := pluginErrors(exam{Node: node, Options: Options{Since: time.Hour}}); !strings.Contains(v.Remedy, "in an earlier boot") {
+		t.Errorf("with --since: %+v", v)
+	}
+}
+
+func TestTheTimelineSaysEachThingOnceAndGivesNoRemedy(t *testing.T) {
+	n := new(night)
+	for i := range 20 {
+		watch := eventlog.Caller{Verb: eventlog.Watch}
+		n.add(10*i, eventlog.Event{Caller: watch, Group: "pods", Check: "leases", Seen: fmt.Sprintf("warn leases: %d are leaked; a remedy", i)})
+		n.fails(10*i+1, fmt.Sprint("pod", i))
+	}
+	r := Report{At: midnight.Add(time.Hour)}
+	r.sumUpLog(n.at(time.Hour), 2*time.Hour)
+	text := fmt.Sprint(r.Timeline)
+	if len(r.Timeline) != 3 || strings.Contains(text, "a remedy") || strings.Count(text, "(20 times") != 2 {
+		t.Error(text)
 	}
 }

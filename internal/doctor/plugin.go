@@ -15,6 +15,8 @@ import (
 const (
 	// recently is how far back failures of the real plugin count, without --since.
 	recently = time.Hour
+	// kubelet retries a pod within 15 s. So once failures have stopped for this long, those pods are gone.
+	stillFailing = 3 * time.Minute
 	// One pod can fail for a reason of its own, and any call can fail once or twice.
 	minFailures, minFailedPods = 3, 2
 )
@@ -28,7 +30,9 @@ func pluginErrors(e exam) hnsready.Verdict {
 	var last eventlog.Event
 	count := 0
 	for _, event := range e.Log.Events {
-		if event.Reason == eventlog.PluginFailed && event.Verb != eventlog.Watch && e.Now.Sub(event.Time) < since {
+		isOfThePlugin := event.Reason == eventlog.PluginFailed && event.Verb != eventlog.Watch
+		isInSpan := e.Now.Sub(event.Time) < since && (e.Since > 0 || !e.Clock.BeforeBoot(event.Time))
+		if isOfThePlugin && isInSpan {
 			last, count = event, count+event.Count()
 		}
 	}
@@ -37,10 +41,13 @@ func pluginErrors(e exam) hnsready.Verdict {
 	}
 	seen := fmt.Sprintf("%d in the last %s, the last at %s in %s of %s: %s",
 		count, since, timeOf(last.Time), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen)
+	if e.Clock.BeforeBoot(last.Time) {
+		return hnsready.Warn(eventlog.PluginFailed, seen, "nothing, unless it happens again: that was in an earlier boot")
+	}
 	return hnsready.Warn(eventlog.PluginFailed, seen, remedyFor(last))
 }
 
-// failedADDs counts back to a success, the boot, or an hour without an ADD.
+// failedADDs counts back to a success, the boot, or a time in which no ADD has failed.
 func (e exam) failedADDs() (count, pods int, last eventlog.Event) {
 	var success time.Time
 	for _, p := range e.Pods.List {
@@ -51,7 +58,7 @@ func (e exam) failedADDs() (count, pods int, last eventlog.Event) {
 	names, next := map[string]bool{}, e.Now
 	for _, event := range slices.Backward(e.Log.Events) {
 		isOver := event.Msg == eventlog.Succeeded || event.Time.Before(success) || !e.Clock.InThisBoot(event.Time)
-		if isOver || next.Sub(event.Time) > recently {
+		if isOver || next.Sub(event.Time) > stillFailing {
 			break
 		}
 		if event.IsFailedADD() {

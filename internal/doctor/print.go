@@ -19,7 +19,8 @@ var colours = map[Status]string{OK: "32", Warns: "33", Fails: "1;31", Unknown: "
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s, config in %s, plugins in %s\n", r.Program, text.Printable(r.Version),
+	fmt.Fprintf(&b, "%s %s on %s at %s UTC\nconfig in %s, plugins in %s\n",
+		r.Program, text.Printable(r.Version), text.Printable(r.Node), timeOf(r.At),
 		text.Printable(r.ConfDir), text.Printable(r.BinDir))
 	group := ""
 	for _, f := range r.Findings {
@@ -40,13 +41,17 @@ func (r Report) Text(colour bool) string {
 	}
 	fmt.Fprintf(&b, "recent waits\n  %s\n", wrap(r.Waits.text(), 2))
 	if r.Timeline != nil {
-		fmt.Fprintf(&b, "timeline, in UTC\n%s", timelineText(r.Timeline))
+		main := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isDetail)
+		fmt.Fprintf(&b, "boots, episodes and lost pods, in UTC\n%s", timelineText(main))
+		if details := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isMain); len(details) > 0 {
+			fmt.Fprintf(&b, "other events, in UTC\n%s", timelineText(details))
+		}
 	}
 	switch {
 	case !r.Ready:
 		b.WriteString("The pod network is not ready.\n")
 	case !r.OK:
-		b.WriteString("The checks hold, but there is a problem.\n")
+		fmt.Fprintf(&b, "The pod network is ready, but %s.\n", r.problems())
 	default:
 		notChecked := "traffic, as no packet was sent"
 		if slices.Contains(r.NotChecked, "cluster") {
@@ -63,6 +68,23 @@ func (r Report) Text(colour bool) string {
 		fmt.Fprintln(&b, wrap(r.Enforcing.String(), 0))
 	}
 	return b.String()
+}
+
+// problems sums up what fails on a node that is ready.
+func (r Report) problems() string {
+	var all []string
+	for _, f := range r.Findings {
+		switch {
+		case !f.fails():
+		case f.Check != CutOff:
+			all = append(all, fmt.Sprintf("the %s check fails", f.Check))
+		case len(r.CutOff) == 1:
+			all = append(all, "1 pod is cut off")
+		default:
+			all = append(all, fmt.Sprintf("%d pods are cut off", len(r.CutOff)))
+		}
+	}
+	return strings.Join(all, ", and ")
 }
 
 // Brief returns one line: the first thing that fails, or "ready".

@@ -43,16 +43,22 @@ func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
 }
 
 func (w *Waits) sumUp(waits []eventlog.Event) {
-	var lengths []int64
+	if len(waits) == 0 {
+		return
+	}
+	w.First, w.Last = cmp.Or(waits[0].Since, waits[0].Time), waits[len(waits)-1].Time
 	for _, e := range waits {
 		w.Count += e.Count()
 		w.Outcomes[e.Msg] += e.Count()
 		w.Checks[string(e.Check)] += e.Count()
-		lengths = append(lengths, e.WaitedMs)
 	}
-	if n := len(waits); n > 0 {
-		slices.Sort(lengths)
-		w.First, w.Last = cmp.Or(waits[0].Since, waits[0].Time), waits[n-1].Time
-		w.MedianMs, w.LongestMs = lengths[n/2], lengths[n-1]
+	slices.SortFunc(waits, func(a, b eventlog.Event) int { return cmp.Compare(a.WaitedMs, b.WaitedMs) })
+	w.LongestMs = waits[len(waits)-1].WaitedMs
+	shorter := 0
+	for _, e := range waits { // a folded line counts as often as it was written
+		if shorter <= w.Count/2 {
+			w.MedianMs = e.WaitedMs
+		}
+		shorter += e.Count()
 	}
 }

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -108,5 +109,16 @@ func TestANightOfFailuresKeepsItsCause(t *testing.T) {
 		if events[0].Seen != "the cause" || count != tries {
 			t.Errorf("%d pods: %d failures after %+v", pods, count, events[0])
 		}
+	}
+}
+
+func TestWhatAnInterruptedRotationLeftIsRemoved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	left, line := path+older+".123.tmp", Event{Msg: Failed}.Line()
+	if err := errors.Join(os.WriteFile(left, nil, 0o600), os.WriteFile(path, line, 0o600), appendLine(path, line, int64(len(line)))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(left); err == nil {
+		t.Errorf("%s is still there", left)
 	}
 }

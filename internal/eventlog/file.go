@@ -41,6 +41,7 @@ func appendInFolder(path string, line []byte, limit int64) error {
 		return err
 	}
 	if size+int64(len(line)) > limit {
+		files.RemoveTemporary(path + older)                 // a call can exit in the middle of this
 		past, _ := files.ReadTrusted(path+older, 2*maxSize) // there need be none
 		last := make([]byte, min(size, limit))
 		_, err := f.ReadAt(last, size-int64(len(last)))

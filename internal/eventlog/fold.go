@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 const (
@@ -56,12 +57,8 @@ func Fold(events []Event) []Event {
 	return kept
 }
 
-// kindOf leaves out the words with a digit: each try has another sandbox, port or time.
 func kindOf(e Event) string {
-	words := slices.DeleteFunc(strings.Fields(e.Seen), func(word string) bool {
-		return strings.ContainsFunc(word, unicode.IsDigit)
-	})
-	return strings.Join(append(words, e.Msg, e.Verb, string(e.Check), string(e.Reason)), " ")
+	return strings.Join([]string{text.WithoutNumbers(e.Seen), e.Msg, e.Verb, string(e.Check), string(e.Reason)}, " ")
 }
 
 // compact returns as much of the end of a log as fits the limit. Its newest lines stay as they are, for a [Tail].

@@ -47,7 +47,7 @@ func TestAnAgentThatIsNotRunningIsNamedWhereItsWorkIsUndone(t *testing.T) {
 	} {
 		n := hosttest.New(t, fault)
 		n.Running = nil
-		if got := subject(t, n, profile.Calico, "").Look(t.Context(), Patiently(time.Minute)).Explain(n); strings.Contains(got, "calico-node is not running") != named {
+		if got := subject(t, n, profile.Calico, "").Look(t.Context(), PerQuery(time.Minute)).Explain(n); strings.Contains(got, "calico-node is not running") != named {
 			t.Errorf("%s: got %s", fault, got)
 		}
 	}

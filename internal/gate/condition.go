@@ -37,7 +37,7 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 		fault   error
 		since   time.Time // when the looks began to pass
 	)
-	w := Waiter{Machine: c.Machine, Began: time.Now(), Timeout: timeout, Limits: Patiently(cmp.Or(timeout, LookLimit))}
+	w := Waiter{Machine: c.Machine, Began: time.Now(), Timeout: timeout, Limits: PerQuery(cmp.Or(timeout, LookLimit))}
 	w.Look = func(ctx context.Context, limits Limits) Look {
 		if subject == nil { // a script may run before the distribution has written its config
 			dirs := containerd.Detect(c.Machine, c.Given).Dirs

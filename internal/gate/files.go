@@ -118,7 +118,10 @@ func subnetFileIsValid(r Reading) hnsready.Verdict {
 		return hnsready.Warn(hnsready.Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
 	case quirk != "":
 		return hnsready.Warn(hnsready.Invalid, path+": "+quirk,
-			"the wrapper hands flannel a clean copy; restart flanneld to have the file written anew")
+			"the wrapper hands flannel a clean copy; restart flanneld to have the file written again")
+	case r.Env.Warning != "":
+		return hnsready.Warn(hnsready.Invalid, path+": "+r.Env.Warning,
+			"pods start anyway; restart flanneld to have the file written again")
 	}
 	return v
 }

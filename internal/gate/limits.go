@@ -15,6 +15,8 @@ const (
 	// this much, which leaves lastRead for each of those that are still to come.
 	overrun  = 700 * time.Millisecond
 	lastRead = 40 * time.Millisecond
+	// With the negotiation of a CNI version, it may overrun by this much.
+	startOverrun = 950 * time.Millisecond
 	// An ADD that only observes adds 2 s at most. It has so long for its look, and so long for that and the confirmation.
 	observedLook  = 1400 * time.Millisecond
 	observedTotal = 1800 * time.Millisecond
@@ -32,8 +34,8 @@ type Limits struct {
 	PastFailures bool
 }
 
-// Patiently returns the limits of a look at every check, which gives HNS this long for each query.
-func Patiently(perQuery time.Duration) Limits {
+// PerQuery returns the limits of a look at every check, which gives HNS this long for each query.
+func PerQuery(perQuery time.Duration) Limits {
 	return Limits{Deadline: time.Now().Add(perQuery), PerQuery: perQuery, PastFailures: true}
 }
 
@@ -45,6 +47,14 @@ func LimitsOfADD(c netconf.Config, began time.Time) Limits {
 		return Limits{Deadline: began.Add(observedLook), Latest: began.Add(observedLook)}
 	}
 	return Limits{Deadline: began.Add(max(c.Timeout, overrun)), Latest: began.Add(c.Timeout + overrun)}
+}
+
+// StartBy returns when an ADD that began then must start the real plugin at the latest.
+func StartBy(c netconf.Config, began time.Time) time.Time {
+	if onlyObserves(c) {
+		return began.Add(observedTotal)
+	}
+	return began.Add(c.Timeout + startOverrun)
 }
 
 // ConfirmLimit returns the time for the confirmation of an ADD that took so long to start the real plugin.

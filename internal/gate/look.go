@@ -28,6 +28,25 @@ type Look struct {
 // Ready reports whether a pod may go on.
 func (l Look) Ready() bool { return l.Verdict().Ready() }
 
+// IsOnlySlow reports whether nothing but a timeout keeps the node from being ready, and there is evidence
+// for the network: HNS has just shown a good one or, if HNS itself is silent, one has passed in this boot.
+func (l Look) IsOnlySlow() bool {
+	if !l.Verdict().Silent() {
+		return false
+	}
+	networkPasses, onlyHNSIsSilent := l.Of(hnsready.CheckHNS).Ready(), true
+	for _, v := range l.Verdicts {
+		switch v.Check {
+		case hnsready.CheckHNS, hnsready.CheckEndpoint:
+		case hnsready.CheckBoot: // it may be a leftover
+			networkPasses = networkPasses && v.Ready()
+		default:
+			onlyHNSIsSilent = onlyHNSIsSilent && !v.Silent()
+		}
+	}
+	return networkPasses || onlyHNSIsSilent && l.Reading.Pass.Passed
+}
+
 // NotStarted returns l with the plugin check failed by an error from starting the real plugin.
 func (l Look) NotStarted(err error) Look {
 	l.Reading.StartFault = files.FaultOf(err)

@@ -29,7 +29,7 @@ func TestALookPastFailuresRunsEveryCheckInOrder(t *testing.T) {
 	s := subject(t, n, profile.Calico, `"source": "absent", "files": ["absent"], "nodeIP": "192.0.2.10"`)
 	s.Needs.SubnetFile = n.Path("subnet.env")
 	var got []string
-	for _, r := range s.Look(t.Context(), Patiently(time.Minute)).Verdicts {
+	for _, r := range s.Look(t.Context(), PerQuery(time.Minute)).Verdicts {
 		if got = append(got, string(r.Check)); r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Holds) {
 			t.Errorf("%+v", r)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
@@ -81,25 +82,40 @@ func networkVerdicts(r Reading) hnsready.Verdicts {
 	if r.Boot.Known() {
 		facts.Leftover.Fault = answer.FaultOf(r.heldAsLeftover(r.PodNetwork()))
 	}
-	verdicts := append(linkVerdicts(r), facts.Judge(want)...)
-	for i, v := range verdicts {
-		switch {
-		case !r.HasHNS:
-		case v.Check == hnsready.CheckBoot && v.Ready():
-			verdicts[i] = acceptedLeftover(r, v)
-		case v.Check == hnsready.CheckEndpoint && v.Reason == hnsready.Missing:
-			verdicts[i] = unlessHandedOver(r, v)
-		case v.Check == hnsready.CheckNetwork && v.Failed():
-			if v.Reason == hnsready.Missing {
-				v.Remedy = cmp.Or(whyNoNetwork(r), v.Remedy)
-			}
-			verdicts[i] = unlessHandedOver(r, v)
-			if verdicts[i].Ready() { // the rest is judged as if this check were skipped
-				want.Skip = append(want.Skip, hnsready.CheckNetwork)
-				return append(verdicts[:i+1], facts.Judge(want)[i:]...)
-			}
-		}
+	if !r.HasHNS {
+		return append(linkVerdicts(r), facts.Judge(want)...)
 	}
+	verdicts := facts.Judge(want)
+	network := refine(r, verdicts.Of(hnsready.CheckNetwork))
+	if network.Reason == LeftToPlugin {
+		verdicts = judgeAround(network, facts, want)
+	}
+	for i, v := range verdicts {
+		verdicts[i] = refine(r, v)
+	}
+	return verdicts
+}
+
+func refine(r Reading, v hnsready.Verdict) hnsready.Verdict {
+	switch {
+	case v.Check == hnsready.CheckBoot && v.Ready():
+		return acceptedLeftover(r, v)
+	case v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing:
+		v.Remedy = cmp.Or(whyNoNetwork(r), v.Remedy)
+		return unlessLeftToPlugin(r, v)
+	case v.Check == hnsready.CheckNetwork && v.Failed(), v.Check == hnsready.CheckEndpoint && v.Reason == hnsready.Missing:
+		return unlessLeftToPlugin(r, v)
+	}
+	return v
+}
+
+// judgeAround runs the other checks as if that of the network were skipped, and puts its verdict among them.
+func judgeAround(network hnsready.Verdict, facts hnsready.Facts, want hnsready.Want) hnsready.Verdicts {
+	want.Skip = append(want.Skip, hnsready.CheckNetwork)
+	verdicts, order := append(facts.Judge(want), network), hnsready.Checks()
+	slices.SortFunc(verdicts, func(a, b hnsready.Verdict) int {
+		return slices.Index(order, a.Check) - slices.Index(order, b.Check)
+	})
 	return verdicts
 }
 

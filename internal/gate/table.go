@@ -30,8 +30,8 @@ const (
 
 // The reasons beside those of [hnsready].
 const (
-	NotWritten hnsready.Reason = "not-written" // the agent has not written its file, or not all of it
-	HandedOver hnsready.Reason = "handed-over" // it is missing, and the real plugin will make it
+	NotWritten   hnsready.Reason = "not-written" // the agent has not written its file, or not all of it
+	LeftToPlugin hnsready.Reason = "handed-over" // it is missing, and the real plugin will make it
 )
 
 // Reading is what a look has read. It is a plain value, and a field that is zero was not needed.

@@ -30,6 +30,10 @@ func call[T any](ctx context.Context, s shim, what string, query func() (T, erro
 		value, err := query()
 		return value, classify(err)
 	})
+	if err != nil && strings.Contains(err.Error(), "*windows.DLLError") {
+		// hcn takes every error for an Errno, and panics on this one.
+		err = errors.New("a missing DLL or export in computenetwork.dll")
+	}
 	if s.trace != nil {
 		s.trace(Call{what, time.Since(began), err})
 	}

@@ -1,12 +1,16 @@
 package install
 
-import "os"
+import (
+	"os"
+
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+)
 
 const exe = ""
 
 func (p *Program) upgrade(path string) []Step { return []Step{p.write(path)} }
 
-func strayBinaries(path string) []string { return beside(path, ".tmp") }
+func strayBinaries(path string) []string { return files.Beside(path, ".tmp") }
 
 func discard(path string) error { return os.Remove(path) }
 

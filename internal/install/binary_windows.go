@@ -50,14 +50,14 @@ func (p *Program) upgrade(path string) []Step {
 // strayBinaries returns what a killed run may have left, in a safe order of removal.
 func strayBinaries(path string) []string {
 	name := strings.TrimSuffix(path, exe)
-	return append([]string{name, name + ".com"}, beside(name, ".tmp")...)
+	return append([]string{name, name + ".com"}, files.Beside(name, ".tmp")...)
 }
 
 // discard removes a file. A running program cannot be, so it is moved to the state
 // folder or, from another volume, renamed where it is. It goes at the next change or reboot.
 func discard(path string) error {
 	RemoveOldBinaries()
-	for _, old := range beside(path, ".old") {
+	for _, old := range files.Beside(path, ".old") {
 		_ = os.Remove(old) // fails while it still runs
 	}
 	return files.WhileInUse(func() error {
@@ -84,5 +84,5 @@ func oldBinaries() string { return filepath.Join(files.Abs(boot.StateDir), "bina
 
 // RemoveOldBinaries removes those that have been moved aside, and returns those that still run.
 func RemoveOldBinaries() (left []string) {
-	return slices.DeleteFunc(beside(oldBinaries(), ".old"), func(path string) bool { return os.Remove(path) == nil })
+	return slices.DeleteFunc(files.Beside(oldBinaries(), ".old"), func(path string) bool { return os.Remove(path) == nil })
 }

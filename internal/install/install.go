@@ -121,6 +121,10 @@ func (in *Installer) findSource(plan *Plan, theirs []string) (withdraw bool, err
 func (in *Installer) whyNoConfig() error {
 	r := in.Runtime
 	reason := "there is no CNI config in " + r.Conf
+	if r.Fault != nil {
+		return &refusal{fmt.Sprintf("the runtime's config cannot be read (%s), and %s", r.Fault.Text, reason),
+			"correct that file, or pass --conf-dir and --bin-dir"}
+	}
 	if r.Others != "" {
 		return &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, r.From, r.Others),
 			"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
@@ -214,9 +218,9 @@ func writeConfig(path string, content []byte, settings jsonobj.Object, source st
 // strayConfigs returns what a killed run left in the config folder.
 func (in *Installer) strayConfigs() (paths []string) {
 	for _, name := range netconf.OwnNames {
-		paths = append(paths, beside(filepath.Join(in.Runtime.Conf, name), ".tmp")...)
+		paths = append(paths, files.Beside(filepath.Join(in.Runtime.Conf, name), ".tmp")...)
 	}
-	return append(paths, beside(in.skipFile(), ".tmp")...)
+	return append(paths, files.Beside(in.skipFile(), ".tmp")...)
 }
 
 func (in *Installer) binary() string { return filepath.Join(in.Runtime.Bin, in.Profile.InstallAs+exe) }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -118,16 +116,4 @@ func removals(paths []string) (steps []Step) {
 		}
 	}
 	return steps
-}
-
-// beside returns the files whose names are that of path, a dot, and something that ends in suffix.
-func beside(path, suffix string) (paths []string) {
-	dir, name := filepath.Split(path)
-	entries, _ := os.ReadDir(dir)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), name+".") && strings.HasSuffix(e.Name(), suffix) {
-			paths = append(paths, dir+e.Name())
-		}
-	}
-	return paths
 }

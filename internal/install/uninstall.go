@@ -38,7 +38,7 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 	}
 	plan.OtherBinaryStays = otherBinaryStays
 	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary()),
-		beside(in.binary(), ".old")))
+		files.Beside(in.binary(), ".old")))
 	return plan, nil
 }
 

@@ -19,7 +19,7 @@ var Calico = Profile{
 // Calico's start-up makes this network whatever the config is called. One named
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = Needs{
-	Network: "Calico", Boot: true, MendedByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
+	Network: "Calico", Boot: true, RemadeByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
 	Placeholder: placeholder,
 	Markers: Markers{
 		After:  Marker{`SOFTWARE\Tigera\Calico\LastBootTime`, "the start-up of Calico has not run since the boot"},

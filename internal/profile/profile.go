@@ -40,7 +40,7 @@ type Needs struct {
 	Markers     Markers         // by which a leftover is known that hnsgate has never seen
 	Placeholder string          // a network that start-up makes first, to bind the adapter
 	MadeByADD   bool            // there is no start-up: the real plugin makes the network
-	MendedByADD bool            // only the real plugin makes a lost network or endpoint anew
+	RemadeByADD bool            `json:"MendedByADD"` // only the real plugin makes a lost network or endpoint again
 	EndpointOn  []hnsready.Type // the types of network on which Network + "_ep" must exist
 
 	Interface   string

@@ -10,23 +10,29 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// patience is for each query. With lookInterval it has a hung HNS told of within 10 s.
-const patience = 4500 * time.Millisecond
+// queryTimeout, with lookInterval, has a hung HNS reported within 10 s.
+const queryTimeout = 4500 * time.Millisecond
 
-// looker reads and judges the node, and tells what is new in the report.
+// looker reads and judges the node, and reports what has changed.
 type looker struct {
 	*Watcher
 	surveyor  survey.Surveyor
 	last      doctor.Report
-	told      map[hnsready.Check]toldFinding
-	forRepair chan doctor.Report // holds the latest, until repair is free to take it
+	reported  map[hnsready.Check]reportedFinding
+	quoted    map[hnsready.Check]string // the daemon's error that each last had
+	forRepair chan doctor.Report        // holds the latest, until repair is free to take it
 }
 
 func newLooker(w *Watcher) *looker {
-	return &looker{Watcher: w, surveyor: survey.Surveyor{
-		Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP, Timeout: patience,
-		IsWatcher: true,
-	}, told: map[hnsready.Check]toldFinding{}, forRepair: make(chan doctor.Report, 1)}
+	return &looker{
+		Watcher: w,
+		surveyor: survey.Surveyor{
+			Machine: w.Machine, Profile: w.Installer.Profile, Version: w.Version, HostIP: w.HostIP,
+			Timeout: queryTimeout, IsWatcher: true,
+		},
+		reported: map[hnsready.Check]reportedFinding{}, quoted: map[hnsready.Check]string{},
+		forRepair: make(chan doctor.Report, 1),
+	}
 }
 
 // look returns the time to the next.
@@ -43,18 +49,18 @@ func (l *looker) look(ctx context.Context) time.Duration {
 	if report.Installed.Mode != "off" { // the log is still where the withdrawn config had it
 		l.logFile.set(node.Log.Path)
 	}
-	l.report.set(report)
+	l.lastReport.set(report)
 	interval := intervalAfter(node.HNSTime)
 	isRepairing := len(node.Repairs.Unverified) > 0 || l.Repair && len(report.CutOff) > 0
 	if !report.Ready || isRepairing { // poll quickly until this clears
 		interval = lookInterval
 	}
-	if !report.Verdict.Silent() || l.last.Verdict.Silent() { // doctor too gives HNS more than one patience
+	if !report.Verdict.Silent() || l.last.Verdict.Silent() { // one timeout does not fail the probe
 		l.publish(report, interval)
 	}
-	l.tellFindings(report)
-	l.tellVerdict(report.Verdict)
-	l.tellCutOff(report.CutOff)
+	l.reportFindings(report)
+	l.reportReadiness(report)
+	l.reportCutOff(report.CutOff)
 	select {
 	case <-l.forRepair:
 	default:

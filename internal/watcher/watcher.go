@@ -45,11 +45,11 @@ type Watcher struct {
 	IsService      bool
 
 	// These are what its loops share.
-	runtime  shared[containerd.Runtime]
-	logFile  shared[string]
-	report   shared[doctor.Report]
-	repairs  shared[repair.Counts]
-	printing sync.Mutex
+	runtime    shared[containerd.Runtime]
+	logFile    shared[string]
+	lastReport shared[doctor.Report]
+	repairs    shared[repair.Counts]
+	printing   sync.Mutex
 }
 
 // shared is a value that one loop sets and others get.
@@ -73,7 +73,7 @@ func (w *Watcher) Run(ctx context.Context) {
 		self.MetricsFile = files.Abs(w.MetricsFile)
 	}
 	release, ok := Claim(ctx, w.Machine, self, func(other Identity) {
-		w.tell(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
+		w.report(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
 	})
 	if !ok {
 		return
@@ -82,8 +82,8 @@ func (w *Watcher) Run(ctx context.Context) {
 	self.Heartbeat = w.Machine.Clock().Uptime
 	self.publish(w.Machine)
 
-	mender, reporter, looker := &mender{Watcher: w}, newReporter(w), newLooker(w)
-	mender.mend(ctx) // the first look is of the installed config
+	reconciler, relay, looker := &reconciler{Watcher: w}, newRelay(w), newLooker(w)
+	reconciler.reconcile(ctx) // the first look is of the installed config
 	var wg sync.WaitGroup
 	var rounds []*shared[time.Duration] // when each loop began its latest
 	repeat := func(job func(context.Context) (interval time.Duration)) {
@@ -105,13 +105,13 @@ func (w *Watcher) Run(ctx context.Context) {
 			return interval
 		})
 	}
-	every(mendInterval, mender.mend)
+	every(reconcileInterval, reconciler.reconcile)
 	repeat(looker.look)
-	every(reportInterval, reporter.pass)
+	every(relayInterval, relay.pass)
 	if w.Repair {
 		repairer := repair.Repairer{
 			Machine: w.Machine, FindRuntime: w.findRuntime, Skip: w.RepairSkip,
-			Notify: w.tellOfPod, Count: w.repairs.set,
+			Notify: w.reportOfPod, Count: w.repairs.set,
 		}
 		wg.Go(func() { repairer.Run(ctx, looker.forRepair) })
 	}

@@ -13,9 +13,11 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/containerd"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // node has a watcher with repair running, in virtual time.
@@ -102,7 +104,7 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		for fault, want := range map[hosttest.Fault]string{
-			hosttest.Unbound: "is not ready: management-ip: ", hosttest.NoFile: "is not ready: subnet-file: ", hosttest.Hung: "cannot tell whether the node is ready: hns: ",
+			hosttest.Unbound: "is not ready: management-ip: ", hosttest.NoFile: "is not ready: subnet-file: ", hosttest.Hung: "it is unknown whether the node is ready: hns: ",
 		} {
 			n.Set(fault, true)
 			if told := n.during(10 * time.Second); strings.Count(told, "\n") != 1 || !strings.Contains(told, want) {
@@ -174,7 +176,7 @@ func TestAFindingIsToldWhenItAppearsChangesAndEnds(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		for _, step := range []struct{ binary, content, want string }{
 			{"host-local", "", "fail binaries: " + n.Path("bin/host-local") + " is empty"},
-			{"host-local", "x", "ok binaries: it has ended"},
+			{"host-local", "x", "ok binaries: the problem that was reported for this check is gone"},
 		} {
 			n.Node.Write("bin/"+step.binary, step.content)
 			told := n.during(time.Minute)
@@ -323,6 +325,29 @@ func TestDNSFailsOnTwoMissesAndClearsAtOnce(t *testing.T) {
 		n.during(lookInterval)
 		if n.brief(t) != "ready" {
 			t.Errorf("one look after its return the probe says %s", n.brief(t))
+		}
+	})
+}
+
+func TestEachThingIsReportedOnce(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		n.run("lost", false, func(s *hosttest.Sandbox) { s.Labels = map[string]string{"keep": ""} })
+		n.during(time.Minute)
+		n.run("another", true, nil)
+		if said := n.during(time.Minute); said != "" {
+			t.Errorf("when another pod starts: %s", said)
+		}
+
+		var said string
+		for range 10 {
+			log := eventlog.New(n.Path("log"), eventlog.Caller{Verb: "ADD", Pod: "ns/web"})
+			log.Add(eventlog.Waiting, hnsready.Verdict{Check: "network", Seen: "it is missing"}, 0)
+			log.Add(eventlog.TimedOut, hnsready.Verdict{Check: "network", Seen: "it is missing"}, 20*time.Second)
+			log.Close()
+			said += n.during(22 * time.Second)
+		}
+		if strings.Count(said, "\n") != 1 || !n.hasMetric(`hnsgate_waits_total{outcome="timed_out"} 10`) {
+			t.Errorf("for ten tries of one pod: %s", said)
 		}
 	})
 }

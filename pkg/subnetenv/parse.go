@@ -2,6 +2,7 @@ package subnetenv
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -21,18 +22,45 @@ const (
 	keyIPMasq   = "FLANNEL_IPMASQ"
 )
 
-// Parse parses and validates the content of a subnet.env. As in flannel, unknown
-// keys are ignored and the last of a repeated key counts. The error is an [*Error].
+var keys = []string{keyNetwork, keySubnet, keyNetwork6, keySubnet6, keyMTU, keyIPMasq}
+
+// Parse parses and validates the content of a subnet.env. As in flannel, other
+// lines are ignored and the last of a repeated key counts. The error is an [*Error].
 func Parse(data []byte) (Env, error) {
-	text, savedAs := textfile.Decode(data)
-	p := parser{lineOf: map[string]int{}}
-	if savedAs != "" {
-		p.env.Quirk = "it is saved as " + savedAs
+	// If the lines that flannel reads make a whole lease, no other line may change or spoil it.
+	asFlannel := parser{onlyExactKeys: true}
+	env, err := asFlannel.parse(strings.ReplaceAll(string(data), "\r\n", "\n"))
+	if err == nil || errors.As(err, new(*OutsideError)) {
+		return env, err
 	}
-	lines := p.split(string(text))
+
+	var p parser
+	decoded, savedAs := textfile.Decode(data)
+	if savedAs != "" {
+		p.quirk("it is saved as " + savedAs)
+	}
+	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	if strings.Contains(strings.TrimSuffix(text, "\r"), "\r") { // flannel knows LF and CRLF
+		p.quirk("its lines end in a bare carriage return")
+	}
+	return p.parse(strings.ReplaceAll(text, "\r", "\n"))
+}
+
+type parser struct {
+	onlyExactKeys bool
+
+	env    Env
+	lineOf map[string]int
+	stray  *Error // the first whole line that is not KEY=value
+}
+
+func (p *parser) parse(text string) (Env, error) {
+	p.lineOf = map[string]int{}
+	lines := strings.Split(strings.TrimSuffix(text, "\r"), "\n")
 	for i, line := range lines {
-		if err := p.line(i+1, line); err != nil {
-			if i == len(lines)-1 { // no line break follows, so more may come
+		mayBeCut := i == len(lines)-1 // no line break follows, so more may come
+		if err := p.line(i+1, line, mayBeCut); err != nil {
+			if mayBeCut {
 				err.Err = fmt.Errorf("%w: %w", err.Err, ErrIncomplete)
 			}
 			return Env{}, err
@@ -44,38 +72,48 @@ func Parse(data []byte) (Env, error) {
 	return p.env, nil
 }
 
-type parser struct {
-	env    Env
-	lineOf map[string]int
-}
-
+// Neither a quirk nor a warning quotes the file, which may have anything in it.
 func (p *parser) quirk(what string) {
 	if p.env.Quirk == "" {
 		p.env.Quirk = what
 	}
 }
 
-// split cuts text into lines. flannel knows LF and CRLF, but not CR alone.
-func (p *parser) split(text string) []string {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if strings.Contains(strings.TrimSuffix(text, "\r"), "\r") {
-		p.quirk("its lines end in a bare carriage return")
+func (p *parser) warn(what string) {
+	if p.env.Warning == "" {
+		p.env.Warning = what
 	}
-	return strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n")
 }
 
-func (p *parser) line(n int, raw string) *Error {
+// splitLine reads KEY=value, also as a shell or a batch file would have it. The key is in upper case.
+func splitLine(line string) (key, value string, ok bool) {
+	line = unquote(line)
+	if words := strings.Fields(line); len(words) > 1 && slices.Contains([]string{"export", "set"}, strings.ToLower(words[0])) {
+		line = unquote(strings.TrimPrefix(line, words[0]))
+	}
+	key, value, ok = strings.Cut(line, "=")
+	return strings.ToUpper(trim(key)), value, ok
+}
+
+func (p *parser) line(n int, raw string, mayBeCut bool) *Error {
 	line := trim(raw)
+	if slices.Contains(keys, raw) { // flannel panics on such a line
+		p.quirk(fmt.Sprintf("line %d has a key and no =", n))
+	}
 	if line == "" || line[0] == '#' {
+		if strings.Contains(raw, "\x00") {
+			p.warn(fmt.Sprintf("line %d has NUL bytes, which flannel ignores", n))
+		}
 		return nil
 	}
-	key, value, ok := strings.Cut(line, "=")
-	if !ok {
-		return &Error{Line: n, Err: fmt.Errorf("%.40q is not KEY=value", line)}
-	}
-	key = strings.ToUpper(trim(key))
-	if words := strings.Fields(key); len(words) == 2 && words[0] == "EXPORT" {
-		key = words[1]
+	key, value, ok := splitLine(line)
+	isIgnored := p.onlyExactKeys && slices.Contains(keys, key) && !strings.HasPrefix(raw, key+"=")
+	if !ok || isIgnored || strings.ContainsAny(key, " \x00") {
+		p.warn(fmt.Sprintf("line %d is not KEY=value, so flannel ignores it", n))
+		if p.stray == nil && !mayBeCut {
+			p.stray = &Error{Line: n, Err: fmt.Errorf("%.40q is not KEY=value", line)}
+		}
+		return nil
 	}
 	value, _, _ = strings.Cut(value, "#")
 	value = unquote(value)
@@ -93,10 +131,9 @@ func (p *parser) line(n int, raw string) *Error {
 	case keyMTU:
 		p.env.MTU, err = parseMTU(value)
 	case keyIPMasq:
-		// flannel takes anything but "true" for false.
-		p.env.IPMasq, err = parseBool(value)
-		if p.env.IPMasq {
-			plain = "true"
+		plain, err = p.parseIPMasq(n, value, mayBeCut)
+		if plain == "" && strings.HasPrefix(raw, key+"=") {
+			plain = strings.TrimPrefix(raw, key+"=") // flannel reads any spelling of false
 		}
 	default:
 		return nil
@@ -104,18 +141,17 @@ func (p *parser) line(n int, raw string) *Error {
 	if err != nil {
 		return &Error{Line: n, Key: key, Err: err}
 	}
-	plain = key + "=" + plain
-	if raw != plain {
-		p.quirk(fmt.Sprintf("line %d is %.60q, not %s", n, raw, plain))
+	if raw != key+"="+plain {
+		p.quirk(fmt.Sprintf("line %d is not written plainly as %s=value", n, key))
 	}
 	p.lineOf[key] = n
 	return nil
 }
 
-// trim also drops the invisible characters that pasting and DOS tools leave.
+// trim also drops the invisible characters that pasting and DOS tools leave, and a character that is cut off.
 func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\u200b\x1a", r)
+		return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\u200b\x1a\x00\ufffd", r)
 	})
 }
 
@@ -156,15 +192,22 @@ func parseMTU(value string) (uint32, error) {
 	return uint32(mtu), nil
 }
 
-// parseBool is stricter than strconv's, for which a cut-off "t" would pass.
-func parseBool(value string) (bool, error) {
-	switch strings.ToLower(value) {
-	case "true":
-		return true, nil
-	case "false":
-		return false, nil
+// parseIPMasq takes anything but true for false, as flannel does, unless the file may have been cut
+// off in that word. plain is the one spelling that flannel reads as true, and empty for false.
+func (p *parser) parseIPMasq(n int, value string, mayBeCut bool) (plain string, err error) {
+	word := strings.ToLower(value)
+	p.env.IPMasq = word == "true"
+	start := strings.TrimLeft(word, `"'`)
+	switch {
+	case word == "true":
+		return word, nil
+	case word == "false":
+	case mayBeCut && (strings.HasPrefix("true", start) || strings.HasPrefix("false", start)):
+		return "", fmt.Errorf("%.40q is neither true nor false", value)
+	default:
+		p.warn(fmt.Sprintf("line %d: %s is neither true nor false, which flannel reads as false", n, keyIPMasq))
 	}
-	return false, fmt.Errorf("%.40q is neither true nor false", value)
+	return "", nil
 }
 
 func (p *parser) validate() error {
@@ -180,6 +223,9 @@ func (p *parser) validate() error {
 		required = append(required, keyNetwork6, keySubnet6)
 	}
 	for _, key := range append(required, keyMTU, keyIPMasq) {
+		if !has(key) && p.stray != nil { // that line was probably meant for it, and no waiting helps
+			return p.stray
+		}
 		if !has(key) {
 			return &Error{Key: key, Err: ErrIncomplete}
 		}

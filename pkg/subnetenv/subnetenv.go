@@ -3,7 +3,7 @@
 // flanneld on Windows rewrites that file in place, so a reader can catch it
 // half written; such a file is never valid here. A file that a person saved
 // (a byte order mark, UTF-16, quotes, spaces, export, comments, other letter
-// case) reads the same as one that flanneld wrote.
+// case) reads the same as one that flanneld wrote. A line that flannel ignores is ignored.
 package subnetenv
 
 import (
@@ -38,6 +38,8 @@ type Env struct {
 	// Quirk is empty if flannel's own CNI plugin reads the file correctly.
 	// Otherwise it says what that plugin would reject or misread.
 	Quirk string
+	// Warning names something in the file that flannel passes over, but that was probably not meant.
+	Warning string `json:",omitzero"`
 }
 
 // Family is the addressing of one IP version. It is zero if the file has none.

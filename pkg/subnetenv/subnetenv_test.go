@@ -39,6 +39,9 @@ var saved = map[string]struct{ data, quirk string }{
 	"export":          {edit("FLANNEL", "export FLANNEL"), "line 1"},
 	"inline comment":  {edit("1450", `"1450" # less 50`), "line 3"},
 	"True":            {edit("true", "True"), "line 4"},
+	"quoted whole":    {"\"" + strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\"\n\"") + "\"\n", "line 1"},
+	"set":             {edit("FLANNEL", "set FLANNEL"), "line 1"},
+	"a key alone":     {clean + "FLANNEL_MTU\n", "line 5"},
 	"lower case":      {strings.ToLower(clean), "line 1"},
 }
 
@@ -82,7 +85,7 @@ func TestErrorsNameKeyAndLine(t *testing.T) {
 		edit("10.42.2.1/24", "10.42.2.1/8"):        "line 2: FLANNEL_SUBNET: 10.42.2.1/8 is outside the network 10.42.0.0/16",
 		edit("/16", "/16,"):                        `line 1: FLANNEL_NETWORK: "" is not an IPv4 CIDR`,
 		edit("1450", "-1"):                         `line 3: FLANNEL_MTU: "-1" is not a number of bytes`,
-		edit("true", "yes"):                        `line 4: FLANNEL_IPMASQ: "yes" is neither true nor false`,
+		edit("true\n", "tr"):                       `line 4: FLANNEL_IPMASQ: "tr" is neither true nor false: the file is incomplete`,
 		edit("FLANNEL_MTU=", "MTU "):               `line 3: "MTU 1450" is not KEY=value`,
 		edit("FLANNEL_MTU=1450\n", ""):             "FLANNEL_MTU is missing: the file is incomplete",
 		clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n": "FLANNEL_IPV6_SUBNET is missing: the file is incomplete",
@@ -133,4 +136,26 @@ func FuzzParse(f *testing.F) {
 			t.Fatal("flannel would miss IPMASQ, but there is no quirk")
 		}
 	})
+}
+
+func TestWhatFlannelPassesOverOnlyWarns(t *testing.T) {
+	for _, tc := range []struct {
+		name, data string
+		wantIPMasq bool
+	}{
+		{"EOF", clean + "EOF\n", true},
+		{"a batch file's remark", "REM x\r\n" + clean + "ECHO is on.", true},
+		{"trailing NULs", clean + "\x00\x00\x00", true},
+		{"a line appended in UTF-16", clean + utf16("FLANNEL_MTU=9000\r\n"), true},
+		{"a line that flannel does not read", clean + "set FLANNEL_MTU=9000\n", true},
+		{"IPMASQ is 0", edit("true\n", "0"), false},
+		{"IPMASQ is empty", edit("true", ""), false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			env, err := Parse([]byte(tc.data))
+			if err != nil || env.MTU != 1450 || env.IPMasq != tc.wantIPMasq || env.Quirk != "" || env.Warning == "" {
+				t.Errorf("got %#v, %v", env, err)
+			}
+		})
+	}
 }

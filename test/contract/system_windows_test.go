@@ -15,11 +15,13 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
-// playRole idles. As "parent" it first starts a child as a plugin's call does.
+// playRole idles. As "parent" it first starts a child as a plugin's call does, and another that ends at once.
 func playRole(role string) {
 	if role == "parent" {
 		self, _ := os.Executable()
 		_, _ = process.Table{}.Start(context.Background(), process.Command{Path: self, Env: []string{roleVariable + "=idle"}})
+		_, _ = process.Run(context.Background(), process.Table{}, time.Minute, process.Command{Path: "cmd", Args: []string{"/c", "exit"}})
+		_, _ = os.Stdout.WriteString("started\n")
 	}
 	time.Sleep(2 * time.Minute)
 }
@@ -35,7 +37,11 @@ func startHelper(t *trial, role string, processes int) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(t.tempDir(), helperName+".exe"), "two words")
 	cmd.Env, cmd.Dir = append(os.Environ(), roleVariable+"="+role), os.Getenv("SystemRoot")
 	t.must(os.WriteFile(cmd.Path, program, 0o755))
-	t.must(cmd.Start())
+	stdout, err := cmd.StdoutPipe()
+	t.must(errors.Join(err, cmd.Start()))
+	if role == "parent" {
+		_, _ = stdout.Read(make([]byte, 1))
+	}
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	t.holdsIf(eventually(func() bool { return len(helpers()) == processes }), "an administrator's process is not listed")
 	return cmd

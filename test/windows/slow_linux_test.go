@@ -106,7 +106,7 @@ func TestObservingFailsNoPod(t *testing.T) {
 
 	// flannel takes this file as it is, with no clean copy.
 	install(t, s, "--observe")
-	s.Write(node.SubnetFile, "\ufeff# written by hand\n"+node.SubnetEnv)
+	s.Write(node.SubnetFile, strings.Replace(node.SubnetEnv, "true", "True", 1))
 	for _, dir := range []string{node.StateDir, `C:\users`, `C:\windows\temp`} {
 		s.Mount(dir, true)
 	}

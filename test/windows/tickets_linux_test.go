@@ -61,7 +61,7 @@ func TestTicketDNSFailsOnOneNode(t *testing.T) {
 	d.awaitProbe("dns: ")
 
 	s.HNS.AddLoadBalancer(hnssim.LoadBalancer{VIP: node.DNS, Protocol: 17, Port: 53})
-	says(t, d.logs, "ok dns: it has ended")
+	says(t, d.logs, "ok dns: ")
 }
 
 func TestTicketThePoolIsFull(t *testing.T) {

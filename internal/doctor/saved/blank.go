@@ -2,122 +2,86 @@ package saved
 
 import (
 	"encoding/json"
-	"net/netip"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
-	"github.com/hnsgate/hnsgate/internal/profile"
 )
-
-// Everything here goes by what may stay. No list of what must go would be whole.
 
 const blank = "[blank]"
 
-// The keys of a config whose values stay, and those that hold more such keys.
-const (
-	keptKeys = " name type cniversion cniversions apiversion mode subnetfile nodename_file nodename_file_optional " +
-		"datadir subnet rangestart rangeend gateway dst gw vxlan_vni windows_use_single_network mtu " +
-		"exceptionlist exceptions destinationprefix destinations needencap provideraddress pa nameservers search " +
-		"plugin source timeout ontimeout network networktype interface nodeip files skip gateonly logfile " +
-		"dns portmappings after sum "
-	holdingKeys = " plugins delegate ipam ranges routes readiness capabilities policies additionalargs value settings " +
-		"dns " + netconf.ChainKey + " "
+// redactor takes the secrets out of a node. Give it the configs first.
+type redactor struct {
+	kept    []string // see keptPaths
+	secrets []string // the values that it has blanked in configs
+}
+
+func newRedactor() *redactor { return &redactor{kept: keptPaths()} }
+
+// These are compiled on first use, which no ADD has.
+var (
+	urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^/\s:@"]*:)[^\s"]*@`) })
+	base64Run   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w+/-]{16,}=*`) })
 )
 
-func isAmong(words, word string) bool {
-	return !strings.Contains(word, " ") && strings.Contains(words, " "+strings.ToLower(word)+" ")
+func withoutURLPasswords(text string) string {
+	return urlPassword().ReplaceAllString(text, "${1}"+blank+"@")
 }
 
-// blankConfig returns a config, or a part of one, with every key and only the values that judging needs.
-func blankConfig(value json.RawMessage) json.RawMessage { return blankValue("plugins", value, 0) }
-
-func blankValue(key string, value json.RawMessage, depth int) json.RawMessage {
-	const maxDepth = 12
-	var items []json.RawMessage
-	object, notObject := jsonobj.Parse(value)
-	switch {
-	case depth > maxDepth:
-	case notObject == nil && isAmong(holdingKeys, key):
-		for i, m := range object {
-			object[i].Value = blankValue(m.Key, m.Value, depth+1)
-		}
-		return object.Bytes()
-	case notObject == nil:
-	case json.Unmarshal(value, &items) == nil:
-		for i := range items {
-			items[i] = blankValue(key, items[i], depth+1)
-		}
-		list, _ := json.Marshal(items) // they are valid
-		return list
-	case isAmong(keptKeys, key):
-		return value
-	}
-	return json.RawMessage(`"` + blank + `"`)
+// looksLikeToken is for a run of base64's characters. Paths, pod names and GUIDs are such runs too, but they
+// have no long part of letters and digits, and do not mix digits with both letter cases.
+func looksLikeToken(run string) bool {
+	const longPart, longRun = 16, 24
+	has := func(text string, class func(rune) bool) bool { return strings.ContainsFunc(text, class) }
+	parts := strings.FieldsFunc(run, func(r rune) bool { return strings.ContainsRune("_+/-", r) })
+	hasLongPart := slices.ContainsFunc(parts, func(p string) bool { return len(p) >= longPart && has(p, unicode.IsDigit) })
+	isMixed := has(run, unicode.IsDigit) && has(run, unicode.IsUpper) && has(run, unicode.IsLower)
+	return hasLongPart || isMixed && len(run) >= longRun
 }
 
-func blankEnv(env string) string {
-	const keys = " flannel_network flannel_subnet flannel_ipv6_network flannel_ipv6_subnet flannel_mtu flannel_ipmasq "
-	lines := strings.Split(env, "\n")
-	for i, line := range lines {
-		if key, _, _ := strings.Cut(line, "="); line != "" && !isAmong(keys, key) {
-			lines[i] = blank
+// message is for what another program has said, which can quote a config or a credential.
+func (r *redactor) message(text string) string {
+	slices.SortFunc(r.secrets, func(a, b string) int { return len(b) - len(a) }) // one may be a part of another
+	for _, secret := range r.secrets {
+		if strings.Contains(text, secret) {
+			text = replaceWord(text, secret)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return base64Run().ReplaceAllStringFunc(withoutURLPasswords(text), func(run string) string {
+		if looksLikeToken(run) {
+			return blank
+		}
+		return run
+	})
 }
 
-// plainWords are those of the errors that the real plugins, the runtime and Go's network code are known to give.
-const plainWords = " " +
-	"a access add adding addition address addresses allocate already an and annotation any api args as assign attach " +
-	"available be been block busy call can cannot certificate cidr cluster clusterinformation cni code configuration " +
-	"connect connectex connection context could create creating crictl deadline del delegate delete denied dial " +
-	"directory do does due element endpoint env error exceeded executing exist exists exited expired failed file find " +
-	"flannel for forbidden found from get getting handshake has hcn hcncreateendpoint hns hnsendpoint host " +
-	"hostcomputeendpoint http https i in invalid io ip ipam is it its label left limit load loadflannelsubnetenv make " +
-	"mib missing namespace needs net network new no node not nothing o of on open or out over path per plugin pod " +
-	"pool printed processing range real refused repair repaired request rpc run running said sandbox server set " +
-	"specified stop subnet such system tcp the time timed timeout tls to token unable unauthorized unknown " +
-	"unreachable was while win32 with x509 "
-
-// blankMessage is for what another program has said, which can quote a config. Only plain words,
-// small numbers and addresses stay.
-func blankMessage(message string) string {
-	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	isOdd := func(part string) bool {
-		_, notNumber := strconv.ParseUint(part, 10, 10)
-		_, notCode := strconv.ParseUint(strings.TrimPrefix(part, "0x803b"), 16, 16)
-		return !isAmong(plainWords, part) && notNumber != nil && (notCode != nil || !strings.HasPrefix(part, "0x803b"))
+// replaceWord leaves a short secret alone inside a longer word: a log level of Info is not in ClusterInformation.
+func replaceWord(text, secret string) string {
+	const unmistakable = 8
+	isInWord := func(i int) bool {
+		return i >= 0 && i < len(text) && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
 	}
-	var words []string
-	for _, word := range strings.Fields(message) {
-		_, notAddress := netip.ParseAddrPort(strings.TrimRight(word, ":,;"))
-		isPlain := len(word) <= 64 && !slices.ContainsFunc(strings.FieldsFunc(word, isSeparator), isOdd)
-		if notAddress != nil && !isPlain {
-			word = blank
-		}
-		if word != blank || len(words) == 0 || words[len(words)-1] != blank {
-			words = append(words, word)
+	var out strings.Builder
+	for i := 0; i < len(text); {
+		isInsideWord := len(secret) < unmistakable && (isInWord(i-1) || isInWord(i+len(secret)))
+		if strings.HasPrefix(text[i:], secret) && !isInsideWord {
+			out.WriteString(blank)
+			i += len(secret)
+		} else {
+			out.WriteByte(text[i])
+			i++
 		}
 	}
-	kept := strings.Join(words, " ")
-	for _, known := range profile.KnownErrors { // the remedy goes by these
-		if strings.Contains(message, known.Phrase) && !strings.Contains(kept, known.Phrase) {
-			kept += " (" + known.Phrase + ")"
-		}
-	}
-	return kept
+	return out.String()
 }
 
-// blankQuoted is for hnsgate's own word on a file, which quotes what is wrong in it.
+// blankQuoted is for hnsgate's own message about a file, which quotes what is wrong in it.
 func blankQuoted(message string) string {
 	// An apostrophe opens a quotation only after a space.
 	opened := strings.ReplaceAll(message, " '", ` "`)
@@ -131,13 +95,13 @@ func blankQuoted(message string) string {
 	return message[:first] + blank + message[last+1:]
 }
 
-// blankSettings is for a step of the installer's, which names the readiness block with whatever was put in it.
-func blankSettings(step string) string {
+// step is for one of the installer's, which names the readiness block with whatever was put in it.
+func (r *redactor) step(step string) string {
 	first, last := strings.Index(step, "{"), strings.LastIndex(step, "}")
 	if first < 0 || last < first || !json.Valid([]byte(step[first:last+1])) {
 		return blankQuoted(step)
 	}
-	return step[:first] + string(blankConfig([]byte(step[first:last+1]))) + blankQuoted(step[last+1:])
+	return step[:first] + string(r.config("readiness", []byte(step[first:last+1]))) + blankQuoted(step[last+1:])
 }
 
 func blankFault(f *answer.Fault) *answer.Fault {
@@ -147,40 +111,41 @@ func blankFault(f *answer.Fault) *answer.Fault {
 	return &answer.Fault{Kind: f.Kind, Text: blankQuoted(f.Text)}
 }
 
-// withoutSecrets blanks the texts of a node that can quote a file or a program. It has no config or record whole.
-func withoutSecrets(n survey.Node) survey.Node {
+// node blanks the texts that can quote a file or a program. A node has no config or record whole.
+func (r *redactor) node(n survey.Node) survey.Node {
 	in := &n.Installation
 	for _, f := range []**answer.Fault{&n.Runtime.Fault, &in.Entry.Fault, &n.Gate.Source.Fault, &n.Gate.SubnetFile.Fault} {
 		*f = blankFault(*f)
 	}
-	in.Entry.Refusal, in.Entry.NextStep = blankQuoted(in.Entry.Refusal), blankSettings(in.Entry.NextStep)
+	in.Entry.Refusal, in.Entry.NextStep = blankQuoted(in.Entry.Refusal), r.step(in.Entry.NextStep)
 	in.Configs = slices.Clone(in.Configs)
 	for i, c := range in.Configs {
 		in.Configs[i].Fault = blankFault(c.Fault)
 	}
-	n.Repairs.Unverified, n.Log.Events = slices.Clone(n.Repairs.Unverified), slices.Clone(n.Log.Events)
-	for i, r := range n.Repairs.Unverified {
-		n.Repairs.Unverified[i].Failure = blankMessage(r.Failure)
+	n.Daemons = slices.Clone(n.Daemons)
+	for i, d := range n.Daemons {
+		n.Daemons[i].Log.Text = r.message(d.Log.Text)
 	}
+	n.Repairs.Obstacle, n.Repairs.Unverified = r.message(n.Repairs.Obstacle), slices.Clone(n.Repairs.Unverified)
+	for i, repair := range n.Repairs.Unverified {
+		n.Repairs.Unverified[i].Failure = r.message(repair.Failure)
+	}
+	n.Log.Events = slices.Clone(n.Log.Events)
 	for i, e := range n.Log.Events {
-		n.Log.Events[i].Seen = blankLine(e)
+		n.Log.Events[i].Seen = r.logLine(e)
 	}
 	return n
 }
 
-func blankLine(e eventlog.Event) string {
-	isOfAFile := e.Group == "installation" || e.Check == gate.Source || e.Check == gate.SubnetFile
+func (r *redactor) logLine(e eventlog.Event) string {
+	isAboutAFile := e.Group == "installation" || e.Check == gate.Source || e.Check == gate.SubnetFile
+	isRepairs := e.Verb == eventlog.Watch && e.Pod != ""
+	isAboutSettings := e.Check == "" && e.Reason == "" && !isRepairs
 	switch {
-	case e.Check == doctor.PluginErrors, e.Check == doctor.Repair:
-		return e.Status + " " + string(e.Check)
-	case e.Msg == eventlog.Failed && e.Check == "", e.Msg == eventlog.Warning:
-		return blankMessage(e.Seen)
-	case e.Msg == eventlog.Noted && e.Check == "" && e.Pod != "": // repair's, which can quote crictl
-		return e.Pod + ": " + blankMessage(e.Seen)
 	case e.Msg == eventlog.Mended:
-		return blankSettings(e.Seen)
-	case e.Msg == eventlog.Noted && e.Check != "" && !isOfAFile:
-		return e.Seen
+		return r.step(e.Seen)
+	case isAboutAFile, isAboutSettings:
+		return r.message(blankQuoted(e.Seen))
 	}
-	return blankQuoted(e.Seen)
+	return r.message(e.Seen)
 }

@@ -1,4 +1,4 @@
-// Package saved keeps a node in a zip file, which can be judged anywhere and holds no secret.
+// Package saved keeps a node in a zip file, which can be judged anywhere. Known secrets are blanked.
 //
 // Only node.json, log.jsonl and cluster.json are judged. The rest is for people.
 package saved
@@ -34,7 +34,10 @@ const (
 	maxUnpacked = 256 << 20
 	maxJudged   = 16 << 20
 	maxEntries  = 10_000
-	maxValues   = 750_000 // in one entry, since each takes far more memory than its text
+	// Each value takes far more memory than its text, a pod or a line of the log most of all.
+	maxValues     = 750_000 // in one entry
+	maxNodeValues = 150_000
+	maxLogLines   = 50_000
 )
 
 type about struct {
@@ -90,7 +93,9 @@ func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
 		return nil, tooLarge("it", maxUnpacked)
 	}
 	archive, err := zip.NewReader(file, size)
-	if err != nil {
+	if err != nil && startsAsZip(file) {
+		return nil, errors.New("it is a zip file that is cut short: save or copy it again")
+	} else if err != nil {
 		return nil, fmt.Errorf("it is damaged, or no zip file; > in Windows PowerShell damages one: %w", err)
 	} else if len(archive.File) > maxEntries {
 		return nil, fmt.Errorf("it has over the limit of %d entries", maxEntries)
@@ -116,10 +121,30 @@ func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("it is damaged: %.80q: %w", f.Name, err)
 		}
-		if text := content.Bytes(); bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > maxValues {
-			return nil, fmt.Errorf("%s has over the limit of %d values", f.Name, maxValues)
+		if err := checkCounts(f.Name, content.Bytes()); err != nil {
+			return nil, err
 		}
 		entries[f.Name] = content.Bytes()
 	}
 	return entries, nil
+}
+
+func startsAsZip(file io.ReaderAt) bool {
+	start := make([]byte, 4)
+	_, _ = file.ReadAt(start, 0) // a shorter file does not match
+	return string(start) == "PK\x03\x04"
+}
+
+func checkCounts(name string, text []byte) error {
+	limit := maxValues
+	if name == nodeEntry {
+		limit = maxNodeValues
+	}
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > limit {
+		return fmt.Errorf("%s has over the limit of %d values", name, limit)
+	}
+	if name == logEntry && bytes.Count(text, []byte("\n")) > maxLogLines {
+		return fmt.Errorf("%s has over the limit of %d lines", name, maxLogLines)
+	}
+	return nil
 }

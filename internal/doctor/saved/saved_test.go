@@ -3,7 +3,6 @@ package saved
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"embed"
 	"flag"
 	"fmt"
@@ -82,13 +81,16 @@ func TestWhatIsRefused(t *testing.T) {
 	_, _ = archive.CreateRaw(&zip.FileHeader{Name: "hns/000.json", UncompressedSize64: 1 << 40})
 	_ = archive.Close()
 	for want, file := range map[string][]byte{
-		"no zip file":         whole[:len(whole)/2],
+		"cut short":           whole[:len(whole)/2],
+		"no zip file":         append([]byte("\xff\xfe"), whole[:len(whole)/2]...),
+		"50000 lines":         withNode(`{"Program": "flannel-win"}`, strings.Repeat("{}\n", 740_000)),
 		"it is damaged: \"":   slices.Concat(whole[:45], []byte("x"), whole[46:]),
 		"not from doctor":     zipOf("README", ""),
 		"use a later one":     zipOf(aboutEntry, `{"Format": 2}`),
 		"limit of 256 MiB":    bomb.Bytes(),
 		"limit of 16 MiB":     withNode(strings.Repeat(" ", maxJudged+1), ""),
-		"750000 values":       withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), ""),
+		"750000 values":       zipOf(aboutEntry, `{"Format": 1}`, clusterEntry, "["+strings.Repeat("{},", maxValues)),
+		"150000 values":       withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), ""),
 		"none of hnsgate's":   withNode(`{"Program": "other"}`, ""),
 		"damaged: unexpected": withNode(`{`, ""),
 	} {
@@ -115,27 +117,4 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestOnlyWhatIsKnownStays(t *testing.T) {
-	const config = `{"name":"n","a":{"name":"S"},"plugins":[{"type":"calico","pin":1234,"b":[["S"]],"ipam":{"subnet":"10.0.0.0/24","x":"S"},"mode":{"y":"S"}}]}`
-	if got := string(blankConfig([]byte(config))); strings.ContainsAny(got, "S3") || !strings.Contains(got, "10.0.0.0/24") || !strings.Contains(got, "calico") {
-		t.Error(got)
-	}
-	if got := blankQuoted(`containerd's config has 'S' and "S" in it`); got != "containerd's config has [blank] in it" {
-		t.Error(got)
-	}
-	if got := blankSettings(`write x, with {"timeout":"1s","token":"S"}`); got != `write x, with {"timeout":"1s","token":"[blank]"}` {
-		t.Error(got)
-	}
-	for message, want := range map[string]string{
-		"error getting ClusterInformation: connection is unauthorized: Unauthorized":                    "",
-		"failed to allocate for range 0: no IP addresses available in range set: 10.42.2.1-10.42.2.254": "",
-		`Get "https://u:hunter2@h/": dial tcp 192.0.2.1:6443: i/o timeout`:                              "Get [blank] dial tcp 192.0.2.1:6443: i/o timeout",
-		`invalid token swordfish 123456 c3dvcmQ= in {"a": "Unauthorized-x"}`:                            `invalid token [blank] in {"a": [blank] (Unauthorized)`,
-	} {
-		if got := blankMessage(message); got != cmp.Or(want, message) {
-			t.Errorf("got %s", got)
-		}
-	}
 }

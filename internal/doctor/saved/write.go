@@ -14,8 +14,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/pkg/subnetenv"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 // Machine is what is asked beyond a survey.
@@ -37,7 +35,9 @@ func jsonEntry[T any](name string, value T) entry {
 
 // Pack returns the file for a node that has just been surveyed.
 func Pack(ctx context.Context, m Machine, n Node) ([]byte, error) {
-	n.Node = withoutSecrets(n.Node)
+	r := newRedactor()
+	configs := configEntries(ctx, r, n.Node)
+	n.Node = r.node(n.Node)
 	var log []byte
 	for _, e := range n.Log.Events {
 		log = append(log, e.Line()...)
@@ -55,9 +55,12 @@ func Pack(ctx context.Context, m Machine, n Node) ([]byte, error) {
 		entries = append(entries, jsonEntry(clusterEntry, n.Members))
 	}
 
+	if env := n.Gate.Env; env.IPv4.Subnet.IsValid() || env.IPv6.Subnet.IsValid() {
+		entries = append(entries, entry{"subnet.env", []byte(env.String())}) // as it was parsed, and no more
+	}
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
-	for _, e := range slices.Concat(entries, fileEntries(ctx, n.Node), hnsEntries(ctx, m, n.Node)) {
+	for _, e := range slices.Concat(entries, configs, hnsEntries(ctx, m, n.Node)) {
 		w, err := archive.CreateHeader(&zip.FileHeader{Name: e.name, Method: zip.Deflate, Modified: n.Now})
 		if err == nil {
 			_, err = w.Write(e.content)
@@ -79,18 +82,14 @@ func processes(m Machine) answer.Of[[]process.Process] {
 	return answer.From(all, err)
 }
 
-// fileEntries has the configs and subnet.env. node.json says what is wrong with one that is left out.
-func fileEntries(ctx context.Context, n survey.Node) []entry {
-	entries, _ := answer.Within(ctx, readTimeout, func() (entries []entry, _ error) {
-		for _, c := range n.Installation.Configs {
-			if f, err := netconf.LoadFile(c.Path); err == nil {
-				entries = append(entries, jsonEntry("configs/"+filepath.Base(c.Path), blankConfig(f.Top.Bytes())))
-			}
+// configEntries leaves out a config that cannot be parsed. node.json says what is wrong with it.
+func configEntries(ctx context.Context, r *redactor, n survey.Node) (entries []entry) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	for _, c := range n.Installation.Configs {
+		if f, err := answer.Bounded(ctx, func() (netconf.File, error) { return netconf.LoadFile(c.Path) }); err == nil {
+			entries = append(entries, jsonEntry("configs/"+filepath.Base(c.Path), r.config("", f.Top.Bytes())))
 		}
-		if env, err := textfile.Read(n.Gate.SubnetFile.Path, subnetenv.MaxSize); err == nil {
-			entries = append(entries, entry{"subnet.env", []byte(blankEnv(string(env)))})
-		}
-		return entries, nil
-	})
+	}
 	return entries
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
 // Installation is what the runtime's two folders hold.
@@ -120,12 +121,21 @@ func locate(name, dir string) Program {
 	return Program{Name: name, Path: path, Fault: answer.FaultOf(err), IsEmpty: err == nil && info.Size() == 0, info: info}
 }
 
-// tryToStart does not start again a file that could be started last time.
+// tryToStart does not start a file again that could be started last time, unless it has changed or is locked.
 func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
-	if p.Fault == nil && (last.StartFault != nil || !isUnchanged(last.info, p.info)) {
+	if p.Fault != nil {
+		return p
+	}
+	startedBefore := last.StartFault == nil && isUnchanged(last.info, p.info)
+	if !startedBefore || !canOpen(p.Path) {
 		p.StartFault = files.FaultOf(s.Machine.CanStart(ctx, p.Path))
 	}
 	return p
+}
+
+func canOpen(path string) bool {
+	f, err := textfile.Open(path)
+	return err == nil && f.Close() == nil
 }
 
 // versionOf asks the wrapper that the runtime would run, which need not be this one.

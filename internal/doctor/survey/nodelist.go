@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -20,7 +21,10 @@ const (
 	maxClaims   = 16
 )
 
-var errNodeTooLarge = fmt.Errorf("one of its items is over the limit of %d MiB", maxNodeSize>>20)
+var (
+	errNodeTooLarge = fmt.Errorf("one of its items is over the limit of %d MiB", maxNodeSize>>20)
+	errTooManyNodes = fmt.Errorf("it lists over the limit of %d items", maxNodes)
+)
 
 // nodeJSON is the little that doctor reads of a Kubernetes Node.
 type nodeJSON struct {
@@ -111,12 +115,54 @@ func (r *itemReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// ReadMembers reads a list of Nodes, or a single one. It decodes one item at a
-// time: the list of a large cluster is over 100 MB.
+// ReadMembers reads lists of Nodes and single ones, one after the other, as >> and jq
+// leave them. Of a Node that comes twice the last counts.
 func ReadMembers(r io.Reader) ([]Member, error) {
 	limited := &itemReader{Reader: textfile.NewReader(r)}
 	dec := json.NewDecoder(limited)
-	var nodes []Member
+	nodes, err := readDocument(dec, limited, nil)
+	for err == nil && dec.More() {
+		nodes, err = readDocument(dec, limited, nodes)
+	}
+	if err == nil {
+		if _, end := dec.Token(); !errors.Is(end, io.EOF) {
+			err = end
+		}
+	}
+	notANode := slices.IndexFunc(nodes, func(n Member) bool { return n.kind != "" && n.kind != "Node" })
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		err = errors.New("it is empty or cut off")
+	case err != nil:
+	case len(nodes) == 0:
+		err = errors.New("it has no nodes")
+	case notANode >= 0:
+		err = fmt.Errorf("it lists objects of kind %.40s", nodes[notANode].kind)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not the output of kubectl get nodes -o json: %w", err)
+	}
+	return lastOfEachName(nodes), nil
+}
+
+func lastOfEachName(nodes []Member) (unique []Member) {
+	last := map[string]int{}
+	for i, n := range nodes {
+		last[n.Name] = i
+	}
+	for i, n := range nodes {
+		if last[n.Name] == i {
+			unique = append(unique, n)
+		}
+	}
+	return unique
+}
+
+// readDocument appends to nodes. It decodes one item at a time: the list of a large cluster is over 100 MB.
+func readDocument(dec *json.Decoder, limited *itemReader, nodes []Member) ([]Member, error) {
+	if len(nodes) >= maxNodes {
+		return nil, errTooManyNodes
+	}
 	var top nodeJSON
 	err := inside(dec, '{', func() error {
 		key, err := dec.Token()
@@ -128,7 +174,7 @@ func ReadMembers(r io.Reader) ([]Member, error) {
 			return inside(dec, '[', func() error {
 				limited.nextItem()
 				if len(nodes) == maxNodes {
-					return fmt.Errorf("it lists over the limit of %d items", maxNodes)
+					return errTooManyNodes
 				}
 				var item nodeJSON
 				err := dec.Decode(&item)
@@ -147,21 +193,10 @@ func ReadMembers(r io.Reader) ([]Member, error) {
 		return dec.Decode(new(json.RawMessage))
 	})
 	if top.Metadata.Name != "" {
+		limited.nextItem()
 		nodes = append(nodes, top.member())
 	}
-	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		err = errors.New("it is empty or cut off")
-	case err != nil:
-	case len(nodes) == 0:
-		err = errors.New("it has no nodes")
-	case nodes[0].kind != "" && nodes[0].kind != "Node":
-		err = fmt.Errorf("it lists objects of kind %.40s", nodes[0].kind)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("not the output of kubectl get nodes -o json: %w", err)
-	}
-	return nodes, nil
+	return nodes, err
 }
 
 // inside calls each until the object or list that comes next is used up.

@@ -103,7 +103,7 @@ type Surveyor struct {
 // Read reads the node that has this runtime.
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := gate.Find(s.Machine, s.Profile, runtime.Dirs)
-	look := found.Look(ctx, gate.Patiently(s.Timeout))
+	look := found.Look(ctx, gate.PerQuery(s.Timeout))
 	n := Node{
 		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
 		Runtime: runtime, Gate: look.Reading,
@@ -136,7 +136,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 
 // suspects returns the roles of the daemons whose work is missing.
 func (n Node) suspects() profile.Role {
-	roles := gate.Suspect(gate.Judge(n.Gate).Verdict())
+	roles := gate.Suspect(gate.JudgeForReport(n.Gate).Verdict())
 	if n.Installation.Entry.Path == "" {
 		roles |= profile.InstallsCNI
 	}
@@ -197,5 +197,6 @@ func (s *Surveyor) readLog(path string) Log {
 }
 
 func isUnchanged(before, now os.FileInfo) bool {
-	return before != nil && now != nil && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+	return before != nil && now != nil &&
+		before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
 }

@@ -15,6 +15,8 @@ type Pass struct {
 	Addresses []netip.Addr `json:",omitzero"` // that the host had then
 	Uptime    time.Duration
 	LostFor   time.Duration // since it, or its host endpoint, was first missed
+	// StillLost is whether the real plugin has since been left to make it, and has not.
+	StillLost bool `json:",omitzero"`
 }
 
 // ReadPass only reads.
@@ -25,8 +27,8 @@ func ReadPass(m Memory, name string) (p Pass) {
 	p.LastIP, _ = netip.ParseAddr(ip)
 	_ = json.Unmarshal([]byte(m.VolatileText("addresses "+name)), &p.Addresses)
 	p.Uptime = m.Clock().Uptime
-	if at, ok := loadUptime(m, "lost "+name); ok {
-		p.LostFor = p.Uptime - at
+	if since, ok := lostSince(m, name); ok {
+		p.LostFor, p.StillLost = p.Uptime-since, m.VolatileText("still lost "+name) != ""
 	} else if !m.VolatileWritable() { // otherwise the hold would never end
 		p.LostFor = p.Uptime
 	}
@@ -42,11 +44,35 @@ func RecordPass(m Memory, n hnsready.Network, addresses []netip.Addr) {
 	}
 }
 
-// RecordLoss remembers when a network, or its host endpoint, was first missed, or that both are there.
+// maxLossGap is how long a loss may go unobserved and still count as the same one. Meanwhile the network
+// may have come back and been lost again. kubelet retries a held pod, and the watcher looks, well within it.
+const maxLossGap = 30 * time.Second
+
+// lostSince returns the uptime at which the present loss began.
+func lostSince(m Memory, name string) (since time.Duration, ok bool) {
+	since, wasLost := loadUptime(m, "lost "+name)
+	lastMissed, _ := loadUptime(m, "missed "+name)
+	return since, wasLost && m.Clock().Uptime-lastMissed <= maxLossGap
+}
+
+// RecordLoss remembers that a network or its host endpoint is missing, or that both are there.
 func RecordLoss(m Memory, name string, isLost bool) {
-	if _, wasLost := loadUptime(m, "lost "+name); isLost && !wasLost {
-		storeUptime(m, "lost "+name, m.Clock().Uptime)
-	} else if wasLost && !isLost {
-		_ = m.SetVolatileText("lost "+name, "")
+	_, wasLost := lostSince(m, name)
+	if !isLost {
+		if wasLost {
+			_ = m.SetVolatileText("lost "+name, "")
+		}
+		return
 	}
+	if !wasLost {
+		storeUptime(m, "lost "+name, m.Clock().Uptime)
+		_ = m.SetVolatileText("still lost "+name, "")
+	}
+	storeUptime(m, "missed "+name, m.Clock().Uptime)
+}
+
+// RecordStillLost remembers that the loss has outlasted a run of the real plugin, however long that took.
+func RecordStillLost(m Memory, name string) {
+	_ = m.SetVolatileText("still lost "+name, "yes")
+	storeUptime(m, "missed "+name, m.Clock().Uptime)
 }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -37,6 +38,25 @@ func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
 		_ = os.Remove(f.Name())
 	}
 	return withoutPaths(err)
+}
+
+// RemoveTemporary removes what an interrupted [Replace] of path has left. No other may be under way.
+func RemoveTemporary(path string) {
+	for _, left := range Beside(path, ".tmp") {
+		_ = os.Remove(left) // it only wastes room
+	}
+}
+
+// Beside returns the files whose names are that of path, a dot, and something that ends in suffix.
+func Beside(path, suffix string) (paths []string) {
+	dir, name := filepath.Split(path)
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), name+".") && strings.HasSuffix(e.Name(), suffix) {
+			paths = append(paths, dir+e.Name())
+		}
+	}
+	return paths
 }
 
 // withoutPaths drops the temporary name from an error, so that it reads the same each time.

@@ -18,12 +18,29 @@ var job = sync.OnceValues(func() (windows.Handle, error) {
 	return h, windows.AssignProcessToJobObject(h, windows.CurrentProcess())
 })
 
-// tether makes the job deadly while the plugin runs. What a finished plugin
-// chose to leave running stays, as it would without the wrapper. A pod is not
+// children counts the programs that are running. Repair runs several at once.
+var children struct {
+	sync.Mutex
+	count int
+}
+
+// tether has Windows kill the job's processes if this one dies while any program runs. What a
+// finished plugin chose to leave running stays, as it would without the wrapper. A pod is not
 // failed for want of a job.
 func tether(*exec.Cmd) (release func()) {
-	limit(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
-	return func() { limit(0) }
+	addChildren(1)
+	return func() { addChildren(-1) }
+}
+
+func addChildren(change int) {
+	children.Lock()
+	defer children.Unlock()
+	children.count += change
+	if children.count > 0 {
+		limit(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+	} else {
+		limit(0)
+	}
 }
 
 func limit(flags uint32) {

@@ -4,6 +4,7 @@ package text
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -61,4 +62,12 @@ func Address(p netip.Prefix) string {
 		return p.Addr().String()
 	}
 	return "an address in " + p.Masked().String()
+}
+
+// WithoutNumbers leaves out the words with a digit, so that lines compare
+// equal which differ only in a count, a time, a port or a sandbox.
+func WithoutNumbers(s string) string {
+	return strings.Join(slices.DeleteFunc(strings.Fields(s), func(word string) bool {
+		return strings.ContainsFunc(word, unicode.IsDigit)
+	}), " ")
 }

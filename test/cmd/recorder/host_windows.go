@@ -53,7 +53,7 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 		return nil
 	}
 	network, err := hcn.GetNetworkByName(networkName)
-	if err == nil && script.Calico && (network.Ipams[0].Subnets[0].IpAddressPrefix != subnet || string(network.Type) != script.Makes) {
+	if err == nil && script.Calico && calicoReplaces(network, script.Makes) {
 		if err = network.Delete(); err == nil {
 			err = hcn.NetworkNotFoundError{}
 		}
@@ -103,4 +103,9 @@ func chat(calls int) {
 	for range calls {
 		_, _ = hcsshim.GetHNSGlobals()
 	}
+}
+
+// calicoReplaces goes by the subnet. Only under VXLAN does Calico also look at the type.
+func calicoReplaces(network *hcn.HostComputeNetwork, wantedType string) bool {
+	return network.Ipams[0].Subnets[0].IpAddressPrefix != subnet || wantedType == "Overlay" && network.Type != hcn.Overlay
 }

@@ -135,7 +135,7 @@ func TestThereIsOneWatcher(t *testing.T) {
 	says(t, first, "the node is ready")
 	second := watch("install", "--watch")
 	says(t, second, fmt.Sprintf("process %d (flannel-win install --watch --observe)", first.Peek().PID))
-	contains(t, changesNothing(t, s, 1, tool(s), "install"), "it would be undone")
+	contains(t, changesNothing(t, s, 1, tool(s), "install"), "the change would be undone")
 	changesNothing(t, s, 0, tool(s), "install", "--observe")
 
 	first.Kill()

@@ -12,14 +12,14 @@ import (
 
 const (
 	// The folders are polled. A watch on one would not see the link to it move.
-	mendInterval   = time.Second
-	detectInterval = 5 * time.Second
+	reconcileInterval = time.Second
+	detectInterval    = 5 * time.Second
 	// A step that fails touches the config folder, which makes containerd reload. So
 	// the pause before the same plan is tried again doubles, up to this.
-	maxMendPause = time.Minute
+	maxRetryPause = time.Minute
 )
 
-type mender struct {
+type reconciler struct {
 	*Watcher
 	detected time.Time
 	problem  problem
@@ -32,7 +32,7 @@ type mender struct {
 	retryAt time.Time
 }
 
-func (m *mender) mend(ctx context.Context) {
+func (m *reconciler) reconcile(ctx context.Context) {
 	if time.Since(m.detected) >= detectInterval || m.problem.last != "" && m.failed == "" {
 		m.Installer.Runtime, m.detected = m.Detect(), time.Now()
 		m.runtime.set(m.Installer.Runtime)
@@ -40,7 +40,7 @@ func (m *mender) mend(ctx context.Context) {
 	plan, err := m.Installer.Plan()
 	if notice := netconf.SkipNotice(plan.Skipped()); err == nil && notice != m.skipNotice {
 		m.skipNotice = notice
-		m.tell(eventlog.Noted, "%s", cmp.Or(notice, "nothing is skipped any more"))
+		m.report(eventlog.Noted, "%s", cmp.Or(notice, "nothing is skipped any more"))
 	}
 	switch {
 	case len(plan.Steps) == 0:
@@ -55,12 +55,12 @@ func (m *mender) mend(ctx context.Context) {
 	}
 	m.problem.is(m.Watcher, err)
 	if err == nil && !m.settled && len(plan.Steps) == 0 {
-		m.tell(eventlog.Noted, "installed as %s", plan.Ours.Path)
+		m.report(eventlog.Noted, "installed as %s", plan.Ours.Path)
 	}
 	m.settled = err == nil
 }
 
-func (m *mender) apply(ctx context.Context) (install.Plan, error) {
+func (m *reconciler) apply(ctx context.Context) (install.Plan, error) {
 	unlock, err := install.Lock(ctx, m.Machine, time.Minute)
 	if err != nil {
 		return install.Plan{}, err
@@ -71,20 +71,20 @@ func (m *mender) apply(ctx context.Context) (install.Plan, error) {
 	err = plan.Apply(func(step install.Step) {
 		next++
 		if !step.IsDetail {
-			m.tell(eventlog.Mended, "done: %s", step.Description)
+			m.report(eventlog.Mended, "done: %s", step.Description)
 		}
 	})
 	if err != nil {
 		if m.failed != plan.Steps[next].Description {
-			m.failed, m.pause = plan.Steps[next].Description, mendInterval
+			m.failed, m.pause = plan.Steps[next].Description, reconcileInterval
 		}
-		m.pause = min(2*m.pause, maxMendPause)
+		m.pause = min(2*m.pause, maxRetryPause)
 		m.retryAt = time.Now().Add(m.pause)
 		return plan, err
 	}
 	m.failed = ""
 	for _, warning := range plan.Warnings {
-		m.tell(eventlog.Noted, "warning: %s", warning)
+		m.report(eventlog.Noted, "warning: %s", warning)
 	}
 	return plan, refusal
 }

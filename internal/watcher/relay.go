@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 	"time"
@@ -13,33 +14,49 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
-const reportInterval = time.Second
+const relayInterval = time.Second
 
-// reporter passes on what the plugin's calls write to the log, and keeps the metrics file.
-type reporter struct {
+// relay passes on what the plugin's calls write to the log, and keeps the metrics file.
+type relay struct {
 	*Watcher
 	tail    *eventlog.Tail
 	totals  totals
+	printed map[string]time.Time // when each kind of line last came for a pod
 	written string
 	problem problem
 }
 
-func newReporter(w *Watcher) *reporter {
-	return &reporter{Watcher: w, tail: eventlog.NewTail(w.logFile.get()), totals: totals{waits: map[string]int{}}}
+func newRelay(w *Watcher) *relay {
+	return &relay{
+		Watcher: w, tail: eventlog.NewTail(w.logFile.get()), totals: totals{waits: map[string]int{}},
+		printed: map[string]time.Time{},
+	}
 }
 
-func (r *reporter) pass(context.Context) {
+// isRepeat reports whether a line says again what an earlier try of the same pod did.
+func (r *relay) isRepeat(e eventlog.Event) bool {
+	maps.DeleteFunc(r.printed, func(_ string, at time.Time) bool { return time.Since(at) > eventlog.Gap })
+	kind := fmt.Sprint(cmp.Or(e.Pod, e.Container), e.Verb, e.Check, text.WithoutNumbers(e.Seen))
+	if isHeld := e.Msg == eventlog.Waiting || e.Msg == eventlog.TimedOut || e.Msg == eventlog.GaveWay; !isHeld {
+		kind += e.Msg
+	}
+	_, isRepeat := r.printed[kind]
+	r.printed[kind] = time.Now()
+	return isRepeat && e.Msg != eventlog.Mended
+}
+
+func (r *relay) pass(context.Context) {
 	if path := r.logFile.get(); path != r.tail.Path {
 		r.tail = eventlog.NewTail(path)
 	}
 	for _, e := range r.tail.Next() {
-		if line := describe(e); line != "" {
+		if line := describe(e); line != "" && !r.isRepeat(e) {
 			r.print(r.Stdout, e.Time, line)
 		}
 		r.totals.add(e)
 	}
 
-	report := r.report.get()
+	report := r.lastReport.get()
 	if r.MetricsFile == "" || report.At.IsZero() {
 		return
 	}
@@ -47,8 +64,12 @@ func (r *reporter) pass(context.Context) {
 	if metrics == r.written {
 		return
 	}
+	isFirst := r.written == ""
 	r.written = metrics // after a failure too: the next look brings the next try
 	err := files.InFolder(filepath.Dir(r.MetricsFile), func() error {
+		if isFirst { // the last watcher may have been killed while it wrote
+			files.RemoveTemporary(r.MetricsFile)
+		}
 		return files.Replace(r.MetricsFile, []byte(metrics), 0o644)
 	})
 	if err != nil {
@@ -57,7 +78,7 @@ func (r *reporter) pass(context.Context) {
 	r.problem.is(r.Watcher, err)
 }
 
-// describe returns "" for a line that is not news: the watcher's own, or STATUS repeating itself.
+// describe returns "" for a line that is not worth printing: the watcher's own, or STATUS repeating itself.
 func describe(e eventlog.Event) string {
 	if e.Msg == eventlog.Mended && e.Verb != eventlog.Watch {
 		return fmt.Sprintf("done by %s: %s", e.Verb, e.Seen)
@@ -70,12 +91,12 @@ func describe(e eventlog.Event) string {
 	case eventlog.Waiting:
 		return fmt.Sprintf("%s is held: %s", pod, cause)
 	case eventlog.Ready:
-		return fmt.Sprintf("%s goes on after being held for %s, last on %s", pod, waited, e.Check)
+		return fmt.Sprintf("%s starts after being held for %s; the last check to fail was %s", pod, waited, e.Check)
 	case eventlog.TimedOut, eventlog.GaveWay:
-		return fmt.Sprintf("%s failed after being held for %s (%s): %s", pod, waited, e.Msg, cause)
+		return fmt.Sprintf("%s was held for %s, and kubelet will try again: %s", pod, waited, cause)
 	case eventlog.Delegated:
 		if e.IsSilence() {
-			return fmt.Sprintf("%s goes on, as hnsgate could not tell: %s", pod, cause)
+			return fmt.Sprintf("%s starts although a check is unknown: %s", pod, cause)
 		}
 		return fmt.Sprintf("%s would have been held: %s", pod, cause)
 	case eventlog.Succeeded:

@@ -11,12 +11,12 @@ import (
 )
 
 // tell prints one line, and puts it in the log, which outlives a pod.
-func (w *Watcher) tell(msg, format string, args ...any) {
-	w.tellEvent(eventlog.Event{Msg: msg, Seen: fmt.Sprintf(format, args...)})
+func (w *Watcher) report(msg, format string, args ...any) {
+	w.reportEvent(eventlog.Event{Msg: msg, Seen: fmt.Sprintf(format, args...)})
 }
 
-func (w *Watcher) tellOfPod(msg string, pod doctor.Pod, line string) {
-	w.tellEvent(eventlog.Event{Msg: msg, Caller: callerOf(pod), Seen: line})
+func (w *Watcher) reportOfPod(msg string, pod doctor.Pod, line string) {
+	w.reportEvent(eventlog.Event{Msg: msg, Caller: callerOf(pod), Seen: line})
 }
 
 func callerOf(pod doctor.Pod) eventlog.Caller {
@@ -26,7 +26,7 @@ func callerOf(pod doctor.Pod) eventlog.Caller {
 	return eventlog.Caller{Pod: pod.FullName(), Container: pod.Sandbox}
 }
 
-func (w *Watcher) tellEvent(e eventlog.Event) {
+func (w *Watcher) reportEvent(e eventlog.Event) {
 	e.Verb, e.Boot = eventlog.Watch, w.Machine.Clock().BootedThen
 	log := eventlog.New(w.logFile.get(), e.Caller)
 	log.AddEvent(e)
@@ -54,7 +54,7 @@ func (p *problem) is(w *Watcher, err error) {
 		text = err.Error()
 	}
 	if text != "" && text != p.last {
-		w.tell(eventlog.Warning, "%s", text)
+		w.report(eventlog.Warning, "%s", text)
 	}
 	p.last = text
 }
