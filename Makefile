@@ -97,7 +97,7 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/actionlint
 	done; done
 	$(TOOLS)/actionlint .github/workflows/*.yaml
 
-# test/api holds the exported names of each released commit. apidiff exits with 0 whatever it finds.
+# test/api has the exported names of each released commit. apidiff exits with 0 whatever it finds.
 api: $(TOOLS)/apidiff
 	for os in linux windows darwin; do for export in test/api/*/*.export; do \
 		broken=$$(GOOS=$$os $(TOOLS)/apidiff -incompatible $$export ./pkg/$$(basename $$export .export)) && \

@@ -33,7 +33,7 @@ func Bounded[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	}
 }
 
-// IsSilence reports whether err says only that a call was given up on.
+// IsSilence reports whether err is a timeout or a cancellation, and so says nothing about the node.
 func IsSilence(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }

@@ -54,8 +54,8 @@ usage: %[1]s COMMAND [flags]
 
   doctor     say whether the node is ready and its pods have a network, and if not, why
   wait       wait until the node, a network or an address is ready
-  install    put the wrapper in front of the node's CNI config
-  uninstall  take it out again
+  install    write a CNI config that runs the wrapper before the node's own plugin
+  uninstall  remove that config and the wrapper
   version    print the version; with --check-watcher, fail if the watcher is stuck
   help       print this; help COMMAND lists a command's flags
 
@@ -155,7 +155,7 @@ func (c *command) exitCode(err error) int {
 
 func (c *command) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.stdout, format, args...) }
 
-// say prints one line, which may hold text from outside.
+// say prints one line, which may contain text from outside.
 func (c *command) say(line string) { c.printf("%s\n", text.Printable(line)) }
 
 func (c *command) complain(err error) {

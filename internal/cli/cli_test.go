@@ -59,7 +59,7 @@ func TestCommands(t *testing.T) {
 		{"", "wait --gone", 2, "needs --network or --ip"},
 		{"", "wait --gone --network n --timeout 1", 1, "still exists"},
 		{hosttest.Down, "wait --gone --network n --timeout 1", 1, "hns: "},
-		{hosttest.NoNetwork, "wait --gone --network n --ip 192.0.2.10 --timeout 1", 1, "Ethernet still holds 192.0.2.10"},
+		{hosttest.NoNetwork, "wait --gone --network n --ip 192.0.2.10 --timeout 1", 1, "Ethernet still has 192.0.2.10"},
 		{hosttest.NoAddress, "wait --gone --ip 192.0.2.10", 0, "gone after"},
 		{"", "install --dry-run --skip boot,confirm", 0, `"skip":["boot"]`},
 		{"", "install --skip boot,confirm", 0, "skipping boot, confirm; to check everything again, run install with --skip="},
@@ -68,7 +68,7 @@ func TestCommands(t *testing.T) {
 		{"", "install --observe --timeout 5", 0, "mode observe: a new pod is held for up to 5s"},
 		{"", "install --skip bot", 2, `the nearest valid one is "boot"`},
 		{"", "install --repair", 2, "need --watch or --service"},
-		{"", "install --interface Backup", 0, "warning: this node is ready but for --interface"},
+		{"", "install --interface Backup", 0, "warning: only --interface or --node-ip keeps this node from being ready"},
 		{"", "uninstall", 0, "nothing to change"},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -40,7 +40,7 @@ func (c *command) parseDoctorFlags() (f doctorFlags, err error) {
 	c.flags.StringVar(&f.NodeName, "node-name", "",
 		"this node's `name` in Kubernetes (default: "+nodeNameVariable+", or the host name)")
 	c.flags.StringVar(&f.save, "save", "", "also save the node for support in this zip `file`; - is stdout")
-	c.flags.StringVar(&f.from, "from", "", "judge the node that is saved in this `file`, and not this machine")
+	c.flags.StringVar(&f.from, "from", "", "report on the node saved in this `file`, not on this machine")
 	err = c.parse(&f.nodes, &f.save, &f.from)
 	switch {
 	case err != nil:
@@ -79,7 +79,7 @@ func (c *command) doctor(ctx context.Context) error {
 	surveyor := survey.Surveyor{
 		Machine: c.machine, Profile: c.profile, Version: programVersion(), HostIP: hostIP(),
 		NodeName: cmp.Or(f.NodeName, os.Getenv(nodeNameVariable), hostname),
-		Timeout:  doctorPatience, Thorough: !isProbe || f.Members != nil,
+		Timeout:  doctorQueryTimeout, Thorough: !isProbe || f.Members != nil,
 	}
 	surveyor.Crictl, _ = containerd.FindCrictl("", runtime) // without it every record counts
 	node := surveyor.Read(ctx, runtime)
@@ -113,8 +113,8 @@ func failUnless(ok bool) error {
 	return nil
 }
 
-// doctorPatience is for each query to HNS. A busy one takes seconds.
-const doctorPatience = 8 * time.Second
+// doctorQueryTimeout is for each query to HNS. A busy one takes seconds.
+const doctorQueryTimeout = 8 * time.Second
 
 // hostIP is zero outside the DaemonSet's pod.
 func hostIP() netip.Addr {

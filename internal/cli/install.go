@@ -19,12 +19,12 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// lockPatience outlasts any other command that is changing the installation.
-const lockPatience = 2 * time.Minute
+// lockTimeout outlasts any other command that is changing the installation.
+const lockTimeout = 2 * time.Minute
 
 func (c *command) install(ctx context.Context) error {
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
-	watch := c.flags.Bool("watch", false, "keep running: keep the installation right, and tell what happens")
+	watch := c.flags.Bool("watch", false, "keep running: restore the installation if it changes, and report on the node")
 	service := c.flags.Bool("service", false,
 		"run the watcher as a Windows service (default: if the bin folder is a link)")
 	f, err := c.parseInstallFlags()
@@ -60,7 +60,7 @@ func (c *command) install(ctx context.Context) error {
 		f.crictl = cmp.Or(found, f.crictl)
 	}
 
-	unlock, err := install.Lock(ctx, c.machine, lockPatience)
+	unlock, err := install.Lock(ctx, c.machine, lockTimeout)
 	if err != nil {
 		return err
 	}
@@ -90,9 +90,11 @@ func (c *command) install(ctx context.Context) error {
 func modeNotice(conf netconf.Config) string {
 	switch {
 	case !conf.DelegateOnTimeout:
-		return fmt.Sprintf("mode enforce: a new pod is held until the network is ready, for up to %s at each try", conf.Timeout)
+		return fmt.Sprintf("mode enforce: a new pod is held until the network is ready, for up to %s at each try",
+			conf.Timeout)
 	case conf.Timeout > 0:
-		return fmt.Sprintf("mode observe: a new pod is held for up to %s, and then starts even if a check fails", conf.Timeout)
+		return fmt.Sprintf("mode observe: a new pod is held for up to %s, and then starts even if a check fails",
+			conf.Timeout)
 	}
 	return "mode observe: no pod is held, and the log shows which would have been"
 }
@@ -142,7 +144,8 @@ func whyUndone(other watcher.Identity, program string, options install.Options, 
 	}
 	switch {
 	case other.Removes || other.Program != program || !slices.Equal(other.Flags, options.Args()):
-		return fmt.Errorf("the change would be undone, because a watcher with other flags is running as %s: %s", other, remedy)
+		return fmt.Errorf("the change would be undone, because a watcher with other flags is running as %s: %s",
+			other, remedy)
 	case other.Version != programVersion() || plan.ReplacesBinary:
 		return fmt.Errorf("the change would be undone, because a watcher from another binary (version %s) "+
 			"is running as %s: %s", other.Version, other, remedy)
@@ -164,7 +167,7 @@ func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool,
 		return plan.Apply(func(step install.Step) {
 			if !step.IsDetail {
 				c.say("done: " + step.Description)
-				log.Add(eventlog.Mended, hnsready.Verdict{Seen: step.Description}, 0)
+				log.Add(eventlog.Reconciled, hnsready.Verdict{Seen: step.Description}, 0)
 			}
 		})
 	}
@@ -187,7 +190,7 @@ func (c *command) lookAfterInstall(ctx context.Context, found gate.Found) {
 	without := found.Config
 	without.Interface, without.NodeIP = "", netip.Prefix{}
 	if found.With(without).Look(ctx, gate.Limits{Deadline: time.Now().Add(gate.LookLimit)}).Ready() {
-		c.say(fmt.Sprintf("warning: this node is ready but for --interface or --node-ip, which would hold every pod: %s",
+		c.say(fmt.Sprintf("warning: only --interface or --node-ip keeps this node from being ready, so check its value: %s",
 			look.Verdict()))
 	}
 }

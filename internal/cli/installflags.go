@@ -22,9 +22,9 @@ func (c *command) parseInstallFlags() (f installFlags, err error) {
 		"log what would be held, and start every pod anyway: at once, or after --timeout if that is given")
 	c.flags.StringVar(&f.options.Timeout, "timeout", "",
 		"the longest `duration` that a pod waits (default: 20s; with --observe 0)")
-	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must hold")
+	c.flags.StringVar(&f.options.NodeIP, "node-ip", "", "the `IP` or CIDR that the bound adapter must have")
 	c.flags.StringVar(&f.options.Interface, "interface", "", "the `name` or * pattern of the bound adapter")
-	c.flags.Func("skip", "leave out these `checks` and findings, with commas between; --skip= leaves out none "+
+	c.flags.Func("skip", "skip these comma-separated `checks` and findings; --skip= clears the list "+
 		"(default: as installed)", func(v string) error {
 		f.options.Skip = append(append([]string{}, f.options.Skip...), strings.FieldsFunc(v, func(r rune) bool {
 			return r == ',' || r == ' '

@@ -3,7 +3,7 @@ package cli
 import "golang.org/x/sys/windows"
 
 // onTerminal reports whether stdout takes escape sequences, which a console must be asked to.
-// x/term only tells whether it is one.
+// x/term only detects a console.
 func onTerminal() bool {
 	var mode uint32
 	return windows.GetConsoleMode(windows.Stdout, &mode) == nil &&

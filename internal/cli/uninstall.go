@@ -54,7 +54,7 @@ func (c *command) uninstall(ctx context.Context) error {
 
 // remove takes out the service first, which would otherwise install again.
 func (c *command) remove(ctx context.Context, dryRun bool, metricsFile string) error {
-	unlock, err := install.Lock(ctx, c.machine, lockPatience)
+	unlock, err := install.Lock(ctx, c.machine, lockTimeout)
 	if err != nil {
 		return err
 	}

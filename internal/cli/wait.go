@@ -13,7 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// A script holds no lock of containerd's, so it can sit out all of flanneld's or Calico's start-up.
+// Unlike an ADD, a script does not block containerd, so it can wait through all of flanneld's or Calico's start-up.
 const defaultWait = 2 * time.Minute
 
 // waitReport is the output of wait --json.
@@ -30,8 +30,8 @@ func (c *command) wait(ctx context.Context) error {
 	timeout := defaultWait
 	condition := gate.Condition{Profile: c.profile}
 	c.durationFlag(&timeout, "timeout", "give up after this `duration`; 0 looks once (default: 2m)")
-	c.durationFlag(&condition.Stable, "stable", "wait until it has held for this `duration` without a break")
-	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must hold; alone, any adapter",
+	c.durationFlag(&condition.Stable, "stable", "wait until the checks have passed for this `duration` without a break")
+	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must have; without --network, any adapter",
 		func(v string) (err error) {
 			condition.IP, err = netconf.ParseIP(v)
 			return err

@@ -13,7 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// add is the way of every pod.
+// add serves ADD: reconcile the config, wait for the node, run the real plugin, and confirm.
 func (c *call) add(ctx context.Context) error {
 	startBy := gate.LimitsOfADD(c.subject.Config, c.began).Latest
 	if err := c.reconcileConfig(ctx, startBy.Sub(c.began)/2); err != nil { // the look gets the other half
@@ -80,7 +80,7 @@ func (c *call) waitAndStart(ctx context.Context, startBy time.Time) (gate.Look, 
 	}
 	ending := eventlog.TimedOut
 	if outcome.EndedForReload {
-		ending = eventlog.GaveWay
+		ending = eventlog.EndedForReload
 	}
 	c.log.Add(ending, outcome.Verdict(), outcome.Waited)
 	return outcome.Look, nil, c.notReady(types.ErrTryAgainLater, outcome)
@@ -99,7 +99,8 @@ func (c *call) noteOutcome(failure error) {
 
 // mayGoOn reports whether the pod goes on to the real plugin.
 func (c *call) mayGoOn(o gate.Outcome) bool {
-	return o.Ready() || c.subject.Config.DelegateOnTimeout || !o.EndedForReload && o.IsOnlySlow()
+	timedOutOnSlowHNS := !o.EndedForReload && o.IsOnlySlow()
+	return o.Ready() || c.subject.Config.DelegateOnTimeout || timedOutOnSlowHNS
 }
 
 func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
@@ -110,7 +111,7 @@ func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
 	}
 }
 
-// confirm fails the pod if its network went while the real plugin ran. The runtime's DEL then cleans up.
+// confirm fails the pod if its network was deleted while the real plugin ran. The runtime's DEL then cleans up.
 func (c *call) confirm(ctx context.Context, look gate.Look) error {
 	r := look.Confirm(ctx, c.Machine, c.Args.ContainerID)
 	switch {

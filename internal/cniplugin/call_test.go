@@ -144,7 +144,7 @@ func TestHandingOverToCalico(t *testing.T) {
 	for name, tc := range map[string]struct {
 		passedBefore bool
 		faults       []hosttest.Fault
-		handedOver   bool
+		leftToPlugin bool
 	}{
 		"the network is lost":         {true, []hosttest.Fault{hosttest.NoNetwork}, true},
 		"the endpoint is lost":        {true, []hosttest.Fault{hosttest.NoEndpoint}, true},
@@ -164,10 +164,10 @@ func TestHandingOverToCalico(t *testing.T) {
 					n.Set(f, true)
 				}
 				began := time.Now()
-				if got := add(); (got.err == "") != tc.handedOver || tc.handedOver && (time.Since(began)-46*time.Second).Abs() > time.Second {
+				if got := add(); (got.err == "") != tc.leftToPlugin || tc.leftToPlugin && (time.Since(began)-46*time.Second).Abs() > time.Second {
 					t.Errorf("%s: after %s: %+v", name, time.Since(began), got)
 				}
-				if !tc.handedOver {
+				if !tc.leftToPlugin {
 					return
 				}
 				n.Set(tc.faults[0], false)
@@ -209,7 +209,7 @@ func TestFlanneldsFirstRewriteOfABootStartsThePodAgainAndNoLaterOne(t *testing.T
 	})
 }
 
-func TestEveryStateThatCalicoMendsEndsInAHandOver(t *testing.T) {
+func TestEveryStateThatOnlyCalicoFixesIsLeftToIt(t *testing.T) {
 	type faults = []hosttest.Fault
 	for _, tc := range []struct {
 		passedBefore bool

@@ -86,7 +86,7 @@ func (c *call) applyLocked(ctx context.Context) (done string, err error) {
 	}
 	for _, step := range plan.Steps {
 		done = cmp.Or(done, "hnsgate had to "+step.Description)
-		c.log.Add(eventlog.Mended, hnsready.Verdict{Check: gate.Source, Seen: step.Description}, 0)
+		c.log.Add(eventlog.Reconciled, hnsready.Verdict{Check: gate.Source, Seen: step.Description}, 0)
 	}
 	return done, nil
 }
@@ -138,8 +138,10 @@ func (c *call) follow(plan install.Plan) {
 	conf.Source, conf.Entry = source.Path, conf.Entry.WithText("name", source.Top.Text("name"))
 	if c.isAnotherCNIs(source) {
 		conf.Plugin, conf.Skip = netconf.Type(source.Entries[0]), gate.Skippable()
-	} else if i := c.Profile.WrappableIn(source); i >= 0 && netconf.Type(source.Entries[i]) != netconf.PluginName(conf.Plugin) {
-		conf.Plugin = netconf.Type(source.Entries[i])
+	} else if i := c.Profile.WrappableIn(source); i >= 0 {
+		if plugin := netconf.Type(source.Entries[i]); plugin != netconf.PluginName(conf.Plugin) {
+			conf.Plugin = plugin
+		}
 	}
 	c.subject = c.subject.With(conf).AlsoSkipping(plan.Skip)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 )
 
-// afterOneLook serves CHECK and STATUS. Neither silence nor a gate that only observes
+// afterOneLook serves CHECK and STATUS. Neither a timeout nor a gate that only observes
 // may turn the node NotReady.
 func (c *call) afterOneLook(ctx context.Context, code uint) error {
 	look := c.subject.Look(ctx, gate.Limits{Deadline: time.Now().Add(gate.LookLimit), PastFailures: true})

@@ -36,7 +36,7 @@ func hasVerb(cniVersion, verb string) bool {
 }
 
 // negotiate returns the highest version that the real plugin and its delegates all speak, because it
-// passes its version on. One that gives no usable answer is taken to speak all, so that its own error shows.
+// passes its version on. A plugin with no usable answer is assumed to speak all, so that its own error shows.
 func (c *call) negotiate(ctx context.Context, plugin string, delegates []string) (string, error) {
 	timeout := versionLimit
 	if c.Verb == "ADD" {

@@ -51,7 +51,7 @@ func (r Runtime) by(l launch) Runtime {
 	return r
 }
 
-// candidates returns every runtime of which there is a sign, and then the usual places.
+// candidates returns every runtime of which there is a sign, and then those in the usual folders.
 func candidates(processes []process.Process) (all []Runtime) {
 	defaults, configFile := Dirs{"/etc/cni/net.d", "/opt/cni/bin"}, "/etc/containerd/config.toml"
 	kubeadm, byHand := Dirs{`C:\etc\cni\net.d`, `C:\opt\cni\bin`}, Dirs{`C:\k\cni\config`, `C:\k\cni`}
@@ -59,7 +59,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 		return Runtime{Dirs: dirs, From: "the usual place for " + of, MaxConfigs: 1}
 	}
 	var rke2 Runtime
-	var places []Runtime
+	var usualOnes []Runtime
 	if runtime.GOOS == "windows" {
 		dir := filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), "containerd")
 		defaults, configFile = Dirs{dir + `\cni\conf`, dir + `\cni\bin`}, dir+`\config.toml` // k0s's too
@@ -70,7 +70,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 			rke2 = rke2.by(signs[0])
 		}
 		all = append(all, rke2)
-		places = []Runtime{usual(kubeadm, "kubeadm, k0s and Calico's operator"),
+		usualOnes = []Runtime{usual(kubeadm, "kubeadm, k0s and Calico's operator"),
 			usual(byHand, "Calico's scripts and OpenShift")}
 	}
 
@@ -91,7 +91,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 			all = append(all, r.by(l))
 		}
 	}
-	// Docker has no CNI folders of its own: kubelet or cri-dockerd is told them.
+	// Docker has no CNI folders of its own: kubelet or cri-dockerd gets them as flags.
 	if docker := launches(processes, "dockerd", "docker"); docker != nil && !inUse && runtime.GOOS == "windows" {
 		for _, dirs := range []Dirs{byHand, kubeadm} {
 			if r := usual(dirs, "Docker"); r.HasConfig() {
@@ -101,7 +101,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 		}
 	}
 	// Only a runtime that is in use vouches for files that an ordinary user has made.
-	all = slices.DeleteFunc(append(all, places...), func(r Runtime) bool {
+	all = slices.DeleteFunc(append(all, usualOnes...), func(r Runtime) bool {
 		return r.evidence <= onDisk && (r.hasForeignConfig || files.IsForeign(r.Conf) || files.IsForeign(r.Bin))
 	})
 	return append(all, usual(defaults, "containerd"))

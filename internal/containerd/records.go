@@ -16,7 +16,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
-// maxRecordSize allows for the largest config, which a record holds in base64.
+// maxRecordSize allows for the largest config, which a record has in base64.
 const maxRecordSize = 2 << 20
 
 // Record is what hnsgate keeps of libcni's file of one attachment, which lasts from the end
@@ -34,7 +34,7 @@ type Record struct {
 	ClusterDNS      netip.Addr `json:",omitzero"` // its DNS server, unless it has one of its own
 }
 
-// recordFile leaves out the config, which can hold credentials.
+// recordFile leaves out the config, which can contain credentials.
 type recordFile struct {
 	ContainerID    string
 	IfName         string

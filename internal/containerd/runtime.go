@@ -29,7 +29,7 @@ type Runtime struct {
 	Endpoint   string        `json:"-"`         // of its API, as crictl takes it, if its config gives one
 	Fault      *answer.Fault `json:",omitzero"` // in reading its config
 	Rivals     string        // it and others that are as likely to be the one in use, if there are any
-	Others     string        // all others whose config folder holds a config
+	Others     string        // all others whose config folder has a config
 
 	evidence         evidence
 	hasForeignConfig bool
@@ -48,7 +48,7 @@ const (
 // AttachesTwice reports whether the runtime would load both hnsgate's config and its source.
 func (r Runtime) AttachesTwice() bool { return r.MaxConfigs != 1 }
 
-// HasConfig reports whether the config folder holds a config.
+// HasConfig reports whether the config folder has a config.
 func (r Runtime) HasConfig() bool {
 	paths, _ := netconf.List(r.Conf)
 	return len(paths) > 0
@@ -68,7 +68,7 @@ func Detect(m process.Lister, given Dirs) Runtime {
 	return choose(candidates(processes), given)
 }
 
-// choose goes by the evidence, then by which config folder holds a config, then by which exists.
+// choose goes by the evidence, then by which config folder has a config, then by which exists.
 func choose(all []Runtime, given Dirs) Runtime {
 	left := slices.Clone(all)
 	keep := func(fits func(Runtime) bool) bool {

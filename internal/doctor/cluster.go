@@ -15,7 +15,7 @@ const maxNamed = 5
 
 // own returns the index of this node among the members, or -1. It allows for kubelet
 // writing the host name in lower case, and for a domain on either side.
-func (e exam) own() int {
+func (e input) own() int {
 	i := slices.IndexFunc(e.Members, func(n survey.Member) bool { return strings.EqualFold(n.Name, e.NodeName) })
 	if i >= 0 {
 		return i
@@ -30,8 +30,8 @@ func (e exam) own() int {
 }
 
 // ofOwnNode is for a check that compares the node with its record in Kubernetes.
-func ofOwnNode(judge func(e exam, own survey.Member) hnsready.Verdict) func(exam) hnsready.Verdict {
-	return func(e exam) hnsready.Verdict {
+func ofOwnNode(judge func(e input, own survey.Member) hnsready.Verdict) func(input) hnsready.Verdict {
+	return func(e input) hnsready.Verdict {
 		if i := e.own(); i >= 0 {
 			return judge(e, e.Members[i])
 		}
@@ -39,7 +39,7 @@ func ofOwnNode(judge func(e exam, own survey.Member) hnsready.Verdict) func(exam
 	}
 }
 
-func ownNode(e exam) hnsready.Verdict {
+func ownNode(e input) hnsready.Verdict {
 	if e.Members != nil && e.own() < 0 {
 		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName),
 			"pass --node-name; if the name is right, kubelet has not registered").Expecting("a Node named " + e.NodeName)
@@ -47,30 +47,30 @@ func ownNode(e exam) hnsready.Verdict {
 	return ofOwnNode(deletion)(e)
 }
 
-func deletion(_ exam, own survey.Member) hnsready.Verdict {
+func deletion(_ input, own survey.Member) hnsready.Verdict {
 	seen := fmt.Sprintf("%s has been pending deletion since %s", own.Name, own.DeletedAt)
 	switch {
 	case own.DeletedAt == "":
-		return hnsready.Hold(own.Name)
+		return hnsready.Pass(own.Name)
 	case own.Finalizers == "":
-		return hnsready.Fail(hnsready.Mismatch, seen, "restart kubelet once it is gone, so that it registers anew")
+		return hnsready.Fail(hnsready.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
 	}
-	return hnsready.Fail(hnsready.Mismatch, seen+", held by finalizer "+own.Finalizers,
-		"let the finalizer's controller finish, or remove the finalizer; then restart kubelet so that it registers anew")
+	return hnsready.Fail(hnsready.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
+		"let the finalizer's controller finish, or remove the finalizer; then restart kubelet so that it registers again")
 }
 
-func addresses(e exam, own survey.Member) hnsready.Verdict {
+func addresses(e input, own survey.Member) hnsready.Verdict {
 	if fault := e.Gate.Network.Adapters.Fault; fault != nil {
 		return hnsready.Fail(hnsready.Unreadable, "listing the adapters failed: "+fault.Text, "try again")
 	}
 	var stale []string
 	for _, c := range own.Claims {
-		if e.holders[c.IP] == "" {
+		if e.owners[c.IP] == "" {
 			stale = append(stale, fmt.Sprintf("%s is %s", c.What, c.IP))
 		}
 	}
 	if len(stale) == 0 {
-		return hnsready.Hold("the Node's addresses are on this host")
+		return hnsready.Pass("the Node's addresses are on this host")
 	}
 	return hnsready.Fail(hnsready.Mismatch, strings.Join(stale, " and ")+", which is not on this host",
 		"other nodes send this node's traffic there: "+
@@ -78,46 +78,47 @@ func addresses(e exam, own survey.Member) hnsready.Verdict {
 }
 
 // nodeAdapter leaves an address that is on no adapter to the node-address check.
-func nodeAdapter(e exam, own survey.Member) hnsready.Verdict {
+func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 	ip := e.network.ManagementIP
-	bound := e.holders[ip]
+	bound := e.owners[ip]
 	if bound == "" {
 		return nothing
 	}
-	v := hnsready.Hold(fmt.Sprintf("%s holds %s", bound, ip))
+	v := hnsready.Pass(fmt.Sprintf("%s has %s", bound, ip))
 	for _, c := range own.Claims { // the annotations come last, and so count most
-		holder := e.holders[c.IP]
-		if holder == "" || holder == bound || c.IP.Is4() != ip.Is4() {
+		owner := e.owners[c.IP]
+		if owner == "" || owner == bound || c.IP.Is4() != ip.Is4() {
 			continue
 		}
 		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s",
-			bound, ip, c.What, c.IP, holder)
+			bound, ip, c.What, c.IP, owner)
 		if c.What != survey.InternalIP {
-			return hnsready.Fail(hnsready.Mismatch, seen, "other nodes send this node's traffic there, where it vanishes: "+
-				"name that adapter to the network agent, delete the network and restart the agent")
+			return hnsready.Fail(hnsready.Mismatch, seen,
+				"other nodes send this node's traffic to that adapter, where it is lost: "+
+					"configure it in the network agent, delete the network and restart the agent")
 		}
-		v = hnsready.Warn(hnsready.Mismatch, seen, "that is right only if pods are meant to use another adapter than kubelet")
+		v = hnsready.Warn(hnsready.Mismatch, seen, "unless pods should use another adapter than kubelet, correct the agent")
 	}
 	return v
 }
 
-func conflicts(e exam, own survey.Member) hnsready.Verdict {
+func conflicts(e input, own survey.Member) hnsready.Verdict {
 	var found []string
 	for _, n := range e.Members {
-		i := slices.IndexFunc(n.Claims, func(c survey.Claim) bool { return e.holders[c.IP] != "" && c.IP.IsGlobalUnicast() })
+		i := slices.IndexFunc(n.Claims, func(c survey.Claim) bool { return e.owners[c.IP] != "" && c.IP.IsGlobalUnicast() })
 		if i >= 0 && n.Name != own.Name {
 			claim := n.Claims[i]
 			found = append(found, fmt.Sprintf("Node %s claims this host's %s in its %s", n.Name, claim.IP, claim.What))
 		}
 	}
 	if len(found) == 0 {
-		return hnsready.Hold("no other Node claims an address of this host")
+		return hnsready.Pass("no other Node claims an address of this host")
 	}
 	return hnsready.Fail(hnsready.Mismatch, text.ListSome(found, maxNamed, "; "),
 		"if that is this host under an earlier name, delete it with kubectl delete node")
 }
 
-func podCIDR(e exam, own survey.Member) hnsready.Verdict {
+func podCIDR(e input, own survey.Member) hnsready.Verdict {
 	switch lease := e.Gate.Env.IPv4.Subnet.Masked(); {
 	case !lease.IsValid():
 		return nothing
@@ -125,8 +126,8 @@ func podCIDR(e exam, own survey.Member) hnsready.Verdict {
 		return hnsready.Warn(Risky, "the Node has no podCIDR", "flannel needs one unless it keeps its leases in etcd")
 	case own.PodCIDR != lease:
 		return hnsready.Fail(hnsready.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
-			"subnet.env is from an earlier life of this node: restart flanneld, then delete the pods that have old addresses")
+			"subnet.env is from before the Node was recreated: restart flanneld, then delete the pods that have old addresses")
 	default:
-		return hnsready.Hold(lease.String())
+		return hnsready.Pass(lease.String())
 	}
 }

@@ -21,7 +21,7 @@ type daemon struct {
 	survey.Daemon
 }
 
-func (e exam) daemons() (all []daemon) {
+func (e input) daemons() (all []daemon) {
 	for _, known := range e.Gate.Needs.Daemons() {
 		if i := slices.IndexFunc(e.Daemons, func(d survey.Daemon) bool { return d.Name == known.Name }); i >= 0 {
 			all = append(all, daemon{known, e.Daemons[i]})
@@ -37,7 +37,7 @@ func (d daemon) isDead(now time.Time) bool {
 }
 
 // brokenDaemons returns those that are dead or, if there is none, those that are only missing.
-func (e exam) brokenDaemons() (broken []daemon, areDead bool) {
+func (e input) brokenDaemons() (broken []daemon, areDead bool) {
 	dead := slices.DeleteFunc(e.daemons(), func(d daemon) bool { return !d.isDead(e.Now) })
 	if len(dead) > 0 {
 		return dead, true
@@ -45,7 +45,7 @@ func (e exam) brokenDaemons() (broken []daemon, areDead bool) {
 	return slices.DeleteFunc(e.daemons(), func(d daemon) bool { return !d.IsMissing }), false
 }
 
-func agent(e exam) hnsready.Verdict {
+func agent(e input) hnsready.Verdict {
 	var seen []string
 	broken, areDead := e.brokenDaemons()
 	for _, d := range broken {
@@ -69,11 +69,11 @@ func agent(e exam) hnsready.Verdict {
 	if seen == nil {
 		return nothing
 	}
-	return hnsready.Hold(strings.Join(seen, "; "))
+	return hnsready.Pass(strings.Join(seen, "; "))
 }
 
 // withRole returns the daemons that have one of the roles.
-func (e exam) withRole(roles profile.Role) []daemon {
+func (e input) withRole(roles profile.Role) []daemon {
 	return slices.DeleteFunc(e.daemons(), func(d daemon) bool { return d.known.Role&roles == 0 })
 }
 
@@ -88,7 +88,7 @@ func (d daemon) explanation(now time.Time) survey.DaemonLog {
 }
 
 // quoteLog adds to a finding's remedy what the suspects' logs say: the latest error, or else the last lines.
-func (e exam) quoteLog(f *Finding, suspects []daemon) {
+func (e input) quoteLog(f *Finding, suspects []daemon) {
 	suspects = slices.DeleteFunc(suspects, func(d daemon) bool { return d.Log.Path == "" })
 	if len(suspects) == 0 {
 		return

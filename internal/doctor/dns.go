@@ -8,7 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-func dns(e exam) hnsready.Verdict {
+func dns(e input) hnsready.Verdict {
 	servers := strings.Trim(fmt.Sprint(e.DNS.Servers), "[]")
 	switch served := e.DNS.IsServed; {
 	case !served.Asked:
@@ -16,7 +16,7 @@ func dns(e exam) hnsready.Verdict {
 	case served.Fault != nil:
 		return unknown("the load balancers cannot be read: " + served.Fault.Text)
 	case served.Value:
-		return hnsready.Hold("a load balancer serves " + servers)
+		return hnsready.Pass("a load balancer serves " + servers)
 	case e.DNS.MayBeNoService:
 		return hnsready.Verdict{Reason: hnsready.NotChecked,
 			Seen: "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"}

@@ -94,19 +94,19 @@ type Options struct {
 	Since    time.Duration   // how far back to look in the log; 0 is all of it, with no episodes
 }
 
-// exam is all that a check may go by.
-type exam struct {
+// input is everything that a check may read.
+type input struct {
 	survey.Node
 	Options
 	profile profile.Profile
 	network hnsready.Network
-	holders map[netip.Addr]string // the adapter of each address of this host
+	owners  map[netip.Addr]string // the adapter of each address of this host
 }
 
 // Judge returns the report on a node.
 func Judge(n survey.Node, o Options) Report {
 	o.NodeName = cmp.Or(o.NodeName, n.Name)
-	e := exam{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), holders(n.Gate.Network.Adapters.Value)}
+	e := input{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), owners(n.Gate.Network.Adapters.Value)}
 	r := Report{
 		Program: n.Program, Version: n.Version, Node: o.NodeName, At: n.Now.UTC(),
 		ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin,
@@ -147,7 +147,7 @@ func Judge(n survey.Node, o Options) Report {
 }
 
 // readiness adds to one of ADD's verdicts what only doctor says.
-func (e exam) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
+func (e input) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
 	const slowQuery = 300 * time.Millisecond // ten times what a quiet HNS takes, with room for loading its DLL
 	switch {
 	case v.Check == hnsready.CheckHNS && v.Ready() && e.Gate.Slowest() > slowQuery:
@@ -159,7 +159,7 @@ func (e exam) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
 	return v
 }
 
-// add leaves out a verdict that is zero: its check does not apply. Having waited so long, it takes silence for a fault.
+// add leaves out a zero verdict, whose check does not apply. Unlike in ADD, a query that timed out fails.
 func (r *Report) add(group string, v hnsready.Verdict) {
 	f := Finding{
 		Group: group, Check: v.Check, Status: OK, Reason: v.Reason, Seen: v.Seen, Expected: v.Expected, Remedy: v.Remedy,

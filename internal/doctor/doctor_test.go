@@ -104,7 +104,8 @@ func TestWaits(t *testing.T) {
 		"log/log.1": line("waiting", "hns", 0) + line("ready", "hns", 1500) + "junk\n",
 		"log/log":   line("timed out", "subnet-file", 20001) + line("ready", "subnet-file", 3000) + line("failed", "", 0),
 	}, "")
-	const want = "3, the last at 2026-01-02 03:04:05: median 3s, longest 20s; ready (2), timed out (1); on subnet-file (2), hns (1)"
+	const want = "3 in all, the last at 2026-01-02 03:04:05: median 3s, longest 20s\n" +
+		"  outcomes: ready (2), timed out (1); failing checks: subnet-file (2), hns (1)"
 	if !strings.Contains(r.Text(false), want) || strings.Contains(r.Text(false), "\x1b") || !strings.Contains(r.Text(true), "\x1b[32mok") {
 		t.Error(r.Text(false))
 	}
@@ -134,7 +135,7 @@ func TestCluster(t *testing.T) {
 		{own("") + "\n" + aNode("old", "", "", "192.0.2.10"), "fail node-conflict", "Node old claims"},
 		{list(aNode("win-1", "", "10.42.7.0/24", "192.0.2.10")) + list(own("")), "", ""},
 		{list(large[:2]...), "fail node", "none of the 2 Nodes is named WIN-1"},
-		{own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "held by finalizer wrangler.cattle.io/node"},
+		{own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "blocked by the finalizer wrangler.cattle.io/node"},
 		{annotated(`"projectcalico.org/IPv4Address": "192.0.2.9/24"`), "fail node-address", "IPv4Address is 192.0.2.9"},
 		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9"`), "fail node-address", "public-ip is 192.0.2.9"},
 		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9", "flannel.alpha.coreos.com/public-ip-overwrite": "192.0.2.9"`), "", ""},
@@ -171,7 +172,7 @@ func TestTheBoundAdapter(t *testing.T) {
 		OK:    {{What: survey.InternalIP, IP: alias}, {What: "annotation", IP: second}},
 	} {
 		var r Report
-		r.add("", nodeAdapter(exam{holders: local, network: hnsready.Network{ManagementIP: second}}, survey.Member{Claims: claims}))
+		r.add("", nodeAdapter(input{owners: local, network: hnsready.Network{ManagementIP: second}}, survey.Member{Claims: claims}))
 		if got := r.Findings[0]; got.Status != want {
 			t.Errorf("%v: got %+v", claims, got)
 		}

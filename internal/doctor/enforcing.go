@@ -40,7 +40,7 @@ func enforcing(n survey.Node, episodes []Episode, from time.Time, isReadyNow boo
 	var isHarmful, hasUnknownLength, hasUntestedEpisode bool
 	for _, e := range episodes {
 		v.LongestEpisodeMs = max(v.LongestEpisodeMs, e.DurationMs)
-		hasUnknownLength = hasUnknownLength || e.Kind != couldNotTell && e.LowerBound
+		hasUnknownLength = hasUnknownLength || e.Kind != unknownKind && e.LowerBound
 		// Without pods that tried, a long one may have been a false alarm too.
 		hasUntestedEpisode = hasUntestedEpisode || e.Kind == notReady && e.length() > tolerable
 		for _, line := range e.letThrough {
@@ -85,7 +85,7 @@ func startUpLines(events []eventlog.Event) (early []eventlog.Event) {
 }
 
 func (v Enforcing) String() string {
-	return fmt.Sprintf("Would enforcing have been safe? %s: %s. Boots seen: %d. Longest episode: %s. "+
+	return fmt.Sprintf("Would enforcing have been safe? %s: %s. Boots seen: %d. Longest time not ready: %s. "+
 		"Checks that failed while pods worked: %s.", strings.ToUpper(v.Safe[:1])+v.Safe[1:], v.Why, v.Boots,
 		text.Round(time.Duration(v.LongestEpisodeMs)*time.Millisecond),
 		cmp.Or(strings.Join(v.FailedWhilePodsWorked, ", "), "none"))

@@ -13,10 +13,10 @@ import (
 )
 
 // The kinds of episode, each of which overrules those before it.
-var kinds = []string{couldNotTell, notReady, wouldHaveHeld, held}
+var kinds = []string{unknownKind, notReady, wouldHaveHeld, held}
 
 const (
-	couldNotTell  = "could not tell"
+	unknownKind   = "could not tell"
 	notReady      = "not ready" // and no pod came
 	wouldHaveHeld = "would have held"
 	held          = "held"
@@ -46,9 +46,9 @@ func (e Episode) length() time.Duration { return time.Duration(e.DurationMs) * t
 func kindOf(e eventlog.Event) string {
 	switch {
 	case e.Group == eventlog.NodeState:
-		return map[Status]string{Fails: notReady, Unknown: couldNotTell}[Status(e.Status)]
+		return map[Status]string{Fails: notReady, Unknown: unknownKind}[Status(e.Status)]
 	case e.Msg == eventlog.Delegated && e.IsSilence():
-		return couldNotTell
+		return unknownKind
 	case e.Msg == eventlog.Delegated:
 		return wouldHaveHeld
 	case e.Msg == eventlog.Waiting, e.EndsAWait():
@@ -61,8 +61,9 @@ func episodesOf(n survey.Node, isReadyNow bool) []Episode {
 	all, isOpen := []Episode{}, false
 	for _, e := range n.Log.Events {
 		kind := kindOf(e)
-		isReady := e.Msg == eventlog.Ready || e.Group == eventlog.NodeState && kind == ""
-		if kind == "" && !isReady {
+		watcherSawReady := e.Group == eventlog.NodeState && kind == ""
+		isReady := e.Msg == eventlog.Ready || watcherSawReady
+		if kind == "" && !isReady { // the line says nothing about readiness
 			continue
 		}
 		if len(all) > 0 {
@@ -81,14 +82,19 @@ func episodesOf(n survey.Node, isReadyNow bool) []Episode {
 			isOpen = !isReady && all[len(all)-1].LowerBound
 		}
 	}
-	if last := len(all) - 1; isOpen && !isReadyNow && n.Clock.InThisBoot(all[last].end) {
-		e := &all[last]
-		e.Ongoing = e.isWatched || n.Now.Sub(e.end) <= eventlog.Gap
-		if e.Ongoing {
-			e.lastUntil(n.Now)
-		}
+	if isOpen && !isReadyNow {
+		all[len(all)-1].extendIfOngoing(n)
 	}
 	return all
+}
+
+// extendIfOngoing is for the last episode of a node that is still not ready.
+func (e *Episode) extendIfOngoing(n survey.Node) {
+	wasSeenRecently := e.isWatched || n.Now.Sub(e.end) <= eventlog.Gap
+	if n.Clock.InThisBoot(e.end) && wasSeenRecently {
+		e.Ongoing = true
+		e.lastUntil(n.Now)
+	}
 }
 
 func (e *Episode) add(line eventlog.Event, kind string, isReady bool) {
@@ -96,8 +102,12 @@ func (e *Episode) add(line eventlog.Event, kind string, isReady bool) {
 		e.Start = line.Began()
 	}
 	e.lastUntil(line.Time)
-	e.isWatched = e.isWatched || line.Group == eventlog.NodeState && !isReady
-	e.LowerBound = e.LowerBound && (!isReady || !e.isWatched)
+	if line.Group == eventlog.NodeState && !isReady {
+		e.isWatched = true
+	}
+	if isReady && e.isWatched { // both its start and its end were seen
+		e.LowerBound = false
+	}
 	if slices.Index(kinds, kind) > slices.Index(kinds, e.Kind) {
 		e.Kind = kind
 	}
@@ -131,12 +141,12 @@ func (e Episode) String() string {
 	} else if e.LowerBound {
 		length = "at least " + length + " (no watcher saw it begin and end)"
 	}
-	line := fmt.Sprintf("not ready for %s, on %s", length, strings.Join(e.Checks, ", "))
-	if e.Kind == couldNotTell {
-		line = fmt.Sprintf("readiness unknown for %s, on %s", length, strings.Join(e.Checks, ", "))
+	line := fmt.Sprintf("not ready for %s, failing %s", length, strings.Join(e.Checks, ", "))
+	if e.Kind == unknownKind {
+		line = fmt.Sprintf("readiness unknown for %s, with no answer from %s", length, strings.Join(e.Checks, ", "))
 	}
 	if e.Pods > 0 {
-		line += fmt.Sprintf("; %s %s", strings.Replace(e.Kind, couldNotTell, "let through", 1),
+		line += fmt.Sprintf("; %s %s", strings.Replace(e.Kind, unknownKind, "let through", 1),
 			text.ListSome(e.PodNames, 2*maxNamed, ", "))
 	}
 	return line

@@ -16,7 +16,7 @@ var explainedBy = map[hnsready.Check][]hnsready.Check{
 }
 
 // explain adds to the remedies what other findings and the daemons' logs say of the cause.
-func (e exam) explain(r *Report) {
+func (e input) explain(r *Report) {
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if f.Status != Fails && f.Status != Warns {
@@ -41,7 +41,7 @@ func (e exam) explain(r *Report) {
 }
 
 // suspectsOf returns the daemons that are the likely cause of a finding. decisive is the first check that fails.
-func (e exam) suspectsOf(f Finding, decisive hnsready.Verdict) []daemon {
+func (e input) suspectsOf(f Finding, decisive hnsready.Verdict) []daemon {
 	switch {
 	case f.Group == Readiness && f.Check == decisive.Check && e.Installation.Entry.Chain.Seen == "":
 		return e.withRole(gate.Suspect(decisive))

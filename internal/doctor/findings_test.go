@@ -67,9 +67,9 @@ func TestLeases(t *testing.T) {
 	}{
 		"a pod and the source VIP": {0, time.Hour, "^$"},
 		"ADDs in progress":         {3, time.Minute, "^$"},
-		"leaks":                    {3, time.Hour, "^warn.* hold 3 .*networks.flannel.4096"},
-		"one is free":              {250, time.Hour, "^warn.* hold 250 "},
-		"none is":                  {251, time.Hour, "^fail.*no address is free.* hold 251 "},
+		"leaks":                    {3, time.Hour, "^warn.* have 3 .*networks.flannel.4096"},
+		"one is free":              {250, time.Hour, "^warn.* have 250 "},
+		"none is":                  {251, time.Hour, "^fail.*no address is free.* have 251 "},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			n, live := hosttest.New(t), strings.Repeat("a", 64)
@@ -155,7 +155,7 @@ func TestCalicosParts(t *testing.T) {
 
 func TestTheProbeGivesTheCauseThatThePodsEventDoes(t *testing.T) {
 	node := surveyOf(t, hosttest.New(t, hosttest.NoFile, hosttest.NoAddress))
-	wants(t, "brief", Judge(node, Options{}).Brief(), "^subnet-file: .*no adapter holds it, so flanneld is stuck")
+	wants(t, "brief", Judge(node, Options{}).Brief(), "^subnet-file: .*no adapter has it, so flanneld is stuck")
 }
 
 func TestSkipTurnsOffAFinding(t *testing.T) {

@@ -15,12 +15,12 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// safeTimeout leaves the real plugin 5 s of the 30 s for which kubelet bears a silent runtime.
+// safeTimeout leaves the real plugin 5 s of the 30 s after which kubelet declares the runtime down.
 const safeTimeout = 25 * time.Second
 
 // ifConfigured is for a check that needs an entry to examine.
-func ifConfigured(judge func(exam) hnsready.Verdict) func(exam) hnsready.Verdict {
-	return func(e exam) hnsready.Verdict {
+func ifConfigured(judge func(input) hnsready.Verdict) func(input) hnsready.Verdict {
+	return func(e input) hnsready.Verdict {
 		if e.Installation.Entry.Path == "" || len(e.Installation.Configs) == 0 {
 			return nothing
 		}
@@ -28,33 +28,33 @@ func ifConfigured(judge func(exam) hnsready.Verdict) func(exam) hnsready.Verdict
 	}
 }
 
-func (e exam) isWrapped() bool { return e.Installation.Entry.Mode != "off" }
+func (e input) isWrapped() bool { return e.Installation.Entry.Mode != "off" }
 
 // fileName takes either separator, since the node may be of another system.
 func fileName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
 
 // folders says where the folders came from, and whether the config is in the right one.
-func folders(e exam) hnsready.Verdict {
+func folders(e input) hnsready.Verdict {
 	switch r := e.Runtime; {
 	case r.Fault != nil:
 		seen := "the runtime's config cannot be read, so the folders may be wrong: " + r.Fault.Text
-		return hnsready.Warn(hnsready.Invalid, seen, "mend it, or pass --conf-dir and --bin-dir")
+		return hnsready.Warn(hnsready.Invalid, seen, "correct that file, or pass --conf-dir and --bin-dir")
 	case r.Rivals != "":
 		seen := "there are CNI configs in " + r.Rivals +
 			", and no running or registered runtime shows which is in use; this report is of the first"
-		return hnsready.Warn(hnsready.Mismatch, seen, "pass --conf-dir, or delete the remains of the other")
+		return hnsready.Warn(hnsready.Mismatch, seen, "pass --conf-dir, or delete the configs that are no longer used")
 	case r.Others != "" && len(e.Installation.Configs) == 0:
 		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s",
 			r.Conf, r.From, r.Others)
 		return hnsready.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
 			"or move the CNI config; if that one is left from another set-up, start the CNI")
 	default:
-		return hnsready.Hold("from " + r.From)
+		return hnsready.Pass("from " + r.From)
 	}
 }
 
 // activeConfig judges the config that containerd loads.
-func activeConfig(e exam) hnsready.Verdict {
+func activeConfig(e input) hnsready.Verdict {
 	in := e.Installation
 	if in.ListFault != nil {
 		return hnsready.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
@@ -71,7 +71,7 @@ func activeConfig(e exam) hnsready.Verdict {
 	switch first := in.Configs[0]; {
 	case first.Fault != nil:
 		return hnsready.Fail(hnsready.Invalid, "containerd cannot load "+first.Fault.Text,
-			"mend or delete it: containerd tries no other, so the node has no CNI")
+			"correct or delete it: containerd tries no other, so the node has no CNI")
 	case first.SavedAs != "":
 		return hnsready.Fail(hnsready.Invalid, "containerd cannot load "+first.Path+": it is saved as "+first.SavedAs,
 			"save it as ASCII, or as UTF-8 without a byte order mark")
@@ -79,17 +79,17 @@ func activeConfig(e exam) hnsready.Verdict {
 		reason, remedy := e.profile.WhyNotWrappable(first.Path, first.FirstType)
 		return hnsready.Fail(hnsready.Mismatch, reason, remedy).Expecting("a config for " + e.profile.Plugins[0])
 	case in.Entry.Fault != nil:
-		return hnsready.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text, "mend it: until then every ADD fails").
+		return hnsready.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text, "until you correct it, no pod starts").
 			Expecting("a valid readiness block")
 	case in.Entry.Chain.Seen != "":
 		return chainMistake(e)
 	default:
-		return hnsready.Hold(first.Path)
+		return hnsready.Pass(first.Path)
 	}
 }
 
 // chainMistake only warns of a gate that waits for the wrong thing, as long as that is there too.
-func chainMistake(e exam) hnsready.Verdict {
+func chainMistake(e input) hnsready.Verdict {
 	entry := e.Installation.Entry
 	v := hnsready.Fail(hnsready.Invalid, entry.Path+": "+entry.Chain.Seen, entry.Chain.Remedy)
 	if entry.Chain.IsMismatch && gate.Judge(e.Gate).Verdict().Ready() {
@@ -98,7 +98,7 @@ func chainMistake(e exam) hnsready.Verdict {
 	return v.Expecting("a gateOnly entry that fits the real plugin's, and comes before it")
 }
 
-func skipped(e exam) hnsready.Verdict {
+func skipped(e input) hnsready.Verdict {
 	entry, names := e.Installation.Entry, e.Gate.Needs.Skip
 	switch {
 	case entry.SkipFault != "":
@@ -107,13 +107,13 @@ func skipped(e exam) hnsready.Verdict {
 	case len(names) == 0:
 		return nothing
 	case netconf.IsOwn(fileName(entry.Path)):
-		return hnsready.Hold(netconf.SkipNotice(names))
+		return hnsready.Pass(netconf.SkipNotice(names))
 	}
-	return hnsready.Hold("skipping " + strings.Join(names, ", ") +
+	return hnsready.Pass("skipping " + strings.Join(names, ", ") +
 		"; to check everything again, remove readiness.skip from " + fileName(entry.Path))
 }
 
-func entryFlaws(e exam) hnsready.Verdict {
+func entryFlaws(e input) hnsready.Verdict {
 	if keys := strings.Join(e.Installation.Entry.Misplaced, ", "); keys != "" {
 		return hnsready.Warn(hnsready.Invalid, "the entry has "+keys+" outside its readiness block, where hnsgate ignores it",
 			`move it into "readiness": {...}`).Expecting("hnsgate's settings are in the readiness block")
@@ -124,29 +124,29 @@ func entryFlaws(e exam) hnsready.Verdict {
 	return nothing
 }
 
-func policies(e exam) hnsready.Verdict {
+func policies(e input) hnsready.Verdict {
 	if bad := e.Installation.Entry.BadAddresses; len(bad) > 0 {
 		return hnsready.Warn(hnsready.Invalid, text.ListSome(bad, maxNamed, "; "),
-			"put the cluster's own range in place of the template's, and then restart the pods")
+			"replace it with an IP or a CIDR of your cluster in the CNI config, and then restart the pods")
 	}
 	return nothing
 }
 
-func shadow(e exam) hnsready.Verdict {
+func shadow(e input) hnsready.Verdict {
 	configs, ours := e.Installation.Configs, e.Installation.Entry.Path
 	// It may be further down.
 	if i := slices.IndexFunc(configs, func(c survey.Config) bool { return c.NamesWrapper }); i >= 0 {
 		ours = configs[i].Path
 	}
 	if configs[0].Path == ours {
-		return hnsready.Hold(fileName(ours) + " sorts first")
+		return hnsready.Pass(fileName(ours) + " is the config that containerd loads")
 	}
 	seen := fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", configs[0].Path, fileName(ours))
 	return hnsready.Fail(hnsready.Mismatch, seen,
 		"delete it if it is a leftover, such as a NAT config; otherwise run install again")
 }
 
-func maxConfigs(e exam) hnsready.Verdict {
+func maxConfigs(e input) hnsready.Verdict {
 	limit := e.Runtime.MaxConfigs
 	seen := fmt.Sprintf("containerd has max_conf_num = %d, so ", limit)
 	source := slices.IndexFunc(e.Installation.Configs, func(c survey.Config) bool { return c.IsSource })
@@ -162,11 +162,12 @@ func maxConfigs(e exam) hnsready.Verdict {
 	return nothing
 }
 
-func wrapper(e exam) hnsready.Verdict {
+func wrapper(e input) hnsready.Verdict {
 	w := e.Installation.Wrapper
 	switch deleted := profile.WhatDeletes(fileName(w.Path)); {
 	case !e.isWrapped() && e.Installation.Withdrawn != "":
-		return hnsready.Warn(hnsready.Missing, "hnsgate withdrew its config while it had no usable source, so pods do not wait",
+		return hnsready.Warn(hnsready.Missing,
+			"hnsgate withdrew its config while it had no usable source, so pods do not wait",
 			"run "+e.Program+" install with the same flags; the earlier settings are in "+e.Installation.Withdrawn)
 	case !e.isWrapped():
 		return hnsready.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install")
@@ -179,12 +180,12 @@ func wrapper(e exam) hnsready.Verdict {
 	case deleted != "":
 		return hnsready.Warn(Risky, w.Path+" "+deleted, "name the file and the config's type "+e.profile.InstallAs)
 	}
-	return hnsready.Hold(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"),
+	return hnsready.Pass(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"),
 		e.Installation.Entry.Mode))
 }
 
 // binaries looks for them all. The plugin check sees only the first.
-func binaries(e exam) hnsready.Verdict {
+func binaries(e input) hnsready.Verdict {
 	if chain := e.Installation.Entry.Chain; chain.Seen != "" && e.Gate.Needs.Plugin != "" {
 		return nothing // the entry was meant as a gate, so the plugins that it would run are beside the point
 	}
@@ -198,10 +199,10 @@ func binaries(e exam) hnsready.Verdict {
 		}
 		names = append(names, p.Name)
 	}
-	return hnsready.Hold(strings.Join(names, ", "))
+	return hnsready.Pass(strings.Join(names, ", "))
 }
 
-func timeout(e exam) hnsready.Verdict {
+func timeout(e input) hnsready.Verdict {
 	entry := e.Installation.Entry
 	seen := entry.Timeout.String() + " can stall containerd: " +
 		"a config reload waits for every ADD, and after 30s kubelet declares the runtime down"
@@ -209,36 +210,38 @@ func timeout(e exam) hnsready.Verdict {
 	case !e.isWrapped():
 		return nothing
 	case entry.Timeout > safeTimeout && e.Gate.Source.Path == "":
-		return hnsready.Fail(Risky, seen, "lower it; kubelet retries a pod that timed out within 2s")
+		return hnsready.Fail(Risky, seen, "set it to 25s or less; a pod that times out is retried within 2s")
 	case entry.Timeout > safeTimeout:
-		return hnsready.Warn(Risky, seen, "lower it, although with source set a wait gives way to nearly every reload")
+		return hnsready.Warn(Risky, seen, "set it to 25s or less; the risk is small, as most reloads end a wait early")
 	case entry.Mode == "observe":
-		return hnsready.Hold(entry.Timeout.String() + ", then the pod goes on regardless")
+		return hnsready.Pass(entry.Timeout.String() + ", and then the pod starts even if a check fails")
 	}
-	return hnsready.Hold(entry.Timeout.String())
+	return hnsready.Pass(entry.Timeout.String())
 }
 
-func follows(e exam) hnsready.Verdict {
+func follows(e input) hnsready.Verdict {
 	switch entry := e.Installation.Entry; {
 	case entry.Source == "":
 		return nothing
 	case entry.NextStep != "":
-		return hnsready.Warn(hnsready.Mismatch, "behind "+entry.Source+": the next pod will "+entry.NextStep,
-			"run install again, which may spare that pod a second try")
+		return hnsready.Warn(hnsready.Mismatch, "hnsgate's config is behind "+entry.Source+
+			": the next pod will "+entry.NextStep, "run install again now, or that pod may need a second try")
 	case entry.Refusal != "":
-		return hnsready.Warn(hnsready.Invalid, entry.Refusal, "hnsgate's config stays as it is until then")
+		return hnsready.Warn(hnsready.Invalid, entry.Refusal, "until that is done, hnsgate's config stays as it is")
 	case entry.Differs != "":
-		return hnsready.Warn(hnsready.Mismatch, "behind "+entry.Source+": they differ in "+entry.Differs,
-			"unless that is meant, edit "+entry.Path)
+		return hnsready.Warn(hnsready.Mismatch,
+			"the wrapped config is behind "+entry.Source+": they differ in "+entry.Differs,
+			"unless that is intended, edit "+entry.Path)
 	default:
-		return hnsready.Hold("in step with " + fileName(entry.Source))
+		return hnsready.Pass("hnsgate's config matches " + fileName(entry.Source))
 	}
 }
 
-func writable(e exam) hnsready.Verdict {
+func writable(e input) hnsready.Verdict {
 	if len(e.Installation.Unwritable) == 0 {
 		return nothing
 	}
 	return hnsready.Warn(hnsready.Unreadable, strings.Join(e.Installation.Unwritable, "; "),
-		"pods still start, but waits go unlogged or the next boot's leftover unnoticed: make room, or mend the folder")
+		"free some disk space, or correct the folder's permissions; pods still start, "+
+			"but waits are not logged, and a leftover network may go unnoticed after a reboot")
 }

@@ -11,7 +11,7 @@ import (
 // longestADD is more than kubelet gives a sandbox.
 const longestADD = 5 * time.Minute
 
-func leases(e exam) hnsready.Verdict {
+func leases(e input) hnsready.Verdict {
 	store, isTaken, leaked := e.Leases, map[netip.Addr]bool{}, 0
 	for _, lease := range store.List {
 		isTaken[lease.Address] = true
@@ -19,8 +19,9 @@ func leases(e exam) hnsready.Verdict {
 			leaked++
 		}
 	}
-	seen := fmt.Sprintf("dead sandboxes hold %d of the leases in %s", leaked, store.Dir)
-	remedy := "delete the files there whose sandbox crictl pods does not list, but for kube-proxy's; hnsgate deletes none"
+	seen := fmt.Sprintf("dead sandboxes have %d of the leases in %s", leaked, store.Dir)
+	remedy := "each file in that folder starts with a sandbox ID: delete the file if crictl pods does not list that ID, " +
+		"and keep any file without an ID, which is kube-proxy's"
 	switch isFull := len(isTaken) > 0 && !store.HasFree(isTaken); {
 	case isFull && leaked == 0:
 		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),

@@ -9,7 +9,7 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-func duplicates(e exam) hnsready.Verdict {
+func duplicates(e input) hnsready.Verdict {
 	var same []string
 	for _, n := range e.Gate.Network.Networks.Value {
 		if n.Name == e.Gate.Needs.Network {
@@ -25,7 +25,7 @@ func duplicates(e exam) hnsready.Verdict {
 }
 
 // routes only warns: no real node has confirmed how HNS shows them.
-func routes(e exam) hnsready.Verdict {
+func routes(e input) hnsready.Verdict {
 	if !e.Routing.Known() || len(e.Routing.Value.Routes) > 0 {
 		return nothing
 	}
@@ -34,22 +34,22 @@ func routes(e exam) hnsready.Verdict {
 		"the network agent adds one for each Node: see that it runs and can reach the API server")
 }
 
-func hostIP(e exam) hnsready.Verdict {
-	bound := e.holders[e.network.ManagementIP]
+func hostIP(e input) hnsready.Verdict {
+	bound := e.owners[e.network.ManagementIP]
 	switch {
 	case !e.HostIP.IsValid() || bound == "":
 		return nothing
-	case e.holders[e.HostIP] == bound:
-		return hnsready.Hold(fmt.Sprintf("%s holds %s", bound, e.HostIP))
+	case e.owners[e.HostIP] == bound:
+		return hnsready.Pass(fmt.Sprintf("%s has %s", bound, e.HostIP))
 	}
 	seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's IP %s is on %s",
-		bound, e.network.ManagementIP, e.HostIP, cmp.Or(e.holders[e.HostIP], "no adapter"))
+		bound, e.network.ManagementIP, e.HostIP, cmp.Or(e.owners[e.HostIP], "no adapter"))
 	return hnsready.Warn(hnsready.Mismatch, seen, "unless pods are meant to use an adapter of their own, "+
-		"name the right one to the network agent, delete the network and restart the agent")
+		"configure the right one in the network agent, delete the network and restart the agent")
 }
 
-// holders maps each address of this host to the name of its adapter.
-func holders(adapters []hnsready.Adapter) map[netip.Addr]string {
+// owners maps each address of this host to the name of its adapter.
+func owners(adapters []hnsready.Adapter) map[netip.Addr]string {
 	local := map[netip.Addr]string{}
 	for _, adapter := range adapters {
 		for _, a := range adapter.Addrs {

@@ -57,27 +57,27 @@ func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 		"two pods in an outage": {
 			new(night).state(10, Fails, "network").pod(40, through, "a", "network").state(41, Fails, "interface").
 				pod(41, through, "b", "interface").fails(42, "a").state(75, OK, ""),
-			"[not ready for 1m5s, on network, interface; would have held a, b]", "yes [interface]",
+			"[not ready for 1m5s, failing network, interface; would have held a, b]", "yes [interface]",
 		},
 		"the same with no watcher": {
 			new(night).pod(40, through, "a", "network").pod(41, through, "b", "interface").pod(3600, through, "c", "hns"),
-			"[not ready for at least 1s (no watcher saw it begin and end), on network, interface; would have held a, b " +
-				"not ready for at least 0s (no watcher saw it begin and end), on hns; would have held c]", "unknown [network interface hns]",
+			"[not ready for at least 1s (no watcher saw it begin and end), failing network, interface; would have held a, b " +
+				"not ready for at least 0s (no watcher saw it begin and end), failing hns; would have held c]", "unknown [network interface hns]",
 		},
 		"a check that is wrong": {
 			new(night).state(10, Fails, "interface").pod(3000, through, "a", "interface").state(3610, OK, ""),
-			"[not ready for 1h0m0s, on interface; would have held a]", "no [interface]",
+			"[not ready for 1h0m0s, failing interface; would have held a]", "no [interface]",
 		},
 		"a real outage": {
 			new(night).state(10, Fails, "network").pod(3000, through, "a", "network").fails(3001, "a").state(3610, OK, ""),
-			"[not ready for 1h0m0s, on network; would have held a]", "yes []",
+			"[not ready for 1h0m0s, failing network; would have held a]", "yes []",
 		},
 		"pods that see the end first": {
 			new(night).state(10, Fails, "network").pod(20, eventlog.Waiting, "a", "network").pod(30, eventlog.Ready, "a", "network").
 				add(31, eventlog.Event{Msg: eventlog.Ready, Caller: eventlog.Caller{Pod: "b"}, Check: "network", WaitedMs: 5000}).state(33, OK, ""),
-			"[not ready for 21s, on network; held a, b]", "yes []",
+			"[not ready for 21s, failing network; held a, b]", "yes []",
 		},
-		"a silence":        {new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, on hns]", "yes []"},
+		"a silence":        {new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, with no answer from hns]", "yes []"},
 		"no boot was seen": {new(night).state(3600, OK, ""), "[]", "unknown []"},
 	} {
 		r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
@@ -104,14 +104,14 @@ func TestWhenThePluginsFailuresFail(t *testing.T) {
 		want hnsready.State
 	}{
 		"three of two pods":         {failing().at(time.Minute), hnsready.Fails},
-		"one pod":                   {new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Holds},
-		"two":                       {new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Holds},
-		"a success since":           {failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Holds},
-		"a pod attached between":    {withNewerPod.at(time.Minute), hnsready.Holds},
-		"three minutes without one": {failing().at(4 * time.Minute), hnsready.Holds},
+		"one pod":                   {new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Passes},
+		"two":                       {new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Passes},
+		"a success since":           {failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Passes},
+		"a pod attached between":    {withNewerPod.at(time.Minute), hnsready.Passes},
+		"three minutes without one": {failing().at(4 * time.Minute), hnsready.Passes},
 		"an hour without an ADD":    {failing().at(61 * time.Minute), hnsready.Unknown},
 	} {
-		v := pluginErrors(exam{Node: tc.node})
+		v := pluginErrors(input{Node: tc.node})
 		if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
 			t.Errorf("%s: got %+v", name, v)
 		}
@@ -150,10 +150,10 @@ func TestTheMedianCountsFoldedLines(t *testing.T) {
 func TestFailuresOfAnEarlierBootNeedNoRemedy(t *testing.T) {
 	node := new(night).fails(10, "a").at(20 * time.Minute)
 	node.Clock.BootedThen, node.Clock.BootedNow = midnight.Add(10*time.Minute), midnight.Add(10*time.Minute)
-	if v := pluginErrors(exam{Node: node}); v != nothing {
+	if v := pluginErrors(input{Node: node}); v != nothing {
 		t.Errorf("got %+v", v)
 	}
-	if v := pluginErrors(exam{Node: node, Options: Options{Since: time.Hour}}); !strings.Contains(v.Remedy, "in an earlier boot") {
+	if v := pluginErrors(input{Node: node, Options: Options{Since: time.Hour}}); !strings.Contains(v.Remedy, "in an earlier boot") {
 		t.Errorf("with --since: %+v", v)
 	}
 }

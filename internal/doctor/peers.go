@@ -12,7 +12,7 @@ import (
 
 // peers compares flannel's routes with what the other Nodes publish. flanneld makes a
 // route for each Node that has its annotations, so one without them is no peer.
-func peers(e exam, own survey.Member) hnsready.Verdict {
+func peers(e input, own survey.Member) hnsready.Verdict {
 	routing := e.Routing.Value
 	if e.Gate.Needs.SubnetFile == "" || !e.Routing.Asked {
 		return nothing
@@ -35,11 +35,11 @@ func peers(e exam, own survey.Member) hnsready.Verdict {
 		}
 	}
 	if len(differing) == 0 {
-		return hnsready.Hold(fmt.Sprintf("all %d match", count))
+		return hnsready.Pass(fmt.Sprintf("the routes to all %d other Nodes are right", count))
 	}
 	seen := fmt.Sprintf("%d of %d differ: %s", len(differing), count, text.ListSome(differing, maxNamed, "; "))
 	return hnsready.Fail(hnsready.Mismatch, seen, "pods cannot reach those nodes' pods: "+
-		"give all nodes one VNI, 4096 or more, in net-conf.json, and restart flanneld here to have the routes made anew")
+		"give all nodes one VNI, 4096 or more, in net-conf.json, and restart flanneld here to have the routes made again")
 }
 
 func differences(n survey.Member, routes []hns.Route, ownVNI uint32) string {

@@ -21,7 +21,7 @@ const (
 	minFailures, minFailedPods = 3, 2
 )
 
-func pluginErrors(e exam) hnsready.Verdict {
+func pluginErrors(e input) hnsready.Verdict {
 	if count, pods, last := e.failedADDs(); count >= minFailures && pods >= minFailedPods {
 		seen := fmt.Sprintf("the last %d ADDs, of %d pods, have failed: %s", count, pods, last.Seen)
 		return hnsready.Fail(eventlog.PluginFailed, seen, remedyFor(last))
@@ -39,16 +39,16 @@ func pluginErrors(e exam) hnsready.Verdict {
 	if count == 0 {
 		return nothing
 	}
-	seen := fmt.Sprintf("%d in the last %s, the last at %s in %s of %s: %s",
-		count, since, timeOf(last.Time), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen)
+	seen := fmt.Sprintf("failures of the real plugin in the last %s: %d, the last at %s in %s of %s: %s",
+		since, count, timeOf(last.Time), last.Verb, cmp.Or(last.Pod, last.Container, "the node"), last.Seen)
 	if e.Clock.BeforeBoot(last.Time) {
-		return hnsready.Warn(eventlog.PluginFailed, seen, "nothing, unless it happens again: that was in an earlier boot")
+		return hnsready.Warn(eventlog.PluginFailed, seen, "that was in an earlier boot, so act only if it happens again")
 	}
 	return hnsready.Warn(eventlog.PluginFailed, seen, remedyFor(last))
 }
 
 // failedADDs counts back to a success, the boot, or a time in which no ADD has failed.
-func (e exam) failedADDs() (count, pods int, last eventlog.Event) {
+func (e input) failedADDs() (count, pods int, last eventlog.Event) {
 	var success time.Time
 	for _, p := range e.Pods.List {
 		if p.Written.After(success) {

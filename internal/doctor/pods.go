@@ -60,7 +60,7 @@ func listPods(pods []Pod) string {
 	return text.ListSome(names, maxPodsNamed, "; ")
 }
 
-// WhyCutOff is the one rule for that: both of HNS's APIs must say so. It is empty for any other pod.
+// WhyCutOff returns why a pod is cut off, or "" if it is not. Both of HNS's APIs must lack its endpoint.
 func WhyCutOff(p survey.Pod) string {
 	switch {
 	case p.NotRunning: // a record can outlive its sandbox
@@ -77,8 +77,8 @@ func WhyCutOff(p survey.Pod) string {
 	return "its HNS endpoint is gone"
 }
 
-// cutOff returns the pods that are, and apart from them those that may only be in the middle of their DEL.
-func (e exam) cutOff() (sure, unsure []Pod) {
+// cutOff returns the pods that are cut off and, separately, those that may only be in the middle of their DEL.
+func (e input) cutOff() (sure, unsure []Pod) {
 	sure = []Pod{}
 	for _, p := range e.Pods.List {
 		switch reason := WhyCutOff(p); {
@@ -100,7 +100,7 @@ func (e exam) cutOff() (sure, unsure []Pod) {
 }
 
 // working returns the pods that are known to have their endpoint.
-func (e exam) working() (pods []Pod) {
+func (e input) working() (pods []Pod) {
 	for _, p := range e.Pods.List {
 		if (p.HasEndpoint() || !e.Gate.HasHNS) && p.MissingSince.IsZero() {
 			pods = append(pods, PodOf(p, ""))
@@ -109,11 +109,11 @@ func (e exam) working() (pods []Pod) {
 	return pods
 }
 
-func cutOff(e exam) hnsready.Verdict {
+func cutOff(e input) hnsready.Verdict {
 	switch sure, unsure := e.cutOff(); {
 	case len(sure) > 0:
 		return hnsready.Fail(hnsready.Missing,
-			fmt.Sprintf("%d of %d: %s", len(sure), max(len(e.Pods.List), len(sure)), listPods(sure)),
+			fmt.Sprintf("%d of %d pods: %s", len(sure), max(len(e.Pods.List), len(sure)), listPods(sure)),
 			"once the node is ready, delete each such pod, or let install --watch --repair restart them")
 	case len(unsure) > 0:
 		seen := "a CNI plugin is still running, so these may only be in the middle of their deletion: " + listPods(unsure)
@@ -123,25 +123,26 @@ func cutOff(e exam) hnsready.Verdict {
 	case e.Pods.Fault != nil:
 		return unknown("the pods or their endpoints cannot be read: " + e.Pods.Fault.Text)
 	}
-	return hnsready.Hold(fmt.Sprintf("none of %d", len(e.Pods.List)))
+	return hnsready.Pass(fmt.Sprintf("no pod is cut off (%d running)", len(e.Pods.List)))
 }
 
-func staleEndpoints(e exam) hnsready.Verdict {
+func staleEndpoints(e input) hnsready.Verdict {
 	var shadowed []Pod
 	for _, p := range e.Pods.List {
 		if p.Shadowed && WhyCutOff(p) == "" {
-			shadowed = append(shadowed, PodOf(p, "a remote endpoint holds its address too"))
+			shadowed = append(shadowed, PodOf(p, "a remote endpoint has its address too"))
 		}
 	}
 	if shadowed == nil {
 		return nothing
 	}
-	return hnsready.Warn(hnsready.Mismatch, listPods(shadowed), "it is left from a pod of another node, and can "+
-		"draw this pod's traffic: restart kube-proxy, or remove it with Remove-HnsEndpoint")
+	return hnsready.Warn(hnsready.Mismatch, listPods(shadowed),
+		"that endpoint is left from a pod of another node, and can take this pod's traffic: "+
+			"restart kube-proxy, or remove it with Remove-HnsEndpoint")
 }
 
 // endpointStates only warns: no real node has confirmed what the states mean.
-func endpointStates(e exam) hnsready.Verdict {
+func endpointStates(e input) hnsready.Verdict {
 	var odd []Pod
 	for _, p := range e.Pods.List {
 		isStarting := p.Endpoint.State == hns.Created && e.Now.Sub(p.Written) < attachedWithin

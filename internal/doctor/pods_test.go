@@ -75,7 +75,7 @@ func TestSettleIsNotSureWhileAPluginRuns(t *testing.T) {
 			n.Attach("web", "s1", "")
 			n.Attach("deleted", "s2", "")
 			time.AfterFunc(250*time.Millisecond, func() { n.Remove("results/n-s2-eth0") })
-			cutOff, unsure := exam{Node: surveyOf(t, n)}.cutOff()
+			cutOff, unsure := input{Node: surveyOf(t, n)}.cutOff()
 			if left, sure := slices.Concat(cutOff, unsure), unsure == nil; len(left) != 1 || left[0].Name != "web" || sure != wantSure {
 				t.Errorf("%s runs: got %v, %t", running, left, sure)
 			}

@@ -40,9 +40,12 @@ func (r Report) Text(colour bool) string {
 		}
 	}
 	fmt.Fprintf(&b, "recent waits\n  %s\n", wrap(r.Waits.text(), 2))
+	if w := r.Waits; w.Count > 0 {
+		fmt.Fprintf(&b, "  %s\n", wrap("outcomes: "+tally(w.Outcomes)+"; failing checks: "+tally(w.Checks), 2))
+	}
 	if r.Timeline != nil {
 		main := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isDetail)
-		fmt.Fprintf(&b, "boots, episodes and lost pods, in UTC\n%s", timelineText(main))
+		fmt.Fprintf(&b, "boots, times not ready and pods cut off, in UTC\n%s", timelineText(main))
 		if details := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isMain); len(details) > 0 {
 			fmt.Fprintf(&b, "other events, in UTC\n%s", timelineText(details))
 		}
@@ -122,8 +125,8 @@ func (w Waits) text() string {
 	case w.Count == 0:
 		return "none in " + w.Log
 	}
-	return fmt.Sprintf("%d, the last at %s: median %s, longest %s; %s; on %s",
-		w.Count, timeOf(w.Last), ms(w.MedianMs), ms(w.LongestMs), tally(w.Outcomes), tally(w.Checks))
+	return fmt.Sprintf("%d in all, the last at %s: median %s, longest %s",
+		w.Count, timeOf(w.Last), ms(w.MedianMs), ms(w.LongestMs))
 }
 
 // tally lists the most frequent first.

@@ -20,7 +20,7 @@ func HasTimedOut(r survey.Repair, uptime time.Duration) bool {
 	return r.Ended > 0 && uptime-r.Ended >= verifyTimeout
 }
 
-func repairWorks(e exam) hnsready.Verdict {
+func repairWorks(e input) hnsready.Verdict {
 	if e.Repairs.Obstacle != "" {
 		return hnsready.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
 			"make crictl work for the watcher, or run it without --repair").Expecting("the watcher can run crictl")

@@ -73,7 +73,7 @@ func withoutRemedy(line string) string {
 func momentOf(e eventlog.Event) Moment {
 	m := Moment{Time: e.Began(), Text: e.Seen}
 	switch {
-	case e.Msg == eventlog.Mended:
+	case e.Msg == eventlog.Reconciled:
 		m.Kind = "installation"
 	case e.IsFailedADD():
 		m.Kind, m.Text = "plugin", fmt.Sprintf("ADD failed for %s: %s", cmp.Or(e.Pod, e.Container), e.Seen)

@@ -15,21 +15,21 @@ import (
 
 // The messages.
 const (
-	Waiting   = "waiting"   // the failing check has changed
-	Ready     = "ready"     // the node got ready during a wait
-	TimedOut  = "timed out" // ADD failed
-	GaveWay   = "gave way"  // ADD failed early, for a config reload
-	Delegated = "delegated" // the pod went on although the node was not known to be ready
-	Failed    = "failed"    // the config is bad, the real plugin failed, or the network went meanwhile
-	Warning   = "warning"
-	Mended    = "mended"    // the installation was changed
-	Repaired  = "repaired"  // the watcher has stopped the sandbox of a pod that was cut off
-	Noted     = "noted"     // anything else that the watcher has to tell
-	Succeeded = "succeeded" // the real plugin's ADD did, for the first time since one failed
-	Debug     = "debug"
+	Waiting        = "waiting"   // the failing check has changed
+	Ready          = "ready"     // the node got ready during a wait
+	TimedOut       = "timed out" // ADD failed
+	EndedForReload = "gave way"  // ADD failed early, for a config reload
+	Delegated      = "delegated" // the pod went on although the node was not known to be ready
+	Failed         = "failed"    // the config is bad, the real plugin failed, or the network went meanwhile
+	Warning        = "warning"
+	Reconciled     = "mended"    // the installation was changed
+	Repaired       = "repaired"  // the watcher has stopped the sandbox of a pod that was cut off
+	Noted          = "noted"     // anything else that the watcher reports
+	Succeeded      = "succeeded" // the first ADD that succeeded after the real plugin had failed
+	Debug          = "debug"
 )
 
-// NodeState is the group of a line in which the watcher tells whether the node is ready.
+// NodeState is the group of a line in which the watcher reports whether the node is ready.
 const NodeState = "state"
 
 // Watch is the verb of the watcher's lines.
@@ -41,7 +41,7 @@ const PluginFailed hnsready.Reason = "plugin-failed"
 const (
 	// A call logs a handful of lines. More than this many unwritten ones mean that the disk hangs.
 	backlog = 64
-	// flushLimit is the longest that the log holds up the end of a call.
+	// flushLimit is the longest that the log delays the end of a call.
 	flushLimit = 500 * time.Millisecond
 )
 
@@ -64,7 +64,7 @@ type Event struct {
 	Reason   hnsready.Reason `json:"reason,omitempty"`
 	Seen     string          `json:"seen"`
 	WaitedMs int64           `json:"waitedMs"`
-	// Group and Status are those of the finding that the watcher tells of.
+	// Group and Status are those of the finding that the watcher reports.
 	Group  string `json:"group,omitempty"`
 	Status string `json:"status,omitempty"`
 	// Repeats is how many lines like it have been folded into this one, and Since the time of the first.
@@ -88,10 +88,10 @@ func SameBoot(a, b time.Time) bool { return a.Sub(b).Abs() < 10*time.Second }
 
 // EndsAWait reports whether e is the outcome of an ADD that found the node not ready.
 func (e Event) EndsAWait() bool {
-	return e.Msg == Ready || e.Msg == TimedOut || e.Msg == GaveWay || e.Msg == Delegated
+	return e.Msg == Ready || e.Msg == TimedOut || e.Msg == EndedForReload || e.Msg == Delegated
 }
 
-// IsSilence reports whether the check could not tell. The first release logged no reason.
+// IsSilence reports whether the check got no answer. The first release logged no reason.
 func (e Event) IsSilence() bool {
 	return e.Reason == hnsready.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
 }
@@ -124,7 +124,7 @@ func (l *Log) AddEvent(e Event) {
 	}
 	e.Time, e.Level, e.Seen = time.Now(), "WARN", fmt.Sprintf("%.1000s", e.Seen)
 	e.Boot = e.Boot.Round(time.Second)
-	if slices.Contains([]string{Waiting, Ready, Mended, Noted, Succeeded, Debug}, e.Msg) {
+	if slices.Contains([]string{Waiting, Ready, Reconciled, Noted, Succeeded, Debug}, e.Msg) {
 		e.Level = "INFO"
 	}
 	select {

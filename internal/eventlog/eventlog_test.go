@@ -89,7 +89,7 @@ func TestANightOfFailuresKeepsItsCause(t *testing.T) {
 	const limit, tries = 64 << 10, 2000
 	for _, pods := range []int{3, tries} {
 		path, at := filepath.Join(t.TempDir(), "log"), time.Now()
-		lines := []Event{{Time: at, Msg: Mended, Seen: "the cause"}}
+		lines := []Event{{Time: at, Msg: Reconciled, Seen: "the cause"}}
 		for i := range tries {
 			lines = append(lines, Event{
 				Time: at.Add(time.Duration(i) * 2 * time.Second), Msg: Failed, Reason: PluginFailed,

@@ -25,13 +25,14 @@ type run struct {
 	lines map[string]int // by pod, the index of its latest
 }
 
-// Fold leaves, of the lines in which calls for one pod keep saying the same, the last with their number.
+// Fold replaces the repeats of one pod's message by the last of them, with a count.
 func Fold(events []Event) []Event {
 	events, runs := slices.Clone(events), map[string]*run{}
 	isFolded := make([]bool, len(events))
 	for i := range events {
 		e := &events[i]
-		if e.Verb == Watch && e.Msg != Warning || e.Msg == Mended || e.Msg == "" {
+		isStateChange := e.Verb == Watch && e.Msg != Warning
+		if isStateChange || e.Msg == Reconciled || e.Msg == "" {
 			continue
 		}
 		kind := kindOf(*e)

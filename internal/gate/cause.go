@@ -69,8 +69,8 @@ func (l Look) Explain(m process.Lister) string {
 	return Cause(l.Reading, l.Verdicts)
 }
 
-// SeesAgent reports whether there is a network agent, and it can be told whether that
-// runs. On Linux a container sees only its own processes.
+// SeesAgent reports whether the node has a network agent whose processes we can
+// see. On Linux a container sees only its own processes.
 func (r Reading) SeesAgent() bool {
 	return r.Needs.Agent.Process != "" && r.HasHNS && r.Processes.Known()
 }
@@ -78,12 +78,13 @@ func (r Reading) SeesAgent() bool {
 // AgentIsStopped reports whether no process of the network agent runs. That never holds a pod.
 func (r Reading) AgentIsStopped() bool { return r.SeesAgent() && len(r.Processes.Value) == 0 }
 
-// whyNoNetwork draws the conclusion from what is there. It is empty if there is none.
+// whyNoNetwork guesses from the other networks why ours is missing. It returns "" if they give no hint.
 func whyNoNetwork(r Reading) string {
 	needs, lease := r.Needs, r.want().Subnet.Masked()
 	var renamed, occupant, stranger, placeholder hnsready.Network
 	for _, n := range slices.Backward(r.Network.Networks.Value) { // so that the first of each kind stays
-		if strings.EqualFold(n.Name, needs.Network) || n.Is("") && slices.Contains(n.Subnets, lease) {
+		hasOurSubnet := n.Is("") && slices.Contains(n.Subnets, lease)
+		if hasOurSubnet || strings.EqualFold(n.Name, needs.Network) {
 			renamed = n
 		}
 		onOurAdapter := n.ManagementIP.IsValid() && (!needs.NodeIP.IsValid() || needs.NodeIP.Contains(n.ManagementIP))
@@ -96,19 +97,19 @@ func whyNoNetwork(r Reading) string {
 			stranger = n
 		}
 	}
-	holders, obstacle := hnsready.Holding(r.Network.Adapters.Value, needs.NodeIP)
+	owners, obstacle := hnsready.AdaptersWith(r.Network.Adapters.Value, needs.NodeIP)
 	switch {
 	case renamed.Name != "":
-		return "the agent has made it under another name: name the CNI config " + renamed.Name +
+		return "the agent has made it under another name: set the name in the CNI config to " + renamed.Name +
 			", or correct the agent's config"
-	case needs.NodeIP.IsValid() && r.Network.Adapters.Known() && len(holders) == 0:
+	case needs.NodeIP.IsValid() && r.Network.Adapters.Known() && len(owners) == 0:
 		return fmt.Sprintf("the node IP is %s but %s, so the agent has no adapter to make it on: "+
 			"if that lasts, correct the node IP", text.Address(needs.NodeIP), obstacle)
 	case occupant.Name != "":
 		return fmt.Sprintf("the %s network %s has taken the adapter: "+
 			"if it is left from another set-up, delete it and restart the agent", occupant.Type, occupant.Name)
 	case stranger.Name != "":
-		return "if " + stranger.Name + " is the pod network under another name, name the CNI config so; " +
+		return "if " + stranger.Name + " is the pod network under another name, use that name in the CNI config; " +
 			"otherwise it has taken the adapter, or the agent has not made its own yet"
 	case placeholder.ManagementIP.IsLinkLocalUnicast():
 		return fmt.Sprintf("the placeholder %s is bound to %s, so the adapter had no address: "+

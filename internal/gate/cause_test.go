@@ -23,13 +23,13 @@ func TestAMissingNetworkIsExplainedByWhatIsThere(t *testing.T) {
 		there         []hnsready.Network
 		setting, want string
 	}{
-		{nil, "", "does not exist; the node's network agent has not made it"},
+		{nil, "", "does not exist; the network agent (flanneld or Calico) has not made it"},
 		{[]hnsready.Network{nat, network("vxlan0", hnsready.Overlay, "10.42.2.0/24")}, "", "only vxlan0 (Overlay, 10.42.2.0/24, on 192.0.2.10), nat (NAT); the agent has made it under another name"},
-		{[]hnsready.Network{network("Flannel.4096", hnsready.Overlay, "10.9.0.0/24")}, "", "name the CNI config Flannel.4096"},
+		{[]hnsready.Network{network("Flannel.4096", hnsready.Overlay, "10.9.0.0/24")}, "", "set the name in the CNI config to Flannel.4096"},
 		{[]hnsready.Network{nat, network("External", hnsready.Overlay, "192.168.255.0/30")}, "", "only the placeholder"},
 		{[]hnsready.Network{network("cbr0", hnsready.L2Bridge, "10.9.0.0/24")}, "", "the L2Bridge network cbr0 has taken the adapter"},
 		{[]hnsready.Network{network("External", hnsready.L2Bridge, "192.168.255.0/30")}, "", "the L2Bridge network External has taken the adapter"},
-		{[]hnsready.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter holds it"},
+		{[]hnsready.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter has it"},
 		{slices.Repeat([]hnsready.Network{nat}, 50), "", "and 46 more"},
 	} {
 		n := hosttest.New(t, hosttest.NoNetwork)

@@ -20,14 +20,14 @@ type Condition struct {
 	Given   containerd.Dirs // the folders that are not to be detected
 	Network string          // only this network
 	IP      netip.Prefix    // on the bound adapter; without Network only this, on any adapter
-	// Gone turns it round: the network does not exist, and no adapter holds the IP.
+	// Gone waits for the opposite: the network does not exist, and no adapter has the IP.
 	Gone bool
-	// Stable is how long it must have held, in every look.
+	// Stable is how long the condition must have been met, in every look.
 	Stable time.Duration
 }
 
 // Await waits for the condition, and calls progress whenever the verdict names another check.
-// It fails only on a bad readiness block, which no waiting mends.
+// It fails only on a bad readiness block, which waiting does not fix.
 func (c Condition) Await(ctx context.Context, timeout time.Duration, progress func(hnsready.Verdict)) (Outcome, error) {
 	// A script's timeout cuts off even a look that is getting answers.
 	ctx, cancel := context.WithTimeout(ctx, timeout+2*LookLimit)
@@ -53,7 +53,7 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 		look := subject.Look(ctx, limits)
 		if c.Gone {
 			look.Verdicts = goneVerdicts(look.Reading)
-		} else if c.Network == "" || look.Reading.Needs.Boot { // a look at less than ADD needs is no pass
+		} else if c.Network == "" || look.Reading.Needs.Boot { // record only a look that checks as much as ADD does
 			Record(ctx, c.Machine, look.Reading)
 		}
 		if !look.Ready() {
@@ -62,8 +62,9 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 		}
 		since = cmp.Or(since, time.Now())
 		if time.Since(since) < c.Stable {
-			seen := fmt.Sprintf("it holds, but has not yet done so for %s", c.Stable)
-			look.Verdicts = hnsready.Verdicts{named("stable", hnsready.Fail(hnsready.Missing, seen, "give it more time"))}
+			seen := fmt.Sprintf("the checks pass now, but have not yet passed for %s without a break", c.Stable)
+			tooShort := hnsready.Fail(hnsready.Missing, seen, "raise --timeout, or lower --stable")
+			look.Verdicts = hnsready.Verdicts{named("stable", tooShort)}
 		}
 		return look
 	}
@@ -109,9 +110,9 @@ func (c Condition) subject(ctx context.Context, dirs containerd.Dirs) (*Subject,
 func goneVerdicts(r Reading) hnsready.Verdicts {
 	stillThere := func(check hnsready.Check, seen string) hnsready.Verdicts {
 		return hnsready.Verdicts{named(check,
-			hnsready.Fail(hnsready.Mismatch, seen, "whatever should remove it has not done so"))}
+			hnsready.Fail(hnsready.Mismatch, seen, "check that the step which removes it has run"))}
 	}
-	holders, _ := hnsready.Holding(r.Network.Adapters.Value, r.Needs.NodeIP)
+	owners, _ := hnsready.AdaptersWith(r.Network.Adapters.Value, r.Needs.NodeIP)
 	switch {
 	case r.Network.Networks.Fault != nil:
 		return Judge(r)
@@ -121,8 +122,8 @@ func goneVerdicts(r Reading) hnsready.Verdicts {
 		return hnsready.Verdicts{named(hnsready.CheckNodeIP, unread("listing the adapters", r.Network.Adapters.Fault))}
 	case r.usesLink() && r.link().Name != "":
 		return stillThere(hnsready.CheckNetwork, "link "+r.Needs.Link+" still exists")
-	case len(holders) > 0:
-		return stillThere(hnsready.CheckNodeIP, holders[0].Name+" still holds "+text.Address(r.Needs.NodeIP))
+	case len(owners) > 0:
+		return stillThere(hnsready.CheckNodeIP, owners[0].Name+" still has "+text.Address(r.Needs.NodeIP))
 	}
 	return nil
 }

@@ -24,13 +24,13 @@ func (r *reader) stat(ctx context.Context, path string) (File, time.Time) {
 	return File{Path: path}, info.ModTime()
 }
 
-// verdict holds if the file could be read. It is zero if none was looked for.
+// verdict passes if the file could be read. It is zero if none was looked for.
 func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict {
 	if f.Path == "" {
 		return hnsready.Verdict{}
 	}
 	if f.Fault == nil {
-		return hnsready.Hold(f.Path)
+		return hnsready.Pass(f.Path)
 	}
 	switch f.Fault.Kind {
 	case answer.Silence:
@@ -50,7 +50,7 @@ func (r *reader) source(ctx context.Context) {
 }
 
 func sourceIsUsable(r Reading) hnsready.Verdict {
-	return r.Source.verdict(hnsready.Missing, "the distribution writes it at start-up: read its log").
+	return r.Source.verdict(hnsready.Missing, "RKE2 or the CNI's installer writes this config at start-up: read its log").
 		Expecting("a config with an entry of type " + r.WrappedPlugin)
 }
 
@@ -68,7 +68,7 @@ func (r *reader) files(ctx context.Context) {
 }
 
 func filesExist(r Reading) hnsready.Verdict {
-	return r.Files.verdict(hnsready.Missing, "readiness.files lists it: see to whatever should write it")
+	return r.Files.verdict(hnsready.Missing, "readiness.files lists it: check the program that should write it")
 }
 
 func (r *reader) nodename(ctx context.Context) {
@@ -90,7 +90,7 @@ func (r *reader) subnetFile(ctx context.Context) {
 		_, r.EnvWritten = r.stat(ctx, path) // an error shows in the next line
 	}
 	env, err := answer.Within(ctx, r.limits.forRead(), func() (subnetenv.Env, error) { return subnetenv.Load(path) })
-	if outside, ok := errors.AsType[*subnetenv.OutsideError](err); ok { // flannel accepts that, and no waiting mends it
+	if outside, ok := errors.AsType[*subnetenv.OutsideError](err); ok { // flannel accepts that
 		env, err, r.LeaseIsOutside = outside.Env, nil, outside.Error()
 	}
 	r.SubnetFile, r.Env = File{path, files.FaultOf(err)}, env
@@ -104,21 +104,21 @@ func subnetFileIsValid(r Reading) hnsready.Verdict {
 	v := r.SubnetFile.verdict(NotWritten, "flanneld writes it once its network is up: read its log")
 	switch {
 	case v.Reason == hnsready.Invalid:
-		v.Remedy = "delete it and restart flanneld, which writes it anew"
+		v.Remedy = "delete it and restart flanneld, which writes it again"
 	case !v.Ready():
 	case r.HasHNS && !r.Env.IPv4.Subnet.IsValid():
 		return hnsready.Fail(hnsready.Invalid, path+" has no IPv4 subnet",
 			"flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json")
 	case quirk != "" && r.Needs.GateOnly:
 		return hnsready.Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject or misread %s: %s", path, quirk),
-			"restart flanneld, which writes it anew, or drop gateOnly so that flannel gets a clean copy")
+			"restart flanneld, which writes it again, or drop gateOnly so that flannel gets a clean copy")
 	case r.LeaseIsOutside != "":
 		seen := fmt.Sprintf("%s: the lease %s, so routes and NAT treat this node's pods as outside the cluster",
 			path, r.LeaseIsOutside)
 		return hnsready.Warn(hnsready.Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
 	case quirk != "":
 		return hnsready.Warn(hnsready.Invalid, path+": "+quirk,
-			"the wrapper hands flannel a clean copy; restart flanneld to have the file written again")
+			"pods start anyway, as flannel gets a clean copy; restart flanneld to have the file written again")
 	case r.Env.Warning != "":
 		return hnsready.Warn(hnsready.Invalid, path+": "+r.Env.Warning,
 			"pods start anyway; restart flanneld to have the file written again")

@@ -17,10 +17,10 @@ const (
 	lastRead = 40 * time.Millisecond
 	// With the negotiation of a CNI version, it may overrun by this much.
 	startOverrun = 950 * time.Millisecond
-	// An ADD that only observes adds 2 s at most. It has so long for its look, and so long for that and the confirmation.
+	// An ADD that only observes adds 2 s at most. These bound its look, and its look plus the confirmation.
 	observedLook  = 1400 * time.Millisecond
 	observedTotal = 1800 * time.Millisecond
-	// stateLimit is the time for the state folder. One that hangs costs what a lost one does.
+	// stateLimit bounds a read or write in the state folder. If that hangs, the state counts as lost.
 	stateLimit = time.Second
 )
 
@@ -41,7 +41,7 @@ func PerQuery(perQuery time.Duration) Limits {
 
 func onlyObserves(c netconf.Config) bool { return c.DelegateOnTimeout && c.Timeout == 0 }
 
-// LimitsOfADD returns those of the looks of an ADD that began then.
+// LimitsOfADD returns the limits for each look of an ADD.
 func LimitsOfADD(c netconf.Config, began time.Time) Limits {
 	if onlyObserves(c) {
 		return Limits{Deadline: began.Add(observedLook), Latest: began.Add(observedLook)}
@@ -49,7 +49,7 @@ func LimitsOfADD(c netconf.Config, began time.Time) Limits {
 	return Limits{Deadline: began.Add(max(c.Timeout, overrun)), Latest: began.Add(c.Timeout + overrun)}
 }
 
-// StartBy returns when an ADD that began then must start the real plugin at the latest.
+// StartBy returns when an ADD must start the real plugin at the latest.
 func StartBy(c netconf.Config, began time.Time) time.Time {
 	if onlyObserves(c) {
 		return began.Add(observedTotal)
@@ -57,7 +57,7 @@ func StartBy(c netconf.Config, began time.Time) time.Time {
 	return began.Add(c.Timeout + startOverrun)
 }
 
-// ConfirmLimit returns the time for the confirmation of an ADD that took so long to start the real plugin.
+// ConfirmLimit returns the time for the confirmation of an ADD. used is the time it has taken so far.
 func ConfirmLimit(c netconf.Config, used time.Duration) time.Duration {
 	if onlyObserves(c) {
 		return observedTotal - used

@@ -50,7 +50,7 @@ func linkIsUp(r Reading) hnsready.Verdict {
 	case !link.Up:
 		return hnsready.Fail(hnsready.Invalid, "link "+link.Name+" is down", linkRemedy)
 	}
-	return hnsready.Hold("link " + r.Needs.Link + " is up")
+	return hnsready.Pass("link " + r.Needs.Link + " is up")
 }
 
 // linkHasLease takes either family, because with both flannel makes a link for each.
@@ -60,8 +60,8 @@ func linkHasLease(r Reading) hnsready.Verdict {
 		return hnsready.Verdict{}
 	}
 	for _, lease := range []netip.Prefix{r.Env.IPv4.Subnet, r.Env.IPv6.Subnet} {
-		if holders, _ := hnsready.Holding([]hnsready.Adapter{r.link()}, lease); len(holders) > 0 {
-			return hnsready.Hold("link " + r.Needs.Link + " has an address of the lease")
+		if owners, _ := hnsready.AdaptersWith([]hnsready.Adapter{r.link()}, lease); len(owners) > 0 {
+			return hnsready.Pass("link " + r.Needs.Link + " has an address of the lease")
 		}
 	}
 	seen := fmt.Sprintf("link %s has no address in %s", r.Needs.Link, first.Masked())

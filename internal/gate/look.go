@@ -58,7 +58,9 @@ func (l Look) NotStarted(err error) Look {
 func (s Subject) Look(ctx context.Context, limits Limits) Look {
 	r := reader{subject: s, limits: limits}
 	look := r.look(ctx)
-	if facts := look.Reading.Network; look.Reading.Slowest() > staleAfter && !look.Verdict().Failed() && ctx.Err() == nil {
+	mayBeStale := look.Reading.Slowest() > staleAfter && !look.Verdict().Failed()
+	if mayBeStale && ctx.Err() == nil {
+		facts := look.Reading.Network
 		// Keep what HNS said, which is the newest, and read the rest again.
 
 		r = reader{subject: s, limits: r.limits}
@@ -107,7 +109,7 @@ func (r *reader) look(ctx context.Context) Look {
 	return Look{verdicts, r.Reading, r.subject.Config}
 }
 
-// askHNS runs a query, whose answer earns the next one its time.
+// askHNS runs a query. With Limits.PerQuery, each answer extends the deadline.
 func askHNS[T any](ctx context.Context, r *reader, query func(context.Context) (T, error)) (T, error) {
 	value, err := answer.Limited(ctx, r.limits.forRead(), query)
 	later := time.Now().Add(r.limits.PerQuery)

@@ -30,7 +30,7 @@ func TestALookPastFailuresRunsEveryCheckInOrder(t *testing.T) {
 	s.Needs.SubnetFile = n.Path("subnet.env")
 	var got []string
 	for _, r := range s.Look(t.Context(), PerQuery(time.Minute)).Verdicts {
-		if got = append(got, string(r.Check)); r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Holds) {
+		if got = append(got, string(r.Check)); r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Passes) {
 			t.Errorf("%+v", r)
 		}
 	}
@@ -44,7 +44,7 @@ func TestChecks(t *testing.T) {
 		ipv6Only  = "FLANNEL_IPV6_NETWORK=fd00::/56\nFLANNEL_IPV6_SUBNET=fd00::1/64\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n"
 		subnetEnv = hosttest.SubnetEnv
 		linux     = hosttest.Linux
-		absentIP  = "node-ip: the node IP is 192.0.2.99 but no adapter holds it"
+		absentIP  = "node-ip: the node IP is 192.0.2.99 but no adapter has it"
 	)
 	for _, tc := range []struct {
 		fault               hosttest.Fault

@@ -8,7 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
-// realWait is the least wait that earns a pod kubelet's quick retry.
+// realWait is the shortest wait after which we ask kubelet for a quick retry. Sooner, it would be a busy loop.
 const realWait = time.Second
 
 // Message returns the two parts of the error for a node that is not ready.

@@ -37,7 +37,7 @@ func (r *reader) network(ctx context.Context) {
 	if r.Needs.Boot {
 		want.Leftover = r.readBoot
 	}
-	var first hnsready.Verdict // that does not hold
+	var first hnsready.Verdict // the first that does not pass
 	for v := range r.Network.Read(ctx, r, want) {
 		if first.Check == "" && !v.Ready() {
 			first = v
@@ -61,7 +61,7 @@ func (r *reader) readBoot(ctx context.Context, n hnsready.Network) error {
 	r.Boot = answer.From(answer.Within(ctx, stateLimit, func() (boot.Facts, error) {
 		return boot.Read(s.Machine, n, s.Needs.Markers, s.BinDirs), nil
 	}))
-	if r.Boot.Fault != nil { // it is silence if the look's time is over, and otherwise the folder that hangs
+	if r.Boot.Fault != nil { // nil unless the look's time is over: a hung state folder must not hold pods
 		return ctx.Err()
 	}
 	return r.heldAsLeftover(n)
@@ -73,7 +73,7 @@ func (r Reading) heldAsLeftover(n hnsready.Network) error {
 	if why == "" || left <= 0 {
 		return nil
 	}
-	return fmt.Errorf("%s; it is accepted within %.0f min", why, math.Ceil(left.Minutes()))
+	return fmt.Errorf("%s; pods may use it within %.0f min", why, math.Ceil(left.Minutes()))
 }
 
 // networkVerdicts are hnsready's, with what only the profile and this boot's memory can add.
@@ -119,7 +119,7 @@ func judgeAround(network hnsready.Verdict, facts hnsready.Facts, want hnsready.W
 	return verdicts
 }
 
-// acceptedLeftover adds a warning to a boot check that holds only for want of something better.
+// acceptedLeftover adds a warning if the boot check passes only because its grace is over or its state is unreadable.
 func acceptedLeftover(r Reading, v hnsready.Verdict) hnsready.Verdict {
 	why := r.Boot.Value.Leftover(r.PodNetwork().ID, r.Needs.Markers)
 	switch {

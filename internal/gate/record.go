@@ -9,8 +9,8 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// Record remembers what later looks need to know of this one. It cannot fail: a
-// record that is not made costs what a lost one does.
+// Record remembers what later looks need to know of this one. It returns no error,
+// because lost state never fails a pod.
 func Record(ctx context.Context, m boot.Memory, r Reading) {
 	if !r.Network.Networks.Known() {
 		return

@@ -24,7 +24,7 @@ func unlessLeftToPlugin(r Reading, v hnsready.Verdict) hnsready.Verdict {
 	switch {
 	case r.Needs.MadeByADD && v.Reason == hnsready.Missing:
 		v.Seen += ", so the real plugin is left to make it"
-		v.Remedy = "nothing: the first pod makes it"
+		v.Remedy = "no action is needed: the first pod's ADD makes it"
 	case !r.Needs.RemadeByADD || r.Pass.LostFor < timeout:
 		return v
 	case r.keepsWrongType():
@@ -38,7 +38,7 @@ func unlessLeftToPlugin(r Reading, v hnsready.Verdict) hnsready.Verdict {
 			v.Remedy = "see why the start-up of " + r.Needs.Agent.Name + " has not made it"
 		}
 	}
-	v.State, v.Reason = hnsready.Holds, LeftToPlugin
+	v.State, v.Reason = hnsready.Passes, LeftToPlugin
 	return v
 }
 

@@ -43,7 +43,7 @@ type Reading struct {
 
 	WrappedPlugin  string `json:",omitzero"` // the type of entry that the source must have
 	Env            subnetenv.Env
-	LeaseIsOutside string        `json:",omitzero"` // of the cluster's network: how
+	LeaseIsOutside string        `json:",omitzero"` // the message, if it is outside the cluster's network
 	EnvWritten     time.Time     `json:",omitzero"`
 	StartFault     *answer.Fault `json:",omitzero"` // of the real plugin
 
@@ -63,7 +63,7 @@ type File struct {
 // stage is one row of the table.
 type stage struct {
 	name  hnsready.Check // empty for the checks of the network, which have a table of their own
-	means string         // what must be so
+	means string         // the default for Verdict.Expected
 	read  func(*reader, context.Context)
 	judge func(Reading) hnsready.Verdict // zero if the check does not apply
 }
@@ -71,8 +71,8 @@ type stage struct {
 // table is in the order of a look.
 var table = []stage{
 	{Source, "the followed config has an entry for the real plugin", (*reader).source, sourceIsUsable},
-	{Files, "all exist", (*reader).files, filesExist},
-	{SubnetFile, "whole and valid", (*reader).subnetFile, subnetFileIsValid},
+	{Files, "every listed file exists", (*reader).files, filesExist},
+	{SubnetFile, "a complete and valid subnet.env", (*reader).subnetFile, subnetFileIsValid},
 	{Nodename, "the file exists", (*reader).nodename, nodenameExists},
 	{read: (*reader).network},
 	{Plugin, "the real plugin is in the bin folder", (*reader).plugin, pluginIsThere},
@@ -84,7 +84,9 @@ func (s stage) verdicts(r Reading) hnsready.Verdicts {
 	}
 	v := s.judge(r)
 	v.Check, v.Expected = s.name, cmp.Or(v.Expected, s.means)
-	if v.State == hnsready.Unknown || r.skips(s.name) && (s.name != Plugin || r.StartFault == nil) {
+	cannotStart := s.name == Plugin && r.StartFault != nil // skipping does not help then
+	isSkipped := r.skips(s.name) && !cannotStart
+	if v.State == hnsready.Unknown || isSkipped {
 		return nil
 	}
 	return hnsready.Verdicts{v}
@@ -102,7 +104,7 @@ func (r Reading) skips(check hnsready.Check) bool {
 	return slices.Contains(r.Needs.Skip, string(check))
 }
 
-// isOfNetwork tells the checks of the network from those of files.
+// isOfNetwork is true for a check of the network, and false for one of a file.
 func isOfNetwork(check hnsready.Check) bool { return slices.Contains(hnsready.Checks(), check) }
 
 // Skippable returns the names that the skip setting takes.

@@ -15,7 +15,7 @@ import (
 const (
 	// pollLock is the node-wide mutex of the waiters that poll HNS.
 	pollLock = "poll"
-	// A waiter whose query hangs releases the mutex after this long, so that it does not hold up the others.
+	// A waiter whose query hangs releases the mutex after this long, so that it does not block the others.
 	maxPollLockTime = 3 * time.Second
 )
 
@@ -35,11 +35,11 @@ type Waiter struct {
 	Limits  Limits        // of each look
 	// ConfDir, if set, is the CNI config folder. A change in it ends the wait, once a check has failed.
 	ConfDir string
-	// NotReady, if set, is that of the loop.
+	// NotReady, if set, is called for each look that is not ready.
 	NotReady func(look Look, isNew bool)
 }
 
-// NewWaiter returns a waiter for an ADD of s that began then.
+// NewWaiter returns a waiter for an ADD.
 func NewWaiter(s Subject, began time.Time) *Waiter {
 	w := &Waiter{
 		Machine: s.Machine, Look: s.Look, Began: began, Timeout: s.Config.Timeout, Limits: LimitsOfADD(s.Config, began),

@@ -26,7 +26,7 @@ var faults = []struct {
 	{hosttest.OtherSubnet, "subnet"}, {hosttest.Unbound, "management-ip"}, {hosttest.NoAddress, "interface"}, {hosttest.NoPlugin, "plugin"},
 }
 
-// failing returns the checks that do not hold now.
+// failing returns the checks that do not pass now.
 func failing(n *hosttest.Node) (checks []string) {
 	for _, f := range faults {
 		if n.Has(f.fault) {
@@ -48,7 +48,7 @@ func request(t *testing.T, n *hosttest.Node, readiness string) *Waiter {
 	return requestOn(t, n, n, profile.Flannel, readiness)
 }
 
-// following is a request that follows net.d/theirs.conf, and gives way.
+// following is a request that follows net.d/theirs.conf, and ends its wait for a reload.
 func following(t *testing.T, n *hosttest.Node) *Waiter {
 	return request(t, n, fmt.Sprintf(`"source": %q`, n.Path("net.d/theirs.conf")))
 }
@@ -106,7 +106,7 @@ func TestWhatWasReadBeforeHNSHeldALookUpIsReadAgain(t *testing.T) {
 	})
 }
 
-func TestASlowLookEndsAtTheDeadlineAndASoundNetworkIsEnough(t *testing.T) {
+func TestASlowLookEndsAtTheDeadlineAndAGoodNetworkIsEnough(t *testing.T) {
 	for latency, goesOn := range map[time.Duration]bool{3 * time.Second: true, 19 * time.Second: true, 21 * time.Second: false} {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t)
@@ -157,7 +157,7 @@ func TestGivingWay(t *testing.T) {
 			time.AfterFunc(700*time.Millisecond, change)
 			o := following(t, n).Wait(t.Context())
 			msg, _ := o.Message(n)
-			if gaveWay := endOf(o) == GaveWay; string(o.Verdict().Check) != tc.want || gaveWay != (tc.want != "") || o.Waited >= time.Second || gaveWay && !strings.HasPrefix(msg, text.RetrySoon) {
+			if endedForReload := endOf(o) == EndedForReload; string(o.Verdict().Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
 				t.Errorf("%s: %s, after %s", name, msg, o.Waited)
 			}
 		})
@@ -166,7 +166,7 @@ func TestGivingWay(t *testing.T) {
 
 // A file's time can be a tick ahead of the clock. A time far ahead is from a clock step.
 func TestGivingWayGoesByAFilesTime(t *testing.T) {
-	for modified, want := range map[time.Duration]End{-time.Second: TimedOut, 16 * time.Millisecond: GaveWay, time.Hour: TimedOut} {
+	for modified, want := range map[time.Duration]End{-time.Second: TimedOut, 16 * time.Millisecond: EndedForReload, time.Hour: TimedOut} {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t, hosttest.Unbound)
 			n.Write("net.d/theirs.conf", n.Entry("flannel", ""))
@@ -253,7 +253,7 @@ type End int
 const (
 	TimedOut End = iota
 	Silent
-	GaveWay
+	EndedForReload
 	Ready
 )
 
@@ -262,7 +262,7 @@ func endOf(o Outcome) End {
 	case o.Ready():
 		return Ready
 	case o.EndedForReload:
-		return GaveWay
+		return EndedForReload
 	case o.Verdict().Silent():
 		return Silent
 	}

@@ -27,7 +27,7 @@ const exe = ".exe"
 //  2. Go runs a path without an extension by trying those in PATHEXT, so the
 //     runtime starts NAME.com, which is the new program.
 //
-// The config is not touched, so no waiting pod has to give way to a reload.
+// The config is not touched, so no reload ends the wait of a pod.
 func (p *Program) upgrade(path string) []Step {
 	name, staged := strings.TrimSuffix(path, exe), path+".tmp"
 	detail := func(s Step) Step {

@@ -1,4 +1,4 @@
-// Package install puts hnsgate on a node, keeps it in step, and takes it off again.
+// Package install puts hnsgate on a node, keeps its config up to date, and removes it.
 //
 // It plans first and acts second. Each step of a plan leaves the node with a working
 // CNI, so a run may be killed anywhere, and the next run plans what is left.
@@ -26,8 +26,8 @@ import (
 type Installer struct {
 	Profile profile.Profile
 	Runtime containerd.Runtime
-	// Options and Self are nil for a caller that only keeps an installed config in
-	// step with its source. Its settings and the binary then stay as they are.
+	// Options and Self are nil for a caller that only updates an installed config
+	// from its source. Its settings and the binary then stay as they are.
 	Options *Options
 	Self    *Program
 
@@ -49,7 +49,7 @@ func reasonOf(err error) string {
 	return err.Error()
 }
 
-// Plan says what the folders should hold: the binary first and the config last.
+// Plan says what the folders should contain: the binary first and the config last.
 // With an error nothing can be installed, and the steps are what keeps an earlier
 // installation from doing harm.
 func (in *Installer) Plan() (Plan, error) {
@@ -84,7 +84,7 @@ func (in *Installer) Plan() (Plan, error) {
 	return plan, err
 }
 
-// PlanFollowing is Plan for a caller that only keeps the config in confDir in step with its source.
+// PlanFollowing is Plan for a caller that only updates the config in confDir from its source.
 func PlanFollowing(p profile.Profile, confDir string) (Plan, error) {
 	in := Installer{Profile: p, Runtime: containerd.Runtime{Dirs: containerd.Dirs{Conf: confDir}, MaxConfigs: 1}}
 	return in.Plan()
@@ -129,7 +129,8 @@ func (in *Installer) whyNoConfig() error {
 		return &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, r.From, r.Others),
 			"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
 	}
-	return &refusal{reason, "start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
+	return &refusal{reason,
+		"start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
 }
 
 // planConfig fills in the steps in the config folder, for a plan that has its source. For withdraw see findSource.
@@ -146,7 +147,7 @@ func (in *Installer) planConfig(plan *Plan, own []string) (withdraw bool, err er
 		reason, remedy := in.Profile.WhyNotWrappable(source.Path, netconf.Type(source.Entries[0]))
 		return source.SavedAs == "", &refusal{reason, remedy}
 	case name < 0:
-		return true, &refusal{"no name of ours sorts ahead of " + source.Path, "rename it"}
+		return true, &refusal{"no name of ours sorts ahead of " + source.Path, "give that file a name like 10-cni.conflist"}
 	case in.Runtime.AttachesTwice():
 		return true, &refusal{fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both "+
 			"hnsgate's config and %s", in.Runtime.MaxConfigs, source.Path),
@@ -205,7 +206,7 @@ func (in *Installer) skipFileSteps(names []string) []Step {
 
 func writeConfig(path string, content []byte, settings jsonobj.Object, source string) Step {
 	return NewStep(fmt.Sprintf("write %s, with %s", path, compact(settings)), func() error {
-		// The copy of the entry may hold credentials, so it is no more readable than its source.
+		// The copy of the entry may contain credentials, so it is no more readable than its source.
 		// On Windows, where a mode does not say who may read, it is left to administrators.
 		perm := os.FileMode(0o600)
 		if info, err := os.Stat(source); err == nil && runtime.GOOS != "windows" {

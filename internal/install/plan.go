@@ -74,10 +74,10 @@ func (p Plan) Apply(done func(Step)) error {
 
 // Lock is held from the making of a plan to its last step, so that changes that
 // race are made one after the other.
-func Lock(ctx context.Context, m lock.Locker, patience time.Duration) (unlock func(), err error) {
-	unlock, ok := m.Lock(ctx, "install", patience)
+func Lock(ctx context.Context, m lock.Locker, timeout time.Duration) (unlock func(), err error) {
+	unlock, ok := m.Lock(ctx, "install", timeout)
 	if !ok {
-		return nil, fmt.Errorf("another hnsgate has been changing the installation for over %s", patience)
+		return nil, fmt.Errorf("another hnsgate has been changing the installation for over %s", timeout)
 	}
 	return unlock, nil
 }

@@ -30,7 +30,7 @@ func TestAStepOutwaitsAReader(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got, _ := os.ReadFile(path); string(got) != want {
-			t.Errorf("%s: it holds %q", step.Description, got)
+			t.Errorf("%s: it contains %q", step.Description, got)
 		}
 	}
 }

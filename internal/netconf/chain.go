@@ -16,8 +16,8 @@ const ChainKey = "hnsgate/chain"
 
 // Chain is what our wrapped entry says, under [ChainKey], of the source's other entries.
 type Chain struct {
-	// After names those after it. That tells one which the source has since dropped
-	// from one which another installer has appended.
+	// After has the types of the entries after the wrapped one. Without it, an entry that the
+	// source has dropped would look like one that another installer has appended to our file.
 	After []string `json:"after,omitempty"`
 	// Sum changes with any of them. An ADD sees only its own entry, and by this knows
 	// that the runtime is still running an older list.

@@ -19,7 +19,7 @@ type Config struct {
 }
 
 // Parse reads an entry as a runtime passes it. plugin is the default real plugin. If only the
-// readiness block is at fault, the Config returned with the error holds its valid settings, so that DEL can go on.
+// readiness block is at fault, the Config returned with the error has its valid settings, so that DEL can go on.
 func Parse(data []byte, plugin string) (Config, error) {
 	entry, err := jsonobj.Parse(data)
 	if err != nil {

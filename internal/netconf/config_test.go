@@ -81,7 +81,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	}
 }
 
-func TestABadBlockStillTellsDELWhatToRun(t *testing.T) {
+func TestABadBlockStillLetsDELFindThePlugin(t *testing.T) {
 	c, err := Parse([]byte(`{"readiness": {"timeout": [], "nonsense": 1, "plugin": "win-overlay", "gateOnly": "true", "sorce": "x"}}`), "flannel")
 	if err == nil || c.Plugin != "win-overlay" || !c.GateOnly || c.Source != "" {
 		t.Errorf("got %+v, %v", c.Settings, err)
@@ -121,7 +121,7 @@ func TestFollow(t *testing.T) {
 	}
 }
 
-// FuzzParse holds that the real plugin gets every key that is not ours, unchanged.
+// FuzzParse checks that the real plugin gets every key that is not ours, unchanged.
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(everySetting))
 	f.Add([]byte(`{"name":"n","delegate":{"type":"win-overlay","policies":[{"value":{"type":"PA","PA":"192.0.2.1"}}]},"n":1e400}`))
@@ -156,7 +156,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// FuzzFollow holds that no source changes what the runtime injected.
+// FuzzFollow checks that no source changes what the runtime injected.
 func FuzzFollow(f *testing.F) {
 	for _, source := range sources {
 		f.Add([]byte(source))

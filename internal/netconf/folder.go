@@ -40,7 +40,7 @@ func List(dir string) ([]string, error) {
 	return paths, nil
 }
 
-// Load reads a config and refuses what containerd would, but for the encoding:
+// Load reads a config and refuses what containerd would, except the encoding:
 // containerd also cannot load a file whose SavedAs is set.
 func Load(path string) (File, error) {
 	f, err := LoadFile(path)

@@ -191,7 +191,7 @@ func setNodeIP(s *Settings, v string) (err error) {
 	return err
 }
 
-// ParseIP reads a CIDR, or an address as the range that holds only it.
+// ParseIP reads a CIDR, or an address as a /32 or /128.
 func ParseIP(v string) (netip.Prefix, error) {
 	v = strings.TrimSpace(v)
 	if ip, err := netip.ParseAddr(v); err == nil {

@@ -38,14 +38,14 @@ func Flaws(c netconf.Config, n Needs) (flaws []Flaw) {
 	return flaws
 }
 
-// addressKeys are those of a policy that hold addresses or ranges, and whether each may be empty.
+// addressKeys are those of a policy whose values are addresses or ranges, and whether each may be empty.
 var addressKeys = map[string]bool{
 	"exceptionlist": false, "exceptions": false, "destinationprefix": false, "destinations": false,
 	"provideraddress": true, "pa": true, "vip": true, "virtualip": true, "nexthop": true,
 	"localaddresses": true, "remoteaddresses": true,
 }
 
-// BadAddresses returns what stands in an entry's policies in the place of an address or a range, and is none.
+// BadAddresses returns the values in an entry's policies that should be IPs or CIDRs, but are not.
 func BadAddresses(entry jsonobj.Object) (bad []string) {
 	isWrong := func(address string) bool {
 		_, err := netconf.ParseIP(address)
@@ -53,12 +53,11 @@ func BadAddresses(entry jsonobj.Object) (bad []string) {
 	}
 	for _, value := range policies(entry) {
 		for _, member := range slices.Concat(value, value.Object("settings")) {
-			mayBeEmpty, holdsAddresses := addressKeys[strings.ToLower(member.Key)]
-			texts := make([]string, 1)
-			if !holdsAddresses || json.Unmarshal(member.Value, &texts[0]) != nil && json.Unmarshal(member.Value, &texts) != nil {
+			mayBeEmpty, hasAddresses := addressKeys[strings.ToLower(member.Key)]
+			if !hasAddresses {
 				continue
 			}
-			for _, text := range texts {
+			for _, text := range stringsIn(member.Value) {
 				parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '-' })
 				if slices.ContainsFunc(parts, isWrong) || len(parts) == 0 && !mayBeEmpty {
 					bad = append(bad, fmt.Sprintf("%s has `%.60s`", member.Key, text))
@@ -69,7 +68,19 @@ func BadAddresses(entry jsonobj.Object) (bad []string) {
 	return bad
 }
 
-// ServiceRanges returns those that an entry's policies route as the cluster's Services.
+// stringsIn reads a JSON string or a list of strings. It returns nil for anything else.
+func stringsIn(value json.RawMessage) (list []string) {
+	var one string
+	if json.Unmarshal(value, &one) == nil {
+		return []string{one}
+	}
+	if json.Unmarshal(value, &list) != nil {
+		return nil
+	}
+	return list
+}
+
+// ServiceRanges returns the ranges that an entry's policies route as the cluster's Services.
 func ServiceRanges(entry jsonobj.Object) (ranges []netip.Prefix) {
 	for _, value := range policies(entry) {
 		destination := cmp.Or(value.Text("destinationPrefix"), value.Object("settings").Text("destinationPrefix"))

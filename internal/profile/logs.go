@@ -30,7 +30,8 @@ var (
 			// klog, of flanneld and kube-proxy: E1227 09:00:01.000000    4120 main.go:359] text
 			{regexp.MustCompile(`^(?P<level>[IWEF])(?P<time>\d{4} [\d:.]+) +(?P<pid>\d+) [^ \]]+\] `), "0102 15:04:05"},
 			// Calico's: 2026-12-27 09:00:01.000 [ERROR][4120] file.go 12: text
-			{regexp.MustCompile(`^(?P<time>[\d-]{10} [\d:.]+) \[(?P<level>[A-Z]+)\]\[(?P<pid>\d+)\] (\S+ \S+: )?`), time.DateTime},
+			{regexp.MustCompile(`^(?P<time>[\d-]{10} [\d:.]+) \[(?P<level>[A-Z]+)\]\[(?P<pid>\d+)\] (\S+ \S+: )?`),
+				time.DateTime},
 		}
 	})
 	// The runtime puts this ahead of each line of a pod. P marks a part of a line.

@@ -1,4 +1,4 @@
-// Package profile holds all that hnsgate knows of a particular CNI: what its
+// Package profile has all that hnsgate knows of a particular CNI: what its
 // config says that the node must have.
 package profile
 
@@ -14,7 +14,7 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// Profile is what tells flannel-win and calico-win apart.
+// Profile is the part in which flannel-win and calico-win differ.
 type Profile struct {
 	Name      string   // of the program
 	InstallAs string   // its file name in the bin folder, without .exe
@@ -63,7 +63,7 @@ type Markers struct {
 	Before Marker
 }
 
-// Marker is judged by when it was written. What it holds is a date in the machine's locale.
+// Marker is judged by when it was written. Its content is a date in the machine's locale.
 type Marker struct {
 	Path  string
 	IfOld string // what it means if it is from before this boot
@@ -116,8 +116,8 @@ func (p Profile) WhyNotWrappable(path, kind string) (reason, remedy string) {
 
 // policies returns the values of an entry's endpoint policies, in their v2 or v1 form.
 func policies(entry jsonobj.Object) (values []jsonobj.Object) {
-	for _, holder := range []jsonobj.Object{entry.Object("delegate"), entry} {
-		for _, policy := range slices.Concat(holder.Objects("policies"), holder.Objects("additionalArgs")) {
+	for _, parent := range []jsonobj.Object{entry.Object("delegate"), entry} {
+		for _, policy := range slices.Concat(parent.Objects("policies"), parent.Objects("additionalArgs")) {
 			values = append(values, policy.Object("value"))
 		}
 	}
@@ -141,7 +141,7 @@ func providerAddress(entry jsonobj.Object) netip.Prefix {
 	return netip.Prefix{}
 }
 
-// PluginNames returns all that an ADD of this file runs, but for the wrapper. n are the needs of its entry.
+// PluginNames returns all that an ADD of this file runs, except the wrapper. n are the needs of its entry.
 func (p Profile) PluginNames(file netconf.File, n Needs) []string {
 	names := append([]string{netconf.PluginName(n.Plugin)}, n.Delegates...)
 	for _, entry := range file.Entries {

@@ -24,7 +24,8 @@ type reportedFinding struct {
 // reportReadiness has a line when the node's readiness, its first failing check or the agent's error changes.
 func (l *looker) reportReadiness(r doctor.Report) {
 	v, last := r.Verdict, l.last.Verdict
-	isSame := v.Check == last.Check && v.State == last.State && v.Reason == last.Reason || v.Ready() && last.Ready()
+	isSameFailure := v.Check == last.Check && v.State == last.State && v.Reason == last.Reason
+	isSame := isSameFailure || v.Ready() && last.Ready()
 	i := slices.IndexFunc(r.Findings, func(f doctor.Finding) bool { return f.Check == v.Check })
 	hasNewError := i >= 0 && l.isNewError(r.Findings[i])
 	e := eventlog.Event{Msg: eventlog.Noted, Group: eventlog.NodeState, Check: v.Check, Reason: v.Reason}
@@ -64,7 +65,9 @@ func (l *looker) reportCutOff(pods []doctor.Pod) {
 // reportFindings has a line for each that appears, changes or ends, except the one that reportReadiness names.
 func (l *looker) reportFindings(r doctor.Report) {
 	report := func(f doctor.Finding, line string) {
-		l.reportEvent(eventlog.Event{Msg: eventlog.Noted, Group: f.Group, Check: f.Check, Status: string(f.Status), Seen: line})
+		l.reportEvent(eventlog.Event{
+			Msg: eventlog.Noted, Group: f.Group, Check: f.Check, Status: string(f.Status), Seen: line,
+		})
 	}
 	for _, f := range r.Findings {
 		last, wasReported := l.reported[f.Check]

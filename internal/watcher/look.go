@@ -20,7 +20,7 @@ type looker struct {
 	last      doctor.Report
 	reported  map[hnsready.Check]reportedFinding
 	quoted    map[hnsready.Check]string // the daemon's error that each last had
-	forRepair chan doctor.Report        // holds the latest, until repair is free to take it
+	forRepair chan doctor.Report        // has the latest, until repair is free to take it
 }
 
 func newLooker(w *Watcher) *looker {

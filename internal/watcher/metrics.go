@@ -55,10 +55,10 @@ func (t *totals) metrics(r doctor.Report, repairs repair.Counts) string {
 
 	family("info", "gauge", "The version, and whether it is observing, enforcing or not installed.")
 	sample(1, "version", r.Version, "mode", r.Installed.Mode)
-	family("ready", "gauge", "Whether every readiness check held in the last look.")
+	family("ready", "gauge", "Whether every readiness check passed in the last look.")
 	sample(oneIf(r.Ready))
 	if !r.Ready {
-		family("failing_check", "gauge", "The first check that did not hold.")
+		family("failing_check", "gauge", "The first check that did not pass.")
 		sample(1, "check", string(r.Verdict.Check), "reason", string(r.Verdict.Reason))
 	}
 	family("finding", "gauge", "Each finding of doctor that is not ok.")

@@ -10,7 +10,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
-// tell prints one line, and puts it in the log, which outlives a pod.
+// report prints one line, and puts it in the log, which outlives a pod.
 func (w *Watcher) report(msg, format string, args ...any) {
 	w.reportEvent(eventlog.Event{Msg: msg, Seen: fmt.Sprintf(format, args...)})
 }
@@ -45,10 +45,10 @@ func (w *Watcher) print(out io.Writer, at time.Time, line string) {
 	_, _ = fmt.Fprintln(out, at.UTC().Format(time.RFC3339), text.OneLine(line, limit))
 }
 
-// problem tells of an error once, and again only after another, or none.
+// problem reports an error once, however often it repeats.
 type problem struct{ last string }
 
-func (p *problem) is(w *Watcher, err error) {
+func (p *problem) update(w *Watcher, err error) {
 	text := ""
 	if err != nil {
 		text = err.Error()

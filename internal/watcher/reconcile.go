@@ -33,7 +33,8 @@ type reconciler struct {
 }
 
 func (m *reconciler) reconcile(ctx context.Context) {
-	if time.Since(m.detected) >= detectInterval || m.problem.last != "" && m.failed == "" {
+	wasRefused := m.problem.last != "" && m.failed == "" // perhaps because the folders have moved
+	if wasRefused || time.Since(m.detected) >= detectInterval {
 		m.Installer.Runtime, m.detected = m.Detect(), time.Now()
 		m.runtime.set(m.Installer.Runtime)
 	}
@@ -53,7 +54,7 @@ func (m *reconciler) reconcile(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	m.problem.is(m.Watcher, err)
+	m.problem.update(m.Watcher, err)
 	if err == nil && !m.settled && len(plan.Steps) == 0 {
 		m.report(eventlog.Noted, "installed as %s", plan.Ours.Path)
 	}
@@ -71,7 +72,7 @@ func (m *reconciler) apply(ctx context.Context) (install.Plan, error) {
 	err = plan.Apply(func(step install.Step) {
 		next++
 		if !step.IsDetail {
-			m.report(eventlog.Mended, "done: %s", step.Description)
+			m.report(eventlog.Reconciled, "done: %s", step.Description)
 		}
 	})
 	if err != nil {

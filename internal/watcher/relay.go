@@ -37,12 +37,13 @@ func newRelay(w *Watcher) *relay {
 func (r *relay) isRepeat(e eventlog.Event) bool {
 	maps.DeleteFunc(r.printed, func(_ string, at time.Time) bool { return time.Since(at) > eventlog.Gap })
 	kind := fmt.Sprint(cmp.Or(e.Pod, e.Container), e.Verb, e.Check, text.WithoutNumbers(e.Seen))
-	if isHeld := e.Msg == eventlog.Waiting || e.Msg == eventlog.TimedOut || e.Msg == eventlog.GaveWay; !isHeld {
+	isHeld := e.Msg == eventlog.Waiting || e.Msg == eventlog.TimedOut || e.Msg == eventlog.EndedForReload
+	if !isHeld {
 		kind += e.Msg
 	}
 	_, isRepeat := r.printed[kind]
 	r.printed[kind] = time.Now()
-	return isRepeat && e.Msg != eventlog.Mended
+	return isRepeat && e.Msg != eventlog.Reconciled
 }
 
 func (r *relay) pass(context.Context) {
@@ -75,12 +76,12 @@ func (r *relay) pass(context.Context) {
 	if err != nil {
 		err = fmt.Errorf("cannot write %s: %w", r.MetricsFile, err)
 	}
-	r.problem.is(r.Watcher, err)
+	r.problem.update(r.Watcher, err)
 }
 
 // describe returns "" for a line that is not worth printing: the watcher's own, or STATUS repeating itself.
 func describe(e eventlog.Event) string {
-	if e.Msg == eventlog.Mended && e.Verb != eventlog.Watch {
+	if e.Msg == eventlog.Reconciled && e.Verb != eventlog.Watch {
 		return fmt.Sprintf("done by %s: %s", e.Verb, e.Seen)
 	} else if e.Verb != "ADD" && e.Verb != "DEL" || e.Msg == eventlog.Debug {
 		return ""
@@ -92,7 +93,7 @@ func describe(e eventlog.Event) string {
 		return fmt.Sprintf("%s is held: %s", pod, cause)
 	case eventlog.Ready:
 		return fmt.Sprintf("%s starts after being held for %s; the last check to fail was %s", pod, waited, e.Check)
-	case eventlog.TimedOut, eventlog.GaveWay:
+	case eventlog.TimedOut, eventlog.EndedForReload:
 		return fmt.Sprintf("%s was held for %s, and kubelet will try again: %s", pod, waited, cause)
 	case eventlog.Delegated:
 		if e.IsSilence() {

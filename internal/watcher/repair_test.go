@@ -14,7 +14,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/doctor"
 )
 
-// A sandbox here is named after its pod, with an underscore for each time that it was made anew.
+// A sandbox here is named after its pod, with an underscore for each time that it was made again.
 
 func (n *node) run(sandbox string, hasEndpoint bool, change func(*hosttest.Sandbox)) {
 	pod := strings.TrimRight(sandbox, "_")
@@ -75,8 +75,8 @@ func TestRepairWaitsForAReadyNodeAndASecondLook(t *testing.T) {
 			n.Remove("results/n-deleted-eth0")
 
 			n.run("web", false, nil)
-			if told := n.during(45 * time.Second); len(n.stopped()) != 1 || !strings.Contains(told, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
-				t.Fatalf("%v were stopped: %s", n.stopped(), told)
+			if output := n.during(45 * time.Second); len(n.stopped()) != 1 || !strings.Contains(output, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
+				t.Fatalf("%v were stopped: %s", n.stopped(), output)
 			}
 			for i, fault := range []hosttest.Fault{hosttest.NoAddress, hosttest.Down} {
 				before := len(n.stopped())
@@ -124,8 +124,8 @@ func TestOneAPIAloneCutsOffNoPod(t *testing.T) {
 				for _, f := range faults {
 					n.Set(f, true)
 				}
-				if told := n.during(11 * time.Minute); n.stopped() != nil || strings.Contains(told, "is cut off") {
-					t.Errorf("%v: %s", faults, told)
+				if output := n.during(11 * time.Minute); n.stopped() != nil || strings.Contains(output, "is cut off") {
+					t.Errorf("%v: %s", faults, output)
 				}
 			})
 		}
@@ -153,8 +153,8 @@ func TestAnEndpointThatComesBackDuringTheGraceSavesTheSandbox(t *testing.T) {
 		n.run("web", false, func(s *hosttest.Sandbox) { s.Grace = 30 * time.Second })
 		n.during(30 * time.Second)
 		n.SetEndpoint("web", true)
-		if told := n.during(time.Minute); len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
-			t.Error(told)
+		if output := n.during(time.Minute); len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
+			t.Error(output)
 		}
 	})
 }
@@ -163,8 +163,8 @@ func TestARecordWithoutARunningSandboxIsNoPod(t *testing.T) {
 	watch(t, replaced, func(t *testing.T, n *node) {
 		n.Attach("gone", "gone", "")
 		n.run("finished", false, func(s *hosttest.Sandbox) { s.State = "SANDBOX_NOTREADY" })
-		if told := n.during(5 * time.Minute); told != "" || n.stopped() != nil || n.Counts().Lists > 0 {
-			t.Errorf("after %d lists: %s", n.Counts().Lists, told)
+		if output := n.during(5 * time.Minute); output != "" || n.stopped() != nil || n.Counts().Lists > 0 {
+			t.Errorf("after %d lists: %s", n.Counts().Lists, output)
 		}
 	})
 }
@@ -194,7 +194,7 @@ func TestRepairHaltsWhileItDoesNotHelp(t *testing.T) {
 	}
 }
 
-func TestAProvenRepairFreesItsPlaceSoon(t *testing.T) {
+func TestAVerifiedRepairSoonLetsTheNextStart(t *testing.T) {
 	watch(t, replaced, func(t *testing.T, n *node) {
 		n.runMany(12, false)
 		n.during(2 * time.Minute)
@@ -220,13 +220,13 @@ func TestAStopThatFailsAfterItsDELIsTriedUntilItIsDone(t *testing.T) {
 	}
 	watch(t, failing, func(t *testing.T, n *node) {
 		n.run("web", false, nil)
-		if told := n.during(2 * time.Minute); strings.Count(told, "could not repair ns/web") != 1 || !strings.Contains(n.brief(t), "ns/web") {
-			t.Fatalf("%s\n%s", n.brief(t), told)
+		if output := n.during(2 * time.Minute); strings.Count(output, "could not repair ns/web") != 1 || !strings.Contains(n.brief(t), "ns/web") {
+			t.Fatalf("%s\n%s", n.brief(t), output)
 		}
 		n.restart()
 		works.Store(true)
-		if told := n.during(time.Minute); !strings.Contains(told, "repaired ns/web") || n.brief(t) != "ready" {
-			t.Errorf("%s\n%s", n.brief(t), told)
+		if output := n.during(time.Minute); !strings.Contains(output, "repaired ns/web") || n.brief(t) != "ready" {
+			t.Errorf("%s\n%s", n.brief(t), output)
 		}
 	})
 }
@@ -238,8 +238,8 @@ func TestWhatWasLastKnownStandsThroughAnOutage(t *testing.T) {
 			n.during(time.Minute)
 			n.Set(fault, true)
 			for range 80 {
-				if told := n.during(lookInterval); !n.hasMetric("hnsgate_pods_cut_off 1") {
-					t.Fatalf("%s: %s", fault, told)
+				if output := n.during(lookInterval); !n.hasMetric("hnsgate_pods_cut_off 1") {
+					t.Fatalf("%s: %s", fault, output)
 				}
 			}
 		})
@@ -259,7 +259,7 @@ func TestWhichPodsAreStoppedInWhatOrderAndHow(t *testing.T) {
 		n.run("f-web", false, labelled("app", "web"))
 		n.run("g-other", false, func(s *hosttest.Sandbox) { s.Grace = 2 * time.Second })
 		n.run("z-system", false, func(s *hosttest.Sandbox) { s.Metadata.Namespace = "kube-system" })
-		told := n.during(2 * time.Minute)
+		output := n.during(2 * time.Minute)
 
 		graces := map[string]time.Duration{}
 		var rounds []string
@@ -274,8 +274,8 @@ func TestWhichPodsAreStoppedInWhatOrderAndHow(t *testing.T) {
 		if graces["in-e-slow"] != time.Minute || graces["in-g-other"] != 2*time.Second || len(n.stopped()) != 5 {
 			t.Errorf("the graces were %v, and %v were stopped", graces, n.stopped())
 		}
-		if strings.Count(told, "is not repaired") != 3 || !n.hasMetric("hnsgate_pods_cut_off 3") {
-			t.Error(told)
+		if strings.Count(output, "is not repaired") != 3 || !n.hasMetric("hnsgate_pods_cut_off 3") {
+			t.Error(output)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-// Package watcher is the long-running loop: it mends the installation, tells what
+// Package watcher is the long-running loop: it reconciles the installation, reports what
 // happens on the node, and on request restarts pods that are cut off.
 package watcher
 

@@ -26,7 +26,7 @@ type node struct {
 	mu          sync.Mutex
 	lines       []string
 	runtime     hosttest.Runtime
-	stuck       atomic.Bool // it holds up one of the watcher's loops
+	stuck       atomic.Bool // it blocks one of the watcher's loops
 	lacksCrictl atomic.Bool
 	// restart ends the watcher, and starts another.
 	restart func()
@@ -46,7 +46,7 @@ func (n *node) findCrictl(containerd.Runtime) (string, error) {
 	return "crictl", nil
 }
 
-// during lets time pass, and returns what the watcher told meanwhile.
+// during lets time pass, and returns what the watcher printed meanwhile.
 func (n *node) during(d time.Duration) string {
 	time.Sleep(d)
 	synctest.Wait()
@@ -92,8 +92,8 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 			}
 		}
 		n.restart()
-		if told := n.during(time.Second); !strings.Contains(told, "Z the node is ready\n") {
-			t.Fatal(told)
+		if output := n.during(time.Second); !strings.Contains(output, "Z the node is ready\n") {
+			t.Fatal(output)
 		}
 		test(t, n)
 		end()
@@ -107,16 +107,16 @@ func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 			hosttest.Unbound: "is not ready: management-ip: ", hosttest.NoFile: "is not ready: subnet-file: ", hosttest.Hung: "it is unknown whether the node is ready: hns: ",
 		} {
 			n.Set(fault, true)
-			if told := n.during(10 * time.Second); strings.Count(told, "\n") != 1 || !strings.Contains(told, want) {
-				t.Errorf("%s: %s", fault, told)
+			if output := n.during(10 * time.Second); strings.Count(output, "\n") != 1 || !strings.Contains(output, want) {
+				t.Errorf("%s: %s", fault, output)
 			}
 			before := n.Counts().Queries
-			if told := n.during(100 * time.Second); told != "" || n.Counts().Queries-before > 21 {
-				t.Errorf("%s: %d queries, and %s", fault, n.Counts().Queries-before, told)
+			if output := n.during(100 * time.Second); output != "" || n.Counts().Queries-before > 21 {
+				t.Errorf("%s: %d queries, and %s", fault, n.Counts().Queries-before, output)
 			}
 			n.Set(fault, false)
-			if told := n.during(10 * time.Second); !strings.HasSuffix(told, "the node is ready\n") {
-				t.Errorf("%s: %s", fault, told)
+			if output := n.during(10 * time.Second); !strings.HasSuffix(output, "the node is ready\n") {
+				t.Errorf("%s: %s", fault, output)
 			}
 		}
 		if metrics := n.Read("metrics/hnsgate.prom"); !strings.Contains(metrics, `hnsgate_info{version="v1\"\n",mode="enforce"} 1`) {
@@ -129,8 +129,8 @@ func TestItWithdrawsAndInstallsAgainWithTheSameSettings(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		before := n.Read("net.d/00-hnsgate.conflist")
 		n.Node.Write("net.d/05.conf", `{"name": "n", "type": "other"}`)
-		if told := n.during(2 * time.Second); !strings.Contains(told, "done: withdraw") || n.Read("net.d/00-hnsgate.conflist") != "" {
-			t.Fatal(told)
+		if output := n.during(2 * time.Second); !strings.Contains(output, "done: withdraw") || n.Read("net.d/00-hnsgate.conflist") != "" {
+			t.Fatal(output)
 		}
 		n.Remove("net.d/05.conf")
 		if n.during(2 * time.Second); n.Read("net.d/00-hnsgate.conflist") != before {
@@ -145,16 +145,16 @@ type countingLocks struct {
 	count atomic.Int32
 }
 
-func (m *countingLocks) Lock(ctx context.Context, name string, patience time.Duration) (func(), bool) {
+func (m *countingLocks) Lock(ctx context.Context, name string, timeout time.Duration) (func(), bool) {
 	m.count.Add(1)
-	return m.Node.Lock(ctx, name, patience)
+	return m.Node.Lock(ctx, name, timeout)
 }
 
 type fullDisk struct{}
 
 func (fullDisk) ReadAt([]byte, int64) (int, error) { return 0, errors.New("no space left on device") }
 
-func TestAStepThatKeepsFailingBacksOffAndIsToldOnce(t *testing.T) {
+func TestAStepThatKeepsFailingBacksOffAndIsReportedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &node{Node: hosttest.New(t)}
 		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
@@ -166,23 +166,23 @@ func TestAStepThatKeepsFailingBacksOffAndIsToldOnce(t *testing.T) {
 				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
 			},
 		}).Run(t.Context())
-		if told := n.during(5 * time.Minute); strings.Count(told, "\n") != 1 || !strings.Contains(told, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
-			t.Errorf("%d tries: %s", m.count.Load(), told)
+		if output := n.during(5 * time.Minute); strings.Count(output, "\n") != 1 || !strings.Contains(output, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
+			t.Errorf("%d tries: %s", m.count.Load(), output)
 		}
 	})
 }
 
-func TestAFindingIsToldWhenItAppearsChangesAndEnds(t *testing.T) {
+func TestAFindingIsReportedWhenItAppearsChangesAndEnds(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		for _, step := range []struct{ binary, content, want string }{
 			{"host-local", "", "fail binaries: " + n.Path("bin/host-local") + " is empty"},
 			{"host-local", "x", "ok binaries: the problem that was reported for this check is gone"},
 		} {
 			n.Node.Write("bin/"+step.binary, step.content)
-			told := n.during(time.Minute)
+			output := n.during(time.Minute)
 			hasGauge := strings.Contains(n.Read("metrics/hnsgate.prom"), `hnsgate_finding{group="installation",check="binaries",status="fail"} 1`)
-			if strings.Count(told, "\n") != 1 || !strings.Contains(told, step.want) || hasGauge != (step.content == "") {
-				t.Errorf("want %s, got %s", step.want, told)
+			if strings.Count(output, "\n") != 1 || !strings.Contains(output, step.want) || hasGauge != (step.content == "") {
+				t.Errorf("want %s, got %s", step.want, output)
 			}
 		}
 		if log := n.Read("log"); !strings.Contains(log, `"group":"state","status":"ok"`) || strings.Count(log, `"check":"binaries"`) != 2 {
@@ -221,7 +221,8 @@ func TestOurConfigOutlivesItsSourceByAMinute(t *testing.T) {
 		{"it is broken", func(n *node) { n.Node.Write(source, "{") }},
 		{"an installer keeps dying half-way", func(n *node) {
 			for i := range 3 {
-				time.AfterFunc(time.Duration(i)*25*time.Second, func() { n.Node.Write(source, "{") })
+				// Between two of the watcher's ticks, which would see the file before it has its virtual time.
+				time.AfterFunc(time.Duration(i)*25*time.Second+time.Second/2, func() { n.Node.Write(source, "{") })
 			}
 		}},
 	} {

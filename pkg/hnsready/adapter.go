@@ -10,8 +10,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
-const rebind = "HNS bound the wrong adapter, and traffic would vanish: " +
-	"name the right one to the network agent, then delete the network and restart the agent"
+const rebind = "HNS is using the wrong adapter, so traffic would be lost: " +
+	"configure the right one in flanneld or Calico, then delete the network and restart that agent"
 
 // onAdapters runs judge if the adapters could be read.
 func onAdapters(s subject, judge func([]Adapter) Verdict) Verdict {
@@ -27,22 +27,22 @@ func onAdapters(s subject, judge func([]Adapter) Verdict) Verdict {
 func boundAdapter(s subject) Verdict {
 	return onAdapters(s, func(adapters []Adapter) Verdict {
 		ip := s.network.ManagementIP
-		holders, obstacle := Holding(adapters, single(ip))
-		if len(holders) == 0 {
+		owners, obstacle := AdaptersWith(adapters, single(ip))
+		if len(owners) == 0 {
 			return Fail(Missing, fmt.Sprintf("%s has management IP %s but %s", s.title(), ip, obstacle),
-				"binding takes the address away for up to 25 s; if it stays away, check the adapter and DHCP")
+				"HNS removes the address for up to 25 s while it binds the adapter; if it does not return, check DHCP")
 		}
-		for _, a := range holders {
+		for _, a := range owners {
 			if matches(s.Interface, a.Name) {
-				return Hold(fmt.Sprintf("%s holds %s", a.Name, ip))
+				return Pass(fmt.Sprintf("%s has %s", a.Name, ip))
 			}
 		}
-		seen := fmt.Sprintf("%s is bound to %s (%s), not to %s", s.title(), holders[0].Name, ip, s.Interface)
-		return Fail(Mismatch, seen, rebind).Expecting(s.Interface + " is up and holds the management IP")
+		seen := fmt.Sprintf("%s is bound to %s (%s), not to %s", s.title(), owners[0].Name, ip, s.Interface)
+		return Fail(Mismatch, seen, rebind).Expecting(s.Interface + " is up and has the management IP")
 	})
 }
 
-// namedAdapter is what is left of Want.Interface when no adapter is known to be bound.
+// namedAdapter checks Want.Interface by its name alone, when it is not known which adapter is bound.
 func namedAdapter(s subject) Verdict {
 	if s.Interface == "" {
 		return Verdict{}
@@ -50,7 +50,7 @@ func namedAdapter(s subject) Verdict {
 	return onAdapters(s, func(adapters []Adapter) Verdict {
 		for _, a := range adapters {
 			if a.Up && matches(s.Interface, a.Name) {
-				return Hold(a.Name + " is up")
+				return Pass(a.Name + " is up")
 			}
 		}
 		return Fail(Missing, "no adapter that is up is named "+s.Interface,
@@ -60,28 +60,28 @@ func namedAdapter(s subject) Verdict {
 
 func nodeIP(s subject) Verdict {
 	return onAdapters(s, func(adapters []Adapter) Verdict {
-		bound, _ := Holding(adapters, single(s.network.ManagementIP))
+		bound, _ := AdaptersWith(adapters, single(s.network.ManagementIP))
 		if len(bound) == 0 && slices.Contains(s.Skip, CheckInterface) {
 			return nodeIPAnywhere(s)
 		} else if len(bound) == 0 { // the interface check has said so
 			return notChecked
 		}
 		want := text.Address(s.NodeIP)
-		holders, obstacle := Holding(bound, s.NodeIP)
-		if len(holders) > 0 {
-			return Hold(holders[0].Name + " holds " + want)
+		owners, obstacle := AdaptersWith(bound, s.NodeIP)
+		if len(owners) > 0 {
+			return Pass(owners[0].Name + " has " + want)
 		}
 		reason, remedy := Missing, "the address has not come back yet, or the configured node IP is out of date"
-		if others, _ := Holding(adapters, s.NodeIP); len(others) > 0 {
+		if others, _ := AdaptersWith(adapters, s.NodeIP); len(others) > 0 {
 			reason, obstacle, remedy = Mismatch, "it is on "+others[0].Name, rebind
 		}
 		seen := fmt.Sprintf("%s is bound to %s (%s); the node IP is %s but %s",
 			s.title(), bound[0].Name, s.network.ManagementIP, want, obstacle)
-		return Fail(reason, seen, remedy).Expecting("the bound adapter holds " + want)
+		return Fail(reason, seen, remedy).Expecting("the bound adapter has " + want)
 	})
 }
 
-// nodeIPAnywhere is what is left of Want.NodeIP when no adapter is known to be bound.
+// nodeIPAnywhere accepts Want.NodeIP on any adapter, when it is not known which one is bound.
 func nodeIPAnywhere(s subject) Verdict {
 	if s.NodeIPIsHint {
 		return Verdict{}
@@ -91,14 +91,14 @@ func nodeIPAnywhere(s subject) Verdict {
 	}
 	want := text.Address(s.NodeIP)
 	return onAdapters(s, func(adapters []Adapter) Verdict {
-		holders, obstacle := Holding(adapters, s.NodeIP)
-		if len(holders) > 0 {
-			return Hold(holders[0].Name + " holds " + want)
+		owners, obstacle := AdaptersWith(adapters, s.NodeIP)
+		if len(owners) > 0 {
+			return Pass(owners[0].Name + " has " + want)
 		}
 		return Fail(Missing, fmt.Sprintf("the node IP is %s but %s", want, obstacle),
-			"making or deleting a network takes the address away for up to 25 s; "+
-				"if it stays away, check the adapter and DHCP")
-	}).Expecting("an adapter that is up holds " + want)
+			"HNS removes the address for up to 25 s while it makes or deletes a network; "+
+				"if it does not return, check the adapter and DHCP")
+	}).Expecting("an adapter that is up has " + want)
 }
 
 // matches tries pattern on an adapter's name and on the name it had before HNS bound it.
@@ -112,10 +112,10 @@ func matches(pattern, name string) bool {
 	return isMatch
 }
 
-// Holding returns the adapters with a usable address in want and, in case there
+// AdaptersWith returns the adapters with a usable address in want and, in case there
 // is none, the reason.
-func Holding(adapters []Adapter, want netip.Prefix) (holders []Adapter, obstacle string) {
-	obstacle = "no adapter holds it"
+func AdaptersWith(adapters []Adapter, want netip.Prefix) (owners []Adapter, obstacle string) {
+	obstacle = "no adapter has it"
 	for _, a := range adapters {
 		for _, addr := range a.Addrs {
 			switch {
@@ -125,11 +125,11 @@ func Holding(adapters []Adapter, want netip.Prefix) (holders []Adapter, obstacle
 			case addr.Flaw != "":
 				obstacle = fmt.Sprintf("it is %s on %s", addr.Flaw, a.Name)
 			default:
-				holders = append(holders, a)
+				owners = append(owners, a)
 			}
 		}
 	}
-	return holders, obstacle
+	return owners, obstacle
 }
 
 func single(ip netip.Addr) netip.Prefix { return netip.PrefixFrom(ip, ip.BitLen()) }

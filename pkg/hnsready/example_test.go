@@ -36,5 +36,5 @@ func ExampleLook() {
 	fmt.Println(hnsready.Look(context.Background(), hnsready.Want{NodeIP: netip.MustParsePrefix("203.0.113.77/32")}))
 	// Output:
 	// ready
-	// node-ip: the node IP is 203.0.113.77 but no adapter holds it
+	// node-ip: the node IP is 203.0.113.77 but no adapter has it
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
-// Facts are what a look has read of a host, errors and silences included. They can be saved as JSON.
+// Facts are what a look has read of a host, including errors and timeouts. They can be saved as JSON.
 // Each says whether it was Asked, and has a Value or a Fault.
 type Facts struct {
 	Networks  answer.Of[[]Network]
 	Leftover  answer.Of[struct{}] // its Fault is what Want.Leftover returned
 	Adapters  answer.Of[[]Adapter]
-	Endpoints answer.Of[[]Endpoint] // of the name of the host's own
+	Endpoints answer.Of[[]Endpoint] // those with the name of the host's own endpoint
 }
 
-// Read is [Inspect], and keeps in f what it reads. What f has already is not read again.
+// Read works like [Inspect], and stores in f what it reads. It does not read again what f already has.
 func (f *Facts) Read(ctx context.Context, host Host, want Want) iter.Seq[Verdict] {
 	return f.walk(want, func(what input) {
 		switch what {

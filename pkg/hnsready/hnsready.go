@@ -24,7 +24,7 @@ import (
 // Want describes a ready network. Fields left zero are not checked.
 type Want struct {
 	// Network is the exact name of the HNS network. If it is empty HNS is not
-	// asked, and the only check is that some adapter holds NodeIP.
+	// asked, and the only check is that some adapter has NodeIP.
 	Network string
 	// Type is Overlay or L2Bridge. Empty accepts both.
 	Type Type
@@ -35,7 +35,7 @@ type Want struct {
 	// that binding gives it, "vEthernet (Ethernet)" and "vEthernet (Ethernet) 2".
 	Interface string
 	// NodeIP is a range, or a single address as a /32 or /128, in which the
-	// bound adapter must hold an address.
+	// bound adapter must have an address.
 	NodeIP netip.Prefix
 	// NodeIPIsHint leaves NodeIP unchecked while no adapter is known to be bound.
 	NodeIPIsHint bool
@@ -59,8 +59,8 @@ const (
 	CheckBoot         Check = "boot"          // it is not a leftover
 	CheckSubnet       Check = "subnet"        // it has the wanted subnet
 	CheckManagementIP Check = "management-ip" // HNS has given it a management IP
-	CheckInterface    Check = "interface"     // the wanted adapter holds that IP
-	CheckNodeIP       Check = "node-ip"       // that adapter holds the node's IP
+	CheckInterface    Check = "interface"     // the wanted adapter has that IP
+	CheckNodeIP       Check = "node-ip"       // that adapter has the node's IP
 	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
 )
 

@@ -83,7 +83,7 @@ func TestLook(t *testing.T) {
 		{func(d *described, _ *Want) { d.networks[0].ManagementIP = netip.Addr{} }, "management-ip: HNS network Calico has no management IP"},
 		{func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("0.0.0.0") }, "has no management IP"},
 		{func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("169.254.3.4") }, "management-ip: HNS network Calico has the link-local"},
-		{func(d *described, _ *Want) { d.adapters = d.adapters[1:] }, "interface: HNS network Calico has management IP 192.0.2.10 but no adapter holds it"},
+		{func(d *described, _ *Want) { d.adapters = d.adapters[1:] }, "interface: HNS network Calico has management IP 192.0.2.10 but no adapter has it"},
 		{func(d *described, _ *Want) { d.adapters[0].Up = false }, "its adapter vEthernet (Ethernet) 2 is down"},
 		{func(d *described, _ *Want) { d.adapters[0].Addrs[0].Flaw = "tentative" }, "it is tentative on vEthernet (Ethernet) 2"},
 		{func(d *described, _ *Want) {
@@ -100,10 +100,10 @@ func TestLook(t *testing.T) {
 		{func(d *described, _ *Want) { d.endpoints = nil }, "endpoint: HNS endpoint Calico_ep does not exist"},
 		{func(d *described, _ *Want) { d.endpoints[0].NetworkID = "old" }, "endpoint: HNS endpoint Calico_ep is on network old"},
 		{func(d *described, w *Want) { d.hns, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
-		{func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter holds it"},
+		{func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter has it"},
 		{func(d *described, w *Want) {
 			d.networks[0].ManagementIP, w.Skip, w.NodeIP = netip.Addr{}, []Check{CheckManagementIP}, prefix("192.0.2.99/32")
-		}, "node-ip: the node IP is 192.0.2.99 but no adapter holds it"},
+		}, "node-ip: the node IP is 192.0.2.99 but no adapter has it"},
 		{func(_ *described, w *Want) { *w = Want{} }, "neither a network nor an address is named"},
 	} {
 		host, want := ready()
@@ -130,7 +130,7 @@ func TestAFailedQueryLeavesTheRestUnknown(t *testing.T) {
 	host, want := ready()
 	host.hns = func(context.Context) error { return ErrDown }
 	for v := range Inspect(t.Context(), host, want) {
-		if (v.Check == CheckHNS) != (v.State == Fails && errors.Is(v.Err, ErrDown)) || v.State == Holds {
+		if (v.Check == CheckHNS) != (v.State == Fails && errors.Is(v.Err, ErrDown)) || v.State == Passes {
 			t.Errorf("%+v", v)
 		}
 	}

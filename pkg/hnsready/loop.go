@@ -15,7 +15,7 @@ const (
 	pausePerLook = 4
 	// However slow HNS is, it is read this often.
 	maxPause = time.Second
-	// A look that gets no answer for this long met silence, and was not just caught by the deadline.
+	// A look that gets no answer for this long has met a hung HNS. A shorter one only ran into the deadline.
 	minSilence = 500 * time.Millisecond
 	// This long before the deadline a waiter takes its last look, so that its error is fresh and still on time.
 	lastLookAhead = time.Second
@@ -39,7 +39,7 @@ type Loop[L Judged] struct {
 	Deadline time.Time
 	// Rest returns when the next look is due, or ctx ends. By default it sleeps for pause.
 	Rest func(ctx context.Context, last L, pause time.Duration)
-	// NotReady is told of each look that is not ready. isNew is whether it names another check than the one before.
+	// NotReady is called for each look that is not ready. isNew is whether the failing check has changed.
 	NotReady func(look L, isNew bool)
 }
 
@@ -47,25 +47,25 @@ type Loop[L Judged] struct {
 func (l Loop[L]) Run(ctx context.Context) L {
 	began := time.Now()
 	first := l.Look(ctx, l.isLast(began))
-	l.tell(first, true)
+	l.notify(first, true)
 	return l.Resume(ctx, first, began)
 }
 
 // Resume goes on from a look that began at the given time. It returns the first look that
-// is ready or, once the time is over, the one that says the most.
+// is ready or, once the time is over, the last one that was not cut short.
 func (l Loop[L]) Resume(ctx context.Context, last L, began time.Time) L {
 	for !last.Verdict().Ready() && l.rest(ctx, last, began) {
 		began = time.Now()
 		next := l.Look(ctx, l.isLast(began))
-		if !saysLess(next, last, time.Since(began)) {
-			l.tell(next, next.Verdict().Check != last.Verdict().Check)
+		if !wasCutShort(next, last, time.Since(began)) {
+			l.notify(next, next.Verdict().Check != last.Verdict().Check)
 			last = next
 		}
 	}
 	return last
 }
 
-func (l Loop[L]) tell(look L, isNew bool) {
+func (l Loop[L]) notify(look L, isNew bool) {
 	if l.NotReady != nil && !look.Verdict().Ready() {
 		l.NotReady(look, isNew)
 	}
@@ -98,12 +98,13 @@ func (l Loop[L]) rest(ctx context.Context, last L, began time.Time) bool {
 	return goOn()
 }
 
-// saysLess reports whether next was cut off before it could judge the check that
+// wasCutShort reports whether next timed out before it could judge the check that
 // failed last. That failure is then still the latest evidence.
-func saysLess(next, last Judged, took time.Duration) bool {
+func wasCutShort(next, last Judged, took time.Duration) bool {
 	failure, verdict := last.Verdict(), next.Verdict()
 	if !failure.Failed() || !verdict.Silent() {
 		return false
 	}
-	return took < minSilence || verdict.Check != failure.Check && !next.Of(failure.Check).Ready()
+	stoppedBeforeFailure := verdict.Check != failure.Check && !next.Of(failure.Check).Ready()
+	return took < minSilence || stoppedBeforeFailure
 }

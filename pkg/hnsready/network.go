@@ -14,19 +14,19 @@ func hnsAnswers(s subject) Verdict {
 	if fault := s.facts.Networks.Fault; fault != nil {
 		return unread("a query to HNS", fault)
 	}
-	return Hold("HNS answers")
+	return Pass("HNS answers")
 }
 
 func networkExists(s subject) Verdict {
 	kind := cmp.Or(s.Type, "Overlay or L2Bridge")
-	v := Hold(fmt.Sprintf("%s, of type %s", s.network.Name, s.network.Type))
+	v := Pass(fmt.Sprintf("%s, of type %s", s.network.Name, s.network.Type))
 	switch {
 	case s.network.Name == "":
 		v = Fail(Missing, s.title()+" does not exist"+otherNetworks(s.facts.Networks.Value),
-			"the node's network agent has not made it: read its log")
+			"the network agent (flanneld or Calico) has not made it: read its log")
 	case !s.network.Is(s.Type):
 		v = Fail(Mismatch, fmt.Sprintf("%s is of type %s, not %s", s.title(), s.network.Type, kind),
-			"the CNI config and the network agent disagree on the backend, or the network is left from another set-up")
+			"set the same backend in the CNI config and the network agent, or delete the network if it is an old one")
 	}
 	return v.Expecting(fmt.Sprintf("%s, of type %s", s.Network, kind))
 }
@@ -51,7 +51,7 @@ func otherNetworks(networks []Network) string {
 func notLeftover(s subject) Verdict {
 	switch fault := s.facts.Leftover.Fault; {
 	case fault == nil:
-		return Hold("not a leftover")
+		return Pass("not a leftover")
 	case fault.Has(answer.Silence):
 		return unread("the check for a leftover", fault)
 	default:
@@ -65,12 +65,12 @@ func hasSubnet(s subject) Verdict {
 	var have []string
 	for _, subnet := range s.network.Subnets {
 		if subnet.Masked() == want {
-			return Hold(want.String()).Expecting(want.String())
+			return Pass(want.String()).Expecting(want.String())
 		}
 		have = append(have, subnet.String())
 	}
 	seen := fmt.Sprintf("%s has subnet %s, not %s", s.title(), cmp.Or(strings.Join(have, ", "), "none"), want)
-	const remedy = "one of the two is left from an earlier lease: restart the network agent so that it makes both anew"
+	const remedy = "the network or subnet.env is from an earlier lease: restart the network agent to make both again"
 	return Fail(Mismatch, seen, remedy).Expecting(want.String())
 }
 
@@ -83,7 +83,7 @@ func hasManagementIP(s subject) Verdict {
 		return Fail(Missing, s.title()+" has no management IP",
 			"HNS has not bound it to an adapter: if that lasts, delete the network and restart its agent")
 	default:
-		return Hold(ip.String())
+		return Pass(ip.String())
 	}
 }
 
@@ -102,7 +102,7 @@ func hostEndpoint(s subject) Verdict {
 			continue
 		}
 		if strings.EqualFold(e.NetworkID, s.network.ID) {
-			return Hold(name + " on this network")
+			return Pass(name + " on this network")
 		}
 		seen = fmt.Sprintf("HNS endpoint %s is on network %s, not on %s (%s)", name, e.NetworkID, s.Network, s.network.ID)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// subject is all that a check may go by.
+// subject is the input of a check.
 type subject struct {
 	Want
 	facts   Facts
@@ -18,7 +18,7 @@ func (s subject) title() string { return "HNS network " + s.Network }
 // row is one check. Its functions read nothing and change nothing.
 type row struct {
 	name  Check
-	means string // what must be so
+	means string // the default for Verdict.Expected
 	reads input
 	// buildsOn names the check that finds what this one examines.
 	buildsOn Check
@@ -27,11 +27,17 @@ type row struct {
 
 	applies func(subject) bool
 	judge   func(subject) Verdict
-	// judgeAlone, if set, takes the place of judge when there is nothing to build on and that is no fault.
+	// judgeAlone, if set, replaces judge when the check in buildsOn was skipped or does not apply.
 	judgeAlone func(subject) Verdict
 }
 
 func usesHNS(s subject) bool { return s.Network != "" }
+
+// checksNodeIP is also true for a Want that names nothing at all, so that this check can say so.
+func checksNodeIP(s subject) bool {
+	isTheOnlyCheck := !usesHNS(s) && !s.NodeIPIsHint
+	return s.NodeIP.IsValid() || isTheOnlyCheck
+}
 
 // table is in the order of a look.
 var table = []row{{
@@ -52,12 +58,12 @@ var table = []row{{
 	buildsOn: CheckNetwork, runIfSkipped: true,
 	applies: usesHNS, judge: hasManagementIP,
 }, {
-	name: CheckInterface, means: "an adapter that is up holds the management IP", reads: adapters,
+	name: CheckInterface, means: "an adapter that is up has the management IP", reads: adapters,
 	buildsOn: CheckManagementIP,
 	applies:  usesHNS, judge: boundAdapter, judgeAlone: namedAdapter,
 }, {
-	name: CheckNodeIP, means: "the bound adapter holds the node's IP", reads: adapters, buildsOn: CheckManagementIP,
-	applies: func(s subject) bool { return s.NodeIP.IsValid() || !usesHNS(s) && !s.NodeIPIsHint },
+	name: CheckNodeIP, means: "the bound adapter has the node's IP", reads: adapters, buildsOn: CheckManagementIP,
+	applies: checksNodeIP,
 	judge:   nodeIP, judgeAlone: nodeIPAnywhere,
 }, {
 	name: CheckEndpoint, means: "the host's endpoint is on this network", reads: endpoints, buildsOn: CheckNetwork,

@@ -10,20 +10,20 @@ import (
 // State is the result of a check.
 type State int
 
-// The states. Unknown means that a check it builds on did not hold.
+// The states. A check is Unknown if one that it depends on did not pass.
 const (
 	Unknown State = iota
-	Holds
+	Passes
 	Fails
 )
 
-// Reason says in a word why a check does not hold, or why it holds only with a warning.
+// Reason says in a word why a check does not pass, or why it passes only with a warning.
 type Reason string
 
 // The reasons of this package's checks. Scripts depend on the spelling.
 const (
 	NoAnswer   Reason = "no-answer"   // a query was given up on
-	NotChecked Reason = "not-checked" // a check that it builds on did not hold
+	NotChecked Reason = "not-checked" // a check that it depends on did not pass
 	Unreadable Reason = "unreadable"
 	Missing    Reason = "missing"
 	Mismatch   Reason = "mismatch"
@@ -32,7 +32,7 @@ const (
 )
 
 // Verdict is the result of one check. From Look and Wait it is the first check
-// that fails or, on a ready node, has State Holds and no Check.
+// that fails or, on a ready node, has State Passes and no Check.
 type Verdict struct {
 	Check Check
 	State State
@@ -44,12 +44,12 @@ type Verdict struct {
 	Reason Reason
 }
 
-// Hold returns the verdict of a check that holds.
-func Hold(seen string) Verdict { return Verdict{State: Holds, Seen: seen} }
+// Pass returns the verdict of a check that passes.
+func Pass(seen string) Verdict { return Verdict{State: Passes, Seen: seen} }
 
-// Warn returns a verdict that holds, but that an operator should see.
+// Warn returns a verdict that passes, but that an operator should see.
 func Warn(reason Reason, seen, remedy string) Verdict {
-	return Verdict{State: Holds, Reason: reason, Seen: seen, Remedy: remedy}
+	return Verdict{State: Passes, Reason: reason, Seen: seen, Remedy: remedy}
 }
 
 // Fail returns the verdict of a check that fails.
@@ -64,9 +64,9 @@ func (v Verdict) Expecting(text string) Verdict {
 }
 
 // Ready reports whether the verdict is positive.
-func (v Verdict) Ready() bool { return v.State == Holds }
+func (v Verdict) Ready() bool { return v.State == Passes }
 
-// Warns reports whether the check holds only with a warning.
+// Warns reports whether the check passes only with a warning.
 func (v Verdict) Warns() bool { return v.Ready() && v.Reason != "" }
 
 // Silent reports whether the check got no answer. Its State is then Fails, but that is no evidence against the node.
@@ -92,15 +92,15 @@ func (v Verdict) Interrupted(look time.Duration) bool {
 // Verdicts are those of one look, in order.
 type Verdicts []Verdict
 
-// Verdict returns the first that failed, or else the first that does not hold, or
-// else one that holds and names no check.
+// Verdict returns the first that failed, or else the first that does not pass, or
+// else one that passes and names no check.
 func (all Verdicts) Verdict() Verdict {
 	i := slices.IndexFunc(all, Verdict.Failed)
 	if i < 0 {
 		i = slices.IndexFunc(all, func(v Verdict) bool { return !v.Ready() })
 	}
 	if i < 0 {
-		return Verdict{State: Holds}
+		return Verdict{State: Passes}
 	}
 	return all[i]
 }

@@ -88,7 +88,8 @@ func (p *parser) warn(what string) {
 // splitLine reads KEY=value, also as a shell or a batch file would have it. The key is in upper case.
 func splitLine(line string) (key, value string, ok bool) {
 	line = unquote(line)
-	if words := strings.Fields(line); len(words) > 1 && slices.Contains([]string{"export", "set"}, strings.ToLower(words[0])) {
+	words := strings.Fields(line)
+	if len(words) > 1 && slices.Contains([]string{"export", "set"}, strings.ToLower(words[0])) {
 		line = unquote(strings.TrimPrefix(line, words[0]))
 	}
 	key, value, ok = strings.Cut(line, "=")

@@ -20,7 +20,7 @@ func edit(old, replacement string) string { return strings.ReplaceAll(clean, old
 
 func utf16(ascii string) string { return strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
 
-// saved holds ways of saving clean, and a word of the quirk. flannel reads those without one.
+// saved lists ways of saving clean, and a word of the quirk. flannel reads those without one.
 var saved = map[string]struct{ data, quirk string }{
 	"as written":      {clean, ""},
 	"no last newline": {strings.TrimSpace(clean), ""},
@@ -113,7 +113,7 @@ func TestLoadRefusesByName(t *testing.T) {
 	}
 }
 
-// FuzzParse holds that whatever is accepted has a clean copy that means the same.
+// FuzzParse checks that whatever is accepted has a clean copy that means the same.
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(dual))
 	for _, tc := range saved {

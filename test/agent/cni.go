@@ -16,7 +16,7 @@ import (
 	"github.com/containernetworking/cni/pkg/types"
 )
 
-// Agent holds the loaded config and the calls and processes under way.
+// Agent has the loaded config and the calls and processes under way.
 type Agent struct {
 	mu        sync.Mutex
 	cni       gocni.CNI

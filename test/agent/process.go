@@ -78,7 +78,7 @@ func (a *Agent) Start(c Command, id *int) error {
 		return err
 	}
 	go func() {
-		_ = p.cmd.Wait() // the exit code tells
+		_ = p.cmd.Wait() // the exit code is checked
 		p.ended = time.Now()
 		close(p.done)
 	}()

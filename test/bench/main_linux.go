@@ -49,7 +49,7 @@ func report(what, unit string, value, target float64, from string, args ...any) 
 }
 
 // interleave runs the cases in turn, each round starting with the next one, and
-// returns their medians in milliseconds. A case is told how far the run is, from 0 to 1.
+// returns their medians in milliseconds. A case is given how far the run is, from 0 to 1.
 func interleave(rounds int, cases ...func(progress float64) time.Duration) []float64 {
 	samples := make([][]time.Duration, len(cases))
 	for round := range rounds {

@@ -2,13 +2,13 @@ package build
 
 import "time"
 
-// patience is far beyond anything that a suite waits for, even on a loaded machine.
-const patience = 90 * time.Second
+// timeout is far beyond anything that a suite waits for, even on a loaded machine.
+const timeout = 90 * time.Second
 
 // Eventually waits until done is true, and fails the test if it never is.
 func Eventually(t T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

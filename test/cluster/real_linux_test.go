@@ -46,7 +46,7 @@ func (c *cluster) repairsACutOffPod() {
 
 	c.ns.Run("ip", "link", "del", link)
 	out, err := c.try(wrapper, append([]string{"doctor", "--brief"}, folders...)...)
-	if err == nil || !strings.Contains(out, "1 of 3: default/web ("+before+"): its link "+link+" is gone") || c.answers(before) {
+	if err == nil || !strings.Contains(out, "1 of 3 pods: default/web ("+before+"): its link "+link+" is gone") || c.answers(before) {
 		t.Fatalf("doctor, with hnsgate never installed: %s", out)
 	}
 
@@ -66,7 +66,7 @@ func (c *cluster) repairsACutOffPod() {
 	if now := c.sandboxesOf("web"); len(now) != 1 || now[0] == lostSandbox {
 		t.Errorf("the sandbox %s became %v", lostSandbox, now)
 	}
-	build.Eventually(t, "the watcher tells of the repair", func() bool { return strings.Contains(output(), "repaired default/web") })
+	build.Eventually(t, "the watcher reports the repair", func() bool { return strings.Contains(output(), "repaired default/web") })
 	if strings.Count(output(), "repaired default/") != 1 {
 		t.Errorf("there was more than one repair:\n%s", output())
 	}

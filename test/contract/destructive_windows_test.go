@@ -77,7 +77,7 @@ func TestANetworkThatIsMadeAgain(test *testing.T) {
 	t.must(first.Delete())
 	second := makeNetwork(t)
 	left, err := client.EndpointsNamed(t.ctx(), "endpoint0_"+networkName)
-	t.holdsIf(first.Id != second.Id && len(left) == 0 && err == nil, "%s, then %s, with %d endpoints (%v)", first.Id, second.Id, len(left), err)
+	t.confirmedIf(first.Id != second.Id && len(left) == 0 && err == nil, "%s, then %s, with %d endpoints (%v)", first.Id, second.Id, len(left), err)
 }
 
 func TestAStoppedHNS(test *testing.T) {
@@ -98,5 +98,5 @@ func TestAStoppedHNS(test *testing.T) {
 	_, errV1 := client.ListEndpoints(t.ctx())
 	_, errV2 := client.EndpointsNamed(t.ctx(), absentName)
 	isKnown := func(err error) bool { return err == nil || errors.Is(err, hns.ErrDown) }
-	t.holdsIf(isKnown(errV1) && isKnown(errV2), "v1: %v, v2: %v", errV1, errV2)
+	t.confirmedIf(isKnown(errV1) && isKnown(errV2), "v1: %v, v2: %v", errV1, errV2)
 }

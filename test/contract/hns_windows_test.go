@@ -59,7 +59,7 @@ func TestBothAPIsListTheSameNetworks(test *testing.T) {
 	for _, n := range networks {
 		seen[n.ID]++
 	}
-	t.holdsIf(slices.Min(slices.Collect(maps.Values(seen))) == 2, "of the 2 APIs, so many show each: %v", seen)
+	t.confirmedIf(slices.Min(slices.Collect(maps.Values(seen))) == 2, "of the 2 APIs, so many show each: %v", seen)
 }
 
 func TestTheNameOfAPodsEndpoint(test *testing.T) {
@@ -67,7 +67,7 @@ func TestTheNameOfAPodsEndpoint(test *testing.T) {
 	for _, pod := range endpoints(t, "a pod", isLocal) {
 		sandbox, configName, _ := strings.Cut(pod.Name, "_")
 		theirs := pluginshns.ConstructEndpointName(sandbox, pod.HostComputeNamespace, configName)
-		t.holdsIf(theirs == pod.Name && hns.PodEndpointName(sandbox, configName) == theirs, "such as %s", pod.Name)
+		t.confirmedIf(theirs == pod.Name && hns.PodEndpointName(sandbox, configName) == theirs, "such as %s", pod.Name)
 	}
 }
 
@@ -77,7 +77,7 @@ func TestTheManagementIP(test *testing.T) {
 	newer, err := hcn.GetNetworkByID(n.ID)
 	t.must(err)
 	inV2 := slices.ContainsFunc(newer.Policies, func(p hcn.NetworkPolicy) bool { return p.Type == hcn.ProviderAddress })
-	t.holdsIf(n.ManagementIP.IsValid() || inV2, "of an %s, v1: %t, v2: %t", n.Type, n.ManagementIP.IsValid(), inV2)
+	t.confirmedIf(n.ManagementIP.IsValid() || inV2, "of an %s, v1: %t, v2: %t", n.Type, n.ManagementIP.IsValid(), inV2)
 }
 
 func TestTheHostsEndpoint(test *testing.T) {
@@ -87,7 +87,7 @@ func TestTheHostsEndpoint(test *testing.T) {
 	ids, errV2 := client.EndpointsNamed(t.ctx(), n.Name+"_ep")
 	listed, errV1 := client.ListEndpoints(t.ctx())
 	inV1 := slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return e.Name == n.Name+"_ep" })
-	t.holdsIf(inV1 || len(ids) > 0, "v1's list: %t (%v), v2 by name: %t (%v)", inV1, errV1, len(ids) > 0, errV2)
+	t.confirmedIf(inV1 || len(ids) > 0, "v1's list: %t (%v), v2 by name: %t (%v)", inV1, errV1, len(ids) > 0, errV2)
 }
 
 func TestAPodsEndpoint(test *testing.T) {
@@ -100,7 +100,7 @@ func TestAPodsEndpoint(test *testing.T) {
 		_, errByID := client.Endpoint(t.ctx(), id)
 		named, errByName := client.EndpointsNamed(t.ctx(), pod.Name)
 		isListed := slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return e.ID == id })
-		t.holdsIf(isListed && errByID == nil && len(named) == 1 && named[0].ID == id,
+		t.confirmedIf(isListed && errByID == nil && len(named) == 1 && named[0].ID == id,
 			"of %d, %s: listed %t, error by ID %v, %d by name (%v)", len(pods), pod.Name, isListed, errByID, len(named), errByName)
 	}
 }
@@ -109,7 +109,7 @@ func TestWhatIsAbsent(test *testing.T) {
 	t := assume(test, "For an endpoint that is not there v2's filter returns nothing, and v1 says not found")
 	_, errV2 := hcn.GetEndpointByName(absentName) // the client would hide an ignored filter
 	_, errV1 := client.Endpoint(t.ctx(), "0badc0de-0000-4000-8000-000000000000")
-	t.holdsIf(hcn.IsNotFoundError(errV2) && errors.Is(errV1, hns.ErrNotFound), "v2: %v, v1: %v", errV2, errV1)
+	t.confirmedIf(hcn.IsNotFoundError(errV2) && errors.Is(errV1, hns.ErrNotFound), "v2: %v, v1: %v", errV2, errV1)
 }
 
 func TestWhatAFilterCosts(test *testing.T) {
@@ -136,7 +136,7 @@ func TestWhatAFilterCosts(test *testing.T) {
 		count, ratio = measure()
 	}
 	t.needs(count >= 200, "200 endpoints, or -destructive")
-	t.holdsIf(ratio < 0.5, "%s", strings.Join(seen, "; "))
+	t.confirmedIf(ratio < 0.5, "%s", strings.Join(seen, "; "))
 }
 
 func TestEndpointStates(test *testing.T) {
@@ -151,7 +151,7 @@ func TestEndpointStates(test *testing.T) {
 		}
 	}
 	t.needs(len(states) > 0, "a running pod")
-	t.holdsIf(!slices.ContainsFunc(slices.Collect(maps.Keys(states)), func(s int) bool { return s != 2 && s != 3 }), "pods by state: %v", states)
+	t.confirmedIf(!slices.ContainsFunc(slices.Collect(maps.Keys(states)), func(s int) bool { return s != 2 && s != 3 }), "pods by state: %v", states)
 }
 
 func TestLoadBalancers(test *testing.T) {
@@ -162,7 +162,7 @@ func TestLoadBalancers(test *testing.T) {
 	t.must(err)
 
 	t.needs(len(listed)+len(inV2) > 0, "kube-proxy")
-	t.holdsIf(len(listed) >= len(inV2), "v1 has %d, and v2 %d", len(listed), len(inV2))
+	t.confirmedIf(len(listed) >= len(inV2), "v1 has %d, and v2 %d", len(listed), len(inV2))
 	for _, list := range listed {
 		for _, raw := range list.Policies {
 			var p hcsshim.ELBPolicy
@@ -171,12 +171,12 @@ func TestLoadBalancers(test *testing.T) {
 				status, err := client.DNSStatus(t.ctx(), server)
 				served := status.IsServed
 				one, errByID := hcsshim.GetPolicyListByID(list.ID)
-				t.holdsIf(served && errByID == nil && len(one.Policies) > 0, "of %d, %s is served: %t (%v, %v)", len(listed), server, served, err, errByID)
+				t.confirmedIf(served && errByID == nil && len(one.Policies) > 0, "of %d, %s is served: %t (%v, %v)", len(listed), server, served, err, errByID)
 				return
 			}
 		}
 	}
-	t.holdsIf(false, "none of %d is for UDP port 53", len(listed))
+	t.confirmedIf(false, "none of %d is for UDP port 53", len(listed))
 }
 
 func TestRoutes(test *testing.T) {
@@ -185,5 +185,5 @@ func TestRoutes(test *testing.T) {
 	t.must(err)
 	t.needs(len(routing.Routes) > 0, "an overlay with a peer")
 	r := routing.Routes[0]
-	t.holdsIf(r.Subnet.IsValid() && r.Node.IsValid() && r.VNI != 0, "%d routes, and the network has VNI %d", len(routing.Routes), routing.VNI)
+	t.confirmedIf(r.Subnet.IsValid() && r.Node.IsValid() && r.VNI != 0, "%d routes, and the network has VNI %d", len(routing.Routes), routing.VNI)
 }

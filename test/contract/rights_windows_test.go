@@ -43,7 +43,7 @@ func onlyAdministratorsCan(t *trial, open func() error) {
 		err := without(administrators)
 		isRight, asSystem = isRight && err == nil, fmt.Sprint(err)
 	}
-	t.holdsIf(isRight, "the error for an administrator: %v; a user: %v; SYSTEM: %s", asAdministrator, asUser, asSystem)
+	t.confirmedIf(isRight, "the error for an administrator: %v; a user: %v; SYSTEM: %s", asAdministrator, asUser, asSystem)
 }
 
 func TestOurFiles(test *testing.T) {
@@ -61,7 +61,7 @@ func TestOurMutexes(test *testing.T) {
 	t := assume(test, "Only SYSTEM and administrators can open our mutexes")
 	t.needs(!isWine, "real permissions")
 	unlock, ok := lock.Node{}.Lock(t.ctx(), "contract", time.Second)
-	t.holdsIf(ok, "it could not be taken")
+	t.confirmedIf(ok, "it could not be taken")
 	defer unlock()
 	onlyAdministratorsCan(t, func() error {
 		h, err := windows.OpenMutex(windows.MUTEX_ALL_ACCESS, false, windows.StringToUTF16Ptr(`Global\hnsgate-contract`))
@@ -92,7 +92,7 @@ func TestOurRegistryKeys(test *testing.T) {
 }
 
 func TestAContainersProcesses(test *testing.T) {
-	t := assume(test, "A container's processes can be told from the host's")
+	t := assume(test, "A container's processes can be distinguished from the host's")
 	t.needs(!isWine, "real containers")
 	const inEveryContainer = "cexecsvc"
 	all, err := exec.Command("tasklist", "/fo", "csv").Output()
@@ -100,7 +100,7 @@ func TestAContainersProcesses(test *testing.T) {
 	count := strings.Count(strings.ToLower(string(all)), inEveryContainer)
 	t.needs(count > 0, "a running container")
 	trusted, err := process.Table{}.Processes(inEveryContainer)
-	t.holdsIf(err == nil && len(trusted) == 0, "the host lists %d, of which %d pass for its own (%v)", count, len(trusted), err)
+	t.confirmedIf(err == nil && len(trusted) == 0, "the host lists %d, of which %d pass for its own (%v)", count, len(trusted), err)
 }
 
 func TestAnAdministratorsJunction(test *testing.T) {
@@ -116,5 +116,5 @@ func TestAnAdministratorsJunction(test *testing.T) {
 		return admin.ControlsLink(link)
 	}
 	toFolder, toRoot, toWindows := isFollowed(folder), isFollowed(drive), isFollowed(os.Getenv("SystemRoot"))
-	t.holdsIf(toFolder && toRoot && !toWindows, "to a folder: %t, to the root: %t, to Windows: %t", toFolder, toRoot, toWindows)
+	t.confirmedIf(toFolder && toRoot && !toWindows, "to a folder: %t, to the root: %t, to Windows: %t", toFolder, toRoot, toWindows)
 }

@@ -43,7 +43,7 @@ func startHelper(t *trial, role string, processes int) *exec.Cmd {
 		_, _ = stdout.Read(make([]byte, 1))
 	}
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-	t.holdsIf(eventually(func() bool { return len(helpers()) == processes }), "an administrator's process is not listed")
+	t.confirmedIf(eventually(func() bool { return len(helpers()) == processes }), "an administrator's process is not listed")
 	return cmd
 }
 
@@ -60,14 +60,14 @@ func TestAProcessCanBeRead(test *testing.T) {
 		p = helpers()[0]
 		return len(p.Args) == 2 && p.Args[1] == "two words" && files.SamePath(p.Dir, cmd.Dir)
 	})
-	t.holdsIf(isRead, "%q in %s", p.Args, p.Dir)
+	t.confirmedIf(isRead, "%q in %s", p.Args, p.Dir)
 }
 
 func TestTheJobObject(test *testing.T) {
 	t := assume(test, "The real plugin ends when its wrapper is killed")
 	t.must(startHelper(t, "parent", 2).Process.Kill())
 	eventually(func() bool { return len(helpers()) == 0 })
-	t.holdsIf(len(helpers()) == 0, "%d of 2 processes are left", len(helpers()))
+	t.confirmedIf(len(helpers()) == 0, "%d of 2 processes are left", len(helpers()))
 }
 
 func TestReplacingARunningProgram(test *testing.T) {
@@ -75,7 +75,7 @@ func TestReplacingARunningProgram(test *testing.T) {
 	path := startHelper(t, "idle", 1).Path
 	t.must(files.WhileInUse(func() error { return os.Rename(path, path+".old") }))
 	err := files.Replace(path, []byte("new"), 0o755)
-	t.holdsIf(err == nil, "renamed, and the error of replacing it: %v", err)
+	t.confirmedIf(err == nil, "renamed, and the error of replacing it: %v", err)
 }
 
 func TestTheBootTime(test *testing.T) {
@@ -84,7 +84,7 @@ func TestTheBootTime(test *testing.T) {
 	clock := volatile.Store{}.Clock()
 	steps, off := clock.BootedNow.Sub(clock.BootedThen), time.Since(clock.BootedNow)-clock.Uptime
 	t.needs(steps.Abs() > time.Minute, "a clock that has been stepped by over a minute since the boot")
-	t.holdsIf(off.Abs() < 10*time.Second, "after steps of %s it is off by %s", steps, off)
+	t.confirmedIf(off.Abs() < 10*time.Second, "after steps of %s it is off by %s", steps, off)
 }
 
 func TestAFoldersTime(test *testing.T) {
@@ -94,5 +94,5 @@ func TestAFoldersTime(test *testing.T) {
 	t.must(errors.Join(os.WriteFile(path, nil, 0o644), os.Chtimes(dir, longAgo, longAgo), os.Remove(path)))
 	info, err := os.Stat(dir)
 	t.must(err)
-	t.holdsIf(time.Since(info.ModTime()) < time.Minute, "it is then %s old", text.Round(time.Since(info.ModTime())))
+	t.confirmedIf(time.Since(info.ModTime()) < time.Minute, "it is then %s old", text.Round(time.Since(info.ModTime())))
 }

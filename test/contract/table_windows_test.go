@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 	account, _ := user.Current()
 	system := host.Local{}.System()
 	if isWine {
-		system = "Wine, with a simulated HNS: what holds here shows only that the simulator agrees"
+		system = "Wine, with a simulated HNS: a confirmation here shows only that the simulator agrees"
 	}
 	fmt.Printf("\nOn %s, as %s\n\n| assumption | outcome | why |\n|---|---|---|\n", system, cmp.Or(account, new(user.User)).Username)
 	for _, row := range table {
@@ -65,7 +65,7 @@ type trial struct {
 func assume(t *testing.T, assumption string) *trial {
 	tr := &trial{T: t}
 	t.Cleanup(func() {
-		outcome := "held"
+		outcome := "confirmed"
 		if t.Failed() {
 			outcome = "broken"
 		} else if t.Skipped() {
@@ -76,8 +76,8 @@ func assume(t *testing.T, assumption string) *trial {
 	return tr
 }
 
-// holdsIf ends the trial unless ok. Either way the table gets what was seen.
-func (t *trial) holdsIf(ok bool, seen string, args ...any) {
+// confirmedIf ends the trial unless ok. Either way the table gets what was seen.
+func (t *trial) confirmedIf(ok bool, seen string, args ...any) {
 	t.Helper()
 	if t.why = fmt.Sprintf(seen, args...); !ok {
 		t.Fatal(t.why)
@@ -87,7 +87,7 @@ func (t *trial) holdsIf(ok bool, seen string, args ...any) {
 func (t *trial) must(err error) {
 	t.Helper()
 	if err != nil {
-		t.holdsIf(false, "%v", err)
+		t.confirmedIf(false, "%v", err)
 	}
 }
 
@@ -119,8 +119,8 @@ func (t *trial) tempDir() string {
 	return dir
 }
 
-func eventually(holds func() bool) bool {
-	for end := time.Now().Add(time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
+func eventually(isTrue func() bool) bool {
+	for end := time.Now().Add(time.Minute); !isTrue(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(end) {
 			return false
 		}

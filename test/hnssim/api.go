@@ -203,7 +203,7 @@ func (s *Sim) v1Call(c Call) Answer {
 	return Answer{Text: `{"Success":true,"Output":` + output.Text + `}`}
 }
 
-// v1Object answers for one endpoint or load balancer. v1 tells of a failure in its text alone.
+// v1Object answers for one endpoint or load balancer. v1 reports a failure in its text alone.
 func (s *Sim) v1Object(c Call) Answer {
 	kind, id, _ := strings.Cut(strings.TrimPrefix(c.ID, "/"), "/")
 	var output Answer

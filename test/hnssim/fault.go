@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Fault may answer a call in place of the simulator, or hold it up. It returns nil to let it through.
+// Fault may answer a call in place of the simulator, or delay it. It returns nil to let it through.
 type Fault func(Call) *Answer
 
-// SetFault applies f to all calls from now on. nil mends the service.
+// SetFault applies f to all calls from now on. nil ends the fault.
 func (s *Sim) SetFault(f Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

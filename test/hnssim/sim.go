@@ -99,7 +99,7 @@ func (s *Sim) AddEndpoint(networkID, name string) {
 	s.addEndpoint(Endpoint{Name: name, NetworkID: networkID, Settings: json.RawMessage("{}")})
 }
 
-// PutEndpoint adds e as it is, but for its ID.
+// PutEndpoint adds e as it is, except its ID.
 func (s *Sim) PutEndpoint(e Endpoint) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -133,7 +133,7 @@ func (s *Sim) SetState(prefix string, state int) {
 	}
 }
 
-// AddLoadBalancer adds b as it is, but for its ID.
+// AddLoadBalancer adds b as it is, except its ID.
 func (s *Sim) AddLoadBalancer(b LoadBalancer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

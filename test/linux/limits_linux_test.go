@@ -40,7 +40,7 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		}
 		var stdout, stderr bytes.Buffer
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(tc.stdin), &stdout, &stderr
-		_ = cmd.Run() // the exit code tells
+		_ = cmd.Run() // the exit code is checked
 		peak, err := os.ReadFile(n.Path("peak"))
 		build.Must(t, err)
 		kib, err := strconv.Atoi(strings.TrimSpace(string(peak)))

@@ -112,7 +112,7 @@ func TestTheRealPluginDiesWithTheWrapper(t *testing.T) {
 	build.Eventually(t, "the plugin has started its child", func() bool { return running(child) != 0 })
 	build.Must(t, n.Agent.Cancel("web", nil))
 
-	// The child outlives its parent on Linux, but holds none of the runtime's pipes.
+	// The child outlives its parent on Linux, but keeps none of the runtime's pipes.
 	r, orphan := <-add, running(child)
 	if r.Err == "" || orphan == 0 {
 		t.Fatalf("the call waited for the child: %+v", r)

@@ -101,7 +101,7 @@ func (n *Node) AgeMarks(d time.Duration) { ask[bool](n, "AgeMarks", d) }
 // DeleteMarks deletes the boot check's registry key.
 func (n *Node) DeleteMarks() { ask[bool](n, "DeleteMarks", true) }
 
-// Lock holds a file open for writing, sharing it with nobody.
+// Lock keeps a file open for writing, sharing it with nobody.
 func (n *Node) Lock(path string) (unlock func()) {
 	handle := ask[uintptr](n, "Lock", path)
 	return func() { ask[bool](n, "Unlock", handle) }

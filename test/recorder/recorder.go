@@ -32,7 +32,7 @@ type Script struct {
 // Call is one run of the plugin.
 type Call struct {
 	Verb, Container, Args, Stdin string
-	SubnetEnv                    string    // what the config's subnetFile held
+	SubnetEnv                    string    // what the config's subnetFile contained
 	Started                      time.Time // when the process was made
 }
 

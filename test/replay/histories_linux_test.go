@@ -168,7 +168,7 @@ func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes 
 			}
 			outcomes = append(outcomes, outcome)
 		}
-		// One more pod, on the quiet node. It mends what the plugin alone can, so that each set-up meets the next event in the same state.
+		// One more pod, on the quiet node. It fixes what the plugin alone can, so that each set-up meets the next event in the same state.
 		settling := time.Now()
 		l.startPod(fmt.Sprint("quiet", i), rand.New(rand.NewPCG(seed, 2)), func() bool { return time.Since(settling) > retriesFor }, nil)
 	}

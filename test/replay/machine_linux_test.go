@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// described is the node but for HNS. It is one level down, so that the client's methods take the place of its own.
+// described is the node except for HNS. It is one level down, so that the client's methods take the place of its own.
 type described struct{ *hosttest.Node }
 
 // virtual is a node in virtual time. hnsgate's own installer, verbs and watcher run on it;
@@ -167,8 +167,8 @@ func (v *virtual) Adapters(context.Context) ([]hnsready.Adapter, error) {
 }
 
 // Lock gives what was written under it the time of the node's clock, which here is not the file system's.
-func (v *virtual) Lock(ctx context.Context, name string, patience time.Duration) (func(), bool) {
-	unlock, ok := v.Node.Lock(ctx, name, patience)
+func (v *virtual) Lock(ctx context.Context, name string, timeout time.Duration) (func(), bool) {
+	unlock, ok := v.Node.Lock(ctx, name, timeout)
 	return func() {
 		paths, _ := netconf.List(v.Path("net.d"))
 		for _, path := range append(paths, v.Path("net.d")) {

@@ -151,7 +151,7 @@ func (v *virtual) realPlugin(s *sandbox, plugin string, stdin []byte) error {
 	return nil // Calico's plugin succeeds whatever has happened meanwhile
 }
 
-// startPod is kubelet. It returns nil if it was told to stop first.
+// startPod is kubelet. It returns nil if it was stopped first.
 func (v *virtual) startPod(pod string, r *rand.Rand, stop func() bool, before func() error) (s *sandbox) {
 	if !v.kubelet(r, stop, func() string {
 		var err error

@@ -46,7 +46,7 @@ type script struct {
 	known    bool // hnsgate ran in the boot before, and still has its state
 	flaps    bool
 
-	agent    []step        // start-up, which HNS being down holds up
+	agent    []step        // start-up, which HNS being down delays
 	later    []step        // what goes wrong after that
 	restart  time.Duration // when HNS goes down
 	downFor  time.Duration

@@ -43,7 +43,7 @@ func (s script) tempting() bool {
 	return s.oldFile != "" && slices.ContainsFunc(s.arrivals[:], func(at time.Duration) bool { return at > from && at+margin < to })
 }
 
-// foreseeable reports whether a look can tell all that is to come: the node stays ready once it is.
+// foreseeable reports whether a look can foresee all that is to come: the node stays ready once it is.
 func (s script) foreseeable() bool {
 	return !s.flaps && s.oldFile != node.SubnetEnv && s.later == nil && s.downFor == 0 && (s.known || s.kind != calicoRKE2)
 }

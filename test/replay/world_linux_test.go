@@ -182,7 +182,7 @@ func (w *world) play() {
 	wg.Wait()
 }
 
-// kubelet tries until add succeeds, which returns the text of its error, or until it is told to stop.
+// kubelet tries until add succeeds, which returns the text of its error, or until it is stopped.
 func (w *world) kubelet(r *rand.Rand, stop func() bool, add func() string) (started bool) {
 	for !stop() {
 		switch failure := add(); {

@@ -32,7 +32,7 @@ func installed(s node.Site) string {
 	return s.Exe(strings.Replace(s.Wrapper(), "calico-win", "hnsgate-calico", 1))
 }
 
-// stamps describes the files and folders below C:, but for Wine's own.
+// stamps describes the files and folders below C:, except Wine's own.
 func stamps(t *testing.T, s node.Site) map[string]string {
 	all := map[string]string{}
 	root := s.Path(`C:\`)
@@ -254,7 +254,7 @@ func TestWatch(t *testing.T) {
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "web"))
 
-	// The log is left out: the next look may come now, and tell that a finding has ended.
+	// The log is left out: the next look may come now, and report that a finding has ended.
 	butTheLog := func() map[string]string {
 		all := stamps(t, s)
 		delete(all, s.Path(node.LogFile))

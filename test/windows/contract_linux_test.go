@@ -13,7 +13,7 @@ func TestTheContractSuite(t *testing.T) {
 	s.BringUpIn(node.Cluster{Pods: 2, RemoteEndpoints: 3, Routes: 2})
 	getsAddress(t, s.Call("ADD", "web"))
 	s.Put("contract", exe)
-	exits(t, s.Run(exe), 0, "On Wine, with a simulated HNS", "by name | held |", "state 2 or 3 | held |", "by its ID | held |", "killed | held |",
+	exits(t, s.Run(exe), 0, "On Wine, with a simulated HNS", "by name | confirmed |", "state 2 or 3 | confirmed |", "by its ID | confirmed |", "killed | confirmed |",
 		"our files | not tried | it needs real permissions", "than the list | not tried", "are gone | not tried | it needs -destructive")
 	exits(t, s.Run(exe, "-destructive"), 2, "refused: this node has the pod network flannel.4096")
 
@@ -33,7 +33,7 @@ func TestTheContractSuitesDestructivePart(t *testing.T) {
 		return nil
 	})
 	exits(t, n.Run(`C:\contract.exe`, "-destructive"), 0, "can take this node's address away",
-		"management IP | held |", "or the like | held |", "says not found | held |", "are gone | held |", "at the call | not tried")
+		"management IP | confirmed |", "or the like | confirmed |", "says not found | confirmed |", "are gone | confirmed |", "at the call | not tried")
 	if len(n.HNS.Networks())+len(n.HNS.Endpoints()) > 0 {
 		t.Errorf("it has left %v", n.HNS.Networks())
 	}

@@ -100,14 +100,14 @@ func TestTheWatcherAsksAboutThisNodeAndTheProbeAsksNothing(t *testing.T) {
 
 	s.HNS.DeleteEndpoints("sandbox7_")
 	says(t, watch, "a pod is cut off: default/pod7 ")
-	if calls := probeCalls(1, "cut-off: 1 of 100: default/pod7 "); calls != 0 {
+	if calls := probeCalls(1, "cut-off: 1 of 100 pods: default/pod7 "); calls != 0 {
 		t.Errorf("the probe made %d calls", calls)
 	}
 	if slices.ContainsFunc(ownCalls(s), func(c hnssim.Call) bool { return c.ID == "/endpoints/" }) {
 		t.Error("it listed all endpoints")
 	}
 	watch.Kill()
-	if probeCalls(1, "cut-off: 1 of 100: default/pod7 ") == 0 {
+	if probeCalls(1, "cut-off: 1 of 100 pods: default/pod7 ") == 0 {
 		t.Error("the probe trusts a watcher that has ended")
 	}
 }

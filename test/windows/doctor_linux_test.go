@@ -108,7 +108,7 @@ func TestDoctorComparesFiveThousandPeers(t *testing.T) {
 		s.Write(`C:\nodes.json`, nodes)
 		return unwrapLines(s.Start(agent.Command{Args: []string{tool(s), "doctor", "--nodes", `C:\nodes.json`}, Env: []string{"HNSGATE_NODE_NAME=win-1"}}).Wait())
 	}
-	exits(t, run(node.ClusterJSON(5000)), 0, "all 5000 match", "Not checked: traffic")
+	exits(t, run(node.ClusterJSON(5000)), 0, "the routes to all 5000 other Nodes are right", "Not checked: traffic")
 	exits(t, run(strings.ReplaceAll(node.ClusterJSON(5001), `"198.18.64.7"`, `"198.18.0.1"`)), 1, "2 of 5001 differ", "peer7 is at 198.18.0.1", "peer5000 has no route")
 	exits(t, run(strings.ReplaceAll(node.ClusterJSON(5000), "4096", "1")), 1, "peer0 has VNI 1, and this network 4096", "and 4995 more")
 }

@@ -62,7 +62,7 @@ func TestABrokenHNS(t *testing.T) {
 		s.Wrap(`"timeout": 1`)
 		timesOut(t, s.Call("ADD", "held"), time.Second, ": "+tc.check+": ", tc.want)
 
-		pod := fmt.Sprint("patient", i)
+		pod := fmt.Sprint("waiting", i)
 		s.Wrap(long)
 		add := s.Add(pod)
 		s.AwaitCheck(pod, tc.check)
@@ -113,7 +113,7 @@ func TestAHungHNS(t *testing.T) {
 	awaitGone(t, s, "flannel-win")
 
 	s.Wrap(long)
-	add := s.Add("patient")
+	add := s.Add("waiting")
 	build.Eventually(t, "the call hangs", func() bool { return len(s.HNS.Calls()) == 3 })
 	resume()
 	getsAddress(t, <-add)
@@ -171,17 +171,17 @@ func TestTheRealPluginIsNotThereYet(t *testing.T) {
 	restore := func() { s.Put("recorder", exe) }
 	for _, tc := range []struct {
 		pod   string
-		spoil func() (mend func())
+		spoil func() (undo func())
 	}{
 		{"missing", func() func() { s.Remove(exe); return restore }},
 		{"locked", func() func() { return s.Lock(exe) }},
 		{"half-written", func() func() { s.Write(exe, s.Read(exe)[:100]); return restore }},
 		{"the-wrapper", func() func() { s.Put("calico-win", exe); return restore }},
 	} {
-		mend := tc.spoil()
+		undo := tc.spoil()
 		add := s.Add(tc.pod)
 		s.AwaitCheck(tc.pod, "plugin")
-		mend()
+		undo()
 		getsAddress(t, <-add)
 	}
 

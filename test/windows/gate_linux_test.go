@@ -46,9 +46,9 @@ func TestFlanneldGivesUp(t *testing.T) {
 	s.Wrap(`"timeout": "3s"`)
 	flanneld := s.StartAgent()
 	timesOut(t, s.Call("ADD", "web"), 3*time.Second,
-		`subnet-file: C:\run\flannel\subnet.env does not exist`, "has management IP 192.0.2.10", "no adapter holds it", "given up")
+		`subnet-file: C:\run\flannel\subnet.env does not exist`, "has management IP 192.0.2.10", "no adapter has it", "given up")
 	flanneld.Kill()
-	timesOut(t, s.Call("ADD", "web"), 3*time.Second, "no adapter holds it, and flanneld is not running")
+	timesOut(t, s.Call("ADD", "web"), 3*time.Second, "no adapter has it, and flanneld is not running")
 
 	// A DEL that looked at HNS would now hang.
 	s.Wrap(long)

@@ -25,7 +25,7 @@ func TestAnHNSThatIgnoresFilters(t *testing.T) {
 	s.HNS.AddEndpoint(s.HNS.Networks()[0].ID, "Calico_ep")
 
 	s.HNS.DeleteEndpoints("sandbox1_")
-	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 3: default/pod1 ")
+	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 3 pods: default/pod1 ")
 	runtime := s.ServeCRI(func(string) error { return nil })
 	for _, sandbox := range []string{"sandbox0", "sandbox1", "sandbox2"} {
 		runtime.Run(sandbox, nil, nil)
@@ -34,7 +34,7 @@ func TestAnHNSThatIgnoresFilters(t *testing.T) {
 	watch := s.Start(agent.Command{Env: node.CRIEnv, Args: []string{tool(s), "install", "--watch", "--repair"}})
 	says(t, watch, "repaired default/pod1 ")
 	if stops := runtime.Stops(); !slices.Equal(stops, []string{"in-sandbox1 within 7s", "sandbox1"}) {
-		t.Errorf("the runtime was told to stop %q", stops)
+		t.Errorf("the runtime was asked to stop %q", stops)
 	}
 }
 

@@ -19,7 +19,7 @@ const (
 	slack = 10 * time.Second
 )
 
-// deploy also holds every test to the promise that HNS is only ever read.
+// deploy also checks in every test that HNS is only ever read.
 func deploy(t *testing.T, d node.Deployment) node.Site {
 	t.Parallel()
 	return deployAlone(t, d)

@@ -43,7 +43,7 @@ func TestDoctorFindsCutOffPods(t *testing.T) {
 	s.Remove(`C:\var\lib\cni\networks`)
 	s.BringUp()
 	getsAddress(t, s.Call("ADD", "lost"))
-	exits(t, doctor(s), 0, "none of 1")
+	exits(t, doctor(s), 0, "no pod is cut off (1 running)")
 
 	s.HNS.DeleteNetworks(hnssim.All)
 	s.Remove(`C:\var\lib\cni\networks`)
@@ -54,10 +54,10 @@ func TestDoctorFindsCutOffPods(t *testing.T) {
 	}
 	s.HNS.PutEndpoint(hnssim.Endpoint{Name: "stale", NetworkID: id, IP: "10.42.2.2", Remote: true})
 	out := unwrapLines(doctor(s))
-	if exits(t, out, 1, "fail cut-off 1 of 2: default/lost (10.42.2.2)", "warn stale-endpoint default/heir"); strings.Contains(out.Stdout+doctor(s, "--json").Stdout, "s3cret") {
+	if exits(t, out, 1, "fail cut-off 1 of 2 pods: default/lost (10.42.2.2)", "warn stale-endpoint default/heir"); strings.Contains(out.Stdout+doctor(s, "--json").Stdout, "s3cret") {
 		t.Error("it prints the config")
 	}
-	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 2: default/lost")
+	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 2 pods: default/lost")
 
 	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
 		if c.ID == "/endpoints/" || c.Op == "Enumerate Endpoint" {
@@ -97,7 +97,7 @@ func TestDoctorListsOnceAndAsksV2AboutWhatIsMissing(t *testing.T) {
 	}
 }
 
-func TestTheWatcherTellsAndRepairs(t *testing.T) {
+func TestTheWatcherReportsAndRepairs(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
 
@@ -123,7 +123,7 @@ func TestTheWatcherTellsAndRepairs(t *testing.T) {
 	s.HNS.DeleteEndpoints("web_")
 	says(t, watch, "repaired default/web (10.42.2.3): its HNS endpoint is gone")
 	if stops := runtime.Stops(); !slices.Equal(stops, []string{"in-web within 7s", "web"}) {
-		t.Errorf("the runtime was told to stop %q", stops)
+		t.Errorf("the runtime was asked to stop %q", stops)
 	}
 	build.Eventually(t, "the metrics count it", func() bool { return strings.Contains(s.Read(metrics), `hnsgate_repairs_total{result="stopped"} 1`) })
 	contains(t, s.Read(metrics), "hnsgate_ready 1", "hnsgate_repair_halted 0", `hnsgate_waits_total{outcome="ready"} 1`, `mode="enforce"`)
@@ -173,7 +173,7 @@ func TestRepairSparesPodsAndOutlivesItsWatcher(t *testing.T) {
 	canStop.Store(true)
 	says(t, s.Start(command), "repaired default/web")
 	if stops := slices.Compact(runtime.Stops()); !slices.Equal(stops, []string{"in-web within 7s", "web"}) {
-		t.Errorf("the runtime was told to stop %q", stops)
+		t.Errorf("the runtime was asked to stop %q", stops)
 	}
 }
 
@@ -184,9 +184,9 @@ func TestTheRecordsFollowContainerdsDrive(t *testing.T) {
 	s.HNS.DeleteEndpoints("sandbox0")
 	onD := filepath.Join(s.Path(`C:\`), "..", "drive_d", "var", "lib", "cni")
 	build.Must(t, errors.Join(os.MkdirAll(onD, 0o755), os.Rename(s.Path(`C:\var\lib\cni\results`), onD+"/results")))
-	exits(t, doctor(s), 0, "none of 0")
+	exits(t, doctor(s), 0, "no pod is cut off (0 running)")
 	s.Put("recorder", `C:\k0s\containerd.exe`)
 	s.Start(agent.Command{Args: []string{`C:\k0s\containerd.exe`, "idle"}, Dir: `D:\`})
-	exits(t, doctor(s), 1, "config in "+s.Conf, "1 of 1: default/pod0")
+	exits(t, doctor(s), 1, "config in "+s.Conf, "1 of 1 pods: default/pod0")
 	says(t, s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--repair"}}), "k0s ships none")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
-// secondTry is what containerd and kubelet do with a pod whose first ADD mends the config.
+// secondTry is what containerd and kubelet do with a pod whose first ADD updates the config.
 func secondTry(t *testing.T, s node.Site, pod string) agent.Result {
 	t.Helper()
 	fails(t, s.Call("ADD", pod), 11, "network is not ready")

@@ -24,7 +24,7 @@ var keepSaved = flag.String("keep-saved", "", "a folder for the saved nodes")
 func onLinux(t *testing.T, args ...string) (stdout string, exitCode int) {
 	cmd := exec.Command(build.Program(t, "linux", "flannel-win"), append([]string{"doctor"}, args...)...)
 	cmd.Env = []string{"TZ=Asia/Tokyo"}
-	out, _ := cmd.Output() // the exit code tells
+	out, _ := cmd.Output() // the exit code is checked
 	return string(out), cmd.ProcessState.ExitCode()
 }
 

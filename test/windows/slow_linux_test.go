@@ -34,7 +34,7 @@ func TestASlowHNSIsNotBroken(t *testing.T) {
 	asked := len(ownCalls(s))
 	add := s.Add("web")
 	build.Eventually(t, "the first look is under way", func() bool { return len(ownCalls(s)) > asked })
-	s.Write(s.Conf+`\calico-kubeconfig`, "a write that no ready node gives way to")
+	s.Write(s.Conf+`\calico-kubeconfig`, "a write that delays no pod of a ready node")
 	if getsAddress(t, <-add); len(ownCalls(s)) > asked+5 {
 		t.Errorf("calls: %+v", ownCalls(s)[asked:])
 	}
@@ -73,13 +73,13 @@ func TestCalicoGetsToRemakeWhatItLost(t *testing.T) {
 		fails(t, s.Call("STATUS", ""), 50, check+": ")
 		s.AgeMarks(45 * time.Second)
 		succeeds(t, s.Call("STATUS", ""))
-		getsAddress(t, s.Call("ADD", "mending"))
+		getsAddress(t, s.Call("ADD", "fixing"))
 		contains(t, doctor(s).Stdout, "ok      network", "ok      endpoint")
 	}
 	contains(t, s.Read(node.LogFile), `"reason":"handed-over"`)
 }
 
-func TestWhatWaitingCannotMendHoldsNoPod(t *testing.T) {
+func TestWhatWaitingCannotFixHoldsNoPod(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
 	s.Wrap(`"timeout": 1`)
@@ -162,11 +162,11 @@ func TestConfirm(t *testing.T) {
 	resume()
 }
 
-func TestCalicoIsLeftToMendWhatItCan(t *testing.T) {
+func TestCalicoIsLeftToFixWhatItCan(t *testing.T) {
 	s := deploy(t, node.Operator)
 	s.Wrap(`"timeout": 1`)
 	s.HNS.AddNetwork(hnssim.Network{Name: "External", Type: "Overlay", Subnet: "192.168.255.0/30", ManagementIP: node.IP})
-	handedOverAfter := func(wait time.Duration, pod string, words ...string) {
+	leftToPluginAfter := func(wait time.Duration, pod string, words ...string) {
 		t.Helper()
 		timesOut(t, s.Call("ADD", pod), time.Second, words...)
 		s.AgeMarks(wait - 20*time.Second)
@@ -181,16 +181,16 @@ func TestCalicoIsLeftToMendWhatItCan(t *testing.T) {
 			s.HNS.AddEndpoint(s.HNS.AddNetwork(n), "Calico_ep")
 		}
 	}
-	handedOverAfter(10*time.Minute, "no-start-up", "network: ")
+	leftToPluginAfter(10*time.Minute, "no-start-up", "network: ")
 
 	replaceBy(hnssim.Network{Name: "Calico", Type: "Overlay", Subnet: "10.42.7.0/24", ManagementIP: node.IP})
-	getsAddress(t, s.Call("ADD", "other-subnet")) // its ADD makes the network anew, with the pod on it
+	getsAddress(t, s.Call("ADD", "other-subnet")) // its ADD makes the network again, with the pod on it
 	replaceBy(hnssim.Network{Name: "Calico", Type: "L2Bridge", Subnet: node.Subnet, ManagementIP: node.IP})
-	handedOverAfter(45*time.Second, "other-type", "of type L2Bridge")
+	leftToPluginAfter(45*time.Second, "other-type", "of type L2Bridge")
 
 	replaceBy(hnssim.Network{})
 	s.SetAdapter("Ethernet", "192.0.2.77/24")
-	handedOverAfter(45*time.Second, "new-address", "has been deleted since")
+	leftToPluginAfter(45*time.Second, "new-address", "has been deleted since")
 }
 
 // The unit tests have the bounds themselves, in virtual time.

@@ -69,12 +69,12 @@ func TestTicketThePoolIsFull(t *testing.T) {
 	s.BringUp()
 	leakLeases(t, s, 252)
 	d := openDesk(t, s)
-	says(t, d.logs, "warn leases: dead sandboxes hold 252 ")
+	says(t, d.logs, "warn leases: dead sandboxes have 252 ")
 	getsAddress(t, s.Call("ADD", "last"))
 	for _, pod := range []string{"a", "b", "c"} {
 		fails(t, s.Call("ADD", pod), 999, "no IP addresses available")
 	}
-	d.awaitProbe("leases: no address is free: dead sandboxes hold 252 ")
+	d.awaitProbe("leases: no address is free: dead sandboxes have 252 ")
 	says(t, d.logs, "fail plugin-errors: the last 3 ADDs, of 3 pods, have failed: the real plugin")
 
 	s.Remove(lease(9))
@@ -93,7 +93,7 @@ func TestTicketsAPodHasLostItsEndpointAndWhatHappenedLastNight(t *testing.T) {
 	getsAddress(t, s.Call("ADD", "web"))
 	s.HNS.DeleteEndpoints("web_")
 	says(t, d.logs, "a pod is cut off: default/web")
-	d.awaitProbe("cut-off: 1 of 1: default/web")
+	d.awaitProbe("cut-off: 1 of 1 pods: default/web")
 	d.logs.Kill()
 	s.Reboot()
 	s.BringUp()

@@ -172,8 +172,8 @@ func TestFollowingAConfig(t *testing.T) {
 
 	s.Remove(s.ConfPath())
 	follow(s, long)
-	add := s.Add("patient")
-	s.AwaitCheck("patient", "source")
+	add := s.Add("waiting")
+	s.AwaitCheck("waiting", "source")
 	s.Write(s.ConfPath(), rewritten)
 	getsAddress(t, <-add)
 }

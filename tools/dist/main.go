@@ -19,7 +19,7 @@ import (
 	"time"
 )
 
-// epoch is the earliest time that a zip file can hold.
+// epoch is the earliest time that a zip file can store.
 var epoch = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type file struct {

@@ -45,7 +45,7 @@ func (Local) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
 	return hnsready.Local().Adapters(ctx)
 }
 
-// New returns this machine. trace, if set, is told of each call to HNS.
+// New returns this machine. trace, if set, is called after each call to HNS.
 func New(trace func(hns.Call)) Local {
 	return Local{Client: hns.Client{Cache: volatile.Store{}, Trace: trace}}
 }

@@ -142,7 +142,7 @@ func (r *redactor) logLine(e eventlog.Event) string {
 	isRepairs := e.Verb == eventlog.Watch && e.Pod != ""
 	isAboutSettings := e.Check == "" && e.Reason == "" && !isRepairs
 	switch {
-	case e.Msg == eventlog.Mended:
+	case e.Msg == eventlog.Reconciled:
 		return r.step(e.Seen)
 	case isAboutAFile, isAboutSettings:
 		return r.message(blankQuoted(e.Seen))

@@ -44,7 +44,8 @@ func pathBelow(path, key string) string {
 // config returns the part of a config at path, with every key and only the values that judging needs.
 // r remembers the others, to blank them in messages too.
 func (r *redactor) config(path string, value json.RawMessage) json.RawMessage {
-	leadsToKept := path == "" || slices.ContainsFunc(r.kept, func(kept string) bool { return strings.HasPrefix(kept, path+".") })
+	isBelowPath := func(kept string) bool { return strings.HasPrefix(kept, path+".") }
+	leadsToKept := path == "" || slices.ContainsFunc(r.kept, isBelowPath)
 	isKept := slices.Contains(r.kept, path)
 	var items []json.RawMessage
 	object, notObject := jsonobj.Parse(value)

@@ -101,7 +101,7 @@ func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
 		return nil, fmt.Errorf("it has over the limit of %d entries", maxEntries)
 	}
 	entries, left := map[string][]byte{}, uint64(maxUnpacked)
-	for _, f := range archive.File { // package zip holds an entry to the size that it states
+	for _, f := range archive.File { // package zip limits an entry to the size that it states
 		isJudged := slices.Contains([]string{aboutEntry, nodeEntry, logEntry, clusterEntry}, f.Name)
 		if f.UncompressedSize64 > left {
 			return nil, tooLarge("it", maxUnpacked)

@@ -100,7 +100,7 @@ func TestWhatIsRefused(t *testing.T) {
 	}
 }
 
-// FuzzRead takes its first argument both as a whole file and as the node.json of a sound one.
+// FuzzRead takes its first argument both as a whole file and as the node.json of a valid one.
 func FuzzRead(f *testing.F) {
 	for _, file := range savedNodes(f) {
 		entries, _ := unpack(bytes.NewReader(file), int64(len(file)))

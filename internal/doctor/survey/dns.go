@@ -100,5 +100,6 @@ func (s *Surveyor) askDNS(ctx context.Context, servers []netip.Addr, serviceRang
 		}
 		return false, nil
 	})
-	return DNS{Servers: servers, IsServed: answer.From(isServed, err), MayBeNoService: err == nil && !isServed && !isService}
+	mayBeNoService := err == nil && !isServed && !isService
+	return DNS{Servers: servers, IsServed: answer.From(isServed, err), MayBeNoService: mayBeNoService}
 }

@@ -22,14 +22,14 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/textfile"
 )
 
-// Installation is what the runtime's two folders hold.
+// Installation is the content of the runtime's config and bin folders.
 type Installation struct {
 	Configs   []Config      // in the order in which containerd would take them
 	ListFault *answer.Fault `json:",omitzero"`
 	Entry     Entry
 
 	Wrapper, RealPlugin Program
-	Plugins             []Program // all that an ADD runs, but for the wrapper
+	Plugins             []Program // all that an ADD runs, except the wrapper
 	Withdrawn           string    `json:",omitzero"` // the file that keeps our config since it was withdrawn
 	Unwritable          []string  // why the state folder or the log's cannot be written
 }

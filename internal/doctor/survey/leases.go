@@ -26,9 +26,9 @@ type Leases struct {
 type Lease struct {
 	Address netip.Addr
 	Written time.Time
-	// Sandbox is empty for any other holder, such as kube-proxy, which takes its source VIP under a made-up name.
+	// Sandbox is empty for any other owner, such as kube-proxy, which takes its source VIP under a made-up name.
 	Sandbox string `json:",omitzero"`
-	IsInUse bool   `json:",omitzero"` // that sandbox runs, or it cannot be told
+	IsInUse bool   `json:",omitzero"` // that sandbox runs, or that is unknown
 }
 
 // readLeases comes after the pods, so that one which was added in between has a young lease.
@@ -70,10 +70,10 @@ func listLeases(dir string, known map[netip.Addr]Lease) (list []Lease, err error
 		lease := known[address]
 		if !lease.Written.Equal(info.ModTime()) {
 			lease = Lease{Address: address, Written: info.ModTime()}
-			content, _ := files.ReadTrusted(filepath.Join(dir, e.Name()), 1<<10) // it is taken whoever holds it
-			holder, _, _ := strings.Cut(strings.ReplaceAll(string(content), "\r", ""), "\n")
-			if id, err := hex.DecodeString(holder); err == nil && len(id) == 32 {
-				lease.Sandbox = holder
+			content, _ := files.ReadTrusted(filepath.Join(dir, e.Name()), 1<<10) // unreadable, it still counts as taken
+			owner, _, _ := strings.Cut(strings.ReplaceAll(string(content), "\r", ""), "\n")
+			if id, err := hex.DecodeString(owner); err == nil && len(id) == 32 {
+				lease.Sandbox = owner
 			}
 		}
 		list = append(list, lease)

@@ -17,7 +17,7 @@ import (
 // Pods are those that the runtime has attached in this boot.
 type Pods struct {
 	List []Pod
-	// Fault is why the records, or what a pod has, could not be read. What was last known of it then stands.
+	// Fault is why the records, or what a pod has, could not be read. The last result is then kept.
 	Fault *answer.Fault `json:",omitzero"`
 }
 
@@ -44,10 +44,10 @@ type Pod struct {
 	MissingLink            string `json:",omitzero"` // on Linux, where there is no HNS
 
 	MissingSince time.Time `json:",omitzero"`
-	// MayBeDeleting is whether a CNI plugin was still running when it was first missed. A DEL removes the endpoint first.
+	// MayBeDeleting is whether a CNI plugin was still running when it went missing. A DEL removes the endpoint first.
 	MayBeDeleting bool `json:",omitzero"`
 
-	// NotRunning is whether the runtime has no such sandbox running. Only that of a missed pod is asked after.
+	// NotRunning is whether the runtime has no such sandbox running. It is asked only about missing pods.
 	NotRunning bool `json:",omitzero"`
 
 	round       int // of the schedule, in which it was last asked about
@@ -144,7 +144,7 @@ func (s *Surveyor) readRecords(ctx context.Context, usualNetwork string) (pods [
 	return pods, err
 }
 
-// askRuntime asks about a missed pod at once, and then now and again.
+// askRuntime asks about a missing pod at once, and then every slowInterval.
 func (s *Surveyor) askRuntime(ctx context.Context, n Node, pods []Pod) []Pod {
 	isDue := func(p Pod) bool {
 		return p.isMissing() && (p.MissingSince.After(s.askedRuntime) || time.Since(s.askedRuntime) > slowInterval)

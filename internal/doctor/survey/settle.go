@@ -34,7 +34,7 @@ func (s *Surveyor) settle(ctx context.Context, n Node, pods []Pod) []Pod {
 }
 
 // awaitPlugins waits, for as long as there is a reason to, for the CNI plugins that are
-// running: any of them may be a DEL. It returns false if one outlasts its patience.
+// running: any of them may be a DEL. It returns false if one still runs after settleLimit.
 func (s *Surveyor) awaitPlugins(ctx context.Context, n Node, hasReason func() bool) (ended bool) {
 	var names []string
 	for _, plugin := range n.Installation.Plugins {

@@ -19,13 +19,13 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// These are how often a surveyor reads again what need not be known at once, and what is costly too.
+// What is not urgent is read again after slowInterval. What is also costly is read again after rareInterval.
 const (
 	slowInterval = 15 * time.Second
 	rareInterval = 5 * time.Minute
 )
 
-// Node is all that a report is judged from, errors and silences included.
+// Node is all that a report is judged from, including errors and timeouts.
 type Node struct {
 	Program, Version string
 	Name             string // in Kubernetes
@@ -76,7 +76,7 @@ type HNS interface {
 	Routing(ctx context.Context, networkID string) (hns.Routing, error)
 }
 
-// Surveyor reads one node, once or again and again. What it last read stands where it gets no answer.
+// Surveyor reads one node, once or again and again. If a query gets no answer, it keeps the last result.
 type Surveyor struct {
 	Machine  Machine
 	Profile  profile.Profile
@@ -84,7 +84,7 @@ type Surveyor struct {
 	NodeName string
 	HostIP   netip.Addr
 	Timeout  time.Duration // for each query to HNS
-	Crictl   string        // its path, if one is at hand
+	Crictl   string        // its path, if it is installed
 	// Thorough also reads what takes long or grows with the cluster.
 	Thorough bool
 	// IsWatcher is for a surveyor that reads again and again, and so can wait for a second look.

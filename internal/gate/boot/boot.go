@@ -1,4 +1,4 @@
-// Package boot tells a network made in this boot from one left over from an earlier one.
+// Package boot decides whether a network was made in this boot, or is left over from an earlier one.
 //
 // Calico's networks survive a reboot, and that is a race:
 //
@@ -9,8 +9,8 @@
 //
 // Nothing in the network shows which side of step 3 the node is on, so the ID of
 // the network that last passed is kept on disk. The same ID in a later boot is
-// a leftover. For an ID that is not known, a marker decides that the
-// start-up leaves at its clean-up, if the node has one.
+// a leftover. For an unknown ID, the age of a marker decides: Calico and RKE2
+// each write one when they clean up.
 package boot
 
 import (

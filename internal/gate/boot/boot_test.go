@@ -26,7 +26,7 @@ func TestStories(t *testing.T) {
 		"RKE2 after Calico's scripts":       "marker reboot rke2 A+",
 		"first run without a marker":        "A+ A+",
 		"RKE2":                              "A+ reboot A- A- B+ B+ reboot B- C+",
-		"made anew within a boot":           "A+ B+ reboot B-",
+		"made again within a boot":          "A+ B+ reboot B-",
 		"first run with a stale marker":     "marker reboot A- marker B+",
 		"first run with a fresh marker":     "marker A+",
 		"a boot without pods":               "marker A+ reboot marker reboot B- marker C+",

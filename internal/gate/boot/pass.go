@@ -10,11 +10,11 @@ import (
 
 // Pass is what this boot has seen of the networks of one name.
 type Pass struct {
-	Passed    bool         // every check has held for one
+	Passed    bool         // every check has passed for one of them
 	LastIP    netip.Addr   `json:",omitzero"` // its management IP
-	Addresses []netip.Addr `json:",omitzero"` // that the host had then
+	Addresses []netip.Addr `json:",omitzero"` // the host's addresses at that time
 	Uptime    time.Duration
-	LostFor   time.Duration // since it, or its host endpoint, was first missed
+	LostFor   time.Duration // since the network or its host endpoint was first found missing
 	// StillLost is whether the real plugin has since been left to make it, and has not.
 	StillLost bool `json:",omitzero"`
 }
@@ -35,7 +35,7 @@ func ReadPass(m Memory, name string) (p Pass) {
 	return p
 }
 
-// RecordPass remembers that every check has held for the network, and the host's addresses.
+// RecordPass remembers that every check has passed for the network, and the host's addresses.
 func RecordPass(m Memory, n hnsready.Network, addresses []netip.Addr) {
 	if ip := n.ManagementIP.String(); m.VolatileText("ready "+n.Name) != ip {
 		list, _ := json.Marshal(addresses)

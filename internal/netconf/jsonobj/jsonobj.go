@@ -58,7 +58,7 @@ func syntaxError(data []byte) error {
 		at := max(syntax.Offset-1, 0)
 		// encoding/json names only its first byte.
 		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf && !strings.Contains(err.Error(), "end of JSON") {
-			err = fmt.Errorf("%s is not valid there: type it anew", characterName(r))
+			err = fmt.Errorf("%s is not valid there: type it again", characterName(r))
 		}
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:at], []byte("\n")), err)
 	}

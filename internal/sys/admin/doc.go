@@ -1,3 +1,3 @@
-// Package admin tells what administrators control from what an ordinary user or a container could.
+// Package admin checks that only administrators control a file or a process, and no ordinary user or container.
 // The user that this process runs as counts as one: it has no rights to gain.
 package admin

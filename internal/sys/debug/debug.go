@@ -1,4 +1,4 @@
-// Package debug tells what hnsgate asks and finds, if HNSGATE_DEBUG is 1. No line has a config in it.
+// Package debug prints what hnsgate asks and finds, if HNSGATE_DEBUG is 1. No line has a config in it.
 package debug
 
 import (

@@ -23,7 +23,7 @@ func TestAFolderThatAnyoneCouldWriteIsTakenBack(t *testing.T) {
 	if err := errors.Join(os.Mkdir(dir, 0o777), windows.SetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, dacl, nil)); err != nil {
 		t.Fatal(err)
 	}
-	// Wine lets Everyone inherit the right to read, whatever it is told.
+	// Wine lets Everyone inherit the right to read, whatever the ACL says.
 	anyoneWrites := func() bool {
 		sd, err := windows.GetNamedSecurityInfo(dir, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
 		if err != nil {

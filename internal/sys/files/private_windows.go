@@ -86,7 +86,7 @@ func create(path string, perm os.FileMode) (*os.File, error) {
 	return open(path, windows.GENERIC_WRITE, windows.CREATE_NEW, nil)
 }
 
-// pin makes the folder and holds it open, so that it cannot be renamed or removed.
+// pin makes the folder and keeps it open, so that it cannot be renamed or removed.
 func pin(folder string) (release func(), err error) {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return nil, err

@@ -12,9 +12,9 @@ import (
 )
 
 // Lock takes the named lock. See [Node].
-func (Node) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
+func (Node) Lock(ctx context.Context, name string, timeout time.Duration) (unlock func(), ok bool) {
 	for began := time.Now(); ; {
-		release, err := lockMutex(ctx, `Global\hnsgate-`+name, max(min(patience-time.Since(began), time.Second), 0))
+		release, err := lockMutex(ctx, `Global\hnsgate-`+name, max(min(timeout-time.Since(began), time.Second), 0))
 		// A process has it, then: an earlier release's service let no administrator open its mutexes.
 		isShutOut := errors.Is(err, windows.ERROR_ACCESS_DENIED) && !admin.IsSystem()
 		switch {
@@ -22,7 +22,7 @@ func (Node) Lock(ctx context.Context, name string, patience time.Duration) (unlo
 			return release, true
 		case err != nil && !isShutOut:
 			return func() {}, true
-		case ctx.Err() != nil || time.Since(began) >= patience:
+		case ctx.Err() != nil || time.Since(began) >= timeout:
 			return nil, false
 		case isShutOut:
 			time.Sleep(100 * time.Millisecond)
@@ -67,7 +67,7 @@ func lockMutex(ctx context.Context, name string, limit time.Duration) (release f
 	}
 }
 
-// refuseForeign closes an object that an ordinary user made first, to hold us up. made is the error of making it.
+// refuseForeign closes an object that an ordinary user made first, to block us. made is the error of making it.
 func refuseForeign(h windows.Handle, made error) error {
 	if errors.Is(made, windows.ERROR_ALREADY_EXISTS) && !admin.Owns(h, windows.SE_KERNEL_OBJECT) {
 		return errors.Join(errors.New("it belongs to an ordinary user"), windows.CloseHandle(h))

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// job holds this process, so the plugin and its children are in it from their
+// job contains this process, so the plugin and its children are in it from their
 // first instruction. Its one handle closes when this process dies.
 var job = sync.OnceValues(func() (windows.Handle, error) {
 	h, err := windows.CreateJobObject(nil, nil)

@@ -1,4 +1,4 @@
-// Package volatile keeps what holds for one boot, and tells when that boot began.
+// Package volatile stores values until the next reboot, and knows when this boot began.
 package volatile
 
 import "time"

@@ -24,7 +24,7 @@ func started() time.Time {
 	return time.Unix(0, created.Nanoseconds())
 }
 
-// What the node's config and the cluster would tell a real plugin.
+// What the node's config and the cluster would give a real plugin.
 const subnet = "10.42.2.0/24"
 
 // nodeIP is the address that HNS would bind a new network to.

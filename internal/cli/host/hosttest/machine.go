@@ -133,7 +133,7 @@ func (n *Node) CanStart(_ context.Context, path string) error {
 }
 
 // Lock stands in for that of host.Local.
-func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (unlock func(), ok bool) {
+func (n *Node) Lock(ctx context.Context, name string, timeout time.Duration) (unlock func(), ok bool) {
 	n.mu.Lock()
 	if n.locks[name] == nil {
 		n.locks[name] = make(chan struct{}, 1)
@@ -144,7 +144,7 @@ func (n *Node) Lock(ctx context.Context, name string, patience time.Duration) (u
 	select {
 	case held <- struct{}{}:
 		return func() { <-held }, true
-	case <-time.After(max(patience, time.Millisecond)):
+	case <-time.After(max(timeout, time.Millisecond)):
 	case <-ctx.Done():
 	}
 	return nil, false
