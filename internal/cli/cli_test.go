@@ -71,22 +71,29 @@ func TestCommands(t *testing.T) {
 		{"", "install --interface Backup", 0, "warning: only --interface or --node-ip keeps this node from being ready"},
 		{"", "uninstall", 0, "nothing to change"},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			if code, out := run(t.Context(), newNode(t, tc.fault), tc.line); code != tc.code || !strings.Contains(out, tc.want) {
-				t.Errorf("%s: exit code %d:\n%s", tc.line, code, out)
-			}
+		t.Run(strings.TrimSpace(tc.line+" "+string(tc.fault)), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				if code, out := run(t.Context(), newNode(t, tc.fault), tc.line); code != tc.code || !strings.Contains(out, tc.want) {
+					t.Errorf("%s: exit code %d:\n%s", tc.line, code, out)
+				}
+			})
 		})
 	}
 }
 
 func TestWaitWaitsForTheConfigButNotForABadOne(t *testing.T) {
-	for readiness, want := range map[string]string{"": "ready after 5s", `"timout": 1`: `unknown key "timout"`} {
-		synctest.Test(t, func(t *testing.T) {
-			n, began := hosttest.New(t), time.Now()
-			time.AfterFunc(5*time.Second, func() { n.Write("net.d/10.conf", n.Entry("flannel-win", readiness)) })
-			if _, out := run(t.Context(), n, "wait"); !strings.Contains(out, "waiting on source: ") || !strings.Contains(out, want) || time.Since(began) > 6*time.Second {
-				t.Errorf("after %s: %s", time.Since(began), out)
-			}
+	for _, tc := range []struct{ name, readiness, want string }{
+		{"a valid config appears", "", "ready after 5s"},
+		{"an invalid one appears", `"timout": 1`, `unknown key "timout"`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, began := hosttest.New(t), time.Now()
+				time.AfterFunc(5*time.Second, func() { n.Write("net.d/10.conf", n.Entry("flannel-win", tc.readiness)) })
+				if _, out := run(t.Context(), n, "wait"); !strings.Contains(out, "waiting on source: ") || !strings.Contains(out, tc.want) || time.Since(began) > 6*time.Second {
+					t.Errorf("after %s: %s", time.Since(began), out)
+				}
+			})
 		})
 	}
 }
@@ -103,12 +110,21 @@ func TestStableStartsAgainAfterABreak(t *testing.T) {
 }
 
 func TestOnlyAWatcherOfTheSameFolderWouldUndoAnInstall(t *testing.T) {
-	for folder, want := range map[string]int{"net.d": 1, "other": 0} {
-		n := newNode(t)
-		release, _ := watcher.Claim(t.Context(), n, watcher.Identity{Program: "flannel-win", Flags: []string{"--observe"}, ConfDir: n.Path(folder)}, nil)
-		if code, out := run(t.Context(), n, "install --dry-run"); code != want {
-			t.Errorf("a watcher of %s: exit code %d: %s", folder, code, out)
-		}
-		release()
+	for _, tc := range []struct {
+		name   string
+		folder string
+		want   int
+	}{
+		{"the same folder", "net.d", 1},
+		{"another folder", "other", 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := newNode(t)
+			release, _ := watcher.Claim(t.Context(), n, watcher.Identity{Program: "flannel-win", Flags: []string{"--observe"}, ConfDir: n.Path(tc.folder)}, nil)
+			if code, out := run(t.Context(), n, "install --dry-run"); code != tc.want {
+				t.Errorf("a watcher of %s: exit code %d: %s", tc.folder, code, out)
+			}
+			release()
+		})
 	}
 }

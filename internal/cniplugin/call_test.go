@@ -63,6 +63,7 @@ const observing = `"timeout": 0, "onTimeout": "delegate"`
 
 func TestVerbs(t *testing.T) {
 	for _, tc := range []struct {
+		name      string
 		verb      string
 		fault     hosttest.Fault
 		readiness string
@@ -70,52 +71,64 @@ func TestVerbs(t *testing.T) {
 		ran       bool
 		log       string
 	}{
-		{"ADD", "", "", 0, true, ""},
-		{"ADD", "", `"gateOnly": true`, 0, false, ""},
-		{"ADD", "", `"skip": ["a-later-releases-check"]`, 0, true, ""},
-		{"ADD", "", `"timout": 1`, 7, false, "failed"},
-		{"ADD", hosttest.Unbound, "", 11, false, "waiting management-ip, timed out management-ip"},
-		{"ADD", hosttest.Unbound, observing, 0, true, "delegated management-ip"},
-		{"ADD", hosttest.NoPlugin, observing, 11, false, "timed out plugin"},
-		{"ADD", hosttest.Hung, "", 11, false, "timed out hns"},
-		{"ADD", hosttest.Hung, observing, 0, true, "delegated hns"},
-		{"ADD", "", observing + `, "timout": 1`, 0, true, "warning"},
-		{"CHECK", hosttest.Hung, "", 0, true, ""},
-		{"STATUS", hosttest.Hung, "", 0, true, ""},
-		{"CHECK", "", "", 0, true, ""},
-		{"CHECK", hosttest.NoAddress, "", 11, false, ""},
-		{"STATUS", hosttest.Down, "", 50, false, ""},
-		{"STATUS", hosttest.Down, observing, 0, true, ""},
-		{"DEL", hosttest.Hung, "", 0, true, ""},
-		{"DEL", "", `"gateOnli": true`, 0, true, "warning"},
-		{"DEL", "", `"plugn": "calico"`, 0, true, "warning"},
-		{"GC", hosttest.NoFile, "", 0, true, ""},
+		{"ADD on a ready node", "ADD", "", "", 0, true, ""},
+		{"ADD of a gate-only entry", "ADD", "", `"gateOnly": true`, 0, false, ""},
+		{"ADD with a skip name from a later release", "ADD", "", `"skip": ["a-later-releases-check"]`, 0, true, ""},
+		{"ADD with a misspelt key", "ADD", "", `"timout": 1`, 7, false, "failed"},
+		{"ADD on an unbound network", "ADD", hosttest.Unbound, "", 11, false, "waiting management-ip, timed out management-ip"},
+		{"ADD observes an unbound network", "ADD", hosttest.Unbound, observing, 0, true, "delegated management-ip"},
+		{"ADD observes a missing plugin", "ADD", hosttest.NoPlugin, observing, 11, false, "timed out plugin"},
+		{"ADD with a hung HNS", "ADD", hosttest.Hung, "", 11, false, "timed out hns"},
+		{"ADD observes a hung HNS", "ADD", hosttest.Hung, observing, 0, true, "delegated hns"},
+		{"ADD observes a misspelt key", "ADD", "", observing + `, "timout": 1`, 0, true, "warning"},
+		{"CHECK with a hung HNS", "CHECK", hosttest.Hung, "", 0, true, ""},
+		{"STATUS with a hung HNS", "STATUS", hosttest.Hung, "", 0, true, ""},
+		{"CHECK on a ready node", "CHECK", "", "", 0, true, ""},
+		{"CHECK without the node's address", "CHECK", hosttest.NoAddress, "", 11, false, ""},
+		{"STATUS while HNS is down", "STATUS", hosttest.Down, "", 50, false, ""},
+		{"STATUS observes that HNS is down", "STATUS", hosttest.Down, observing, 0, true, ""},
+		{"DEL with a hung HNS", "DEL", hosttest.Hung, "", 0, true, ""},
+		{"DEL with gateOnly misspelt", "DEL", "", `"gateOnli": true`, 0, true, "warning"},
+		{"DEL with plugin misspelt", "DEL", "", `"plugn": "calico"`, 0, true, "warning"},
+		{"GC without subnet.env", "GC", hosttest.NoFile, "", 0, true, ""},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t, tc.fault)
-			got := flannel(t, n, tc.verb, tc.readiness)
-			ran := len(n.Started()) == 1 && filepath.Base(n.Started()[0].Path) == "flannel" && got.stdout == hosttest.Result
-			if got.code != tc.code || (got.err == "") != (tc.code == 0) || ran != tc.ran || logged(t, n) != tc.log {
-				t.Errorf("%+v: got %+v, started %d, logged %q", tc, got, len(n.Started()), logged(t, n))
-			}
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t, tc.fault)
+				got := flannel(t, n, tc.verb, tc.readiness)
+				ran := len(n.Started()) == 1 && filepath.Base(n.Started()[0].Path) == "flannel" && got.stdout == hosttest.Result
+				if got.code != tc.code || (got.err == "") != (tc.code == 0) || ran != tc.ran || logged(t, n) != tc.log {
+					t.Errorf("%+v: got %+v, started %d, logged %q", tc, got, len(n.Started()), logged(t, n))
+				}
+			})
 		})
 	}
 }
 
 func TestAFailedStartIsTriedAgainAndAGoodOneNever(t *testing.T) {
-	for failures, want := range map[int]string{3: "waiting plugin, ready plugin", 1e6: "waiting plugin, timed out plugin"} {
-		synctest.Test(t, func(t *testing.T) {
-			n, starts := hosttest.New(t), 0
-			n.Program = func(process.Command) (process.Output, error) {
-				if starts++; starts <= failures {
-					return process.Output{}, errors.New("locked")
+	for _, tc := range []struct {
+		name     string
+		failures int
+		want     string
+	}{
+		{"three starts fail", 3, "waiting plugin, ready plugin"},
+		{"every start fails", 1e6, "waiting plugin, timed out plugin"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, starts := hosttest.New(t), 0
+				n.Program = func(process.Command) (process.Output, error) {
+					starts++
+					if starts <= tc.failures {
+						return process.Output{}, errors.New("locked")
+					}
+					return process.Output{}, nil
 				}
-				return process.Output{}, nil
-			}
-			got := flannel(t, n, "ADD", "")
-			if logged(t, n) != want || got.err == "" && starts != failures+1 || got.err != "" && !strings.Contains(got.err, "cannot be started: locked") || starts > 1000 {
-				t.Errorf("%+v after %d starts; logged %s", got, starts, logged(t, n))
-			}
+				got := flannel(t, n, "ADD", "")
+				if logged(t, n) != tc.want || got.err == "" && starts != tc.failures+1 || got.err != "" && !strings.Contains(got.err, "cannot be started: locked") || starts > 1000 {
+					t.Errorf("%+v after %d starts; logged %s", got, starts, logged(t, n))
+				}
+			})
 		})
 	}
 }
@@ -140,55 +153,70 @@ func TestNegotiationAsksTheDefaultDelegateAndIPAM(t *testing.T) {
 	}
 }
 
-func TestHandingOverToCalico(t *testing.T) {
-	for name, tc := range map[string]struct {
+func TestALossIsLeftToCalicosPlugin(t *testing.T) {
+	for _, tc := range []struct {
+		name         string
 		passedBefore bool
 		faults       []hosttest.Fault
 		leftToPlugin bool
 	}{
-		"the network is lost":         {true, []hosttest.Fault{hosttest.NoNetwork}, true},
-		"the endpoint is lost":        {true, []hosttest.Fault{hosttest.NoEndpoint}, true},
-		"before the first pass":       {false, []hosttest.Fault{hosttest.NoNetwork}, false},
-		"the node's address is away":  {true, []hosttest.Fault{hosttest.NoNetwork, hosttest.NoAddress}, false},
-		"something else is wrong too": {true, []hosttest.Fault{hosttest.NoEndpoint, hosttest.Unbound}, false},
+		{"the network is lost", true, []hosttest.Fault{hosttest.NoNetwork}, true},
+		{"the endpoint is lost", true, []hosttest.Fault{hosttest.NoEndpoint}, true},
+		{"before the first pass", false, []hosttest.Fault{hosttest.NoNetwork}, false},
+		{"the node's address is away", true, []hosttest.Fault{hosttest.NoNetwork, hosttest.NoAddress}, false},
+		{"something else is wrong too", true, []hosttest.Fault{hosttest.NoEndpoint, hosttest.Unbound}, false},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t)
-			add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 100`)) }
-			if add(); !tc.passedBefore {
-				n.Remove("state")
-				n.Reboot()
-			}
-			for range 2 { // the time starts again after a pass
-				for _, f := range tc.faults {
-					n.Set(f, true)
-				}
-				began := time.Now()
-				if got := add(); (got.err == "") != tc.leftToPlugin || tc.leftToPlugin && (time.Since(began)-46*time.Second).Abs() > time.Second {
-					t.Errorf("%s: after %s: %+v", name, time.Since(began), got)
-				}
-				if !tc.leftToPlugin {
-					return
-				}
-				n.Set(tc.faults[0], false)
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 100`)) }
 				add()
-			}
+				if !tc.passedBefore {
+					n.Remove("state")
+					n.Reboot()
+				}
+				for range 2 { // the time starts again after a pass
+					for _, f := range tc.faults {
+						n.Set(f, true)
+					}
+					began := time.Now()
+					if got := add(); (got.err == "") != tc.leftToPlugin || tc.leftToPlugin && (time.Since(began)-46*time.Second).Abs() > time.Second {
+						t.Errorf("%s: after %s: %+v", tc.name, time.Since(began), got)
+					}
+					if !tc.leftToPlugin {
+						return
+					}
+					n.Set(tc.faults[0], false)
+					add()
+				}
+			})
 		})
 	}
 }
 
 func TestConfirm(t *testing.T) {
-	for fault, fails := range map[hosttest.Fault]bool{hosttest.NoNetwork: true, hosttest.Replaced: true, hosttest.Hung: false, hosttest.Down: false} {
-		synctest.Test(t, func(t *testing.T) {
-			n, began := hosttest.New(t), time.Now()
-			n.Program = func(process.Command) (process.Output, error) {
-				n.Set(fault, true)
-				return process.Output{Stdout: []byte(hosttest.Result)}, nil
-			}
-			got := flannel(t, n, "ADD", "")
-			if strings.HasPrefix(got.err, "network is not ready: confirm: ") != fails || (got.stdout == "") != fails || time.Since(began) > 2*time.Second {
-				t.Errorf("%s: after %s: %+v", fault, time.Since(began), got)
-			}
+	for _, tc := range []struct {
+		name  string
+		fault hosttest.Fault
+		fails bool
+	}{
+		{"the network is deleted", hosttest.NoNetwork, true},
+		{"the network is replaced", hosttest.Replaced, true},
+		{"HNS hangs", hosttest.Hung, false},
+		{"HNS is down", hosttest.Down, false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, began := hosttest.New(t), time.Now()
+				n.Program = func(process.Command) (process.Output, error) {
+					n.Set(tc.fault, true)
+					return process.Output{Stdout: []byte(hosttest.Result)}, nil
+				}
+				got := flannel(t, n, "ADD", "")
+				if strings.HasPrefix(got.err, "network is not ready: confirm: ") != tc.fails || (got.stdout == "") != tc.fails || time.Since(began) > 2*time.Second {
+					t.Errorf("%s: after %s: %+v", tc.fault, time.Since(began), got)
+				}
+			})
 		})
 	}
 }
@@ -212,33 +240,36 @@ func TestFlanneldsFirstRewriteOfABootStartsThePodAgainAndNoLaterOne(t *testing.T
 func TestEveryStateThatOnlyCalicoFixesIsLeftToIt(t *testing.T) {
 	type faults = []hosttest.Fault
 	for _, tc := range []struct {
+		name         string
 		passedBefore bool
 		faults       faults
 		after        time.Duration
 	}{
-		{true, faults{hosttest.OtherType}, 45 * time.Second},
-		{true, faults{hosttest.NoNetwork, hosttest.NewAddress}, 45 * time.Second},
-		{true, faults{hosttest.NoNetwork, hosttest.NoAddress}, 10 * time.Minute},
-		{false, faults{hosttest.NoNetwork}, 10 * time.Minute},
-		{false, faults{hosttest.NoEndpoint}, 10 * time.Minute},
-		{false, faults{hosttest.OtherType}, 10 * time.Minute},
-		{false, faults{hosttest.NoNetwork, hosttest.NoRegistry}, 10 * time.Minute},
+		{"its type has changed", true, faults{hosttest.OtherType}, 45 * time.Second},
+		{"it is lost and the node has a new address", true, faults{hosttest.NoNetwork, hosttest.NewAddress}, 45 * time.Second},
+		{"it is lost and the address is away", true, faults{hosttest.NoNetwork, hosttest.NoAddress}, 10 * time.Minute},
+		{"it was never made", false, faults{hosttest.NoNetwork}, 10 * time.Minute},
+		{"its endpoint was never made", false, faults{hosttest.NoEndpoint}, 10 * time.Minute},
+		{"it always had another type", false, faults{hosttest.OtherType}, 10 * time.Minute},
+		{"it was never made and the registry is unwritable", false, faults{hosttest.NoNetwork, hosttest.NoRegistry}, 10 * time.Minute},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n, began := hosttest.New(t), time.Now()
-			add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 1`)) }
-			if tc.passedBefore {
-				add()
-			}
-			for _, f := range tc.faults {
-				n.Set(f, true)
-			}
-			for add().err != "" && time.Since(began) < time.Hour {
-				time.Sleep(4 * time.Second)
-			}
-			if late := time.Since(began) - tc.after; late < 0 || late > 5*time.Second {
-				t.Errorf("%+v: after %s", tc, time.Since(began))
-			}
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, began := hosttest.New(t), time.Now()
+				add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 1`)) }
+				if tc.passedBefore {
+					add()
+				}
+				for _, f := range tc.faults {
+					n.Set(f, true)
+				}
+				for add().err != "" && time.Since(began) < time.Hour {
+					time.Sleep(4 * time.Second)
+				}
+				if late := time.Since(began) - tc.after; late < 0 || late > 5*time.Second {
+					t.Errorf("%+v: after %s", tc, time.Since(began))
+				}
+			})
 		})
 	}
 }
@@ -256,28 +287,34 @@ func TestAPodOnTheNetworkThatItsPluginMadeAnewIsConfirmed(t *testing.T) {
 }
 
 func TestTheBoundsAreTrue(t *testing.T) {
-	for readiness, bound := range map[string]struct{ start, total time.Duration }{
-		`"timeout": 4`: {5 * time.Second, 7 * time.Second},
-		`"timeout": 0`: {time.Second, 3 * time.Second},
-		observing:      {2 * time.Second, 2 * time.Second},
+	for _, bound := range []struct {
+		name         string
+		readiness    string
+		start, total time.Duration
+	}{
+		{"with a timeout", `"timeout": 4`, 5 * time.Second, 7 * time.Second},
+		{"with one look", `"timeout": 0`, time.Second, 3 * time.Second},
+		{"observing", observing, 2 * time.Second, 2 * time.Second},
 	} {
-		for latency := 100 * time.Millisecond; latency < 6*time.Second; latency += 200 * time.Millisecond {
-			synctest.Test(t, func(t *testing.T) {
-				n, began := hosttest.New(t), time.Now()
-				var started time.Duration
-				n.Latency = latency
-				n.Program = func(process.Command) (process.Output, error) {
-					started = time.Since(began)
-					return process.Output{}, nil
-				}
-				got := serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", readiness))
-				showedTheNetwork := latency < bound.start-time.Second || readiness == observing
-				if cmp.Or(started, time.Since(began)) > bound.start || time.Since(began) > bound.total || showedTheNetwork && got.err != "" {
-					t.Errorf("%s, %s a query: started after %s, and done after %s: %s", readiness, latency, started, time.Since(began), got.err)
-				}
-				synctest.Wait() // for a write of the state that the call has left behind
-			})
-		}
+		t.Run(bound.name, func(t *testing.T) {
+			for latency := 100 * time.Millisecond; latency < 6*time.Second; latency += 200 * time.Millisecond {
+				synctest.Test(t, func(t *testing.T) {
+					n, began := hosttest.New(t), time.Now()
+					var started time.Duration
+					n.Latency = latency
+					n.Program = func(process.Command) (process.Output, error) {
+						started = time.Since(began)
+						return process.Output{}, nil
+					}
+					got := serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", bound.readiness))
+					showedTheNetwork := latency < bound.start-time.Second || bound.readiness == observing
+					if cmp.Or(started, time.Since(began)) > bound.start || time.Since(began) > bound.total || showedTheNetwork && got.err != "" {
+						t.Errorf("%s, %s a query: started after %s, and done after %s: %s", bound.readiness, latency, started, time.Since(began), got.err)
+					}
+					synctest.Wait() // for a write of the state that the call has left behind
+				})
+			}
+		})
 	}
 }
 

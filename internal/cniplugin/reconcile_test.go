@@ -34,7 +34,8 @@ func newInstalled(t *testing.T, chained string) installed {
 	n.Write(ours, n.Entry("flannel-win", ""))
 	in := install.Installer{Profile: profile.Flannel, Runtime: containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d")}, MaxConfigs: 1}, Options: &install.Options{}}
 	plan, err := in.Plan()
-	if err = cmp.Or(err, plan.Apply(func(install.Step) {})); err != nil {
+	err = cmp.Or(err, plan.Apply(func(install.Step) {}))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return n
@@ -74,7 +75,8 @@ func TestWhatAnotherInstallerAppendsIsKept(t *testing.T) {
 	appended, _ := json.Marshal(list)
 	n.Write(ours, string(appended))
 	entry, _ := n.load()
-	if n.expect("ADD", entry, false); n.Read(ours) != string(appended) {
+	n.expect("ADD", entry, false)
+	if n.Read(ours) != string(appended) {
 		t.Fatalf("it was rewritten: %s", n.Read(ours))
 	}
 
@@ -110,7 +112,8 @@ func TestASourceThatArrivesChangedDuringTheWait(t *testing.T) {
 		}
 		n.writeSource(`, {"type": "portmap"}`)
 	}()
-	if n.expect("ADD", entry, true); len(n.Started()) > 0 {
+	n.expect("ADD", entry, true)
+	if len(n.Started()) > 0 {
 		t.Error("the plugin ran without portmap")
 	}
 }
@@ -120,7 +123,8 @@ func TestAListOfTheFirstReleaseCausesNoRetry(t *testing.T) {
 	released := regexp.MustCompile(`(?s),\s*"hnsgate/chain": \{.*?\}`).ReplaceAllString(n.Read(ours), "")
 	n.Write(ours, released)
 	entry, _ := n.load()
-	if n.expect("ADD", entry, false); strings.Contains(released, "chain\"") || n.Read(ours) != released {
+	n.expect("ADD", entry, false)
+	if strings.Contains(released, "chain\"") || n.Read(ours) != released {
 		t.Errorf("got %s", n.Read(ours))
 	}
 }
@@ -133,28 +137,35 @@ func TestAConfigWrappedByHandIsNeverTouched(t *testing.T) {
 	before := n.Read("net.d/00-mine.conflist")
 	n.writeSource(`, {"type": "portmap"}`)
 	entry, _ := n.load()
-	if n.expect("ADD", entry, false); n.Read("net.d/00-mine.conflist") != before || n.Read(ours) != "" {
+	n.expect("ADD", entry, false)
+	if n.Read("net.d/00-mine.conflist") != before || n.Read(ours) != "" {
 		t.Error("the folder was changed")
 	}
 }
 
 func TestOnlyWhatTheRuntimeMustRereadCostsARetry(t *testing.T) {
-	for change, retry := range map[[2]string]bool{
-		{`"type": "win-overlay"`, `"type": "win-overlay", "new": 1`}: false,
-		{`"mode"`, `"capabilities": {"dns": true}, "mode"`}:          true,
-		{`"name": "n"`, `"name": "m"`}:                               true,
-		{`"1.0.0", "plugins"`, `"0.4.0", "plugins"`}:                 true,
+	for _, tc := range []struct {
+		name         string
+		old, changed string
+		retry        bool
+	}{
+		{"a key of the delegate", `"type": "win-overlay"`, `"type": "win-overlay", "new": 1`, false},
+		{"the capabilities", `"mode"`, `"capabilities": {"dns": true}, "mode"`, true},
+		{"the name", `"name": "n"`, `"name": "m"`, true},
+		{"the CNI version", `"1.0.0", "plugins"`, `"0.4.0", "plugins"`, true},
 	} {
-		n := newInstalled(t, "")
-		entry, _ := n.load()
-		before := n.Read(ours)
-		n.Write("net.d/10.conflist", strings.Replace(n.Read("net.d/10.conflist"), change[0], change[1], 1))
-		for range 2 { // the second is of a runtime that has not reloaded yet
-			n.expect("ADD", entry, retry)
-		}
-		if n.Read(ours) == before || !retry && !strings.Contains(string(n.Started()[0].Stdin), `"new"`) {
-			t.Errorf("%s was not taken up", change[1])
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := newInstalled(t, "")
+			entry, _ := n.load()
+			before := n.Read(ours)
+			n.Write("net.d/10.conflist", strings.Replace(n.Read("net.d/10.conflist"), tc.old, tc.changed, 1))
+			for range 2 { // the second is of a runtime that has not reloaded yet
+				n.expect("ADD", entry, tc.retry)
+			}
+			if n.Read(ours) == before || !tc.retry && !strings.Contains(string(n.Started()[0].Stdin), `"new"`) {
+				t.Errorf("%s was not taken up", tc.changed)
+			}
+		})
 	}
 }
 

@@ -18,36 +18,39 @@ import (
 func TestReadContainerd(t *testing.T) {
 	const v2, v3 = `[plugins."io.containerd.grpc.v1.cri".cni]`, `[plugins.'io.containerd.cri.v1.runtime'.cni]`
 	for _, tc := range []struct {
+		name  string
 		files map[string]string
 		want  string
 	}{
-		{map[string]string{"": "[plugins.cri.cni]\nconf_dir = 'one'"}, "one bin 1"},
-		{map[string]string{"": "version = 2\r\n" + v2 + "\r\n  bin_dir = \"C:\\\\k\"\r\n  conf_dir = \"c:/k\" # ours\r\n"}, `c:/k C:\k 1`},
-		{map[string]string{"": "\ufeffversion = 3\n" + v3 + "\nbin_dir = ''\nbin_dirs = [\n'a',\n'b']\n# conf_dir = 'x'\nmax_conf_num = 0"}, "conf a 0"},
-		{map[string]string{"": "version = 3\n" + v2 + "\nconf_dir = 'ignored'"}, "conf bin 1"},
-		{map[string]string{"": "version = 2\n[plugins]\n'io.containerd.grpc.v1.cri'.cni = {conf_dir = 'inline', max_conf_num = 2}"}, "inline bin 2"},
-		{map[string]string{"": "[plugins.'io.containerd.image-verifier.v1.bindir']\nbin_dir = 'verifiers'"}, "conf bin 1"},
-		{map[string]string{
+		{"version 1", map[string]string{"": "[plugins.cri.cni]\nconf_dir = 'one'"}, "one bin 1"},
+		{"version 2 with CRLF", map[string]string{"": "version = 2\r\n" + v2 + "\r\n  bin_dir = \"C:\\\\k\"\r\n  conf_dir = \"c:/k\" # ours\r\n"}, `c:/k C:\k 1`},
+		{"version 3 with bin_dirs", map[string]string{"": "\ufeffversion = 3\n" + v3 + "\nbin_dir = ''\nbin_dirs = [\n'a',\n'b']\n# conf_dir = 'x'\nmax_conf_num = 0"}, "conf a 0"},
+		{"a table of another version", map[string]string{"": "version = 3\n" + v2 + "\nconf_dir = 'ignored'"}, "conf bin 1"},
+		{"an inline table", map[string]string{"": "version = 2\n[plugins]\n'io.containerd.grpc.v1.cri'.cni = {conf_dir = 'inline', max_conf_num = 2}"}, "inline bin 2"},
+		{"another plugin's bin_dir", map[string]string{"": "[plugins.'io.containerd.image-verifier.v1.bindir']\nbin_dir = 'verifiers'"}, "conf bin 1"},
+		{"imports", map[string]string{
 			"":          "version = 2\nimports = ['d/*.toml']\n" + v2 + "\nconf_dir = 'root'\nbin_dir = 'kept'",
 			"d/1.toml":  "imports = ['../config.toml', '../last']\n" + v2 + "\nconf_dir = 'first'",
 			"d/2.toml":  v3 + "\nconf_dir = 'second'",
 			"last":      v2 + "\nmax_conf_num = 3",
 			"d/ignored": v2 + "\nconf_dir = 'ignored'",
 		}, "second kept 3"},
-		{map[string]string{"": "version = 2\n[plugins"}, "conf bin 1 line 2"},
+		{"a syntax error", map[string]string{"": "version = 2\n[plugins"}, "conf bin 1 line 2"},
 	} {
-		n := folder(t.TempDir())
-		for name, content := range tc.files {
-			n.write(t, cmp.Or(name, "config.toml"), content)
-		}
-		r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "bin"})
-		got := fmt.Sprint(r.Conf, " ", r.Bin, " ", r.MaxConfigs)
-		if r.Fault != nil {
-			got += " " + regexp.MustCompile(`line \d+`).FindString(r.Fault.Error())
-		}
-		if got != tc.want {
-			t.Errorf("%q: got %s", tc.files, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := folder(t.TempDir())
+			for name, content := range tc.files {
+				n.write(t, cmp.Or(name, "config.toml"), content)
+			}
+			r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "bin"})
+			got := fmt.Sprint(r.Conf, " ", r.Bin, " ", r.MaxConfigs)
+			if r.Fault != nil {
+				got += " " + regexp.MustCompile(`line \d+`).FindString(r.Fault.Error())
+			}
+			if got != tc.want {
+				t.Errorf("%q: got %s", tc.files, got)
+			}
+		})
 	}
 }
 
@@ -59,23 +62,26 @@ func TestChoose(t *testing.T) {
 		return Runtime{Dirs: Dirs{n.Path(name), n.Path(name + "-bin")}, evidence: e}
 	}
 	for _, tc := range []struct {
+		name  string
 		all   []Runtime
 		given Dirs
 		want  string // the folders, and how many rivals and others there are
 	}{
-		{[]Runtime{in("a", usualPlace), in("empty", onDisk)}, Dirs{}, "empty empty-bin 0 1"},
-		{[]Runtime{in("empty", onDisk), in("a", onDisk)}, Dirs{}, "a a-bin 0 0"},
-		{[]Runtime{in("a", onDisk), in("b", registered)}, Dirs{}, "b b-bin 0 1"},
-		{[]Runtime{in("a", registered), in("b", running)}, Dirs{}, "b b-bin 0 1"},
-		{[]Runtime{in("a", onDisk), in("b", onDisk)}, Dirs{}, "a a-bin 1 1"},
-		{[]Runtime{in("a", running), in("b", usualPlace)}, Dirs{Conf: n.Path("b")}, "b b-bin 0 0"},
-		{[]Runtime{in("a", running), in("b", usualPlace)}, Dirs{Bin: n.Path("b-bin")}, "b b-bin 0 1"},
-		{[]Runtime{in("a", running)}, Dirs{Conf: n.Path("c")}, "c a-bin 0 0"},
+		{"a config on disk beats the usual folder", []Runtime{in("a", usualPlace), in("empty", onDisk)}, Dirs{}, "empty empty-bin 0 1"},
+		{"a folder with a config beats an empty one", []Runtime{in("empty", onDisk), in("a", onDisk)}, Dirs{}, "a a-bin 0 0"},
+		{"a service beats a config on disk", []Runtime{in("a", onDisk), in("b", registered)}, Dirs{}, "b b-bin 0 1"},
+		{"a process beats a service", []Runtime{in("a", registered), in("b", running)}, Dirs{}, "b b-bin 0 1"},
+		{"two equal rivals", []Runtime{in("a", onDisk), in("b", onDisk)}, Dirs{}, "a a-bin 1 1"},
+		{"the config folder is given", []Runtime{in("a", running), in("b", usualPlace)}, Dirs{Conf: n.Path("b")}, "b b-bin 0 0"},
+		{"the bin folder is given", []Runtime{in("a", running), in("b", usualPlace)}, Dirs{Bin: n.Path("b-bin")}, "b b-bin 0 1"},
+		{"an unknown config folder is given", []Runtime{in("a", running)}, Dirs{Conf: n.Path("c")}, "c a-bin 0 0"},
 	} {
-		r := choose(tc.all, tc.given)
-		if got := fmt.Sprint(filepath.Base(r.Conf), " ", filepath.Base(r.Bin), " ", strings.Count(r.Rivals, ") and "), strings.Count(r.Others, "()")); got != tc.want {
-			t.Errorf("got %s, want %s", got, tc.want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			r := choose(tc.all, tc.given)
+			if got := fmt.Sprint(filepath.Base(r.Conf), " ", filepath.Base(r.Bin), " ", strings.Count(r.Rivals, ") and "), strings.Count(r.Others, "()")); got != tc.want {
+				t.Errorf("got %s, want %s", got, tc.want)
+			}
+		})
 	}
 }
 

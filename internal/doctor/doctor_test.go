@@ -60,38 +60,41 @@ func expect(t *testing.T, r Report, head, rest string) {
 
 func TestInstallation(t *testing.T) {
 	setting := func(s string) string { return strings.Replace(ours, `"source"`, s+`, "source"`, 1) }
-	for _, tc := range []struct{ file, content, head, rest string }{
-		{"", "", "", ""},
-		{"00-hnsgate.conflist", "", "warn wrapper", "not installed"},
-		{"0-containerd-nat.json", `{"name": "nat", "type": "nat"}`, "fail shadow", "0-containerd-nat.json sorts ahead of 00-hnsgate.conflist"},
-		{"0-flannel.conf", theirs, "fail shadow", "sorts ahead of 00-hnsgate.conflist"},
-		{"00-hnsgate.conflist", "\ufeff" + ours, "fail config", "byte order mark"},
-		{"00-hnsgate.conflist", "{", "fail config", "containerd cannot load"},
-		{"00-hnsgate.conflist", setting(`"timout": 1`), "fail config", `"timout"`},
-		{"flannel-win", "", "fail wrapper", "every pod fails"},
-		{"flannel-win", "empty", "fail wrapper", "cannot be started"},
-		{"flannel", "", "fail plugin", "there is no flannel"},
-		{"host-local", "", "fail binaries", "there is no host-local"},
-		{"win-overlay", "", "fail binaries", "there is no win-overlay"},
-		{"00-hnsgate.conflist", setting(`"timeout": 60`), "warn timeout", "can stall containerd"},
-		{"00-hnsgate.conflist", strings.Replace(ours, `"source": "10.conf"`, `"timeout": 60`, 1), "fail timeout", "can stall containerd"},
-		{"10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "behind 10.conf"},
-		{"flannel", "empty", "fail plugin", "cannot be started"},
-		{"host-local", "empty", "fail binaries", "is empty"},
-		{"log", "a file", "warn writable", "is not a folder"},
-		{"10.conf", "", "fail source", "10.conf does not exist"},
+	for _, tc := range []struct{ name, file, content, head, rest string }{
+		{"healthy", "", "", "", ""},
+		{"not installed", "00-hnsgate.conflist", "", "warn wrapper", "not installed"},
+		{"a NAT config sorts first", "0-containerd-nat.json", `{"name": "nat", "type": "nat"}`, "fail shadow", "0-containerd-nat.json sorts ahead of 00-hnsgate.conflist"},
+		{"the source sorts first", "0-flannel.conf", theirs, "fail shadow", "sorts ahead of 00-hnsgate.conflist"},
+		{"a byte order mark", "00-hnsgate.conflist", "\ufeff" + ours, "fail config", "byte order mark"},
+		{"broken JSON", "00-hnsgate.conflist", "{", "fail config", "containerd cannot load"},
+		{"a misspelt key", "00-hnsgate.conflist", setting(`"timout": 1`), "fail config", `"timout"`},
+		{"no wrapper", "flannel-win", "", "fail wrapper", "every pod fails"},
+		{"an empty wrapper", "flannel-win", "empty", "fail wrapper", "cannot be started"},
+		{"no real plugin", "flannel", "", "fail plugin", "there is no flannel"},
+		{"no IPAM plugin", "host-local", "", "fail binaries", "there is no host-local"},
+		{"no delegate", "win-overlay", "", "fail binaries", "there is no win-overlay"},
+		{"a long timeout with a source", "00-hnsgate.conflist", setting(`"timeout": 60`), "warn timeout", "can stall containerd"},
+		{"a long timeout without one", "00-hnsgate.conflist", strings.Replace(ours, `"source": "10.conf"`, `"timeout": 60`, 1), "fail timeout", "can stall containerd"},
+		{"the source has changed", "10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "behind 10.conf"},
+		{"an empty real plugin", "flannel", "empty", "fail plugin", "cannot be started"},
+		{"an empty IPAM plugin", "host-local", "empty", "fail binaries", "is empty"},
+		{"a file in place of the log folder", "log", "a file", "warn writable", "is not a folder"},
+		{"no source", "10.conf", "", "fail source", "10.conf does not exist"},
 	} {
-		r, err := examine(t, map[string]string{tc.file: tc.content}, "")
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect(t, r, tc.head, tc.rest)
+		t.Run(tc.name, func(t *testing.T) {
+			r, err := examine(t, map[string]string{tc.file: tc.content}, "")
+			if err != nil {
+				t.Fatal(err)
+			}
+			expect(t, r, tc.head, tc.rest)
+		})
 	}
 }
 
 func TestANodeWithNoConfigIsNotReady(t *testing.T) {
 	r, _ := examine(t, map[string]string{"00-hnsgate.conflist": "", "10.conf": ""}, "")
-	if expect(t, r, "fail config", "there is no CNI config"); r.Ready {
+	expect(t, r, "fail config", "there is no CNI config")
+	if r.Ready {
 		t.Error("it is called ready")
 	}
 }
@@ -127,55 +130,72 @@ func TestCluster(t *testing.T) {
 	for i := range 5000 {
 		large = append(large, aNode(fmt.Sprint("n", i), "", "", fmt.Sprintf("198.18.%d.%d", i/256, i%256)))
 	}
-	for _, tc := range []struct{ nodes, head, rest string }{
-		{own(""), "", ""},
-		{list(append(large, annotated(`"projectcalico.org/IPv4Address": "192.0.2.10/24"`))...), "", ""},
-		{"\xff\xfe" + strings.Join(strings.Split(list(own("")), ""), "\x00") + "\x00", "", ""},
-		{list(aNode("win-1.example.com", "", "10.42.2.0/24", "192.0.2.10")), "", ""},
-		{own("") + "\n" + aNode("old", "", "", "192.0.2.10"), "fail node-conflict", "Node old claims"},
-		{list(aNode("win-1", "", "10.42.7.0/24", "192.0.2.10")) + list(own("")), "", ""},
-		{list(large[:2]...), "fail node", "none of the 2 Nodes is named WIN-1"},
-		{own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "blocked by the finalizer wrangler.cattle.io/node"},
-		{annotated(`"projectcalico.org/IPv4Address": "192.0.2.9/24"`), "fail node-address", "IPv4Address is 192.0.2.9"},
-		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9"`), "fail node-address", "public-ip is 192.0.2.9"},
-		{annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9", "flannel.alpha.coreos.com/public-ip-overwrite": "192.0.2.9"`), "", ""},
-		{aNode("win-1", "", "10.42.2.0/24", "192.0.2.9"), "fail node-address", "InternalIP is 192.0.2.9"},
-		{list(aNode("old", "", "", "192.0.2.10"), own("")), "fail node-conflict", "Node old claims this host's 192.0.2.10"},
-		{aNode("win-1", "", "10.42.7.0/24", "192.0.2.10"), "fail node-cidr", "podCIDR is 10.42.7.0/24, but subnet.env has 10.42.2.0/24"},
+	for _, tc := range []struct{ name, nodes, head, rest string }{
+		{"a single Node", own(""), "", ""},
+		{"a large cluster", list(append(large, annotated(`"projectcalico.org/IPv4Address": "192.0.2.10/24"`))...), "", ""},
+		{"UTF-16", "\xff\xfe" + strings.Join(strings.Split(list(own("")), ""), "\x00") + "\x00", "", ""},
+		{"a name with a domain", list(aNode("win-1.example.com", "", "10.42.2.0/24", "192.0.2.10")), "", ""},
+		{"two Nodes in a row", own("") + "\n" + aNode("old", "", "", "192.0.2.10"), "fail node-conflict", "Node old claims"},
+		{"the last of two lists counts", list(aNode("win-1", "", "10.42.7.0/24", "192.0.2.10")) + list(own("")), "", ""},
+		{"this Node is not listed", list(large[:2]...), "fail node", "none of the 2 Nodes is named WIN-1"},
+		{"it is being deleted", own(`"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": ["wrangler.cattle.io/node"],`), "fail node", "blocked by the finalizer wrangler.cattle.io/node"},
+		{"a stale Calico address", annotated(`"projectcalico.org/IPv4Address": "192.0.2.9/24"`), "fail node-address", "IPv4Address is 192.0.2.9"},
+		{"a stale flannel address", annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9"`), "fail node-address", "public-ip is 192.0.2.9"},
+		{"a flannel address behind NAT", annotated(`"flannel.alpha.coreos.com/public-ip": "192.0.2.9", "flannel.alpha.coreos.com/public-ip-overwrite": "192.0.2.9"`), "", ""},
+		{"a stale InternalIP", aNode("win-1", "", "10.42.2.0/24", "192.0.2.9"), "fail node-address", "InternalIP is 192.0.2.9"},
+		{"another Node has our address", list(aNode("old", "", "", "192.0.2.10"), own("")), "fail node-conflict", "Node old claims this host's 192.0.2.10"},
+		{"another podCIDR", aNode("win-1", "", "10.42.7.0/24", "192.0.2.10"), "fail node-cidr", "podCIDR is 10.42.7.0/24, but subnet.env has 10.42.2.0/24"},
 	} {
-		r, err := examine(t, nil, tc.nodes)
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect(t, r, tc.head, tc.rest)
+		t.Run(tc.name, func(t *testing.T) {
+			r, err := examine(t, nil, tc.nodes)
+			if err != nil {
+				t.Fatal(err)
+			}
+			expect(t, r, tc.head, tc.rest)
+		})
 	}
 }
 
 func TestWhatIsNotANodeList(t *testing.T) {
 	whole := list(aNode("a", "", "", ""))
-	for input, want := range map[string]string{
-		"NAME STATUS": "invalid character", " ": "empty or cut off", whole[:70]: "empty or cut off", whole[:len(whole)-1]: "empty or cut off",
-		whole + "}": "invalid character", whole + whole[:70]: "empty or cut off", "[]": "where { should be", list(): "no nodes", list(`{"kind": "Pod"}`): "kind Pod",
+	for _, tc := range []struct{ name, input, want string }{
+		{"a table", "NAME STATUS", "invalid character"},
+		{"blank", " ", "empty or cut off"},
+		{"cut in the middle", whole[:70], "empty or cut off"},
+		{"cut at the end", whole[:len(whole)-1], "empty or cut off"},
+		{"an extra brace", whole + "}", "invalid character"},
+		{"a second list that is cut", whole + whole[:70], "empty or cut off"},
+		{"an array", "[]", "where { should be"},
+		{"an empty list", list(), "no nodes"},
+		{"a list of pods", list(`{"kind": "Pod"}`), "kind Pod"},
 	} {
-		if _, err := survey.ReadMembers(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %s", input, err, want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			if _, err := survey.ReadMembers(strings.NewReader(tc.input)); err == nil || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("%q: got %v, want %s", tc.input, err, tc.want)
+			}
+		})
 	}
 }
 
 func TestTheBoundAdapter(t *testing.T) {
 	first, second, alias := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("198.51.100.7"), netip.MustParseAddr("198.51.100.8")
 	local := map[netip.Addr]string{first: "Ethernet", second: "Backup", alias: "Backup"}
-	for want, claims := range map[Status][]survey.Claim{
-		Fails: {{What: survey.InternalIP, IP: second}, {What: "annotation", IP: first}},
-		Warns: {{What: survey.InternalIP, IP: first}, {What: "annotation", IP: second}},
-		OK:    {{What: survey.InternalIP, IP: alias}, {What: "annotation", IP: second}},
+	for _, tc := range []struct {
+		name   string
+		want   Status
+		claims []survey.Claim
+	}{
+		{"the annotation is on another adapter", Fails, []survey.Claim{{What: survey.InternalIP, IP: second}, {What: "annotation", IP: first}}},
+		{"the InternalIP is on another adapter", Warns, []survey.Claim{{What: survey.InternalIP, IP: first}, {What: "annotation", IP: second}}},
+		{"both are on the bound adapter", OK, []survey.Claim{{What: survey.InternalIP, IP: alias}, {What: "annotation", IP: second}}},
 	} {
-		var r Report
-		r.add("", nodeAdapter(input{owners: local, network: hnsready.Network{ManagementIP: second}}, survey.Member{Claims: claims}))
-		if got := r.Findings[0]; got.Status != want {
-			t.Errorf("%v: got %+v", claims, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			var r Report
+			r.add("", nodeAdapter(input{owners: local, network: hnsready.Network{ManagementIP: second}}, survey.Member{Claims: tc.claims}))
+			if got := r.Findings[0]; got.Status != tc.want {
+				t.Errorf("%v: got %+v", tc.claims, got)
+			}
+		})
 	}
 }
 

@@ -37,52 +37,58 @@ func wants(t *testing.T, name, got, pattern string) {
 
 func TestDNS(t *testing.T) {
 	const ofTheCluster = `"ns.svc.cluster.local", "svc.cluster.local", "cluster.local"`
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name                            string
 		fault                           hosttest.Fault
 		server, searches, running, want string
 	}{
-		"served":                   {"", hosttest.DNS, ofTheCluster, "", "^ok"},
-		"kube-proxy is dead":       {hosttest.NoDNS, hosttest.DNS, ofTheCluster, "", "^fail.* 10.43.0.10.*is not running.*many minutes"},
-		"it has vanished":          {hosttest.NoDNS, hosttest.DNS, ofTheCluster, "kube-proxy", "^fail.*kube-proxy is running"},
-		"clusterDNS is no Service": {"", "198.51.100.53", ofTheCluster, "", "^unknown.*may not be a Service's address"},
-		"a server of its own":      {hosttest.NoDNS, "198.51.100.53", `"example.com"`, "", "^$"},
-		"a cache on the node":      {hosttest.NoDNS, "169.254.20.10", ofTheCluster, "", "^$"},
-		"HNS is down":              {hosttest.Down, hosttest.DNS, ofTheCluster, "", "^$"},
+		{"served", "", hosttest.DNS, ofTheCluster, "", "^ok"},
+		{"kube-proxy is dead", hosttest.NoDNS, hosttest.DNS, ofTheCluster, "", "^fail.* 10.43.0.10.*is not running.*many minutes"},
+		{"it has vanished", hosttest.NoDNS, hosttest.DNS, ofTheCluster, "kube-proxy", "^fail.*kube-proxy is running"},
+		{"clusterDNS is no Service", "", "198.51.100.53", ofTheCluster, "", "^unknown.*may not be a Service's address"},
+		{"a server of its own", hosttest.NoDNS, "198.51.100.53", `"example.com"`, "", "^$"},
+		{"a cache on the node", hosttest.NoDNS, "169.254.20.10", ofTheCluster, "", "^$"},
+		{"HNS is down", hosttest.Down, hosttest.DNS, ofTheCluster, "", "^$"},
 	} {
-		n := hosttest.New(t, tc.fault)
-		n.Running = []process.Process{{Name: tc.running}}
-		n.Attach("web", "s1", "")
-		n.SetEndpoint("s1", true)
-		resolver := fmt.Sprintf(`{"capabilityArgs": {"dns": {"Servers": [%q], "Searches": [%s]}},`, tc.server, tc.searches)
-		n.Write("results/n-s1-eth0", strings.Replace(n.Read("results/n-s1-eth0"), "{", resolver, 1))
-		wants(t, name, finding(surveyOf(t, n), "dns"), tc.want)
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t, tc.fault)
+			n.Running = []process.Process{{Name: tc.running}}
+			n.Attach("web", "s1", "")
+			n.SetEndpoint("s1", true)
+			resolver := fmt.Sprintf(`{"capabilityArgs": {"dns": {"Servers": [%q], "Searches": [%s]}},`, tc.server, tc.searches)
+			n.Write("results/n-s1-eth0", strings.Replace(n.Read("results/n-s1-eth0"), "{", resolver, 1))
+			wants(t, tc.name, finding(surveyOf(t, n), "dns"), tc.want)
+		})
 	}
 }
 
 func TestLeases(t *testing.T) {
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name string
 		dead int
 		age  time.Duration
 		want string
 	}{
-		"a pod and the source VIP": {0, time.Hour, "^$"},
-		"ADDs in progress":         {3, time.Minute, "^$"},
-		"leaks":                    {3, time.Hour, "^warn.* have 3 .*networks.flannel.4096"},
-		"one is free":              {250, time.Hour, "^warn.* have 250 "},
-		"none is":                  {251, time.Hour, "^fail.*no address is free.* have 251 "},
+		{"a pod and the source VIP", 0, time.Hour, "^$"},
+		{"ADDs in progress", 3, time.Minute, "^$"},
+		{"leaks", 3, time.Hour, "^warn.* have 3 .*networks.flannel.4096"},
+		{"one is free", 250, time.Hour, "^warn.* have 250 "},
+		{"none is", 251, time.Hour, "^fail.*no address is free.* have 251 "},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n, live := hosttest.New(t), strings.Repeat("a", 64)
-			n.Attach("web", live, "")
-			n.SetEndpoint(live, true)
-			n.Write("networks/flannel.4096/10.42.2.2", live+"\r\neth0")
-			n.Write("networks/flannel.4096/10.42.2.3", "dummy\r\nsource-vip")
-			n.Write("networks/flannel.4096/last_reserved_ip.0", "10.42.2.3")
-			for i := range tc.dead {
-				n.Write(fmt.Sprint("networks/flannel.4096/10.42.2.", 4+i), fmt.Sprintf("%064x\r\neth0", i))
-			}
-			time.Sleep(tc.age)
-			wants(t, name, finding(surveyOf(t, n), "leases"), tc.want)
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, live := hosttest.New(t), strings.Repeat("a", 64)
+				n.Attach("web", live, "")
+				n.SetEndpoint(live, true)
+				n.Write("networks/flannel.4096/10.42.2.2", live+"\r\neth0")
+				n.Write("networks/flannel.4096/10.42.2.3", "dummy\r\nsource-vip")
+				n.Write("networks/flannel.4096/last_reserved_ip.0", "10.42.2.3")
+				for i := range tc.dead {
+					n.Write(fmt.Sprint("networks/flannel.4096/10.42.2.", 4+i), fmt.Sprintf("%064x\r\neth0", i))
+				}
+				time.Sleep(tc.age)
+				wants(t, tc.name, finding(surveyOf(t, n), "leases"), tc.want)
+			})
 		})
 	}
 }
@@ -106,22 +112,24 @@ func TestEndpointStates(t *testing.T) {
 }
 
 func TestPolicies(t *testing.T) {
-	for value, quoted := range map[string]string{
-		`"ExceptionList": ["10.42.0.0/16", "<your service cidr>"]`:    "<your service cidr>",
-		`"Settings": {"DestinationPrefix": "__K8S_SERVICE_CIDR__"}`:   "__K8S_SERVICE_CIDR__",
-		`"Settings": {"Exceptions": ["10.43.0.0/33"]}`:                "10.43.0.0/33",
-		`"DestinationPrefix": ""`:                                     "DestinationPrefix",
-		`"Settings": {"ProviderAddress": "", "Exceptions": []}`:       "",
-		`"RemoteAddresses": "10.0.0.1-10.0.0.9, fd00::/8", "Id": "x"`: "",
+	for _, tc := range []struct{ name, value, quoted string }{
+		{"a placeholder in a list", `"ExceptionList": ["10.42.0.0/16", "<your service cidr>"]`, "<your service cidr>"},
+		{"a template variable", `"Settings": {"DestinationPrefix": "__K8S_SERVICE_CIDR__"}`, "__K8S_SERVICE_CIDR__"},
+		{"a bad prefix length", `"Settings": {"Exceptions": ["10.43.0.0/33"]}`, "10.43.0.0/33"},
+		{"an empty destination", `"DestinationPrefix": ""`, "DestinationPrefix"},
+		{"values that may be empty", `"Settings": {"ProviderAddress": "", "Exceptions": []}`, ""},
+		{"ranges and IPv6", `"RemoteAddresses": "10.0.0.1-10.0.0.9, fd00::/8", "Id": "x"`, ""},
 	} {
-		policy := `"type": "win-overlay", "Policies": [{"Name": "EndpointPolicy", "Value": {` + value + `}}]`
-		r, _ := examine(t, map[string]string{"10.conf": strings.Replace(theirs, `"type": "win-overlay"`, policy, 1)}, "")
-		got := slices.ContainsFunc(r.Findings, func(f Finding) bool {
-			return f.Check == "policies" && f.Status == Warns && strings.Contains(f.Seen, quoted)
+		t.Run(tc.name, func(t *testing.T) {
+			policy := `"type": "win-overlay", "Policies": [{"Name": "EndpointPolicy", "Value": {` + tc.value + `}}]`
+			r, _ := examine(t, map[string]string{"10.conf": strings.Replace(theirs, `"type": "win-overlay"`, policy, 1)}, "")
+			got := slices.ContainsFunc(r.Findings, func(f Finding) bool {
+				return f.Check == "policies" && f.Status == Warns && strings.Contains(f.Seen, tc.quoted)
+			})
+			if got != (tc.quoted != "") {
+				t.Errorf("%s:\n%s", tc.value, r.Text(false))
+			}
 		})
-		if got != (quoted != "") {
-			t.Errorf("%s:\n%s", value, r.Text(false))
-		}
 	}
 }
 
@@ -135,20 +143,22 @@ func TestCalicosParts(t *testing.T) {
 		{"windows-bgp", "calico component felix", "^warn agent: confd is not running[^;]*; start"},
 		{"windows-bgp", "calico-node -confd,calico-node -felix", "^ok"},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t)
-			n.Running = []process.Process{{Name: "kube-proxy"}}
-			for line := range strings.SplitSeq(tc.running, ",") {
-				n.Running = append(n.Running, process.Process{Name: strings.Fields(line)[0], Args: strings.Fields(line)})
-			}
-			n.Attach("web", "s1", "")
-			n.Write("net.d/10.conf", strings.Replace(n.Entry("calico", ""), "vxlan", tc.mode, 1))
-			surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Timeout: time.Minute}
-			node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
-			wants(t, tc.running, finding(node, "agent"), tc.want)
-			if mayBeDEL := tc.running == "calico"; strings.HasPrefix(finding(node, CutOff), "warn") != mayBeDEL {
-				t.Errorf("%s: %s", tc.running, finding(node, CutOff))
-			}
+		t.Run(tc.mode+" with "+tc.running, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				n.Running = []process.Process{{Name: "kube-proxy"}}
+				for line := range strings.SplitSeq(tc.running, ",") {
+					n.Running = append(n.Running, process.Process{Name: strings.Fields(line)[0], Args: strings.Fields(line)})
+				}
+				n.Attach("web", "s1", "")
+				n.Write("net.d/10.conf", strings.Replace(n.Entry("calico", ""), "vxlan", tc.mode, 1))
+				surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Timeout: time.Minute}
+				node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
+				wants(t, tc.running, finding(node, "agent"), tc.want)
+				if mayBeDEL := tc.running == "calico"; strings.HasPrefix(finding(node, CutOff), "warn") != mayBeDEL {
+					t.Errorf("%s: %s", tc.running, finding(node, CutOff))
+				}
+			})
 		})
 	}
 }
@@ -163,11 +173,16 @@ func TestSkipTurnsOffAFinding(t *testing.T) {
 	n.Running = nil
 	p := profile.Flannel
 	p.Findings = Names()
-	for readiness, want := range map[string]string{"": "^warn", `"skip": ["agent"]`: "^$"} {
-		n.Write("net.d/10.conf", n.Entry("flannel-win", readiness))
-		surveyor := survey.Surveyor{Machine: n, Profile: p, Timeout: time.Minute}
-		node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
-		wants(t, readiness, finding(node, "agent"), want)
-		wants(t, readiness, finding(node, "config"), "^ok")
+	for _, tc := range []struct{ name, readiness, want string }{
+		{"not skipped", "", "^warn"},
+		{"skipped", `"skip": ["agent"]`, "^$"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n.Write("net.d/10.conf", n.Entry("flannel-win", tc.readiness))
+			surveyor := survey.Surveyor{Machine: n, Profile: p, Timeout: time.Minute}
+			node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
+			wants(t, tc.readiness, finding(node, "agent"), tc.want)
+			wants(t, tc.readiness, finding(node, "config"), "^ok")
+		})
 	}
 }

@@ -50,42 +50,50 @@ func (n *night) at(uptime time.Duration) survey.Node {
 
 func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 	const through = eventlog.Delegated
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name           string
 		log            *night
 		episodes, safe string
 	}{
-		"two pods in an outage": {
+		{
+			"two pods in an outage",
 			new(night).state(10, Fails, "network").pod(40, through, "a", "network").state(41, Fails, "interface").
 				pod(41, through, "b", "interface").fails(42, "a").state(75, OK, ""),
 			"[not ready for 1m5s, failing network, interface; would have held a, b]", "yes [interface]",
 		},
-		"the same with no watcher": {
+		{
+			"the same with no watcher",
 			new(night).pod(40, through, "a", "network").pod(41, through, "b", "interface").pod(3600, through, "c", "hns"),
 			"[not ready for at least 1s (no watcher saw it begin and end), failing network, interface; would have held a, b " +
 				"not ready for at least 0s (no watcher saw it begin and end), failing hns; would have held c]", "unknown [network interface hns]",
 		},
-		"a check that is wrong": {
+		{
+			"a check that is wrong",
 			new(night).state(10, Fails, "interface").pod(3000, through, "a", "interface").state(3610, OK, ""),
 			"[not ready for 1h0m0s, failing interface; would have held a]", "no [interface]",
 		},
-		"a real outage": {
+		{
+			"a real outage",
 			new(night).state(10, Fails, "network").pod(3000, through, "a", "network").fails(3001, "a").state(3610, OK, ""),
 			"[not ready for 1h0m0s, failing network; would have held a]", "yes []",
 		},
-		"pods that see the end first": {
+		{
+			"pods that see the end first",
 			new(night).state(10, Fails, "network").pod(20, eventlog.Waiting, "a", "network").pod(30, eventlog.Ready, "a", "network").
 				add(31, eventlog.Event{Msg: eventlog.Ready, Caller: eventlog.Caller{Pod: "b"}, Check: "network", WaitedMs: 5000}).state(33, OK, ""),
 			"[not ready for 21s, failing network; held a, b]", "yes []",
 		},
-		"a silence":        {new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, with no answer from hns]", "yes []"},
-		"no boot was seen": {new(night).state(3600, OK, ""), "[]", "unknown []"},
+		{"a silence", new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, with no answer from hns]", "yes []"},
+		{"no boot was seen", new(night).state(3600, OK, ""), "[]", "unknown []"},
 	} {
-		r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
-		r.sumUpLog(tc.log.at(8*time.Hour), 24*time.Hour)
-		safe := fmt.Sprint(r.Enforcing.Safe, " ", r.Enforcing.FailedWhilePodsWorked)
-		if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" {
-			t.Errorf("%s: %s in %s", name, safe, r.Episodes)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
+			r.sumUpLog(tc.log.at(8*time.Hour), 24*time.Hour)
+			safe := fmt.Sprint(r.Enforcing.Safe, " ", r.Enforcing.FailedWhilePodsWorked)
+			if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" {
+				t.Errorf("%s: %s in %s", tc.name, safe, r.Episodes)
+			}
+		})
 	}
 }
 
@@ -99,22 +107,25 @@ func TestWhenThePluginsFailuresFail(t *testing.T) {
 	failing := func() *night { return new(night).fails(10, "a").fails(20, "b").fails(30, "a") }
 	withNewerPod := failing()
 	withNewerPod.Pods.List = []survey.Pod{{Record: containerd.Record{Written: midnight.Add(25 * time.Second)}}}
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name string
 		node survey.Node
 		want hnsready.State
 	}{
-		"three of two pods":         {failing().at(time.Minute), hnsready.Fails},
-		"one pod":                   {new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Passes},
-		"two":                       {new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Passes},
-		"a success since":           {failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Passes},
-		"a pod attached between":    {withNewerPod.at(time.Minute), hnsready.Passes},
-		"three minutes without one": {failing().at(4 * time.Minute), hnsready.Passes},
-		"an hour without an ADD":    {failing().at(61 * time.Minute), hnsready.Unknown},
+		{"three of two pods", failing().at(time.Minute), hnsready.Fails},
+		{"one pod", new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Passes},
+		{"two", new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Passes},
+		{"a success since", failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Passes},
+		{"a pod attached between", withNewerPod.at(time.Minute), hnsready.Passes},
+		{"three minutes without one", failing().at(4 * time.Minute), hnsready.Passes},
+		{"an hour without an ADD", failing().at(61 * time.Minute), hnsready.Unknown},
 	} {
-		v := pluginErrors(input{Node: tc.node})
-		if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
-			t.Errorf("%s: got %+v", name, v)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			v := pluginErrors(input{Node: tc.node})
+			if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
+				t.Errorf("%s: got %+v", tc.name, v)
+			}
+		})
 	}
 }
 

@@ -26,29 +26,32 @@ func surveyOf(t *testing.T, n *hosttest.Node) survey.Node {
 func TestCount(t *testing.T) {
 	address := netip.MustParseAddr("10.42.2.2")
 	for _, tc := range []struct {
+		name     string
 		fault    hosttest.Fault
 		endpoint hns.Endpoint
 		link     string
 		want     string
 	}{
-		{endpoint: hns.Endpoint{ID: "e", Name: "s1_k8s_pod_network", NetworkID: "a"}},
-		{endpoint: hns.Endpoint{ID: "e", Name: "named otherwise", NetworkID: "a", Namespace: "guid-of-s1"}},
-		{endpoint: hns.Endpoint{ID: "e", Name: "s1_n", NetworkID: "old"}, want: "the network of its HNS endpoint is gone"},
-		{endpoint: hns.Endpoint{ID: "e", Name: "s10_n", NetworkID: "a", IP: address}, want: "its HNS endpoint is gone, and another pod has its address"},
-		{endpoint: hns.Endpoint{ID: "e", Name: "s1_n", NetworkID: "a", IP: address, Remote: true}, want: "its HNS endpoint is gone"},
-		{fault: hosttest.Linux, link: "Ethernet"},
-		{fault: hosttest.Linux, link: "veth1", want: "its link veth1 is gone"},
+		{name: "found by its name", endpoint: hns.Endpoint{ID: "e", Name: "s1_k8s_pod_network", NetworkID: "a"}},
+		{name: "found by its namespace", endpoint: hns.Endpoint{ID: "e", Name: "named otherwise", NetworkID: "a", Namespace: "guid-of-s1"}},
+		{name: "its network is gone", endpoint: hns.Endpoint{ID: "e", Name: "s1_n", NetworkID: "old"}, want: "the network of its HNS endpoint is gone"},
+		{name: "another pod has its address", endpoint: hns.Endpoint{ID: "e", Name: "s10_n", NetworkID: "a", IP: address}, want: "its HNS endpoint is gone, and another pod has its address"},
+		{name: "only a remote endpoint", endpoint: hns.Endpoint{ID: "e", Name: "s1_n", NetworkID: "a", IP: address, Remote: true}, want: "its HNS endpoint is gone"},
+		{name: "a Linux link that exists", fault: hosttest.Linux, link: "Ethernet"},
+		{name: "a Linux link that is gone", fault: hosttest.Linux, link: "veth1", want: "its link veth1 is gone"},
 	} {
-		n := hosttest.New(t, tc.fault)
-		n.Attach("web", "s1", tc.link)
-		n.Pods = []hns.Endpoint{tc.endpoint}
-		want := "[]"
-		if tc.want != "" {
-			want = "[ns/web (10.42.2.2): " + tc.want + "]"
-		}
-		if node := surveyOf(t, n); len(node.Pods.List) != 1 || fmt.Sprint(Judge(node, Options{}).CutOff) != want {
-			t.Errorf("%+v: got %+v", tc, node.Pods)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t, tc.fault)
+			n.Attach("web", "s1", tc.link)
+			n.Pods = []hns.Endpoint{tc.endpoint}
+			want := "[]"
+			if tc.want != "" {
+				want = "[ns/web (10.42.2.2): " + tc.want + "]"
+			}
+			if node := surveyOf(t, n); len(node.Pods.List) != 1 || fmt.Sprint(Judge(node, Options{}).CutOff) != want {
+				t.Errorf("%+v: got %+v", tc, node.Pods)
+			}
+		})
 	}
 }
 
@@ -68,17 +71,25 @@ func TestRecordsThatSayNothing(t *testing.T) {
 }
 
 func TestSettleIsNotSureWhileAPluginRuns(t *testing.T) {
-	for running, wantSure := range map[string]bool{"flannel": false, "notepad": true} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t)
-			n.Running = []process.Process{{PID: 7, Name: running}}
-			n.Attach("web", "s1", "")
-			n.Attach("deleted", "s2", "")
-			time.AfterFunc(250*time.Millisecond, func() { n.Remove("results/n-s2-eth0") })
-			cutOff, unsure := input{Node: surveyOf(t, n)}.cutOff()
-			if left, sure := slices.Concat(cutOff, unsure), unsure == nil; len(left) != 1 || left[0].Name != "web" || sure != wantSure {
-				t.Errorf("%s runs: got %v, %t", running, left, sure)
-			}
+	for _, tc := range []struct {
+		running  string
+		wantSure bool
+	}{
+		{"flannel", false},
+		{"notepad", true},
+	} {
+		t.Run(tc.running, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				n.Running = []process.Process{{PID: 7, Name: tc.running}}
+				n.Attach("web", "s1", "")
+				n.Attach("deleted", "s2", "")
+				time.AfterFunc(250*time.Millisecond, func() { n.Remove("results/n-s2-eth0") })
+				cutOff, unsure := input{Node: surveyOf(t, n)}.cutOff()
+				if left, sure := slices.Concat(cutOff, unsure), unsure == nil; len(left) != 1 || left[0].Name != "web" || sure != tc.wantSure {
+					t.Errorf("%s runs: got %v, %t", tc.running, left, sure)
+				}
+			})
 		})
 	}
 }

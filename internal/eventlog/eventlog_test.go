@@ -72,9 +72,11 @@ func TestATailMissesNothingWhenTheLogIsMoved(t *testing.T) {
 	write(999)
 	tail, next := NewTail(path), int64(0)
 	for i := range 600 {
-		if write(i); i%4 == 3 {
+		write(i)
+		if i%4 == 3 {
 			for _, e := range tail.Next() {
-				if next++; e.WaitedMs != next-1 {
+				next++
+				if e.WaitedMs != next-1 {
 					t.Fatalf("got line %d in place of %d", e.WaitedMs, next-1)
 				}
 			}

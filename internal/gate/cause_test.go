@@ -20,54 +20,70 @@ func TestAMissingNetworkIsExplainedByWhatIsThere(t *testing.T) {
 	}
 	nat := hnsready.Network{Name: "nat", Type: "NAT"}
 	for _, tc := range []struct {
+		name          string
 		there         []hnsready.Network
 		setting, want string
 	}{
-		{nil, "", "does not exist; the network agent (flanneld or Calico) has not made it"},
-		{[]hnsready.Network{nat, network("vxlan0", hnsready.Overlay, "10.42.2.0/24")}, "", "only vxlan0 (Overlay, 10.42.2.0/24, on 192.0.2.10), nat (NAT); the agent has made it under another name"},
-		{[]hnsready.Network{network("Flannel.4096", hnsready.Overlay, "10.9.0.0/24")}, "", "set the name in the CNI config to Flannel.4096"},
-		{[]hnsready.Network{nat, network("External", hnsready.Overlay, "192.168.255.0/30")}, "", "only the placeholder"},
-		{[]hnsready.Network{network("cbr0", hnsready.L2Bridge, "10.9.0.0/24")}, "", "the L2Bridge network cbr0 has taken the adapter"},
-		{[]hnsready.Network{network("External", hnsready.L2Bridge, "192.168.255.0/30")}, "", "the L2Bridge network External has taken the adapter"},
-		{[]hnsready.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter has it"},
-		{slices.Repeat([]hnsready.Network{nat}, 50), "", "and 46 more"},
+		{"no networks", nil, "", "does not exist; the network agent (flanneld or Calico) has not made it"},
+		{"ours has another name", []hnsready.Network{nat, network("vxlan0", hnsready.Overlay, "10.42.2.0/24")}, "", "only vxlan0 (Overlay, 10.42.2.0/24, on 192.0.2.10), nat (NAT); the agent has made it under another name"},
+		{"ours differs in case", []hnsready.Network{network("Flannel.4096", hnsready.Overlay, "10.9.0.0/24")}, "", "set the name in the CNI config to Flannel.4096"},
+		{"only the placeholder", []hnsready.Network{nat, network("External", hnsready.Overlay, "192.168.255.0/30")}, "", "only the placeholder"},
+		{"a bridge has the adapter", []hnsready.Network{network("cbr0", hnsready.L2Bridge, "10.9.0.0/24")}, "", "the L2Bridge network cbr0 has taken the adapter"},
+		{"a placeholder of another type", []hnsready.Network{network("External", hnsready.L2Bridge, "192.168.255.0/30")}, "", "the L2Bridge network External has taken the adapter"},
+		{"a wrong node IP", []hnsready.Network{nat}, `"nodeIP": "192.0.2.99"`, "the node IP is 192.0.2.99 but no adapter has it"},
+		{"many networks", slices.Repeat([]hnsready.Network{nat}, 50), "", "and 46 more"},
 	} {
-		n := hosttest.New(t, hosttest.NoNetwork)
-		n.Others = tc.there
-		look := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)})
-		if got := look.Verdict().Seen + "; " + look.Explain(n); !strings.Contains(got, tc.want) {
-			t.Errorf("got %s\nwant %s", got, tc.want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.NoNetwork)
+			n.Others = tc.there
+			look := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)})
+			if got := look.Verdict().Seen + "; " + look.Explain(n); !strings.Contains(got, tc.want) {
+				t.Errorf("got %s\nwant %s", got, tc.want)
+			}
+		})
 	}
 }
 
 func TestAnAgentThatIsNotRunningIsNamedWhereItsWorkIsUndone(t *testing.T) {
-	for fault, named := range map[hosttest.Fault]bool{
-		hosttest.NoFile: true, hosttest.NoNetwork: true, hosttest.NoEndpoint: true, hosttest.Down: false, hosttest.Unbound: true, hosttest.NoPlugin: false,
+	for _, tc := range []struct {
+		fault hosttest.Fault
+		named bool
+	}{
+		{hosttest.NoFile, true},
+		{hosttest.NoNetwork, true},
+		{hosttest.NoEndpoint, true},
+		{hosttest.Down, false},
+		{hosttest.Unbound, true},
+		{hosttest.NoPlugin, false},
 	} {
-		n := hosttest.New(t, fault)
-		n.Running = nil
-		if got := subject(t, n, profile.Calico, "").Look(t.Context(), PerQuery(time.Minute)).Explain(n); strings.Contains(got, "calico-node is not running") != named {
-			t.Errorf("%s: got %s", fault, got)
-		}
+		t.Run(string(tc.fault), func(t *testing.T) {
+			n := hosttest.New(t, tc.fault)
+			n.Running = nil
+			if got := subject(t, n, profile.Calico, "").Look(t.Context(), PerQuery(time.Minute)).Explain(n); strings.Contains(got, "calico-node is not running") != tc.named {
+				t.Errorf("%s: got %s", tc.fault, got)
+			}
+		})
 	}
 }
 
 func TestThePlaceholderIsNotAlwaysASignOfStartUp(t *testing.T) {
 	for _, tc := range []struct {
+		name string
 		ip   string
 		pass boot.Pass
 		want string
 	}{
-		{hosttest.IP, boot.Pass{}, "start-up has begun and not finished"},
-		{hosttest.IP, boot.Pass{Passed: true}, "has been deleted since"},
-		{hosttest.IP, boot.Pass{Uptime: time.Hour}, "has been deleted since"},
-		{"169.254.1.2", boot.Pass{}, "the adapter had no address"},
+		{"early in the boot", hosttest.IP, boot.Pass{}, "start-up has begun and not finished"},
+		{"after the network has passed", hosttest.IP, boot.Pass{Passed: true}, "has been deleted since"},
+		{"an hour into the boot", hosttest.IP, boot.Pass{Uptime: time.Hour}, "has been deleted since"},
+		{"a link-local address", "169.254.1.2", boot.Pass{}, "the adapter had no address"},
 	} {
-		r := Reading{HasHNS: true, Needs: profile.Calico.Usual, Pass: tc.pass}
-		r.Network.Networks = answer.From([]hnsready.Network{{Name: "External", Type: hnsready.Overlay, ManagementIP: netip.MustParseAddr(tc.ip)}}, nil)
-		if got := Cause(r, Judge(r)); !strings.Contains(got, tc.want) {
-			t.Errorf("%+v: got %s", tc, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			r := Reading{HasHNS: true, Needs: profile.Calico.Usual, Pass: tc.pass}
+			r.Network.Networks = answer.From([]hnsready.Network{{Name: "External", Type: hnsready.Overlay, ManagementIP: netip.MustParseAddr(tc.ip)}}, nil)
+			if got := Cause(r, Judge(r)); !strings.Contains(got, tc.want) {
+				t.Errorf("%+v: got %s", tc, got)
+			}
+		})
 	}
 }

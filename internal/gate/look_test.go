@@ -30,7 +30,8 @@ func TestALookPastFailuresRunsEveryCheckInOrder(t *testing.T) {
 	s.Needs.SubnetFile = n.Path("subnet.env")
 	var got []string
 	for _, r := range s.Look(t.Context(), PerQuery(time.Minute)).Verdicts {
-		if got = append(got, string(r.Check)); r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Passes) {
+		got = append(got, string(r.Check))
+		if r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Passes) {
 			t.Errorf("%+v", r)
 		}
 	}
@@ -47,41 +48,44 @@ func TestChecks(t *testing.T) {
 		absentIP  = "node-ip: the node IP is 192.0.2.99 but no adapter has it"
 	)
 	for _, tc := range []struct {
+		name                string
 		fault               hosttest.Fault
 		file, setting, want string
 	}{
-		{file: ipv6Only, want: "has no IPv4 subnet"},
-		{file: ipv6Only, fault: linux, want: "ready"},
-		{file: "\ufeff" + subnetEnv, want: "ready"},
-		{file: "\ufeff" + subnetEnv, setting: `"gateOnly": true`, want: "it is saved as UTF-8 with a byte order mark"},
-		{file: "# fine\r\n" + subnetEnv, setting: `"gateOnly": true`, want: "ready"},
-		{file: strings.Replace(subnetEnv, "10.42.0.0", "10.244.0.0", 1), want: "ready"},
-		{fault: hosttest.NoNetwork, setting: `"plugin": "sdnbridge", "gateOnly": true`, want: "ready"},
-		{fault: hosttest.NoNetwork, setting: `"plugin": "win-bridge", "gateOnly": true`, want: "network: "},
-		{fault: hosttest.NoPlugin, setting: `"gateOnly": true`, want: "ready"},
-		{fault: hosttest.NoFile, setting: `"skip": ["subnet-file"]`, want: "ready"},
-		{fault: hosttest.OtherSubnet, setting: `"skip": ["subnet-file"]`, want: "subnet: "},
-		{fault: hosttest.NoNetwork, setting: `"skip": ["network"]`, want: "ready"},
-		{fault: hosttest.Down, setting: `"skip": ["hns"]`, want: "ready"},
-		{fault: hosttest.Unbound, setting: `"skip": ["management-ip"], "nodeIP": "192.0.2.10", "interface": "Ethernet"`, want: "ready"},
-		{fault: hosttest.Unbound, setting: `"skip": ["management-ip"], "nodeIP": "192.0.2.99"`, want: absentIP},
-		{fault: hosttest.NoNetwork, setting: `"skip": ["network"], "nodeIP": "192.0.2.99"`, want: absentIP},
-		{fault: hosttest.NoAddress, setting: `"skip": ["interface"], "nodeIP": "192.0.2.99"`, want: absentIP},
-		{fault: hosttest.Unbound, setting: `"skip": ["management-ip"], "interface": "off"`, want: "interface: no adapter that is up is named off"},
-		{setting: `"files": [".", "absent"]`, want: "absent does not exist"},
-		{setting: `"source": "absent", "skip": ["source"]`, want: "ready"},
-		{fault: linux, setting: `"network": "flannel.1"`, want: "ready"},
-		{fault: linux, setting: `"network": "flannel.2"`, want: "network: link flannel.2 does not exist"},
-		{fault: linux, setting: `"network": "off"`, want: "network: link off is down"},
-		{fault: linux, setting: `"network": "Ethernet"`, want: "subnet: link Ethernet has no address in 10.42.2.0/24"},
+		{name: "IPv6 only on Windows", file: ipv6Only, want: "has no IPv4 subnet"},
+		{name: "IPv6 only on Linux", file: ipv6Only, fault: linux, want: "ready"},
+		{name: "a byte order mark", file: "\ufeff" + subnetEnv, want: "ready"},
+		{name: "a byte order mark and gateOnly", file: "\ufeff" + subnetEnv, setting: `"gateOnly": true`, want: "it is saved as UTF-8 with a byte order mark"},
+		{name: "a comment and gateOnly", file: "# fine\r\n" + subnetEnv, setting: `"gateOnly": true`, want: "ready"},
+		{name: "a lease outside the network", file: strings.Replace(subnetEnv, "10.42.0.0", "10.244.0.0", 1), want: "ready"},
+		{name: "sdnbridge makes its own network", fault: hosttest.NoNetwork, setting: `"plugin": "sdnbridge", "gateOnly": true`, want: "ready"},
+		{name: "win-bridge does not", fault: hosttest.NoNetwork, setting: `"plugin": "win-bridge", "gateOnly": true`, want: "network: "},
+		{name: "gateOnly needs no plugin", fault: hosttest.NoPlugin, setting: `"gateOnly": true`, want: "ready"},
+		{name: "subnet-file is skipped", fault: hosttest.NoFile, setting: `"skip": ["subnet-file"]`, want: "ready"},
+		{name: "subnet is still checked then", fault: hosttest.OtherSubnet, setting: `"skip": ["subnet-file"]`, want: "subnet: "},
+		{name: "network is skipped", fault: hosttest.NoNetwork, setting: `"skip": ["network"]`, want: "ready"},
+		{name: "hns is skipped", fault: hosttest.Down, setting: `"skip": ["hns"]`, want: "ready"},
+		{name: "management-ip is skipped", fault: hosttest.Unbound, setting: `"skip": ["management-ip"], "nodeIP": "192.0.2.10", "interface": "Ethernet"`, want: "ready"},
+		{name: "node-ip without management-ip", fault: hosttest.Unbound, setting: `"skip": ["management-ip"], "nodeIP": "192.0.2.99"`, want: absentIP},
+		{name: "node-ip without network", fault: hosttest.NoNetwork, setting: `"skip": ["network"], "nodeIP": "192.0.2.99"`, want: absentIP},
+		{name: "node-ip without interface", fault: hosttest.NoAddress, setting: `"skip": ["interface"], "nodeIP": "192.0.2.99"`, want: absentIP},
+		{name: "interface without management-ip", fault: hosttest.Unbound, setting: `"skip": ["management-ip"], "interface": "off"`, want: "interface: no adapter that is up is named off"},
+		{name: "a listed file is absent", setting: `"files": [".", "absent"]`, want: "absent does not exist"},
+		{name: "source is skipped", setting: `"source": "absent", "skip": ["source"]`, want: "ready"},
+		{name: "a Linux link that is ready", fault: linux, setting: `"network": "flannel.1"`, want: "ready"},
+		{name: "a Linux link that is absent", fault: linux, setting: `"network": "flannel.2"`, want: "network: link flannel.2 does not exist"},
+		{name: "a Linux link that is down", fault: linux, setting: `"network": "off"`, want: "network: link off is down"},
+		{name: "a Linux link without the lease", fault: linux, setting: `"network": "Ethernet"`, want: "subnet: link Ethernet has no address in 10.42.2.0/24"},
 	} {
-		n := hosttest.New(t, tc.fault)
-		if tc.file != "" {
-			n.Write("subnet.env", tc.file)
-		}
-		if got := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)}).Verdict().String(); !strings.Contains(got, tc.want) {
-			t.Errorf("%+v: got %s", tc, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t, tc.fault)
+			if tc.file != "" {
+				n.Write("subnet.env", tc.file)
+			}
+			if got := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)}).Verdict().String(); !strings.Contains(got, tc.want) {
+				t.Errorf("%+v: got %s", tc, got)
+			}
+		})
 	}
 }
 
@@ -91,7 +95,8 @@ func TestALookOnlyReads(t *testing.T) {
 	if !look.Ready() || n.Read("state/boot-Calico.json") != "" {
 		t.Errorf("%v, and the state file has %q", look.Verdict(), n.Read("state/boot-Calico.json"))
 	}
-	if Record(t.Context(), n, look.Reading); n.Read("state/boot-Calico.json") == "" {
+	Record(t.Context(), n, look.Reading)
+	if n.Read("state/boot-Calico.json") == "" {
 		t.Error("Record wrote nothing")
 	}
 }
@@ -112,10 +117,19 @@ func TestOnlyTheSilenceOfHNSIsExcused(t *testing.T) {
 	silence := answer.FaultOf(context.DeadlineExceeded)
 	r := Reading{HasHNS: true, Needs: profile.Needs{Network: "n"}, Pass: boot.Pass{Passed: true}}
 	r.Network.Networks = answer.Of[[]hnsready.Network]{Asked: true, Fault: silence}
-	for file, want := range map[File]bool{{}: true, {"a share", silence}: false} {
-		r.Files = file
-		if look := (Look{Verdicts: Judge(r), Reading: r}); look.IsOnlySlow() != want {
-			t.Errorf("got %+v", look.Verdicts)
-		}
+	for _, tc := range []struct {
+		name string
+		file File
+		want bool
+	}{
+		{"only HNS is silent", File{}, true},
+		{"a file is silent too", File{"a share", silence}, false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			r.Files = tc.file
+			if look := (Look{Verdicts: Judge(r), Reading: r}); look.IsOnlySlow() != tc.want {
+				t.Errorf("got %+v", look.Verdicts)
+			}
+		})
 	}
 }

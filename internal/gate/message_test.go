@@ -15,23 +15,26 @@ import (
 func TestMessage(t *testing.T) {
 	type faults = []hosttest.Fault
 	for _, tc := range []struct {
+		name          string
 		faults        faults
 		setting, want string
 	}{
-		{faults{hosttest.NoFile, hosttest.NoAddress}, "", "network is not ready after 20s: subnet-file: FILE does not exist; HNS network flannel.4096 " +
+		{"no file and no address", faults{hosttest.NoFile, hosttest.NoAddress}, "", "network is not ready after 20s: subnet-file: FILE does not exist; HNS network flannel.4096 " +
 			"has management IP 192.0.2.10 but no adapter has it, so flanneld is stuck on that or has given up: read its log"},
-		{faults{hosttest.NoFile, hosttest.NoNetwork}, `"timeout": 1.5`, "network is not ready after 1.5s: subnet-file: FILE does not exist; " +
+		{"no file and no network", faults{hosttest.NoFile, hosttest.NoNetwork}, `"timeout": 1.5`, "network is not ready after 1.5s: subnet-file: FILE does not exist; " +
 			"HNS network flannel.4096 does not exist, so flanneld has not got that far"},
-		{faults{hosttest.NoFile, hosttest.Hung}, "", "network is not ready after 20s: subnet-file: FILE does not exist; a query to HNS got no answer, which may be the cause"},
-		{faults{hosttest.NoFile}, `"timeout": 0.9`, "not ready: subnet-file: FILE does not exist; flanneld writes it"},
-		{faults{hosttest.Hung}, `"timeout": 0`, "not ready: hns: a query to HNS got no answer; "},
+		{"no file and a hung HNS", faults{hosttest.NoFile, hosttest.Hung}, "", "network is not ready after 20s: subnet-file: FILE does not exist; a query to HNS got no answer, which may be the cause"},
+		{"a wait of under a second", faults{hosttest.NoFile}, `"timeout": 0.9`, "not ready: subnet-file: FILE does not exist; flanneld writes it"},
+		{"one look at a hung HNS", faults{hosttest.Hung}, `"timeout": 0`, "not ready: hns: a query to HNS got no answer; "},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t, tc.faults...)
-			msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n)
-			if got := strings.ReplaceAll(msg+"; "+details, n.Path("subnet.env"), "FILE"); !strings.HasPrefix(got, tc.want) {
-				t.Errorf("\n got %s\nwant %s", got, tc.want)
-			}
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t, tc.faults...)
+				msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n)
+				if got := strings.ReplaceAll(msg+"; "+details, n.Path("subnet.env"), "FILE"); !strings.HasPrefix(got, tc.want) {
+					t.Errorf("\n got %s\nwant %s", got, tc.want)
+				}
+			})
 		})
 	}
 }

@@ -60,7 +60,8 @@ func TestAReadyNodeCostsOneQuery(t *testing.T) {
 		r := following(t, n)
 		r.NotReady = func(Look, bool) { t.Error("something to log") }
 		o := r.Wait(t.Context())
-		if time.Sleep(time.Minute); endOf(o) != Ready || o.Waited != 0 || n.Counts() != (hosttest.Counts{Queries: 1}) {
+		time.Sleep(time.Minute)
+		if endOf(o) != Ready || o.Waited != 0 || n.Counts() != (hosttest.Counts{Queries: 1}) {
 			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
 		}
 	})
@@ -90,7 +91,8 @@ func TestEachChangeOfCheckIsNew(t *testing.T) {
 				got = append(got, string(look.Verdict().Check))
 			}
 		}
-		if r.Wait(t.Context()); !slices.Equal(got, []string{"hns", "network", "management-ip", "interface"}) {
+		r.Wait(t.Context())
+		if !slices.Equal(got, []string{"hns", "network", "management-ip", "interface"}) {
 			t.Errorf("got %v", got)
 		}
 	})
@@ -107,14 +109,23 @@ func TestWhatWasReadBeforeHNSHeldALookUpIsReadAgain(t *testing.T) {
 }
 
 func TestASlowLookEndsAtTheDeadlineAndAGoodNetworkIsEnough(t *testing.T) {
-	for latency, goesOn := range map[time.Duration]bool{3 * time.Second: true, 19 * time.Second: true, 21 * time.Second: false} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t)
-			n.Latency = latency
-			r := requestOn(t, n, n, profile.Calico, "")
-			if o := r.Wait(t.Context()); (o.Ready() || o.IsOnlySlow()) != goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout {
-				t.Errorf("%s a query: %v after %s: %+v", latency, o.Verdict(), time.Since(r.Began), n.Counts())
-			}
+	for _, tc := range []struct {
+		latency time.Duration
+		goesOn  bool
+	}{
+		{3 * time.Second, true},
+		{19 * time.Second, true},
+		{21 * time.Second, false},
+	} {
+		t.Run(tc.latency.String(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				n.Latency = tc.latency
+				r := requestOn(t, n, n, profile.Calico, "")
+				if o := r.Wait(t.Context()); (o.Ready() || o.IsOnlySlow()) != tc.goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout {
+					t.Errorf("%s a query: %v after %s: %+v", tc.latency, o.Verdict(), time.Since(r.Began), n.Counts())
+				}
+			})
 		})
 	}
 }
@@ -131,51 +142,64 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 	}
 }
 
-func TestGivingWay(t *testing.T) {
-	for name, tc := range map[string]struct {
+func TestAWaitEndsEarlyForAReload(t *testing.T) {
+	for _, tc := range []struct {
+		name     string
 		fault    hosttest.Fault
 		noSource bool
 		latency  time.Duration
 		want     string
 	}{
-		"while HNS is polled":         {fault: hosttest.Unbound, want: "management-ip"},
-		"not before a check fails":    {latency: 900 * time.Millisecond},
-		"a change before the watch":   {fault: hosttest.Unbound, latency: 900 * time.Millisecond, want: "management-ip"},
-		"the source comes, not ready": {fault: hosttest.Unbound, noSource: true, want: "management-ip"},
-		"the source comes, all ready": {noSource: true},
+		{name: "while HNS is polled", fault: hosttest.Unbound, want: "management-ip"},
+		{name: "not before a check fails", latency: 900 * time.Millisecond},
+		{name: "a change before the watch", fault: hosttest.Unbound, latency: 900 * time.Millisecond, want: "management-ip"},
+		{name: "the source comes, not ready", fault: hosttest.Unbound, noSource: true, want: "management-ip"},
+		{name: "the source comes, all ready", noSource: true},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t, tc.fault)
-			n.Latency = tc.latency
-			write := func() { n.Write("net.d/theirs.conf", n.Entry("flannel", "")) }
-			change := func() { n.Write("net.d/other.tmp", "") }
-			if tc.noSource {
-				change = write
-			} else {
-				write()
-			}
-			time.AfterFunc(700*time.Millisecond, change)
-			o := following(t, n).Wait(t.Context())
-			msg, _ := o.Message(n)
-			if endedForReload := endOf(o) == EndedForReload; string(o.Verdict().Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
-				t.Errorf("%s: %s, after %s", name, msg, o.Waited)
-			}
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t, tc.fault)
+				n.Latency = tc.latency
+				write := func() { n.Write("net.d/theirs.conf", n.Entry("flannel", "")) }
+				change := func() { n.Write("net.d/other.tmp", "") }
+				if tc.noSource {
+					change = write
+				} else {
+					write()
+				}
+				time.AfterFunc(700*time.Millisecond, change)
+				o := following(t, n).Wait(t.Context())
+				msg, _ := o.Message(n)
+				if endedForReload := endOf(o) == EndedForReload; string(o.Verdict().Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
+					t.Errorf("%s: %s, after %s", tc.name, msg, o.Waited)
+				}
+			})
 		})
 	}
 }
 
 // A file's time can be a tick ahead of the clock. A time far ahead is from a clock step.
-func TestGivingWayGoesByAFilesTime(t *testing.T) {
-	for modified, want := range map[time.Duration]End{-time.Second: TimedOut, 16 * time.Millisecond: EndedForReload, time.Hour: TimedOut} {
-		synctest.Test(t, func(t *testing.T) {
-			n := hosttest.New(t, hosttest.Unbound)
-			n.Write("net.d/theirs.conf", n.Entry("flannel", ""))
-			if err := os.Chtimes(n.Path("net.d/theirs.conf"), time.Time{}, time.Now().Add(modified)); err != nil {
-				t.Fatal(err)
-			}
-			if o := following(t, n).Wait(t.Context()); endOf(o) != want {
-				t.Errorf("modified at %s: the wait ended after %s", modified, o.Waited)
-			}
+func TestAReloadIsNoticedByAFilesTime(t *testing.T) {
+	for _, tc := range []struct {
+		name     string
+		modified time.Duration
+		want     End
+	}{
+		{"written before the ADD", -time.Second, TimedOut},
+		{"written during the ADD", 16 * time.Millisecond, EndedForReload},
+		{"written with a clock that was ahead", time.Hour, TimedOut},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t, hosttest.Unbound)
+				n.Write("net.d/theirs.conf", n.Entry("flannel", ""))
+				if err := os.Chtimes(n.Path("net.d/theirs.conf"), time.Time{}, time.Now().Add(tc.modified)); err != nil {
+					t.Fatal(err)
+				}
+				if o := following(t, n).Wait(t.Context()); endOf(o) != tc.want {
+					t.Errorf("modified at %s: the wait ended after %s", tc.modified, o.Waited)
+				}
+			})
 		})
 	}
 }
@@ -222,7 +246,8 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 			o := <-done
 
 			ready := o.Ready()
-			if outcomes[ready]++; o.Waited > timeout+minRead || !ready && o.Waited < timeout {
+			outcomes[ready]++
+			if o.Waited > timeout+minRead || !ready && o.Waited < timeout {
 				t.Errorf("seed %d: %v after %s, with starts at %v", seed, o.Verdict(), o.Waited, starts)
 			}
 			var named bool

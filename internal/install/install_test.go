@@ -128,66 +128,74 @@ func TestKilledAtAnyStep(t *testing.T) {
 		return func(n node) (Plan, error) { return n.installer(program, Options{}).Plan() }
 	}
 	uninstall := func(n node) (Plan, error) { return n.installer("", Options{}).PlanRemoval() }
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name      string
 		installed bool
 		run       func(node) (Plan, error)
 		want      string
 	}{
-		"install":   {false, install("v2"), "v2"},
-		"upgrade":   {true, install("v2"), "v2"},
-		"uninstall": {true, uninstall, "calico"},
+		{"install", false, install("v2"), "v2"},
+		{"upgrade", true, install("v2"), "v2"},
+		{"uninstall", true, uninstall, "calico"},
 	} {
-		prepare := func() (node, []Step) {
-			n := newNode(t)
-			if tc.installed {
-				n.do(install("v1")(n))
+		t.Run(tc.name, func(t *testing.T) {
+			prepare := func() (node, []Step) {
+				n := newNode(t)
+				if tc.installed {
+					n.do(install("v1")(n))
+				}
+				plan, err := tc.run(n)
+				n.must(err)
+				return n, plan.Steps
 			}
-			plan, err := tc.run(n)
-			n.must(err)
-			return n, plan.Steps
-		}
-		whole, steps := prepare()
-		before := whole.runs()
-		if whole.do(Plan{Steps: steps}, nil); whole.runs() != tc.want {
-			t.Errorf("%s: the node runs %s", name, whole.runs())
-		}
-		if again, err := tc.run(whole); len(again.Steps) > 0 || err != nil {
-			t.Errorf("%s: a second run plans %v, %v", name, again, err)
-		}
-		for done := range steps {
-			n, steps := prepare()
-			n.do(Plan{Steps: steps[:done]}, nil)
-			if got := n.runs(); got != before && got != tc.want {
-				t.Errorf("%s, killed before %q: the node runs %q", name, steps[done].Description, got)
+			whole, steps := prepare()
+			before := whole.runs()
+			whole.do(Plan{Steps: steps}, nil)
+			if whole.runs() != tc.want {
+				t.Errorf("%s: the node runs %s", tc.name, whole.runs())
 			}
-			n.write("conf/00-hnsgate.conflist.123.tmp", "{")
-			n.write("bin/hnsgate-calico"+exe+".123.tmp", "v")
-			if n.do(tc.run(n)); !maps.Equal(n.files(), whole.files()) {
-				t.Errorf("%s, killed before %q and run again: %q", name, steps[done].Description, n.files())
+			if again, err := tc.run(whole); len(again.Steps) > 0 || err != nil {
+				t.Errorf("%s: a second run plans %v, %v", tc.name, again, err)
 			}
-		}
+			for done := range steps {
+				n, steps := prepare()
+				n.do(Plan{Steps: steps[:done]}, nil)
+				if got := n.runs(); got != before && got != tc.want {
+					t.Errorf("%s, killed before %q: the node runs %q", tc.name, steps[done].Description, got)
+				}
+				n.write("conf/00-hnsgate.conflist.123.tmp", "{")
+				n.write("bin/hnsgate-calico"+exe+".123.tmp", "v")
+				n.do(tc.run(n))
+				if !maps.Equal(n.files(), whole.files()) {
+					t.Errorf("%s, killed before %q and run again: %q", tc.name, steps[done].Description, n.files())
+				}
+			}
+		})
 	}
 }
 
 func TestRefusals(t *testing.T) {
-	for _, tc := range []struct{ file, content, want string }{
-		{"conf/0-containerd-nat.conf", `{"name": "nat", "type": "nat"}`, "is a NAT config, probably left by containerd's installer: delete it"},
-		{"conf/07-flannel.conf", `{"name": "f", "type": "flannel"}`, "which calico-win does not wrap: use flannel-win"},
-		{"conf/10-calico.conflist", "{\n\"name\": ", "10-calico.conflist: line 2"},
-		{"conf/10-calico.conflist", strings.Replace(theirs, "calico", "calico-win", 1), "names calico-win already"},
-		{"conf/00-hnsgate.conflist", `{"type": "hnsgate-calico", "readiness": {"skip": ["bot"]}}`, `the nearest valid one is "boot"`},
-		{"conf/10-calico.conflist", "", "there is no CNI config"},
-		{"conf/10-calico.conflist", `{"a":` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000) + "}", "nested over 32 levels"},
-		{"bin/calico" + exe, "", "the real plugin is absent"},
+	for _, tc := range []struct{ name, file, content, want string }{
+		{"a NAT config", "conf/0-containerd-nat.conf", `{"name": "nat", "type": "nat"}`, "is a NAT config, probably left by containerd's installer: delete it"},
+		{"another CNI's config", "conf/07-flannel.conf", `{"name": "f", "type": "flannel"}`, "which calico-win does not wrap: use flannel-win"},
+		{"broken JSON", "conf/10-calico.conflist", "{\n\"name\": ", "10-calico.conflist: line 2"},
+		{"wrapped by hand", "conf/10-calico.conflist", strings.Replace(theirs, "calico", "calico-win", 1), "names calico-win already"},
+		{"a misspelt skip name", "conf/00-hnsgate.conflist", `{"type": "hnsgate-calico", "readiness": {"skip": ["bot"]}}`, `the nearest valid one is "boot"`},
+		{"no config", "conf/10-calico.conflist", "", "there is no CNI config"},
+		{"nested too deep", "conf/10-calico.conflist", `{"a":` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000) + "}", "nested over 32 levels"},
+		{"no real plugin", "bin/calico" + exe, "", "the real plugin is absent"},
 	} {
-		n := newNode(t)
-		if n.write(tc.file, tc.content); tc.content == "" {
-			n.must(os.Remove(filepath.Join(n.root, tc.file)))
-		}
-		_, err := n.installer("v1", Options{}).Plan()
-		if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
-			t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := newNode(t)
+			n.write(tc.file, tc.content)
+			if tc.content == "" {
+				n.must(os.Remove(filepath.Join(n.root, tc.file)))
+			}
+			_, err := n.installer("v1", Options{}).Plan()
+			if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
+			}
+		})
 	}
 }
 
@@ -198,7 +206,8 @@ func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
 	n.write("bin/other", "")
 	n.write("conf/10-calico.conflist", "{")
 	plan, err := n.installer("v1", Options{}).Plan()
-	if n.do(plan, nil); err == nil || n.runs() != "v1" {
+	n.do(plan, nil)
+	if err == nil || n.runs() != "v1" {
 		t.Errorf("got %v", err)
 	}
 }

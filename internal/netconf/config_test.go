@@ -29,55 +29,76 @@ const everySetting = `{"READINESS": {"Timeout": "1m", "onTimeout": "Delegate", "
 
 func TestSettings(t *testing.T) {
 	defaults := Settings{Timeout: 20 * time.Second, Plugin: "flannel", LogFile: DefaultLogFile}
-	for entry, want := range map[string]Settings{
-		`{}`:                               defaults,
-		`{"readiness": null}`:              defaults,
-		`{"readiness": {"logFile": null}}`: defaults,
-		everySetting: {
+	for _, tc := range []struct {
+		name  string
+		entry string
+		want  Settings
+	}{
+		{"no block", `{}`, defaults},
+		{"a null block", `{"readiness": null}`, defaults},
+		{"a null value", `{"readiness": {"logFile": null}}`, defaults},
+		{"every setting", everySetting, Settings{
 			time.Minute, true, "x", true, "n", "L2Bridge", netip.MustParsePrefix("192.0.2.1/32"), "E*",
 			[]string{"a"}, []string{"boot"}, "s", "",
-		},
+		}},
 	} {
-		if got := parse(t, "flannel", entry).Settings; !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %+v", entry, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			if got := parse(t, "flannel", tc.entry).Settings; !reflect.DeepEqual(got, tc.want) {
+				t.Errorf("%s: got %+v", tc.entry, got)
+			}
+		})
 	}
-	for value, want := range map[string]time.Duration{`0`: 0, `"0"`: 0, `1.5`: 1500 * time.Millisecond, `"45"`: 45 * time.Second, `2e2`: maxTimeout, `"250ms"`: 250 * time.Millisecond} {
-		if got := parse(t, "flannel", `{"readiness": {"timeout": `+value+`}}`).Timeout; got != want {
-			t.Errorf("timeout %s: got %s", value, got)
-		}
+	for _, tc := range []struct {
+		value string
+		want  time.Duration
+	}{
+		{`0`, 0},
+		{`"0"`, 0},
+		{`1.5`, 1500 * time.Millisecond},
+		{`"45"`, 45 * time.Second},
+		{`2e2`, maxTimeout},
+		{`"250ms"`, 250 * time.Millisecond},
+	} {
+		t.Run("timeout "+tc.value, func(t *testing.T) {
+			if got := parse(t, "flannel", `{"readiness": {"timeout": `+tc.value+`}}`).Timeout; got != tc.want {
+				t.Errorf("timeout %s: got %s", tc.value, got)
+			}
+		})
 	}
 }
 
-var badBlocks = map[string]string{
-	`[]`:                       "readiness: must be an object",
-	`{"timout": 5}`:            `unknown key "timout"; the nearest valid one is "timeout"`,
-	`{"node_ip": "x"}`:         `the nearest valid one is "nodeIP"`,
-	`{"timeout": "soon"}`:      `readiness.timeout: "soon" is not a duration`,
-	`{"timeout": -1}`:          "readiness.timeout",
-	`{"timeout": "NaN"}`:       "readiness.timeout",
-	`{"timeout": 1e300}`:       "readiness.timeout",
-	`{"timeout": true}`:        "readiness.timeout",
-	`{"timeout": 200.5}`:       "over the limit of 200s",
-	`{"onTimeout": "delgate"}`: `readiness.onTimeout: unknown value "delgate"; the nearest valid one is "delegate"`,
+var badBlocks = []struct{ block, want string }{
+	{`[]`, "readiness: must be an object"},
+	{`{"timout": 5}`, `unknown key "timout"; the nearest valid one is "timeout"`},
+	{`{"node_ip": "x"}`, `the nearest valid one is "nodeIP"`},
+	{`{"timeout": "soon"}`, `readiness.timeout: "soon" is not a duration`},
+	{`{"timeout": -1}`, "readiness.timeout"},
+	{`{"timeout": "NaN"}`, "readiness.timeout"},
+	{`{"timeout": 1e300}`, "readiness.timeout"},
+	{`{"timeout": true}`, "readiness.timeout"},
+	{`{"timeout": 200.5}`, "over the limit of 200s"},
+	{`{"onTimeout": "delgate"}`, `readiness.onTimeout: unknown value "delgate"; the nearest valid one is "delegate"`},
 
-	`{"skip": "boot"}`:                        "readiness.skip: must be a list of strings",
-	`{"files": [""]}`:                         "readiness.files: has an empty path",
-	`{"gateOnly": "yes"}`:                     "readiness.gateOnly: must be true or false",
-	`{"network": 4096}`:                       "readiness.network: must be a string",
-	`{"networkType": "vxlan"}`:                "readiness.networkType",
-	`{"nodeIP": "192.0.2"}`:                   "readiness.nodeIP",
-	`{"plugin": "../flannel"}`:                "readiness.plugin",
-	`{"plugin": "..\\flannel"}`:               "readiness.plugin",
-	`{"plugin": ""}`:                          "readiness.plugin",
-	`{"source": "/d/a", "logFile": "/d/log"}`: "readiness.logFile: must be outside the CNI config folder",
+	{`{"skip": "boot"}`, "readiness.skip: must be a list of strings"},
+	{`{"files": [""]}`, "readiness.files: has an empty path"},
+	{`{"gateOnly": "yes"}`, "readiness.gateOnly: must be true or false"},
+	{`{"network": 4096}`, "readiness.network: must be a string"},
+	{`{"networkType": "vxlan"}`, "readiness.networkType"},
+	{`{"nodeIP": "192.0.2"}`, "readiness.nodeIP"},
+	{`{"plugin": "../flannel"}`, "readiness.plugin"},
+	{`{"plugin": "..\\flannel"}`, "readiness.plugin"},
+	{`{"plugin": ""}`, "readiness.plugin"},
+	{`{"source": "/d/a", "logFile": "/d/log"}`, "readiness.logFile: must be outside the CNI config folder"},
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
-	for block, want := range badBlocks {
-		if _, err := Parse([]byte(`{"readiness": `+block+`}`), "flannel"); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %s", block, err, want)
-		}
+	for _, tc := range badBlocks {
+		t.Run(tc.block, func(t *testing.T) {
+			_, err := Parse([]byte(`{"readiness": `+tc.block+`}`), "flannel")
+			if err == nil || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got %v, want %s", err, tc.want)
+			}
+		})
 	}
 }
 
@@ -125,8 +146,8 @@ func TestFollow(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(everySetting))
 	f.Add([]byte(`{"name":"n","delegate":{"type":"win-overlay","policies":[{"value":{"type":"PA","PA":"192.0.2.1"}}]},"n":1e400}`))
-	for block := range badBlocks {
-		f.Add([]byte(`{"type":"x","readiness":` + block + `}`))
+	for _, tc := range badBlocks {
+		f.Add([]byte(`{"type":"x","readiness":` + tc.block + `}`))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, plugin := range []string{"flannel", "calico"} {

@@ -19,7 +19,8 @@ func TestTheProbeTakesOnlyAFreshBriefOfItsOwnFolder(t *testing.T) {
 			t.Error("it takes the wrong one")
 		}
 		n.Set(hosttest.NoRegistry, true) // the watcher runs, and its brief grows old
-		if n.during(lookInterval + longestLook); isFresh("flannel-win", dirs) {
+		n.during(lookInterval + longestLook)
+		if isFresh("flannel-win", dirs) {
 			t.Error("it takes a stale one")
 		}
 	})

@@ -75,7 +75,8 @@ func TestRepairWaitsForAReadyNodeAndASecondLook(t *testing.T) {
 			n.Remove("results/n-deleted-eth0")
 
 			n.run("web", false, nil)
-			if output := n.during(45 * time.Second); len(n.stopped()) != 1 || !strings.Contains(output, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
+			output := n.during(45 * time.Second)
+			if len(n.stopped()) != 1 || !strings.Contains(output, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
 				t.Fatalf("%v were stopped: %s", n.stopped(), output)
 			}
 			for i, fault := range []hosttest.Fault{hosttest.NoAddress, hosttest.Down} {
@@ -118,13 +119,15 @@ func TestOneAPIAloneCutsOffNoPod(t *testing.T) {
 	}) {
 		for _, seenBefore := range cases([]bool{true, false}) {
 			watch(t, replaced, func(t *testing.T, n *node) {
-				if n.runMany(20, true); seenBefore {
+				n.runMany(20, true)
+				if seenBefore {
 					n.during(time.Minute)
 				}
 				for _, f := range faults {
 					n.Set(f, true)
 				}
-				if output := n.during(11 * time.Minute); n.stopped() != nil || strings.Contains(output, "is cut off") {
+				output := n.during(11 * time.Minute)
+				if n.stopped() != nil || strings.Contains(output, "is cut off") {
 					t.Errorf("%v: %s", faults, output)
 				}
 			})
@@ -142,7 +145,8 @@ func TestEndpointsThatComeBackEndTheRepair(t *testing.T) {
 	}
 	watch(t, comeBack, func(t *testing.T, n *node) {
 		all.set(n.runMany(20, false))
-		if n.during(5 * time.Minute); len(n.stopped()) == 0 || len(n.stopped()) > doctor.MaxUnverified || n.brief(t) != "ready" {
+		n.during(5 * time.Minute)
+		if len(n.stopped()) == 0 || len(n.stopped()) > doctor.MaxUnverified || n.brief(t) != "ready" {
 			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
 		}
 	})
@@ -153,7 +157,8 @@ func TestAnEndpointThatComesBackDuringTheGraceSavesTheSandbox(t *testing.T) {
 		n.run("web", false, func(s *hosttest.Sandbox) { s.Grace = 30 * time.Second })
 		n.during(30 * time.Second)
 		n.SetEndpoint("web", true)
-		if output := n.during(time.Minute); len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
+		output := n.during(time.Minute)
+		if len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
 			t.Error(output)
 		}
 	})
@@ -163,33 +168,41 @@ func TestARecordWithoutARunningSandboxIsNoPod(t *testing.T) {
 	watch(t, replaced, func(t *testing.T, n *node) {
 		n.Attach("gone", "gone", "")
 		n.run("finished", false, func(s *hosttest.Sandbox) { s.State = "SANDBOX_NOTREADY" })
-		if output := n.during(5 * time.Minute); output != "" || n.stopped() != nil || n.Counts().Lists > 0 {
+		output := n.during(5 * time.Minute)
+		if output != "" || n.stopped() != nil || n.Counts().Lists > 0 {
 			t.Errorf("after %d lists: %s", n.Counts().Lists, output)
 		}
 	})
 }
 
 func TestRepairHaltsWhileItDoesNotHelp(t *testing.T) {
-	for name, goOn := range map[string]func(*node){
-		"a new pod gets a network": func(n *node) { n.run("new", true, nil) },
-		"a repaired one does":      func(n *node) { n.run(n.stopped()[0]+"_", true, nil) },
-		"the pods are deleted": func(n *node) {
+	for _, tc := range []struct {
+		name string
+		goOn func(*node)
+	}{
+		{"a new pod gets a network", func(n *node) { n.run("new", true, nil) }},
+		{"a repaired one does", func(n *node) { n.run(n.stopped()[0]+"_", true, nil) }},
+		{"the pods are deleted", func(n *node) {
 			for _, sandbox := range n.stopped() {
 				n.runtime.Remove(sandbox)
 			}
-		},
+		}},
 	} {
-		watch(t, notReplaced, func(t *testing.T, n *node) {
-			n.runMany(10, false)
-			n.during(5 * time.Minute)
-			n.restart()
-			if n.during(5 * time.Minute); len(n.stopped()) != 3 || !n.hasMetric("hnsgate_repair_halted 1") || n.brief(t) == "ready" {
-				t.Fatalf("%v were stopped: %s", n.stopped(), n.brief(t))
-			}
-			goOn(n)
-			if n.during(45 * time.Second); len(n.stopped()) != 6 || !n.hasMetric("hnsgate_repair_halted 0") {
-				t.Errorf("%s: %v were stopped", name, n.stopped())
-			}
+		t.Run(tc.name, func(t *testing.T) {
+			watch(t, notReplaced, func(t *testing.T, n *node) {
+				n.runMany(10, false)
+				n.during(5 * time.Minute)
+				n.restart()
+				n.during(5 * time.Minute)
+				if len(n.stopped()) != 3 || !n.hasMetric("hnsgate_repair_halted 1") || n.brief(t) == "ready" {
+					t.Fatalf("%v were stopped: %s", n.stopped(), n.brief(t))
+				}
+				tc.goOn(n)
+				n.during(45 * time.Second)
+				if len(n.stopped()) != 6 || !n.hasMetric("hnsgate_repair_halted 0") {
+					t.Errorf("%s: %v were stopped", tc.name, n.stopped())
+				}
+			})
 		})
 	}
 }
@@ -220,12 +233,14 @@ func TestAStopThatFailsAfterItsDELIsTriedUntilItIsDone(t *testing.T) {
 	}
 	watch(t, failing, func(t *testing.T, n *node) {
 		n.run("web", false, nil)
-		if output := n.during(2 * time.Minute); strings.Count(output, "could not repair ns/web") != 1 || !strings.Contains(n.brief(t), "ns/web") {
+		output := n.during(2 * time.Minute)
+		if strings.Count(output, "could not repair ns/web") != 1 || !strings.Contains(n.brief(t), "ns/web") {
 			t.Fatalf("%s\n%s", n.brief(t), output)
 		}
 		n.restart()
 		works.Store(true)
-		if output := n.during(time.Minute); !strings.Contains(output, "repaired ns/web") || n.brief(t) != "ready" {
+		output = n.during(time.Minute)
+		if !strings.Contains(output, "repaired ns/web") || n.brief(t) != "ready" {
 			t.Errorf("%s\n%s", n.brief(t), output)
 		}
 	})
@@ -238,7 +253,8 @@ func TestWhatWasLastKnownStandsThroughAnOutage(t *testing.T) {
 			n.during(time.Minute)
 			n.Set(fault, true)
 			for range 80 {
-				if output := n.during(lookInterval); !n.hasMetric("hnsgate_pods_cut_off 1") {
+				output := n.during(lookInterval)
+				if !n.hasMetric("hnsgate_pods_cut_off 1") {
 					t.Fatalf("%s: %s", fault, output)
 				}
 			}
@@ -262,14 +278,23 @@ func TestWhichPodsAreStoppedInWhatOrderAndHow(t *testing.T) {
 		output := n.during(2 * time.Minute)
 
 		graces := map[string]time.Duration{}
-		var rounds []string
+		var first, later []string
 		stops := n.runtime.Stops("stop")
 		for _, stop := range stops {
 			graces[stop.ID] = stop.Grace
-			rounds = append(rounds, fmt.Sprint(stop.At.After(stops[0].At), stop.ID[3:4]))
+			if pod := strings.TrimPrefix(stop.ID, "in-"); stop.At.After(stops[0].At) {
+				later = append(later, pod)
+			} else {
+				first = append(first, pod)
+			}
 		}
-		if slices.Sort(rounds); fmt.Sprint(rounds) != "[falsee falsef falsez truea trueg]" {
-			t.Errorf("whether each came after the first three: %v", rounds)
+		slices.Sort(first)
+		slices.Sort(later)
+		if want := []string{"e-slow", "f-web", "z-system"}; !slices.Equal(first, want) {
+			t.Errorf("the first three were %v, want %v", first, want)
+		}
+		if want := []string{"a-job", "g-other"}; !slices.Equal(later, want) {
+			t.Errorf("after them came %v, want %v", later, want)
 		}
 		if graces["in-e-slow"] != time.Minute || graces["in-g-other"] != 2*time.Second || len(n.stopped()) != 5 {
 			t.Errorf("the graces were %v, and %v were stopped", graces, n.stopped())

@@ -92,7 +92,8 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 			}
 		}
 		n.restart()
-		if output := n.during(time.Second); !strings.Contains(output, "Z the node is ready\n") {
+		output := n.during(time.Second)
+		if !strings.Contains(output, "Z the node is ready\n") {
 			t.Fatal(output)
 		}
 		test(t, n)
@@ -103,20 +104,28 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 
 func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
-		for fault, want := range map[hosttest.Fault]string{
-			hosttest.Unbound: "is not ready: management-ip: ", hosttest.NoFile: "is not ready: subnet-file: ", hosttest.Hung: "it is unknown whether the node is ready: hns: ",
+		for _, tc := range []struct {
+			fault hosttest.Fault
+			want  string
+		}{
+			{hosttest.Unbound, "is not ready: management-ip: "},
+			{hosttest.NoFile, "is not ready: subnet-file: "},
+			{hosttest.Hung, "it is unknown whether the node is ready: hns: "},
 		} {
-			n.Set(fault, true)
-			if output := n.during(10 * time.Second); strings.Count(output, "\n") != 1 || !strings.Contains(output, want) {
-				t.Errorf("%s: %s", fault, output)
+			n.Set(tc.fault, true)
+			output := n.during(10 * time.Second)
+			if strings.Count(output, "\n") != 1 || !strings.Contains(output, tc.want) {
+				t.Errorf("%s: %s", tc.fault, output)
 			}
 			before := n.Counts().Queries
-			if output := n.during(100 * time.Second); output != "" || n.Counts().Queries-before > 21 {
-				t.Errorf("%s: %d queries, and %s", fault, n.Counts().Queries-before, output)
+			output = n.during(100 * time.Second)
+			if output != "" || n.Counts().Queries-before > 21 {
+				t.Errorf("%s: %d queries, and %s", tc.fault, n.Counts().Queries-before, output)
 			}
-			n.Set(fault, false)
-			if output := n.during(10 * time.Second); !strings.HasSuffix(output, "the node is ready\n") {
-				t.Errorf("%s: %s", fault, output)
+			n.Set(tc.fault, false)
+			output = n.during(10 * time.Second)
+			if !strings.HasSuffix(output, "the node is ready\n") {
+				t.Errorf("%s: %s", tc.fault, output)
 			}
 		}
 		if metrics := n.Read("metrics/hnsgate.prom"); !strings.Contains(metrics, `hnsgate_info{version="v1\"\n",mode="enforce"} 1`) {
@@ -129,11 +138,13 @@ func TestItWithdrawsAndInstallsAgainWithTheSameSettings(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		before := n.Read("net.d/00-hnsgate.conflist")
 		n.Node.Write("net.d/05.conf", `{"name": "n", "type": "other"}`)
-		if output := n.during(2 * time.Second); !strings.Contains(output, "done: withdraw") || n.Read("net.d/00-hnsgate.conflist") != "" {
+		output := n.during(2 * time.Second)
+		if !strings.Contains(output, "done: withdraw") || n.Read("net.d/00-hnsgate.conflist") != "" {
 			t.Fatal(output)
 		}
 		n.Remove("net.d/05.conf")
-		if n.during(2 * time.Second); n.Read("net.d/00-hnsgate.conflist") != before {
+		n.during(2 * time.Second)
+		if n.Read("net.d/00-hnsgate.conflist") != before {
 			t.Errorf("got %s", n.Read("net.d/00-hnsgate.conflist"))
 		}
 	})
@@ -166,7 +177,8 @@ func TestAStepThatKeepsFailingBacksOffAndIsReportedOnce(t *testing.T) {
 				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
 			},
 		}).Run(t.Context())
-		if output := n.during(5 * time.Minute); strings.Count(output, "\n") != 1 || !strings.Contains(output, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
+		output := n.during(5 * time.Minute)
+		if strings.Count(output, "\n") != 1 || !strings.Contains(output, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
 			t.Errorf("%d tries: %s", m.count.Load(), output)
 		}
 	})
@@ -313,7 +325,8 @@ func TestDNSFailsOnTwoMissesAndClearsAtOnce(t *testing.T) {
 			n.during(12 * time.Second)
 			during := n.brief(t)
 			n.Set(hosttest.NoDNS, false)
-			if said := n.during(7 * time.Second); during != "ready" || said != "" {
+			said := n.during(7 * time.Second)
+			if during != "ready" || said != "" {
 				t.Fatalf("after a short gap the probe says %s: %s", during, said)
 			}
 		}
@@ -335,11 +348,11 @@ func TestEachThingIsReportedOnce(t *testing.T) {
 		n.run("lost", false, func(s *hosttest.Sandbox) { s.Labels = map[string]string{"keep": ""} })
 		n.during(time.Minute)
 		n.run("another", true, nil)
-		if said := n.during(time.Minute); said != "" {
+		said := n.during(time.Minute)
+		if said != "" {
 			t.Errorf("when another pod starts: %s", said)
 		}
 
-		var said string
 		for range 10 {
 			log := eventlog.New(n.Path("log"), eventlog.Caller{Verb: "ADD", Pod: "ns/web"})
 			log.Add(eventlog.Waiting, hnsready.Verdict{Check: "network", Seen: "it is missing"}, 0)

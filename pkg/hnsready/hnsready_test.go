@@ -26,7 +26,8 @@ type described struct {
 }
 
 func (d *described) Networks(ctx context.Context, _ string) ([]Network, error) {
-	if d.reads++; d.hns != nil {
+	d.reads++
+	if d.hns != nil {
 		return d.networks, d.hns(ctx)
 	}
 	return d.networks, nil
@@ -60,68 +61,73 @@ func ready() (*described, Want) {
 func TestLook(t *testing.T) {
 	failing := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
 	for _, tc := range []struct {
+		name   string
 		change func(*described, *Want)
 		want   string // in the verdict and its remedy
 	}{
-		{func(*described, *Want) {}, "ready"},
-		{func(d *described, _ *Want) { d.networks, d.hns = nil, failing(ErrDown) }, "hns: a query to HNS failed: the service is stopped"},
-		{func(d *described, _ *Want) { d.hns = failing(ErrAccessDenied) }, "access denied; run as administrator"},
-		{func(d *described, w *Want) { d.hns, w.Skip = failing(ErrDown), []Check{CheckHNS} }, "ready"},
-		{func(d *described, _ *Want) { d.networks[0].Name = "calico" }, "network: HNS network Calico does not exist"},
-		{func(d *described, _ *Want) { d.networks[0].Type = L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
-		{func(d *described, w *Want) { d.networks[0].Type, w.Type = "NAT", "" }, "is of type NAT, not Overlay or L2Bridge"},
-		{func(d *described, w *Want) { d.networks[0].Type, w.Type, d.endpoints = "l2bridge", "", nil }, "ready"},
-		{func(d *described, w *Want) { d.networks[0].Type, w.Type = "L2Tunnel", L2Bridge }, "ready"},
-		{func(d *described, _ *Want) {
+		{"ready", func(*described, *Want) {}, "ready"},
+		{"HNS is down", func(d *described, _ *Want) { d.networks, d.hns = nil, failing(ErrDown) }, "hns: a query to HNS failed: the service is stopped"},
+		{"access is denied", func(d *described, _ *Want) { d.hns = failing(ErrAccessDenied) }, "access denied; run as administrator"},
+		{"hns is skipped", func(d *described, w *Want) { d.hns, w.Skip = failing(ErrDown), []Check{CheckHNS} }, "ready"},
+		{"the name differs in case", func(d *described, _ *Want) { d.networks[0].Name = "calico" }, "network: HNS network Calico does not exist"},
+		{"the wrong type", func(d *described, _ *Want) { d.networks[0].Type = L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
+		{"a NAT network", func(d *described, w *Want) { d.networks[0].Type, w.Type = "NAT", "" }, "is of type NAT, not Overlay or L2Bridge"},
+		{"a type in lower case", func(d *described, w *Want) { d.networks[0].Type, w.Type, d.endpoints = "l2bridge", "", nil }, "ready"},
+		{"L2Tunnel counts as L2Bridge", func(d *described, w *Want) { d.networks[0].Type, w.Type = "L2Tunnel", L2Bridge }, "ready"},
+		{"two networks of one name", func(d *described, _ *Want) {
 			d.networks = append([]Network{{Name: "Calico", Type: "NAT"}}, d.networks...)
 		}, "ready"},
-		{func(_ *described, w *Want) {
+		{"a leftover", func(_ *described, w *Want) {
 			w.Leftover = func(_ context.Context, n Network) error { return errors.New(n.ID) }
 		}, "boot: HNS network Calico is left over from before this boot (abc)"},
-		{func(_ *described, w *Want) { w.Subnet = prefix("10.42.7.1/24") }, "subnet: HNS network Calico has subnet 10.42.2.0/24, not 10.42.7.0/24"},
-		{func(_ *described, w *Want) { w.Subnet, w.Skip = prefix("10.42.7.1/24"), []Check{CheckSubnet} }, "ready"},
-		{func(d *described, _ *Want) { d.networks[0].ManagementIP = netip.Addr{} }, "management-ip: HNS network Calico has no management IP"},
-		{func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("0.0.0.0") }, "has no management IP"},
-		{func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("169.254.3.4") }, "management-ip: HNS network Calico has the link-local"},
-		{func(d *described, _ *Want) { d.adapters = d.adapters[1:] }, "interface: HNS network Calico has management IP 192.0.2.10 but no adapter has it"},
-		{func(d *described, _ *Want) { d.adapters[0].Up = false }, "its adapter vEthernet (Ethernet) 2 is down"},
-		{func(d *described, _ *Want) { d.adapters[0].Addrs[0].Flaw = "tentative" }, "it is tentative on vEthernet (Ethernet) 2"},
-		{func(d *described, _ *Want) {
+		{"another subnet", func(_ *described, w *Want) { w.Subnet = prefix("10.42.7.1/24") }, "subnet: HNS network Calico has subnet 10.42.2.0/24, not 10.42.7.0/24"},
+		{"subnet is skipped", func(_ *described, w *Want) { w.Subnet, w.Skip = prefix("10.42.7.1/24"), []Check{CheckSubnet} }, "ready"},
+		{"no management IP", func(d *described, _ *Want) { d.networks[0].ManagementIP = netip.Addr{} }, "management-ip: HNS network Calico has no management IP"},
+		{"a management IP of zeros", func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("0.0.0.0") }, "has no management IP"},
+		{"a link-local management IP", func(d *described, _ *Want) { d.networks[0].ManagementIP = ip("169.254.3.4") }, "management-ip: HNS network Calico has the link-local"},
+		{"no adapter has the address", func(d *described, _ *Want) { d.adapters = d.adapters[1:] }, "interface: HNS network Calico has management IP 192.0.2.10 but no adapter has it"},
+		{"the adapter is down", func(d *described, _ *Want) { d.adapters[0].Up = false }, "its adapter vEthernet (Ethernet) 2 is down"},
+		{"a tentative address", func(d *described, _ *Want) { d.adapters[0].Addrs[0].Flaw = "tentative" }, "it is tentative on vEthernet (Ethernet) 2"},
+		{"a disabled adapter has it too", func(d *described, _ *Want) {
 			d.adapters = append([]Adapter{{Name: "Ethernet", Addrs: []Address{{IP: ip("192.0.2.10")}}}}, d.adapters...)
 		}, "ready"},
-		{func(d *described, _ *Want) { d.adapters[0].Name = "vEthernet (Backup)" }, "interface: HNS network Calico is bound to vEthernet (Backup)"},
-		{func(d *described, w *Want) { d.adapters[0].Name, w.Interface = "vEthernet (以太网)", "" }, "ready"},
-		{func(_ *described, w *Want) { w.NodeIP = prefix("192.0.2.11/32") }, "ready"},
-		{func(_ *described, w *Want) { w.NodeIP = prefix("192.0.2.0/24") }, "ready"},
-		{func(_ *described, w *Want) { w.NodeIP = prefix("172.20.0.1/32") }, "the node IP is 172.20.0.1 but it is on vEthernet (nat)"},
-		{func(d *described, w *Want) {
+		{"the wrong adapter", func(d *described, _ *Want) { d.adapters[0].Name = "vEthernet (Backup)" }, "interface: HNS network Calico is bound to vEthernet (Backup)"},
+		{"a localized adapter name", func(d *described, w *Want) { d.adapters[0].Name, w.Interface = "vEthernet (以太网)", "" }, "ready"},
+		{"the node IP is a second address", func(_ *described, w *Want) { w.NodeIP = prefix("192.0.2.11/32") }, "ready"},
+		{"the node IP is a range", func(_ *described, w *Want) { w.NodeIP = prefix("192.0.2.0/24") }, "ready"},
+		{"the node IP is on another adapter", func(_ *described, w *Want) { w.NodeIP = prefix("172.20.0.1/32") }, "the node IP is 172.20.0.1 but it is on vEthernet (nat)"},
+		{"the node IP is a duplicate", func(d *described, w *Want) {
 			w.NodeIP, d.adapters[0].Addrs[1].Flaw = prefix("192.0.2.11/32"), "duplicate"
 		}, "node-ip: "},
-		{func(d *described, _ *Want) { d.endpoints = nil }, "endpoint: HNS endpoint Calico_ep does not exist"},
-		{func(d *described, _ *Want) { d.endpoints[0].NetworkID = "old" }, "endpoint: HNS endpoint Calico_ep is on network old"},
-		{func(d *described, w *Want) { d.hns, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
-		{func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter has it"},
-		{func(d *described, w *Want) {
+		{"no host endpoint", func(d *described, _ *Want) { d.endpoints = nil }, "endpoint: HNS endpoint Calico_ep does not exist"},
+		{"the host endpoint is on an old network", func(d *described, _ *Want) { d.endpoints[0].NetworkID = "old" }, "endpoint: HNS endpoint Calico_ep is on network old"},
+		{"only an address is wanted", func(d *described, w *Want) { d.hns, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
+		{"that address is absent", func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter has it"},
+		{"management-ip is skipped", func(d *described, w *Want) {
 			d.networks[0].ManagementIP, w.Skip, w.NodeIP = netip.Addr{}, []Check{CheckManagementIP}, prefix("192.0.2.99/32")
 		}, "node-ip: the node IP is 192.0.2.99 but no adapter has it"},
-		{func(_ *described, w *Want) { *w = Want{} }, "neither a network nor an address is named"},
+		{"nothing is wanted", func(_ *described, w *Want) { *w = Want{} }, "neither a network nor an address is named"},
 	} {
-		host, want := ready()
-		tc.change(host, &want)
-		v := look(t.Context(), host, want)
-		if got := v.String() + "; " + v.Remedy; !strings.Contains(got, tc.want) || v.Ready() != (tc.want == "ready") {
-			t.Errorf("got %q, want %q", got, tc.want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			host, want := ready()
+			tc.change(host, &want)
+			v := look(t.Context(), host, want)
+			if got := v.String() + "; " + v.Remedy; !strings.Contains(got, tc.want) || v.Ready() != (tc.want == "ready") {
+				t.Errorf("got %q, want %q", got, tc.want)
+			}
+		})
 	}
 }
 
 func TestALookReadsEachThingOnceAndNoFurtherThanItMust(t *testing.T) {
 	host, want := ready()
-	if look(t.Context(), host, want); host.reads != 3 {
+	look(t.Context(), host, want)
+	if host.reads != 3 {
 		t.Errorf("ready: %d reads", host.reads)
 	}
 	host.reads, host.networks[0].ManagementIP = 0, netip.Addr{}
-	if look(t.Context(), host, want); host.reads != 1 {
+	look(t.Context(), host, want)
+	if host.reads != 1 {
 		t.Errorf("not bound: %d reads", host.reads)
 	}
 }
@@ -139,32 +145,35 @@ func TestAFailedQueryLeavesTheRestUnknown(t *testing.T) {
 func TestWait(t *testing.T) {
 	const deadline = 10 * time.Second
 	hang := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name       string
 		from       time.Duration // HNS is down until then
 		then       func(context.Context) error
 		want       string
 		endsAround time.Duration
 	}{
-		"comes up":              {3 * time.Second, func(context.Context) error { return nil }, "ready", 3 * time.Second},
-		"stays down":            {time.Hour, nil, "stopped", deadline},
-		"hangs":                 {3 * time.Second, hang, "no answer", deadline},
-		"cut off by a deadline": {deadline - 2*Pause(0), hang, "stopped", deadline},
+		{"comes up", 3 * time.Second, func(context.Context) error { return nil }, "ready", 3 * time.Second},
+		{"stays down", time.Hour, nil, "stopped", deadline},
+		{"hangs", 3 * time.Second, hang, "no answer", deadline},
+		{"cut off by a deadline", deadline - 2*Pause(0), hang, "stopped", deadline},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			began := time.Now()
-			host, want := ready()
-			host.hns = func(ctx context.Context) error {
-				if time.Since(began) < tc.from {
-					return ErrDown
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				began := time.Now()
+				host, want := ready()
+				host.hns = func(ctx context.Context) error {
+					if time.Since(began) < tc.from {
+						return ErrDown
+					}
+					return tc.then(ctx)
 				}
-				return tc.then(ctx)
-			}
-			ctx, cancel := context.WithTimeout(t.Context(), deadline)
-			defer cancel()
-			v := waitOn(ctx, host, want)
-			if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > Pause(0) {
-				t.Errorf("%s: %v after %s", name, v, time.Since(began))
-			}
+				ctx, cancel := context.WithTimeout(t.Context(), deadline)
+				defer cancel()
+				v := waitOn(ctx, host, want)
+				if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > Pause(0) {
+					t.Errorf("%s: %v after %s", tc.name, v, time.Since(began))
+				}
+			})
 		})
 	}
 }
@@ -176,7 +185,8 @@ func TestFactsThatWereSavedAreJudgedAsTheHostWas(t *testing.T) {
 		var read, saved Facts
 		live := slices.Collect(read.Read(t.Context(), host, want))
 		data, err := json.Marshal(read)
-		if err = errors.Join(err, json.Unmarshal(data, &saved)); err != nil {
+		err = errors.Join(err, json.Unmarshal(data, &saved))
+		if err != nil {
 			t.Fatal(err)
 		}
 		same := func(a, b Verdict) bool {

@@ -21,39 +21,41 @@ func edit(old, replacement string) string { return strings.ReplaceAll(clean, old
 func utf16(ascii string) string { return strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
 
 // saved lists ways of saving clean, and a word of the quirk. flannel reads those without one.
-var saved = map[string]struct{ data, quirk string }{
-	"as written":      {clean, ""},
-	"no last newline": {strings.TrimSpace(clean), ""},
-	"CRLF":            {edit("\n", "\r\n"), ""},
-	"comments":        {"# lease\n\n" + clean + "  # end", ""},
-	"unknown key":     {clean + "FLANNEL_BACKEND=vxlan\n", ""},
-	"repeated key":    {"FLANNEL_MTU=9000\n" + clean, ""},
-	"BOM":             {"\ufeff" + clean, "byte order mark"},
-	"UTF-16":          {"\xff\xfe" + utf16(edit("\n", "\r\n")), "UTF-16"},
-	"UTF-16, no BOM":  {utf16(clean), "UTF-16"},
-	"CR":              {edit("\n", "\r"), "carriage return"},
-	"double quotes":   {edit("1450", `"1450"`), "line 3"},
-	"single quotes":   {edit("true", "'true'"), "line 4"},
-	"spaces":          {edit("=", " = "), "line 1"},
-	"trailing space":  {edit("true", "true "), "line 4"},
-	"export":          {edit("FLANNEL", "export FLANNEL"), "line 1"},
-	"inline comment":  {edit("1450", `"1450" # less 50`), "line 3"},
-	"True":            {edit("true", "True"), "line 4"},
-	"quoted whole":    {"\"" + strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\"\n\"") + "\"\n", "line 1"},
-	"set":             {edit("FLANNEL", "set FLANNEL"), "line 1"},
-	"a key alone":     {clean + "FLANNEL_MTU\n", "line 5"},
-	"lower case":      {strings.ToLower(clean), "line 1"},
+var saved = []struct{ name, data, quirk string }{
+	{"as written", clean, ""},
+	{"no last newline", strings.TrimSpace(clean), ""},
+	{"CRLF", edit("\n", "\r\n"), ""},
+	{"comments", "# lease\n\n" + clean + "  # end", ""},
+	{"unknown key", clean + "FLANNEL_BACKEND=vxlan\n", ""},
+	{"repeated key", "FLANNEL_MTU=9000\n" + clean, ""},
+	{"BOM", "\ufeff" + clean, "byte order mark"},
+	{"UTF-16", "\xff\xfe" + utf16(edit("\n", "\r\n")), "UTF-16"},
+	{"UTF-16, no BOM", utf16(clean), "UTF-16"},
+	{"CR", edit("\n", "\r"), "carriage return"},
+	{"double quotes", edit("1450", `"1450"`), "line 3"},
+	{"single quotes", edit("true", "'true'"), "line 4"},
+	{"spaces", edit("=", " = "), "line 1"},
+	{"trailing space", edit("true", "true "), "line 4"},
+	{"export", edit("FLANNEL", "export FLANNEL"), "line 1"},
+	{"inline comment", edit("1450", `"1450" # less 50`), "line 3"},
+	{"True", edit("true", "True"), "line 4"},
+	{"quoted whole", "\"" + strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\"\n\"") + "\"\n", "line 1"},
+	{"set", edit("FLANNEL", "set FLANNEL"), "line 1"},
+	{"a key alone", clean + "FLANNEL_MTU\n", "line 5"},
+	{"lower case", strings.ToLower(clean), "line 1"},
 }
 
 func TestWaysOfSaving(t *testing.T) {
-	for name, tc := range saved {
-		env, err := Parse([]byte(tc.data))
-		if err != nil || env.String() != clean {
-			t.Errorf("%s: got %q, %v", name, env, err)
-		}
-		if (env.Quirk == "") != (tc.quirk == "") || !strings.Contains(env.Quirk, tc.quirk) {
-			t.Errorf("%s: quirk %q, want %q", name, env.Quirk, tc.quirk)
-		}
+	for _, tc := range saved {
+		t.Run(tc.name, func(t *testing.T) {
+			env, err := Parse([]byte(tc.data))
+			if err != nil || env.String() != clean {
+				t.Errorf("got %q, %v", env, err)
+			}
+			if (env.Quirk == "") != (tc.quirk == "") || !strings.Contains(env.Quirk, tc.quirk) {
+				t.Errorf("quirk %q, want %q", env.Quirk, tc.quirk)
+			}
+		})
 	}
 }
 
@@ -78,35 +80,46 @@ func TestEveryCutIsIncomplete(t *testing.T) {
 }
 
 func TestErrorsNameKeyAndLine(t *testing.T) {
-	for data, want := range map[string]string{
-		edit("10.42.2.1/24", "10.42.2.1"):          `line 2: FLANNEL_SUBNET: "10.42.2.1" is not an IPv4 CIDR`,
-		edit("10.42.2.1/24", "fd00::1/64"):         `line 2: FLANNEL_SUBNET: "fd00::1/64" is not an IPv4 CIDR`,
-		edit("10.42.2.1/24", "10.9.2.1/24"):        "line 2: FLANNEL_SUBNET: 10.9.2.1/24 is outside the network 10.42.0.0/16",
-		edit("10.42.2.1/24", "10.42.2.1/8"):        "line 2: FLANNEL_SUBNET: 10.42.2.1/8 is outside the network 10.42.0.0/16",
-		edit("/16", "/16,"):                        `line 1: FLANNEL_NETWORK: "" is not an IPv4 CIDR`,
-		edit("1450", "-1"):                         `line 3: FLANNEL_MTU: "-1" is not a number of bytes`,
-		edit("true\n", "tr"):                       `line 4: FLANNEL_IPMASQ: "tr" is neither true nor false: the file is incomplete`,
-		edit("FLANNEL_MTU=", "MTU "):               `line 3: "MTU 1450" is not KEY=value`,
-		edit("FLANNEL_MTU=1450\n", ""):             "FLANNEL_MTU is missing: the file is incomplete",
-		clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n": "FLANNEL_IPV6_SUBNET is missing: the file is incomplete",
+	for _, tc := range []struct{ name, data, want string }{
+		{"no prefix length", edit("10.42.2.1/24", "10.42.2.1"), `line 2: FLANNEL_SUBNET: "10.42.2.1" is not an IPv4 CIDR`},
+		{"IPv6 in an IPv4 key", edit("10.42.2.1/24", "fd00::1/64"), `line 2: FLANNEL_SUBNET: "fd00::1/64" is not an IPv4 CIDR`},
+		{"a lease outside the network", edit("10.42.2.1/24", "10.9.2.1/24"), "line 2: FLANNEL_SUBNET: 10.9.2.1/24 is outside the network 10.42.0.0/16"},
+		{"a lease wider than the network", edit("10.42.2.1/24", "10.42.2.1/8"), "line 2: FLANNEL_SUBNET: 10.42.2.1/8 is outside the network 10.42.0.0/16"},
+		{"a trailing comma", edit("/16", "/16,"), `line 1: FLANNEL_NETWORK: "" is not an IPv4 CIDR`},
+		{"a negative MTU", edit("1450", "-1"), `line 3: FLANNEL_MTU: "-1" is not a number of bytes`},
+		{"cut off in the last word", edit("true\n", "tr"), `line 4: FLANNEL_IPMASQ: "tr" is neither true nor false: the file is incomplete`},
+		{"no equals sign", edit("FLANNEL_MTU=", "MTU "), `line 3: "MTU 1450" is not KEY=value`},
+		{"no MTU", edit("FLANNEL_MTU=1450\n", ""), "FLANNEL_MTU is missing: the file is incomplete"},
+		{"half of IPv6", clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n", "FLANNEL_IPV6_SUBNET is missing: the file is incomplete"},
 	} {
-		_, err := Parse([]byte(data))
-		if parseErr, ok := errors.AsType[*Error](err); !ok || parseErr.Error() != want {
-			t.Errorf("%q: got %v, want %s", data, err, want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			_, err := Parse([]byte(tc.data))
+			if parseErr, ok := errors.AsType[*Error](err); !ok || parseErr.Error() != tc.want {
+				t.Errorf("%q: got %v, want %s", tc.data, err, tc.want)
+			}
+		})
 	}
 }
 
 func TestLoadRefusesByName(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "subnet.env")
-	for size, want := range map[int]error{MaxSize: nil, MaxSize + 1: textfile.ErrTooLarge} {
-		if err := os.WriteFile(path, []byte(clean+strings.Repeat("#", size-len(clean))), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Load(path); !errors.Is(err, want) {
-			t.Errorf("%d bytes: got %v, want %v", size, err, want)
-		}
+	for _, tc := range []struct {
+		name string
+		size int
+		want error
+	}{
+		{"at the limit", MaxSize, nil},
+		{"one byte over", MaxSize + 1, textfile.ErrTooLarge},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if err := os.WriteFile(path, []byte(clean+strings.Repeat("#", tc.size-len(clean))), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := Load(path); !errors.Is(err, tc.want) {
+				t.Errorf("%d bytes: got %v, want %v", tc.size, err, tc.want)
+			}
+		})
 	}
 	if _, err := Load(dir); !errors.Is(err, textfile.ErrNotRegular) || !strings.Contains(err.Error(), dir) {
 		t.Errorf("a folder: got %v", err)

@@ -12,24 +12,26 @@ import (
 )
 
 func TestEncodings(t *testing.T) {
-	for _, tc := range []struct{ data, want, savedAs string }{
-		{"", "", ""},
-		{"a", "a", ""},
-		{"aé", "aé", ""},
-		{"\xef\xbb\xbfaé", "aé", "UTF-8 with a byte order mark"},
-		{"\xff\xfea\x00\xe9\x00", "aé", "UTF-16"},
-		{"\xfe\xff\x00a\x00\xe9", "aé", "UTF-16"},
-		{"a\x00\xe9\x00", "aé", "UTF-16"},
-		{"\x00a\x00\xe9", "aé", "UTF-16"},
-		{"\xff\xfea\x00\xe9", "a\ufffd", "UTF-16"},
-		{"\xff\xfe\x00\x00a\x00\x00\x00", "a", "UTF-32"},
+	for _, tc := range []struct{ name, data, want, savedAs string }{
+		{"empty", "", "", ""},
+		{"one byte", "a", "a", ""},
+		{"UTF-8", "aé", "aé", ""},
+		{"UTF-8 with a mark", "\xef\xbb\xbfaé", "aé", "UTF-8 with a byte order mark"},
+		{"UTF-16LE with a mark", "\xff\xfea\x00\xe9\x00", "aé", "UTF-16"},
+		{"UTF-16BE with a mark", "\xfe\xff\x00a\x00\xe9", "aé", "UTF-16"},
+		{"UTF-16LE", "a\x00\xe9\x00", "aé", "UTF-16"},
+		{"UTF-16BE", "\x00a\x00\xe9", "aé", "UTF-16"},
+		{"UTF-16 cut in a character", "\xff\xfea\x00\xe9", "a\ufffd", "UTF-16"},
+		{"UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "a", "UTF-32"},
 	} {
-		if got, savedAs := Decode([]byte(tc.data)); string(got) != tc.want || savedAs != tc.savedAs {
-			t.Errorf("Decode(%q) = %q, %q; want %q, %q", tc.data, got, savedAs, tc.want, tc.savedAs)
-		}
-		if got, err := io.ReadAll(NewReader(iotest.OneByteReader(strings.NewReader(tc.data)))); string(got) != tc.want || err != nil {
-			t.Errorf("NewReader(%q) gives %q, %v; want %q", tc.data, got, err, tc.want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			if got, savedAs := Decode([]byte(tc.data)); string(got) != tc.want || savedAs != tc.savedAs {
+				t.Errorf("Decode(%q) = %q, %q; want %q, %q", tc.data, got, savedAs, tc.want, tc.savedAs)
+			}
+			if got, err := io.ReadAll(NewReader(iotest.OneByteReader(strings.NewReader(tc.data)))); string(got) != tc.want || err != nil {
+				t.Errorf("NewReader(%q) gives %q, %v; want %q", tc.data, got, err, tc.want)
+			}
+		})
 	}
 }
 
@@ -42,10 +44,21 @@ func TestRead(t *testing.T) {
 	if got, err := Read(file, 5); string(got) != "12345" || err != nil {
 		t.Errorf("at the limit: %q, %v", got, err)
 	}
-	for path, want := range map[string]error{file: ErrTooLarge, dir: ErrNotRegular, os.DevNull: ErrNotRegular, file + "x": fs.ErrNotExist} {
-		if _, err := Read(path, 4); !errors.Is(err, want) || !strings.Contains(err.Error(), path) {
-			t.Errorf("Read(%s) = %v, want %v and the path", path, err, want)
-		}
+	for _, tc := range []struct {
+		name string
+		path string
+		want error
+	}{
+		{"too large", file, ErrTooLarge},
+		{"a folder", dir, ErrNotRegular},
+		{"a device", os.DevNull, ErrNotRegular},
+		{"absent", file + "x", fs.ErrNotExist},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if _, err := Read(tc.path, 4); !errors.Is(err, tc.want) || !strings.Contains(err.Error(), tc.path) {
+				t.Errorf("Read(%s) = %v, want %v and the path", tc.path, err, tc.want)
+			}
+		})
 	}
 }
 

@@ -78,7 +78,8 @@ func (a *Agent) Call(c Call, r *Result) error {
 	switch c.Verb {
 	case "ADD":
 		var result *gocni.Result
-		if result, err = cni.Setup(ctx, c.Pod, namespace, options...); err == nil {
+		result, err = cni.Setup(ctx, c.Pod, namespace, options...)
+		if err == nil {
 			for _, raw := range result.Raw() {
 				for _, ip := range raw.IPs {
 					r.IP, r.Gateway = ip.Address.IP.String(), ip.Gateway.String()

@@ -78,39 +78,48 @@ func inPod(args []string, env ...string) agent.Command {
 }
 
 func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
-	for cni, d := range map[string]node.Deployment{"flannel": node.RKE2Flannel, "calico": node.Operator} {
-		s := node.Deploy(t, d)
-		s.BringUp()
-		s.SetAdapter("Backup", "198.51.100.7/24")
-		s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
-		s.Put("crictl", s.Exe("crictl"))
-		const metrics = `C:\Program Files (x86)\an exporter\hnsgate.prom`
-		for _, mode := range []string{"observe", "enforce", "off"} {
-			container, probe, liveness := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
-			pod := s.Start(inPod(container))
-			if mode == "off" {
-				build.Eventually(t, "it uninstalls", func() bool { return strings.Contains(pod.Peek().Stdout, "stays at") })
-				if time.Sleep(time.Second); len(s.List(s.Conf)) != 1 || len(s.Processes(`C:\hpc`)) != 1 || probe != nil || liveness != nil {
-					t.Errorf("off: %v, %s", s.List(s.Conf), pod.Peek())
+	for _, tc := range []struct {
+		cni string
+		d   node.Deployment
+	}{
+		{"flannel", node.RKE2Flannel},
+		{"calico", node.Operator},
+	} {
+		t.Run(tc.cni, func(t *testing.T) {
+			s := node.Deploy(t, tc.d)
+			s.BringUp()
+			s.SetAdapter("Backup", "198.51.100.7/24")
+			s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
+			s.Put("crictl", s.Exe("crictl"))
+			const metrics = `C:\Program Files (x86)\an exporter\hnsgate.prom`
+			for _, mode := range []string{"observe", "enforce", "off"} {
+				container, probe, liveness := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+tc.cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
+				pod := s.Start(inPod(container))
+				if mode == "off" {
+					build.Eventually(t, "it uninstalls", func() bool { return strings.Contains(pod.Peek().Stdout, "stays at") })
+					time.Sleep(time.Second)
+					if len(s.List(s.Conf)) != 1 || len(s.Processes(`C:\hpc`)) != 1 || probe != nil || liveness != nil {
+						t.Errorf("off: %v, %s", s.List(s.Conf), pod.Peek())
+					}
+					continue
 				}
-				continue
+				build.Eventually(t, "the metrics show "+mode, func() bool { return strings.Contains(s.Read(metrics), `mode="`+mode+`"`) })
+				if out := s.Start(inPod(probe)).Wait(); out.ExitCode != 0 || out.Stdout != "ready\n" {
+					t.Errorf("%s, %s: the probe says %s", tc.cni, mode, out)
+				}
+				if out := s.Start(inPod(liveness)).Wait(); out.ExitCode != 0 {
+					t.Errorf("%s, %s: the liveness probe says %s", tc.cni, mode, out)
+				}
+				out := s.Start(inPod(probe[:2], "HNSGATE_HOST_IP=198.51.100.7")).Wait()
+				if !strings.Contains(out.Stdout, "warn    host-ip") || !strings.Contains(out.Stdout, mode) {
+					t.Errorf("%s, %s: doctor says %s", tc.cni, mode, out)
+				}
+				for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
+					build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+				}
+				pod.Wait()
 			}
-			build.Eventually(t, "the metrics show "+mode, func() bool { return strings.Contains(s.Read(metrics), `mode="`+mode+`"`) })
-			if out := s.Start(inPod(probe)).Wait(); out.ExitCode != 0 || out.Stdout != "ready\n" {
-				t.Errorf("%s, %s: the probe says %s", cni, mode, out)
-			}
-			if out := s.Start(inPod(liveness)).Wait(); out.ExitCode != 0 {
-				t.Errorf("%s, %s: the liveness probe says %s", cni, mode, out)
-			}
-			out := s.Start(inPod(probe[:2], "HNSGATE_HOST_IP=198.51.100.7")).Wait()
-			if !strings.Contains(out.Stdout, "warn    host-ip") || !strings.Contains(out.Stdout, mode) {
-				t.Errorf("%s, %s: doctor says %s", cni, mode, out)
-			}
-			for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
-				build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-			}
-			pod.Wait()
-		}
+		})
 	}
 }
 

@@ -103,12 +103,15 @@ func startCluster(t *testing.T) *cluster {
 	build.Must(t, err)
 	wrapper, err := os.ReadFile(build.Program(t, "linux", "flannel-win"))
 	build.Must(t, err)
-	for name, content := range map[string]string{
-		"config.toml": containerdConfig, "kubeconfig": kubeconfig, "kubelet.json": kubeletConfig, "tokens": "test,admin,1,system:masters\n",
-		"key":       string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
-		"image.tar": local.Image(t, "linux", image, map[string]string{"flannel-win": string(wrapper)}),
+	for _, tc := range []struct{ name, content string }{
+		{"config.toml", containerdConfig},
+		{"kubeconfig", kubeconfig},
+		{"kubelet.json", kubeletConfig},
+		{"tokens", "test,admin,1,system:masters\n"},
+		{"key", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))},
+		{"image.tar", local.Image(t, "linux", image, map[string]string{"flannel-win": string(wrapper)})},
 	} {
-		c.files.Write(name, content)
+		c.files.Write(tc.name, tc.content)
 	}
 	path, access := c.files.Path, "--kubeconfig="+c.files.Path("kubeconfig")
 
@@ -148,7 +151,8 @@ func (c *cluster) start(program string, args ...string) (output func() string, s
 	}
 	stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Kill()
-		if _, _ = cmd.Wait(), log.Close(); c.t.Failed() {
+		_, _ = cmd.Wait(), log.Close()
+		if c.t.Failed() {
 			text := output()
 			c.t.Logf("%s ends with:\n%s", filepath.Base(program), text[max(len(text)-2000, 0):])
 		}
@@ -207,7 +211,8 @@ func (c *cluster) awaitThat(args, wanted string, isWanted func(string) bool) {
 	build.Eventually(c.t, "kubectl "+args+" shows "+wanted, func() bool {
 		var err error
 		out, err = c.try(tool(c.t, "kubectl"), strings.Fields(args)...)
-		if found = err == nil && isWanted(out); !found {
+		found = err == nil && isWanted(out)
+		if !found {
 			time.Sleep(500 * time.Millisecond)
 		}
 		return found

@@ -79,7 +79,8 @@ func assume(t *testing.T, assumption string) *trial {
 // confirmedIf ends the trial unless ok. Either way the table gets what was seen.
 func (t *trial) confirmedIf(ok bool, seen string, args ...any) {
 	t.Helper()
-	if t.why = fmt.Sprintf(seen, args...); !ok {
+	t.why = fmt.Sprintf(seen, args...)
+	if !ok {
 		t.Fatal(t.why)
 	}
 }

@@ -55,7 +55,8 @@ func cutOffInNamespaces(t build.T, binDir string) {
 	pod.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	build.Must(t, pod.Start())
 	var r agent.Result
-	if build.Must(t, n.Agent.Call(agent.Call{Verb: "ADD", Pod: "web", Netns: fmt.Sprintf("/proc/%d/ns/net", pod.Process.Pid)}, &r)); r.Err != "" {
+	build.Must(t, n.Agent.Call(agent.Call{Verb: "ADD", Pod: "web", Netns: fmt.Sprintf("/proc/%d/ns/net", pod.Process.Pid)}, &r))
+	if r.Err != "" {
 		t.Fatalf("%s", r.Err)
 	}
 	doctor := func() agent.Output {

@@ -40,13 +40,18 @@ func TestTheReferenceHasTheCodesKeysAndChecks(t *testing.T) {
 	if got := firstColumn(reference, "Settings"); !slices.Equal(got, netconf.Keys()) {
 		t.Errorf("the keys in the reference are %v", got)
 	}
-	for where, got := range map[string][]string{
-		"the reference":   firstColumn(reference, "Checks"),
-		"troubleshooting": matches("(?m)^### `(.+)`$", read(t, "docs/troubleshooting.md")),
+	for _, tc := range []struct {
+		where string
+		got   []string
+	}{
+		{"the reference", firstColumn(reference, "Checks")},
+		{"troubleshooting", matches("(?m)^### `(.+)`$", read(t, "docs/troubleshooting.md"))},
 	} {
-		if fmt.Sprint(got) != fmt.Sprint(gate.Skippable()) {
-			t.Errorf("the checks in %s are %v", where, got)
-		}
+		t.Run(tc.where, func(t *testing.T) {
+			if fmt.Sprint(tc.got) != fmt.Sprint(gate.Skippable()) {
+				t.Errorf("the checks in %s are %v", tc.where, tc.got)
+			}
+		})
 	}
 }
 

@@ -163,7 +163,8 @@ func (s *Sim) namespaceCall(verb string, c Call) Answer {
 		if e == nil {
 			return Failure(EndpointNotFound)
 		}
-		if e.Namespace = ""; request.RequestType == "Add" {
+		e.Namespace = ""
+		if request.RequestType == "Add" {
 			e.Namespace = c.ID
 		}
 	}

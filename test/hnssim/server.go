@@ -73,7 +73,8 @@ func (s *Sim) serveCall(conn net.Conn) error {
 	if err != nil {
 		return err
 	}
-	if size = uint32(len(text)); answer.Null {
+	size = uint32(len(text))
+	if answer.Null {
 		size, text = math.MaxUint32, ""
 	}
 	head := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, answer.HResult), size)

@@ -43,7 +43,8 @@ func TestTheImageOnAStandInBase(t *testing.T) {
 	}
 	layer := tar.NewReader(strings.NewReader(run("gzip", "-dc", path(doc.Layers[1]))))
 	for header, err := layer.Next(); !errors.Is(err, io.EOF); header, err = layer.Next() {
-		if build.Must(t, err); header.PAXRecords["MSWINDOWS.rawsd"] == "" {
+		build.Must(t, err)
+		if header.PAXRecords["MSWINDOWS.rawsd"] == "" {
 			t.Errorf("%s has no security descriptor", header.Name)
 		}
 	}

@@ -67,10 +67,15 @@ func TestPipesHangNothing(t *testing.T) {
 	for _, name := range []string{local.SubnetFile, "log", "source"} {
 		build.Must(t, syscall.Mkfifo(n.Path(name), 0o644))
 	}
-	for settings, want := range map[string]string{"": "subnet.env is not a regular file", fmt.Sprintf(`, "source": %q, "logFile": ""`, n.Path("source")): "source is not a regular file"} {
-		if _, failure := call(n, "ADD", `, "timeout": 0`+settings); failure.Code != 11 || !strings.HasSuffix(failure.Msg, want) {
-			t.Errorf("got %+v, want %s", failure, want)
-		}
+	for _, tc := range []struct{ name, settings, want string }{
+		{"subnet.env is a pipe", "", "subnet.env is not a regular file"},
+		{"the source is a pipe", fmt.Sprintf(`, "source": %q, "logFile": ""`, n.Path("source")), "source is not a regular file"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if _, failure := call(n, "ADD", `, "timeout": 0`+tc.settings); failure.Code != 11 || !strings.HasSuffix(failure.Msg, tc.want) {
+				t.Errorf("got %+v, want %s", failure, tc.want)
+			}
+		})
 	}
 }
 
@@ -82,7 +87,8 @@ func TestTheLogHasThePluginsMessageAndNoneOfTheConfig(t *testing.T) {
 	n.Wait(n.Start(n.Command("flannel-win", "ADD", config)))
 	log, _ := os.ReadFile(n.Path("log"))
 	info, err := os.Stat(n.Path("log"))
-	if build.Must(t, err); strings.Count(string(log), "\n") != 3 || strings.Contains(string(log), "s3cret") || len(log) > 2000 || info.Mode().Perm() != 0o600 {
+	build.Must(t, err)
+	if strings.Count(string(log), "\n") != 3 || strings.Contains(string(log), "s3cret") || len(log) > 2000 || info.Mode().Perm() != 0o600 {
 		t.Errorf("the log, of mode %s: %s", info.Mode(), log)
 	}
 	n.Write("net.d/10.conf", config)
@@ -137,7 +143,8 @@ func TestTheLinkCheckAndTheCleanCopy(t *testing.T) {
 		var out strings.Builder
 		cmd.Env, cmd.Stdin, cmd.Stdout = c.Env, strings.NewReader(c.Stdin), &out
 		ns.Start(cmd, syscall.SIGKILL)
-		if _ = cmd.Wait(); !strings.Contains(out.String(), tc.want) {
+		_ = cmd.Wait()
+		if !strings.Contains(out.String(), tc.want) {
 			t.Errorf("got %s, want %s", &out, tc.want)
 		}
 		ns.Run("ip", strings.Fields(tc.then)...)
@@ -174,24 +181,32 @@ func TestCommandLine(t *testing.T) {
 		{"wait --timeout 0" + dirs, 1, "not ready: subnet-file: "},
 		{"doctor" + dirs, 1, "remedy: flanneld writes it"},
 	} {
-		out := n.Wait(n.Start(agent.Command{Args: append([]string{exe}, strings.Fields(tc.args)...)}))
-		if out.ExitCode != tc.code || !strings.Contains(out.String(), tc.want) || strings.Contains(out.String(), "\x1b") {
-			t.Errorf("%s: exit code %d, %q", tc.args, out.ExitCode, out)
-		}
+		t.Run(strings.TrimSuffix(tc.args, dirs), func(t *testing.T) {
+			out := n.Wait(n.Start(agent.Command{Args: append([]string{exe}, strings.Fields(tc.args)...)}))
+			if out.ExitCode != tc.code || !strings.Contains(out.String(), tc.want) || strings.Contains(out.String(), "\x1b") {
+				t.Errorf("%s: exit code %d, %q", tc.args, out.ExitCode, out)
+			}
+		})
 	}
 
 	// script gives them a terminal.
-	for command, want := range map[string]string{"doctor": "\x1b[1;31mfail", "wait --timeout 1.2": "\r\x1b[K\x1b[?7l  1s waiting on subnet-file"} {
-		out := n.Wait(n.Start(agent.Command{Args: []string{"script", "-qc", exe + " " + command + dirs, os.DevNull}, Env: []string{"TERM=xterm", "NO_COLOR="}}))
-		if !strings.Contains(out.Stdout, want) {
-			t.Errorf("%s on a terminal: %q", command, out)
-		}
+	for _, tc := range []struct{ command, want string }{
+		{"doctor", "\x1b[1;31mfail"},
+		{"wait --timeout 1.2", "\r\x1b[K\x1b[?7l  1s waiting on subnet-file"},
+	} {
+		t.Run(tc.command+" on a terminal", func(t *testing.T) {
+			out := n.Wait(n.Start(agent.Command{Args: []string{"script", "-qc", exe + " " + tc.command + dirs, os.DevNull}, Env: []string{"TERM=xterm", "NO_COLOR="}}))
+			if !strings.Contains(out.Stdout, tc.want) {
+				t.Errorf("%s on a terminal: %q", tc.command, out)
+			}
+		})
 	}
 }
 
 func TestTheDemo(t *testing.T) {
 	out, err := build.Run(build.Root(), nil, "make", "demo")
-	if build.Must(t, err); !strings.Contains(out, "ADD FAILED") || !strings.Contains(out, "the pod has address 10.42.2.2") || !strings.Contains(out, "default/web (10.42.2.2): its link") {
+	build.Must(t, err)
+	if !strings.Contains(out, "ADD FAILED") || !strings.Contains(out, "the pod has address 10.42.2.2") || !strings.Contains(out, "default/web (10.42.2.2): its link") {
 		t.Errorf("got %s", out)
 	}
 }

@@ -22,21 +22,28 @@ import (
 const nobody = 65534
 
 func TestOnlyRootsProcessesOnTheHostCount(t *testing.T) {
-	for who, attributes := range map[string]*syscall.SysProcAttr{
-		"root": {}, "a user": {Credential: &syscall.Credential{Uid: nobody}}, "a container": {Cloneflags: syscall.CLONE_NEWPID},
+	for _, tc := range []struct {
+		who        string
+		attributes *syscall.SysProcAttr
+	}{
+		{"root", &syscall.SysProcAttr{}},
+		{"a user", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody}}},
+		{"a container", &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}},
 	} {
-		cmd := exec.Command("sleep", "60")
-		cmd.Args[0], cmd.SysProcAttr = "pretender", attributes
-		build.Must(t, cmd.Start())
-		build.Eventually(t, "it has its name", func() bool {
-			line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", cmd.Process.Pid))
-			return len(line) > 0
+		t.Run(tc.who, func(t *testing.T) {
+			cmd := exec.Command("sleep", "60")
+			cmd.Args[0], cmd.SysProcAttr = "pretender", tc.attributes
+			build.Must(t, cmd.Start())
+			build.Eventually(t, "it has its name", func() bool {
+				line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", cmd.Process.Pid))
+				return len(line) > 0
+			})
+			listed, err := process.Table{}.Processes("pretender")
+			if counts := slices.ContainsFunc(listed, func(p process.Process) bool { return p.PID == cmd.Process.Pid }); err != nil || counts != (tc.who == "root") {
+				t.Errorf("that of %s counts: %t, %v", tc.who, counts, err)
+			}
+			_, _ = cmd.Process.Kill(), cmd.Wait()
 		})
-		listed, err := process.Table{}.Processes("pretender")
-		if counts := slices.ContainsFunc(listed, func(p process.Process) bool { return p.PID == cmd.Process.Pid }); err != nil || counts != (who == "root") {
-			t.Errorf("that of %s counts: %t, %v", who, counts, err)
-		}
-		_, _ = cmd.Process.Kill(), cmd.Wait()
 	}
 }
 

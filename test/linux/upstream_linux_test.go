@@ -24,24 +24,27 @@ func TestFilesThatFlannelWrites(t *testing.T) {
 		return network
 	}
 	for _, tc := range []struct {
+		name         string
 		v4, v6, masq bool
 		want         string
 	}{
-		{true, false, true, "[10.42.0.0/16] 10.42.2.1/24 [] invalid Prefix 1450 true"},
-		{true, true, false, "[10.42.0.0/16] 10.42.2.1/24 [fd00:42::/56] fd00:42:0:2::1/64 1450 false"},
-		{false, true, true, "[] invalid Prefix [fd00:42::/56] fd00:42:0:2::1/64 1450 true"},
+		{"IPv4", true, false, true, "[10.42.0.0/16] 10.42.2.1/24 [] invalid Prefix 1450 true"},
+		{"dual stack", true, true, false, "[10.42.0.0/16] 10.42.2.1/24 [fd00:42::/56] fd00:42:0:2::1/64 1450 false"},
+		{"IPv6", false, true, true, "[] invalid Prefix [fd00:42::/56] fd00:42:0:2::1/64 1450 true"},
 	} {
-		path := filepath.Join(t.TempDir(), "subnet.env")
-		config := &subnet.Config{EnableIPv4: tc.v4, EnableIPv6: tc.v6, Network: ip.FromIPNet(cidr("10.42.0.0/16")), IPv6Network: ip.FromIP6Net(cidr("fd00:42::/56"))}
-		build.Must(t, subnet.WriteSubnetFile(path, config, tc.masq, ip.FromIPNet(cidr("10.42.2.0/24")), ip.FromIP6Net(cidr("fd00:42:0:2::/64")), 1450))
-		written, err := os.ReadFile(path)
-		build.Must(t, err)
+		t.Run(tc.name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "subnet.env")
+			config := &subnet.Config{EnableIPv4: tc.v4, EnableIPv6: tc.v6, Network: ip.FromIPNet(cidr("10.42.0.0/16")), IPv6Network: ip.FromIP6Net(cidr("fd00:42::/56"))}
+			build.Must(t, subnet.WriteSubnetFile(path, config, tc.masq, ip.FromIPNet(cidr("10.42.2.0/24")), ip.FromIP6Net(cidr("fd00:42:0:2::/64")), 1450))
+			written, err := os.ReadFile(path)
+			build.Must(t, err)
 
-		env, err := subnetenv.Load(path)
-		got := fmt.Sprintln(env.IPv4.Networks, env.IPv4.Subnet, env.IPv6.Networks, env.IPv6.Subnet, env.MTU, env.IPMasq)
-		if err != nil || got != tc.want+"\n" || env.Quirk != "" || env.String() != string(written) {
-			t.Errorf("%q reads as %s, %v", written, got, err)
-		}
+			env, err := subnetenv.Load(path)
+			got := fmt.Sprintln(env.IPv4.Networks, env.IPv4.Subnet, env.IPv6.Networks, env.IPv6.Subnet, env.MTU, env.IPMasq)
+			if err != nil || got != tc.want+"\n" || env.Quirk != "" || env.String() != string(written) {
+				t.Errorf("%q reads as %s, %v", written, got, err)
+			}
+		})
 	}
 }
 

@@ -64,7 +64,8 @@ func (n *Node) Activate(config string) {
 	n.t.Helper()
 	n.Write("net.d/10-flannel.conf", config)
 	var r agent.Result
-	if build.Must(n.t, n.Agent.Use(n.Dirs, &r)); r.Err != "" {
+	build.Must(n.t, n.Agent.Use(n.Dirs, &r))
+	if r.Err != "" {
 		n.t.Fatalf("loading the CNI config: %s", r.Err)
 	}
 }

@@ -153,7 +153,8 @@ func (t *tally) add(o, unwrapped outcome) {
 	t.pods++
 	switch {
 	case !o.hasNetwork:
-		if t.without++; unwrapped.hasNetwork {
+		t.without++
+		if unwrapped.hasNetwork {
 			t.worse++
 		}
 	case unwrapped.hasNetwork && o.started > unwrapped.started+needless:

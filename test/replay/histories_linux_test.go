@@ -137,7 +137,8 @@ func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes 
 	l.bringUp()
 	l.writeFile(node.SubnetEnv)
 	if options != nil {
-		if l.install(*options); l.hasWatcher {
+		l.install(*options)
+		if l.hasWatcher {
 			defer l.watch(*options, "")()
 		}
 	}
@@ -185,7 +186,8 @@ func TestNeverWorseThanWithoutIt(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				for i, got := range playHistory(t, seed, &options) {
 					if event, want := bare[i][0], bare[i][1]; want != "" {
-						if working, seen[event] = working+1, true; got[1] != want {
+						working, seen[event] = working+1, true
+						if got[1] != want {
 							worse[fmt.Sprintf("%s, observing: %t", event, options.Observe)]++
 							t.Logf("seed %d, pod %d, after %q:\nunwrapped: %s\n  wrapped: %s", seed, i, event, want, got[1])
 						}

@@ -59,7 +59,8 @@ func TestNoWorkingPodIsEverStopped(t *testing.T) {
 				if s := running[r.IntN(i+1)].Load(); s != nil && r.IntN(2) == 0 {
 					v.hns.DeleteEndpoints(s.endpoint)
 				}
-				if time.Sleep(between(r, 5, 40)); r.IntN(4) == 0 && v.VolatileText(survey.RepairsName) == "" {
+				time.Sleep(between(r, 5, 40))
+				if r.IntN(4) == 0 && v.VolatileText(survey.RepairsName) == "" {
 					stopWatching()
 					stopWatching = v.watch(install.Options{}, "crictl")
 				}

@@ -61,7 +61,8 @@ func newVirtual(t *testing.T, s script) *virtual {
 	v.Client = hns.Client{API: modelAPI{v}, Cache: v.Node}
 	v.cri.TearDown, v.cri.IsEmpty = v.stopSandbox, func() bool { return v.lies(emptyRuntime) }
 	v.world = newWorld(s, new(hnssim.Sim), agentFiles{v.Node}, 1)
-	if v.perCall = 10 * time.Millisecond; s.busyHNS {
+	v.perCall = 10 * time.Millisecond
+	if s.busyHNS {
 		v.perCall = 100 * time.Millisecond
 	}
 	if s.kind == flannel {

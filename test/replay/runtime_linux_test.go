@@ -48,7 +48,8 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 	}
 	for i := 0; err == nil && i < len(file.Entries); i++ {
 		name, entry := netconf.Type(file.Entries[i]), file.Passed(i).Bytes()
-		if _, _, err = files.LocatePlugin(name, []string{v.Path("bin")}); err != nil {
+		_, _, err = files.LocatePlugin(name, []string{v.Path("bin")})
+		if err != nil {
 			break
 		} else if name != v.profile.InstallAs {
 			err = v.realPlugin(s, name, entry)
@@ -155,7 +156,8 @@ func (v *virtual) realPlugin(s *sandbox, plugin string, stdin []byte) error {
 func (v *virtual) startPod(pod string, r *rand.Rand, stop func() bool, before func() error) (s *sandbox) {
 	if !v.kubelet(r, stop, func() string {
 		var err error
-		if s, err = v.addSandbox(pod, before); err != nil {
+		s, err = v.addSandbox(pod, before)
+		if err != nil {
 			return err.Error()
 		}
 		return ""

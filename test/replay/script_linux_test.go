@@ -75,7 +75,8 @@ func newScript(seed uint64) script {
 	if s.kind != flannel && rebooted {
 		s.oldFile = "win-1"
 	} else if rebooted {
-		if s.oldFile = node.SubnetEnv; chance(0.15) {
+		s.oldFile = node.SubnetEnv
+		if chance(0.15) {
 			s.oldFile = strings.Replace(s.oldFile, "10.42.2.", "10.42.7.", 1)
 		}
 	}

@@ -86,7 +86,8 @@ func playWithRealBinaries(t *testing.T, boot script, wrapped bool) (lost int) {
 			w.sleep(w.arrivals[i])
 			w.kubelet(rand.New(rand.NewPCG(w.seed, uint64(i))), func() bool { return time.Since(began) > 2*time.Minute }, func() string {
 				r := s.Call("ADD", fmt.Sprint("pod", i))
-				if fileRead[i] = w.stateAt(r.Ended).file; r.Err != "" {
+				fileRead[i] = w.stateAt(r.Ended).file
+				if r.Err != "" {
 					s.Call("DEL", fmt.Sprint("pod", i))
 				}
 				return r.Err

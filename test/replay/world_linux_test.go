@@ -147,7 +147,8 @@ func (w *world) earlierBoot(runPod, reboot func()) {
 		w.writeFile(w.oldFile)
 	}
 	if w.leftover {
-		if w.bringUp(); w.known && w.kind != flannel {
+		w.bringUp()
+		if w.known && w.kind != flannel {
 			runPod()
 		}
 	}

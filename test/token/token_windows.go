@@ -16,7 +16,8 @@ func Without(kinds ...windows.WELL_KNOWN_SID_TYPE) (restricted windows.Token, er
 	defer func() { _ = own.Close() }()
 	disabled := make([]windows.SIDAndAttributes, len(kinds))
 	for i, kind := range kinds {
-		if disabled[i].Sid, err = windows.CreateWellKnownSid(kind); err != nil {
+		disabled[i].Sid, err = windows.CreateWellKnownSid(kind)
+		if err != nil {
 			return 0, err
 		}
 	}

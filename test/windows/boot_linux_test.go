@@ -33,7 +33,8 @@ func TestLeftoverUnderRKE2(t *testing.T) {
 
 	s.Reboot()
 	s.Unwrap()
-	if getsAddress(t, s.Call("ADD", "unwrapped")); s.Pods()[1].Network.ID != old {
+	getsAddress(t, s.Call("ADD", "unwrapped"))
+	if s.Pods()[1].Network.ID != old {
 		t.Error("without the wrapper the pod should have joined the leftover")
 	}
 	s.Wrap(long)

@@ -53,7 +53,8 @@ func changesNothing(t *testing.T, s node.Site, code int, args ...string) string 
 	t.Helper()
 	before := stamps(t, s)
 	out := s.Run(args...)
-	if exits(t, out, code); !maps.Equal(before, stamps(t, s)) {
+	exits(t, out, code)
+	if !maps.Equal(before, stamps(t, s)) {
 		t.Errorf("%v wrote something:\n%s", args, out)
 	}
 	return out.String()
@@ -151,7 +152,8 @@ func TestUpgradeWhilePodsWait(t *testing.T) {
 	for version := range 2 {
 		adds = append(adds, s.Crowd(fmt.Sprint("in", version, "-"), 2)...)
 		next := release(s, version)
-		if exits(t, s.Run(next, "install", "--timeout", "200"), 0); s.Read(installed(s)) != s.Read(next) {
+		exits(t, s.Run(next, "install", "--timeout", "200"), 0)
+		if s.Read(installed(s)) != s.Read(next) {
 			t.Fatal("the binary is still the old one")
 		}
 		changesNothing(t, s, 0, next, "install", "--timeout", "200")
@@ -189,7 +191,8 @@ func TestAKilledInstallerLeavesAWorkingCNI(t *testing.T) {
 				last, changes = now, changes+1
 			}
 		}
-		if p.Kill(); folders() != before && !strings.Contains(s.Run(exe, command, "--dry-run").Stdout, "nothing to change") {
+		p.Kill()
+		if folders() != before && !strings.Contains(s.Run(exe, command, "--dry-run").Stdout, "nothing to change") {
 			interrupted++
 		}
 		works()
@@ -281,7 +284,8 @@ func TestDoctor(t *testing.T) {
 
 	defer s.HNS.Hang(nil)()
 	out := s.Run(exe, "doctor")
-	if exits(t, out, 1, "a query to HNS got no answer", "unknown network", "ok      plugin"); out.Took() > 8*time.Second+slack || strings.Contains(out.Stdout, "\x1b") {
+	exits(t, out, 1, "a query to HNS got no answer", "unknown network", "ok      plugin")
+	if out.Took() > 8*time.Second+slack || strings.Contains(out.Stdout, "\x1b") {
 		t.Errorf("after %s: %q", out.Took(), out)
 	}
 }
@@ -313,7 +317,8 @@ func TestWait(t *testing.T) {
 	shows(network, "management-ip: ")
 	s.HNS.SetManagementIP(id, node.IP)
 	out := network.Wait()
-	if exits(t, out, 0); strings.Count(out.Stdout, "\n") != 4 {
+	exits(t, out, 0)
+	if strings.Count(out.Stdout, "\n") != 4 {
 		t.Errorf("want a line for each change:\n%s", out)
 	}
 

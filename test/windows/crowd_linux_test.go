@@ -99,7 +99,8 @@ func TestAFrozenOrKilledWaiterHoldsNobody(t *testing.T) {
 			if other == pid {
 				continue
 			}
-			if exits(t, p.Wait(), 0); time.Since(ready) > slack {
+			exits(t, p.Wait(), 0)
+			if time.Since(ready) > slack {
 				t.Errorf("killed: %t; held for %s", kill, time.Since(ready))
 			}
 		}

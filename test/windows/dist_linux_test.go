@@ -44,7 +44,8 @@ func TestTheReleaseArchives(t *testing.T) {
 	s.AwaitCheck("web", "subnet-file")
 	s.BringUp()
 	getsAddress(t, <-add)
-	if exits(t, s.Run(exe, "uninstall"), 0); len(s.List(s.Conf)) != 1 || len(s.List(s.Bin)) != len(s.Plugins) {
+	exits(t, s.Run(exe, "uninstall"), 0)
+	if len(s.List(s.Conf)) != 1 || len(s.List(s.Bin)) != len(s.Plugins) {
 		t.Errorf("after uninstall: %v and %v", s.List(s.Conf), s.List(s.Bin))
 	}
 }

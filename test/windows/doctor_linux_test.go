@@ -64,7 +64,8 @@ func TestAPathWithoutADriveIsOnTheRuntimes(t *testing.T) {
 	s.Write(`C:\..\drive_d\nodes.json`, node.ClusterJSON(0))
 	for _, args := range []string{"doctor --nodes nodes.json --node-name win-1", "wait --timeout 0", "install --conf-dir " + s.Conf[2:], "uninstall"} {
 		out := s.Start(agent.Command{Args: append([]string{tool(s)}, strings.Fields(args)...), Dir: `D:\`}).Wait()
-		if exits(t, out, 0); strings.Contains(out.Stdout, "D:") {
+		exits(t, out, 0)
+		if strings.Contains(out.Stdout, "D:") {
 			t.Errorf("%s:\n%s", args, out)
 		}
 	}
@@ -136,7 +137,8 @@ func TestTheTeardownRecipe(t *testing.T) {
 	s.HNS.DeleteNetworks(hnssim.All)
 	ended := build.Go(func() (out agent.Output) {
 		for _, step := range steps {
-			if out = s.Run(append([]string{exe}, strings.Fields(step[1])...)...); out.ExitCode != 0 {
+			out = s.Run(append([]string{exe}, strings.Fields(step[1])...)...)
+			if out.ExitCode != 0 {
 				break
 			}
 		}
@@ -144,7 +146,8 @@ func TestTheTeardownRecipe(t *testing.T) {
 	})
 	time.Sleep(time.Second)
 	s.SetAdapter("Ethernet")
-	if time.Sleep(2 * time.Second); len(ended) > 0 {
+	time.Sleep(2 * time.Second)
+	if len(ended) > 0 {
 		t.Fatalf("it ended before the address was back: %s", <-ended)
 	}
 	s.SetAdapter("Ethernet", node.IP+"/24")

@@ -39,35 +39,38 @@ func TestABrokenHNS(t *testing.T) {
 	s.BringUp()
 	failing := func(code uint32) hnssim.Fault { return answering("Enumerate Network", hnssim.Failure(0x80070000|code)) }
 	for i, tc := range []struct {
+		name  string
 		fault hnssim.Fault
 		check string
 		want  string
 	}{
-		{failing(0x6b5), "hns", "the service is stopped or still starting (0x6b5)"},
-		{failing(0x6d9), "hns", "the service is stopped or still starting (0x6d9)"},
-		{failing(0x424), "hns", "the service is stopped or still starting (0x424)"},
-		{failing(0x426), "hns", "the service is stopped or still starting (0x426)"},
-		{failing(0x6be), "hns", "the service is stopped or still starting (0x6be)"},
-		{failing(0x6bf), "hns", "the service is stopped or still starting (0x6bf)"},
-		{answering("Enumerate Network", hnssim.Failure(0x803b0020)), "hns", "the service is stopped or still starting (0x803b0020)"},
-		{failing(0x5), "hns", "run as administrator"},
-		{failing(0x1f), "hns", "0x1f"},
-		{answering("Open Network", hnssim.Failure(hnssim.NetworkNotFound)), "hns", "the object was not found"},
-		{answering("Enumerate Network", hnssim.Answer{Text: "<html>"}), "hns", "its answer makes no sense"},
-		{answering("Query Network", hnssim.Answer{Text: "{}"}), "hns", "its answer makes no sense"},
-		{answering("Query Network", hnssim.Answer{Null: true}), "hns", "the call crashed"},
-		{answering("Query Endpoint", hnssim.Answer{Text: "[1"}), "endpoint", "a query to HNS for Calico_ep failed"},
+		{"RPC server unavailable", failing(0x6b5), "hns", "the service is stopped or still starting (0x6b5)"},
+		{"RPC endpoint not registered", failing(0x6d9), "hns", "the service is stopped or still starting (0x6d9)"},
+		{"no such service", failing(0x424), "hns", "the service is stopped or still starting (0x424)"},
+		{"the service is not active", failing(0x426), "hns", "the service is stopped or still starting (0x426)"},
+		{"the RPC call failed", failing(0x6be), "hns", "the service is stopped or still starting (0x6be)"},
+		{"the RPC call did not run", failing(0x6bf), "hns", "the service is stopped or still starting (0x6bf)"},
+		{"the manager has stopped", answering("Enumerate Network", hnssim.Failure(0x803b0020)), "hns", "the service is stopped or still starting (0x803b0020)"},
+		{"access denied", failing(0x5), "hns", "run as administrator"},
+		{"an unknown code", failing(0x1f), "hns", "0x1f"},
+		{"the network vanishes", answering("Open Network", hnssim.Failure(hnssim.NetworkNotFound)), "hns", "the object was not found"},
+		{"HTML for a list", answering("Enumerate Network", hnssim.Answer{Text: "<html>"}), "hns", "its answer makes no sense"},
+		{"an empty network", answering("Query Network", hnssim.Answer{Text: "{}"}), "hns", "its answer makes no sense"},
+		{"a null network", answering("Query Network", hnssim.Answer{Null: true}), "hns", "the call crashed"},
+		{"half an endpoint", answering("Query Endpoint", hnssim.Answer{Text: "[1"}), "endpoint", "a query to HNS for Calico_ep failed"},
 	} {
-		s.HNS.SetFault(withoutV1(tc.fault))
-		s.Wrap(`"timeout": 1`)
-		timesOut(t, s.Call("ADD", "held"), time.Second, ": "+tc.check+": ", tc.want)
+		t.Run(tc.name, func(t *testing.T) {
+			s.HNS.SetFault(withoutV1(tc.fault))
+			s.Wrap(`"timeout": 1`)
+			timesOut(t, s.Call("ADD", "held"), time.Second, ": "+tc.check+": ", tc.want)
 
-		pod := fmt.Sprint("waiting", i)
-		s.Wrap(long)
-		add := s.Add(pod)
-		s.AwaitCheck(pod, tc.check)
-		s.HNS.SetFault(nil)
-		getsAddress(t, <-add)
+			pod := fmt.Sprint("waiting", i)
+			s.Wrap(long)
+			add := s.Add(pod)
+			s.AwaitCheck(pod, tc.check)
+			s.HNS.SetFault(nil)
+			getsAddress(t, <-add)
+		})
 	}
 }
 
@@ -178,11 +181,13 @@ func TestTheRealPluginIsNotThereYet(t *testing.T) {
 		{"half-written", func() func() { s.Write(exe, s.Read(exe)[:100]); return restore }},
 		{"the-wrapper", func() func() { s.Put("calico-win", exe); return restore }},
 	} {
-		undo := tc.spoil()
-		add := s.Add(tc.pod)
-		s.AwaitCheck(tc.pod, "plugin")
-		undo()
-		getsAddress(t, <-add)
+		t.Run(tc.pod, func(t *testing.T) {
+			undo := tc.spoil()
+			add := s.Add(tc.pod)
+			s.AwaitCheck(tc.pod, "plugin")
+			undo()
+			getsAddress(t, <-add)
+		})
 	}
 
 	build.Must(t, s.Recorder("calico").SetScript(recorder.Script{Stdout: `{"code": 11, "msg": "try again"}`, ExitCode: 1}))

@@ -109,31 +109,35 @@ func TestStatesThatTheRealPluginsAcceptAreHeld(t *testing.T) {
 	s.SetAdapter("Backup", "198.51.100.5/24")
 	onBackup := with(func(n *hnssim.Network) { n.ManagementIP = "198.51.100.5" })
 	for i, tc := range []struct {
+		name     string
 		network  hnssim.Network
 		then     func()
 		settings string
 		want     string
 	}{
-		{network: with(func(n *hnssim.Network) { n.ManagementIP, n.RemoteRoutes = "", 3 }), want: "management-ip: HNS network flannel.4096 has no management IP"},
-		{network: healthy, then: func() { s.SetAdapter("Ethernet") }, want: "interface: HNS network flannel.4096 has management IP 192.0.2.10 but no adapter"},
-		{network: with(func(n *hnssim.Network) { n.Subnet = "10.42.7.0/24" }), want: "subnet: HNS network flannel.4096 has subnet 10.42.7.0/24, not 10.42.2.0/24"},
-		{network: healthy, then: func() { s.Write(node.SubnetFile, strings.TrimSuffix(node.SubnetEnv, "ue\n")) }, want: `subnet-file: C:\run\flannel\subnet.env: line 4: FLANNEL_IPMASQ`},
-		{network: onBackup, want: "node-ip: HNS network flannel.4096 is bound to Backup (198.51.100.5); the node IP is 192.0.2.10 but it is on Ethernet"},
-		{network: onBackup, settings: `, "interface": "Ether*"`, want: "interface: HNS network flannel.4096 is bound to Backup"},
-		{network: healthy, then: func() { s.Disable("Ethernet") }, want: "its adapter Ethernet is down"},
+		{name: "no management IP", network: with(func(n *hnssim.Network) { n.ManagementIP, n.RemoteRoutes = "", 3 }), want: "management-ip: HNS network flannel.4096 has no management IP"},
+		{name: "the address is away", network: healthy, then: func() { s.SetAdapter("Ethernet") }, want: "interface: HNS network flannel.4096 has management IP 192.0.2.10 but no adapter"},
+		{name: "another subnet", network: with(func(n *hnssim.Network) { n.Subnet = "10.42.7.0/24" }), want: "subnet: HNS network flannel.4096 has subnet 10.42.7.0/24, not 10.42.2.0/24"},
+		{name: "half a subnet.env", network: healthy, then: func() { s.Write(node.SubnetFile, strings.TrimSuffix(node.SubnetEnv, "ue\n")) }, want: `subnet-file: C:\run\flannel\subnet.env: line 4: FLANNEL_IPMASQ`},
+		{name: "the wrong adapter by the node IP", network: onBackup, want: "node-ip: HNS network flannel.4096 is bound to Backup (198.51.100.5); the node IP is 192.0.2.10 but it is on Ethernet"},
+		{name: "the wrong adapter by name", network: onBackup, settings: `, "interface": "Ether*"`, want: "interface: HNS network flannel.4096 is bound to Backup"},
+		{name: "the adapter is down", network: healthy, then: func() { s.Disable("Ethernet") }, want: "its adapter Ethernet is down"},
 	} {
-		reset(s, tc.network)
-		if tc.then != nil {
-			tc.then()
-		}
-		s.Unwrap()
-		getsAddress(t, s.Call("ADD", "unwrapped"))
-		succeeds(t, s.Call("DEL", "unwrapped"))
+		t.Run(tc.name, func(t *testing.T) {
+			reset(s, tc.network)
+			if tc.then != nil {
+				tc.then()
+			}
+			s.Unwrap()
+			getsAddress(t, s.Call("ADD", "unwrapped"))
+			succeeds(t, s.Call("DEL", "unwrapped"))
 
-		s.Wrap(`"timeout": 1` + tc.settings)
-		if timesOut(t, s.Call("ADD", "wrapped"), time.Second, tc.want); len(s.Pods()) != i+1 {
-			t.Fatalf("%s: the wrapped pod was attached", tc.want)
-		}
+			s.Wrap(`"timeout": 1` + tc.settings)
+			timesOut(t, s.Call("ADD", "wrapped"), time.Second, tc.want)
+			if len(s.Pods()) != i+1 {
+				t.Fatalf("%s: the wrapped pod was attached", tc.want)
+			}
+		})
 	}
 }
 

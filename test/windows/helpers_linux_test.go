@@ -53,7 +53,8 @@ func succeeds(t *testing.T, r agent.Result) {
 
 func getsAddress(t *testing.T, r agent.Result) {
 	t.Helper()
-	if succeeds(t, r); !strings.HasPrefix(r.IP, "10.42.2.") {
+	succeeds(t, r)
+	if !strings.HasPrefix(r.IP, "10.42.2.") {
 		t.Fatalf("the pod's address is %q", r.IP)
 	}
 }

@@ -54,7 +54,8 @@ func TestDoctorFindsCutOffPods(t *testing.T) {
 	}
 	s.HNS.PutEndpoint(hnssim.Endpoint{Name: "stale", NetworkID: id, IP: "10.42.2.2", Remote: true})
 	out := unwrapLines(doctor(s))
-	if exits(t, out, 1, "fail cut-off 1 of 2 pods: default/lost (10.42.2.2)", "warn stale-endpoint default/heir"); strings.Contains(out.Stdout+doctor(s, "--json").Stdout, "s3cret") {
+	exits(t, out, 1, "fail cut-off 1 of 2 pods: default/lost (10.42.2.2)", "warn stale-endpoint default/heir")
+	if strings.Contains(out.Stdout+doctor(s, "--json").Stdout, "s3cret") {
 		t.Error("it prints the config")
 	}
 	exits(t, doctor(s, "--brief"), 1, "cut-off: 1 of 2 pods: default/lost")
@@ -148,7 +149,8 @@ func TestRepairSparesPodsAndOutlivesItsWatcher(t *testing.T) {
 	s.BringUp()
 	var canStop atomic.Bool
 	runtime := s.ServeCRI(func(pod string) error {
-		if s.Call("DEL", pod); !canStop.Load() { // the record is gone all the same
+		s.Call("DEL", pod)
+		if !canStop.Load() { // the record is gone all the same
 			return errors.New("the namespace is busy")
 		}
 		return nil
@@ -167,7 +169,8 @@ func TestRepairSparesPodsAndOutlivesItsWatcher(t *testing.T) {
 	contains(t, first.Kill().String(), "annotated is not repaired", "labelled is not repaired, as it has the label job-name")
 
 	out := unwrapLines(s.Start(agent.Command{Env: node.CRIEnv, Args: []string{tool(s), "doctor"}}).Wait())
-	if exits(t, out, 1, "default/annotated", "default/labelled", "could not be stopped"); strings.Contains(out.Stdout, "default/finished") {
+	exits(t, out, 1, "default/annotated", "default/labelled", "could not be stopped")
+	if strings.Contains(out.Stdout, "default/finished") {
 		t.Errorf("it names a pod that has no sandbox: %s", out)
 	}
 	canStop.Store(true)

@@ -43,11 +43,13 @@ func TestOurConfigFollowsItsSource(t *testing.T) {
 
 	s.Write(s.ConfPath()+"list", list("Calico", `, {"type": "portmap"}`))
 	exits(t, doctor(s), 0, "warn    follows")
-	if getsAddress(t, secondTry(t, s, "chained")); len(s.Recorder("portmap").Calls("ADD")) != 1 {
+	getsAddress(t, secondTry(t, s, "chained"))
+	if len(s.Recorder("portmap").Calls("ADD")) != 1 {
 		t.Error("portmap has not run")
 	}
 	s.Write(s.ConfPath()+"list", list("pods", ""))
-	if getsAddress(t, secondTry(t, s, "named")); len(s.Recorder("portmap").Calls("ADD")) != 1 || !strings.Contains(lastInput(), `"name":"pods"`) {
+	getsAddress(t, secondTry(t, s, "named"))
+	if len(s.Recorder("portmap").Calls("ADD")) != 1 || !strings.Contains(lastInput(), `"name":"pods"`) {
 		t.Errorf("portmap is still chained, or calico got %s", lastInput())
 	}
 
@@ -58,13 +60,15 @@ func TestOurConfigFollowsItsSource(t *testing.T) {
 	before := s.Read(s.Conf + ours)
 	for _, half := range []string{"", "{"} {
 		s.Write(s.Conf+`\05-between.conf`, half)
-		if timesOut(t, s.Call("ADD", "half"), 2*time.Second, "source: "); s.Read(s.Conf+ours) != before {
+		timesOut(t, s.Call("ADD", "half"), 2*time.Second, "source: ")
+		if s.Read(s.Conf+ours) != before {
 			t.Fatal("ours did not stay")
 		}
 	}
 
 	s.Write(s.Conf+`\05-between.conf`, `{"name": "n", "cniVersion": "0.3.1", "type": "other"}`)
-	if getsAddress(t, secondTry(t, s, "foreign")); s.Read(s.Conf+ours) != "" || len(s.Recorder("other").Calls("ADD")) != 1 {
+	getsAddress(t, secondTry(t, s, "foreign"))
+	if s.Read(s.Conf+ours) != "" || len(s.Recorder("other").Calls("ADD")) != 1 {
 		t.Errorf("the folder has %v", s.List(s.Conf))
 	}
 	contains(t, s.Read(node.LogFile), `"msg":"mended"`, "withdraw")
@@ -83,7 +87,8 @@ func TestABurstAfterAChangeStartsByItsSecondTry(t *testing.T) {
 	}
 	for _, add := range adds {
 		r := <-add
-		if fails(t, r, 11, "network is not ready"); r.Took() > slack {
+		fails(t, r, 11, "network is not ready")
+		if r.Took() > slack {
 			t.Errorf("held for %s: %s", r.Took(), r.Err)
 		}
 	}
@@ -102,7 +107,8 @@ func TestAnUnwritableConfigFolderFailsNoPod(t *testing.T) {
 	getsAddress(t, s.Call("ADD", "renamed"))
 	s.Write(s.Conf+`\20-calico.conf`, `{"name": "n", "cniVersion": "0.3.1", "type": "other"}`)
 	getsAddress(t, s.Call("ADD", "foreign"))
-	if succeeds(t, s.Call("DEL", "foreign")); len(s.Recorder("other").Calls()) != 2 || s.Read(s.Conf+ours) == "" {
+	succeeds(t, s.Call("DEL", "foreign"))
+	if len(s.Recorder("other").Calls()) != 2 || s.Read(s.Conf+ours) == "" {
 		t.Errorf("the other CNI got %+v", s.Recorder("other").Calls())
 	}
 }
@@ -174,7 +180,8 @@ func TestTheServiceOutlivesUpgradesAndReboots(t *testing.T) {
 		upgrade()
 		build.Eventually(t, "the service restores the binary", func() bool { return s.Read(installed(s)) == s.Read(program) })
 	}
-	if exits(t, s.Run(tool(s), "install", "--service=false"), 0, "warning: ", "is a link"); s.Read(program) != "" {
+	exits(t, s.Run(tool(s), "install", "--service=false"), 0, "warning: ", "is a link")
+	if s.Read(program) != "" {
 		t.Fatal("the service was not declined")
 	}
 	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether* 2"), 0, "start the service hnsgate")

@@ -63,7 +63,8 @@ func TestTheReleasedLogAndJSONFields(t *testing.T) {
 	for _, finding := range regexp.MustCompile(`\{"Group[^}]*\}`).FindAllString(asText(then), -1) {
 		contains(t, asText(now), finding)
 	}
-	if then.Findings, now.Findings = nil, nil; asText(then) != asText(now) {
+	then.Findings, now.Findings = nil, nil
+	if asText(then) != asText(now) {
 		t.Errorf("\n was %s\n  is %s", asText(then), asText(now))
 	}
 	contains(t, out.Stdout, regexp.MustCompile(`(?m)^ +"\w+": `).FindAllString(released(t, "doctor.json"), -1)...)
@@ -81,11 +82,26 @@ func TestTheReleasedFlagsAndExitCodes(t *testing.T) {
 		// A flag, and the name of its value if it takes one.
 		exits(t, s.Run(tool(s), "help", strings.Fields(usage)[0]), 0, regexp.MustCompile(`(?m)^  --\S+ \S*`).FindAllString(usage, -1)...)
 	}
-	for args, code := range map[string]int{
-		"version": 0, "help": 0, "uninstall": 0, "install --dry-run": 0, "wait --ip " + node.IP: 0,
-		"doctor": 1, "wait --timeout 0": 1, `install --conf-dir C:\absent`: 1,
-		"instal": 2, "doctor --jsn": 2, `doctor --nodes C:\absent`: 2, "install --timeout soon": 2, "install --watch --dry-run": 2,
+	for _, tc := range []struct {
+		args string
+		code int
+	}{
+		{"version", 0},
+		{"help", 0},
+		{"uninstall", 0},
+		{"install --dry-run", 0},
+		{"wait --ip " + node.IP, 0},
+		{"doctor", 1},
+		{"wait --timeout 0", 1},
+		{`install --conf-dir C:\absent`, 1},
+		{"instal", 2},
+		{"doctor --jsn", 2},
+		{`doctor --nodes C:\absent`, 2},
+		{"install --timeout soon", 2},
+		{"install --watch --dry-run", 2},
 	} {
-		exits(t, s.Run(append([]string{tool(s)}, strings.Fields(args)...)...), code)
+		t.Run(tc.args, func(t *testing.T) {
+			exits(t, s.Run(append([]string{tool(s)}, strings.Fields(tc.args)...)...), tc.code)
+		})
 	}
 }

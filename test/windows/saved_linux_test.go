@@ -33,28 +33,29 @@ func TestSavedNodes(t *testing.T) {
 		s.BringUp()
 		getsAddress(t, s.Call("ADD", "web"))
 	}
-	for name, tc := range map[string]struct {
+	for _, tc := range []struct {
+		name string
 		node.Deployment
 		brief string
 		spoil func(*testing.T, node.Site)
 	}{
-		"healthy":    {node.RKE2Flannel, "ready", upWithPod},
-		"no-network": {node.RKE2Flannel, "subnet-file: ", func(t *testing.T, s node.Site) { fails(t, s.Call("ADD", "web"), 11) }},
-		"hns-down":   {node.RKE2Calico, "hns: ", func(_ *testing.T, s node.Site) { s.BringUp(); s.HNS.Fail(0x6b5) }},
-		"hns-hung":   {node.RKE2Flannel, "hns: ", func(t *testing.T, s node.Site) { s.BringUp(); t.Cleanup(s.HNS.Hang(isOwn)) }},
-		"no-adapter": {node.RKE2Calico, "interface: ", func(_ *testing.T, s node.Site) { s.BringUp(); s.SetAdapter("Ethernet") }},
-		"leftover":   {node.RKE2Calico, "boot: ", func(t *testing.T, s node.Site) { upWithPod(t, s); s.Reboot() }},
-		"cut-off":    {node.RKE2Flannel, "cut-off: ", func(t *testing.T, s node.Site) { upWithPod(t, s); s.HNS.DeleteEndpoints("web_") }},
-		"degraded":   {node.RKE2Flannel, "ready", func(t *testing.T, s node.Site) { upWithPod(t, s); s.HNS.SetState("web_", 5) }},
-		"nat-config": {node.RKE2Flannel, "shadow: ", func(_ *testing.T, s node.Site) {
+		{"healthy", node.RKE2Flannel, "ready", upWithPod},
+		{"no-network", node.RKE2Flannel, "subnet-file: ", func(t *testing.T, s node.Site) { fails(t, s.Call("ADD", "web"), 11) }},
+		{"hns-down", node.RKE2Calico, "hns: ", func(_ *testing.T, s node.Site) { s.BringUp(); s.HNS.Fail(0x6b5) }},
+		{"hns-hung", node.RKE2Flannel, "hns: ", func(t *testing.T, s node.Site) { s.BringUp(); t.Cleanup(s.HNS.Hang(isOwn)) }},
+		{"no-adapter", node.RKE2Calico, "interface: ", func(_ *testing.T, s node.Site) { s.BringUp(); s.SetAdapter("Ethernet") }},
+		{"leftover", node.RKE2Calico, "boot: ", func(t *testing.T, s node.Site) { upWithPod(t, s); s.Reboot() }},
+		{"cut-off", node.RKE2Flannel, "cut-off: ", func(t *testing.T, s node.Site) { upWithPod(t, s); s.HNS.DeleteEndpoints("web_") }},
+		{"degraded", node.RKE2Flannel, "ready", func(t *testing.T, s node.Site) { upWithPod(t, s); s.HNS.SetState("web_", 5) }},
+		{"nat-config", node.RKE2Flannel, "shadow: ", func(_ *testing.T, s node.Site) {
 			s.BringUp()
 			s.Write(s.Conf+`\0-nat.conf`, `{"name": "nat", "type": "nat"}`)
 		}},
-		"dns": {node.RKE2Flannel, "dns: ", func(_ *testing.T, s node.Site) {
+		{"dns", node.RKE2Flannel, "dns: ", func(_ *testing.T, s node.Site) {
 			s.BringUpIn(node.Cluster{Pods: 2, RemoteEndpoints: 3, Routes: 2, LoadBalancers: 2})
 			s.HNS.DeleteLoadBalancers(node.DNS)
 		}},
-		"pool-full": {node.RKE2Flannel, "leases: ", func(t *testing.T, s node.Site) {
+		{"pool-full", node.RKE2Flannel, "leases: ", func(t *testing.T, s node.Site) {
 			s.BringUp()
 			leakLeases(t, s, 253)
 			for _, pod := range []string{"a", "b", "c"} {
@@ -62,7 +63,7 @@ func TestSavedNodes(t *testing.T) {
 			}
 		}},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(tc.name, func(t *testing.T) {
 			s := deploy(t, tc.Deployment)
 			install(t, s, "--timeout", "1")
 			s.StartAgent()
@@ -78,7 +79,7 @@ func TestSavedNodes(t *testing.T) {
 				t.Errorf("Windows: %d, %s\nLinux: %d, %s%s", live.ExitCode, live, code, brief, out)
 			}
 			if *keepSaved != "" {
-				build.Must(t, os.WriteFile(filepath.Join(*keepSaved, "simulated-"+name+".zip"), []byte(s.Read(`C:\node.zip`)), 0o644))
+				build.Must(t, os.WriteFile(filepath.Join(*keepSaved, "simulated-"+tc.name+".zip"), []byte(s.Read(`C:\node.zip`)), 0o644))
 			}
 		})
 	}

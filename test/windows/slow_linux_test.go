@@ -35,7 +35,8 @@ func TestASlowHNSIsNotBroken(t *testing.T) {
 	add := s.Add("web")
 	build.Eventually(t, "the first look is under way", func() bool { return len(ownCalls(s)) > asked })
 	s.Write(s.Conf+`\calico-kubeconfig`, "a write that delays no pod of a ready node")
-	if getsAddress(t, <-add); len(ownCalls(s)) > asked+5 {
+	getsAddress(t, <-add)
+	if len(ownCalls(s)) > asked+5 {
 		t.Errorf("calls: %+v", ownCalls(s)[asked:])
 	}
 }
@@ -63,18 +64,23 @@ func TestCalicoGetsToRemakeWhatItLost(t *testing.T) {
 	s.BringUp()
 	s.Activate(strings.NewReplacer("0.3.1", "1.1.0", `"calico-win",`, `"calico-win", "readiness": {"timeout": 1},`).Replace(s.Config()))
 	s.Put("calico-win", s.Exe("calico-win"))
-	for check, lose := range map[string]func(){
-		"network":  func() { s.HNS.DeleteNetworks(hnssim.All) },
-		"endpoint": func() { s.HNS.DeleteEndpoints("Calico_ep") },
+	for _, tc := range []struct {
+		check string
+		lose  func()
+	}{
+		{"network", func() { s.HNS.DeleteNetworks(hnssim.All) }},
+		{"endpoint", func() { s.HNS.DeleteEndpoints("Calico_ep") }},
 	} {
-		getsAddress(t, s.Call("ADD", "before"))
-		lose()
-		timesOut(t, s.Call("ADD", "held"), time.Second, check+": ")
-		fails(t, s.Call("STATUS", ""), 50, check+": ")
-		s.AgeMarks(45 * time.Second)
-		succeeds(t, s.Call("STATUS", ""))
-		getsAddress(t, s.Call("ADD", "fixing"))
-		contains(t, doctor(s).Stdout, "ok      network", "ok      endpoint")
+		t.Run(tc.check, func(t *testing.T) {
+			getsAddress(t, s.Call("ADD", "before"))
+			tc.lose()
+			timesOut(t, s.Call("ADD", "held"), time.Second, tc.check+": ")
+			fails(t, s.Call("STATUS", ""), 50, tc.check+": ")
+			s.AgeMarks(45 * time.Second)
+			succeeds(t, s.Call("STATUS", ""))
+			getsAddress(t, s.Call("ADD", "fixing"))
+			contains(t, doctor(s).Stdout, "ok      network", "ok      endpoint")
+		})
 	}
 	contains(t, s.Read(node.LogFile), `"reason":"handed-over"`)
 }

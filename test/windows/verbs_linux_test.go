@@ -85,7 +85,8 @@ func TestStatusOverAFlannelThatStopsLower(t *testing.T) {
 	succeeds(t, s.Call("CHECK", "web"))
 	s.SetAdapter("Ethernet")
 	fails(t, s.Call("CHECK", "web"), 11, "not ready: interface: ")
-	if succeeds(t, s.Call("DEL", "web")); len(s.HNS.Endpoints()) > 0 {
+	succeeds(t, s.Call("DEL", "web"))
+	if len(s.HNS.Endpoints()) > 0 {
 		t.Errorf("endpoints: %+v", s.HNS.Endpoints())
 	}
 }
@@ -108,18 +109,21 @@ func TestStatusAndGCReachOnlyAPluginThatHasThem(t *testing.T) {
 		{"1.1.0", "STATUS", []string{"1.1.0"}, "VERSION 1.1.0 STATUS 1.1.0"},
 		{"1.1.0", "GC", []string{"1.1.0"}, "VERSION 1.1.0 GC 1.1.0"},
 	} {
-		build.Must(t, s.Recorder("calico").SetScript(recorder.Script{Versions: tc.versions}))
-		out := s.Start(direct(s, "hnsgate-calico", tc.verb, `{"cniVersion":"`+tc.config+`","name":"n","mode":"vxlan","nodename_file_optional":true}`)).Wait()
-		if exits(t, out, 0); tc.verb == "ADD" {
-			contains(t, strings.ReplaceAll(out.Stdout, " ", ""), `"cniVersion":"`+tc.config+`"`, "10.42.2.99/24")
-		}
-		var got []string
-		for _, call := range s.Recorder("calico").Calls()[seen:] {
-			got, seen = append(got, call.Verb, strings.Split(call.Stdin, `"`)[3]), seen+1
-		}
-		if strings.Join(got, " ") != tc.want {
-			t.Errorf("%+v: calico got %v", tc, got)
-		}
+		t.Run(fmt.Sprint(tc.verb, " ", tc.config, " over ", tc.versions), func(t *testing.T) {
+			build.Must(t, s.Recorder("calico").SetScript(recorder.Script{Versions: tc.versions}))
+			out := s.Start(direct(s, "hnsgate-calico", tc.verb, `{"cniVersion":"`+tc.config+`","name":"n","mode":"vxlan","nodename_file_optional":true}`)).Wait()
+			exits(t, out, 0)
+			if tc.verb == "ADD" {
+				contains(t, strings.ReplaceAll(out.Stdout, " ", ""), `"cniVersion":"`+tc.config+`"`, "10.42.2.99/24")
+			}
+			var got []string
+			for _, call := range s.Recorder("calico").Calls()[seen:] {
+				got, seen = append(got, call.Verb, strings.Split(call.Stdin, `"`)[3]), seen+1
+			}
+			if strings.Join(got, " ") != tc.want {
+				t.Errorf("%+v: calico got %v", tc, got)
+			}
+		})
 	}
 }
 
@@ -158,14 +162,20 @@ func TestFollowingAConfig(t *testing.T) {
 	for _, saved := range []string{rewritten, "\ufeff" + rewritten, asUTF16(rewritten)} {
 		s.Write(s.ConfPath(), saved)
 		getsAddress(t, s.Call("ADD", "web"))
-		if contains(t, lastInput(), `"vxlan_vni":4097`, `"runtimeConfig"`, `"type":"calico"`); strings.Contains(lastInput(), "copy") {
+		contains(t, lastInput(), `"vxlan_vni":4097`, `"runtimeConfig"`, `"type":"calico"`)
+		if strings.Contains(lastInput(), "copy") {
 			t.Errorf("calico got %s", lastInput())
 		}
 	}
 
-	for content, want := range map[string]string{rewritten[:40]: "10-calico.conf: line 3", rewritten + strings.Repeat(" ", 1<<20): "10-calico.conf is too large: over 1 MiB"} {
-		s.Write(s.ConfPath(), content)
-		timesOut(t, s.Call("ADD", "held"), time.Second, "source: ", want)
+	for _, tc := range []struct{ name, content, want string }{
+		{"half written", rewritten[:40], "10-calico.conf: line 3"},
+		{"too large", rewritten + strings.Repeat(" ", 1<<20), "10-calico.conf is too large: over 1 MiB"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s.Write(s.ConfPath(), tc.content)
+			timesOut(t, s.Call("ADD", "held"), time.Second, "source: ", tc.want)
+		})
 	}
 	succeeds(t, s.Call("DEL", "web"))
 	contains(t, lastInput(), `"own":"copy"`)
@@ -206,14 +216,16 @@ func TestAReloadDuringAWaitLetsStatusAnswer(t *testing.T) {
 	for _, pod := range []string{"polling", "hung"} {
 		resume := func() {}
 		status, add := statusDuringReload(pod, func() {
-			if s.AwaitCheck(pod, "network"); pod == "hung" {
+			s.AwaitCheck(pod, "network")
+			if pod == "hung" {
 				var stuck atomic.Bool
 				resume = s.HNS.Hang(func(hnssim.Call) bool { stuck.Store(true); return true })
 				build.Eventually(t, "a query hangs", stuck.Load)
 			}
 		})
 		resume()
-		if fails(t, add, 11, "network is not ready after", "config folder changed"); status.Took() > time.Second {
+		fails(t, add, 11, "network is not ready after", "config folder changed")
+		if status.Took() > time.Second {
 			t.Errorf("%s: Status took %s", pod, status.Took())
 		}
 	}

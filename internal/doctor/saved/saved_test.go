@@ -80,23 +80,29 @@ func TestWhatIsRefused(t *testing.T) {
 	archive := zip.NewWriter(&bomb)
 	_, _ = archive.CreateRaw(&zip.FileHeader{Name: "hns/000.json", UncompressedSize64: 1 << 40})
 	_ = archive.Close()
-	for want, file := range map[string][]byte{
-		"cut short":           whole[:len(whole)/2],
-		"no zip file":         append([]byte("\xff\xfe"), whole[:len(whole)/2]...),
-		"50000 lines":         withNode(`{"Program": "flannel-win"}`, strings.Repeat("{}\n", 740_000)),
-		"it is damaged: \"":   slices.Concat(whole[:45], []byte("x"), whole[46:]),
-		"not from doctor":     zipOf("README", ""),
-		"use a later one":     zipOf(aboutEntry, `{"Format": 2}`),
-		"limit of 256 MiB":    bomb.Bytes(),
-		"limit of 16 MiB":     withNode(strings.Repeat(" ", maxJudged+1), ""),
-		"750000 values":       zipOf(aboutEntry, `{"Format": 1}`, clusterEntry, "["+strings.Repeat("{},", maxValues)),
-		"150000 values":       withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), ""),
-		"none of hnsgate's":   withNode(`{"Program": "other"}`, ""),
-		"damaged: unexpected": withNode(`{`, ""),
+	for _, tc := range []struct {
+		name string
+		want string
+		file []byte
+	}{
+		{"half a file", "cut short", whole[:len(whole)/2]},
+		{"a file that PowerShell redirected", "no zip file", append([]byte("\xff\xfe"), whole[:len(whole)/2]...)},
+		{"too many log lines", "50000 lines", withNode(`{"Program": "flannel-win"}`, strings.Repeat("{}\n", 740_000))},
+		{"a wrong checksum", "it is damaged: \"", slices.Concat(whole[:45], []byte("x"), whole[46:])},
+		{"another zip file", "not from doctor", zipOf("README", "")},
+		{"a later format", "use a later one", zipOf(aboutEntry, `{"Format": 2}`)},
+		{"a zip bomb", "limit of 256 MiB", bomb.Bytes()},
+		{"too large a node", "limit of 16 MiB", withNode(strings.Repeat(" ", maxJudged+1), "")},
+		{"too many Nodes", "750000 values", zipOf(aboutEntry, `{"Format": 1}`, clusterEntry, "["+strings.Repeat("{},", maxValues))},
+		{"too many pods", "150000 values", withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), "")},
+		{"an unknown program", "none of hnsgate's", withNode(`{"Program": "other"}`, "")},
+		{"broken JSON", "damaged: unexpected", withNode(`{`, "")},
 	} {
-		if _, err := read(file); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			if _, err := read(tc.file); err == nil || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got %v, want %s", err, tc.want)
+			}
+		})
 	}
 }
 

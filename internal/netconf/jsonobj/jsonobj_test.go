@@ -20,25 +20,35 @@ func TestEditsLeaveTheRestAlone(t *testing.T) {
 }
 
 func TestParseErrors(t *testing.T) {
-	for data, want := range map[string]string{" ": "empty", "[]": "not a JSON object", "{\n\"a\": 1,\n}": "line 3", "{} {}": "line 1", "{\n\"a": "line 2"} {
-		if _, err := Parse([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", data, err, want)
-		}
+	for _, tc := range []struct{ name, data, want string }{
+		{"blank", " ", "empty"},
+		{"an array", "[]", "not a JSON object"},
+		{"a trailing comma", "{\n\"a\": 1,\n}", "line 3"},
+		{"two objects", "{} {}", "line 1"},
+		{"cut off", "{\n\"a", "line 2"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if _, err := Parse([]byte(tc.data)); err == nil || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("%q: got %v, want %q", tc.data, err, tc.want)
+			}
+		})
 	}
 }
 
 func TestAPastedCharacterIsNamed(t *testing.T) {
-	for text, want := range map[string]string{
-		"{\n\u00a0\"a\": 1}": "line 2: a no-break space (U+00A0)",
-		"{\u201ca\u201d: 1}": "line 1: a curly quotation mark (U+201C)",
-		"{\"a\":\u200b1}":    "an invisible character (U+200B)",
-		"{\"a\": \u20131}":   "a typographic dash (U+2013)",
-		"{\"a\":\xa01}":      "a byte that is not UTF-8",
-		"{\"a\": \"\u00e9":   "unexpected end",
+	for _, tc := range []struct{ name, text, want string }{
+		{"a no-break space", "{\n\u00a0\"a\": 1}", "line 2: a no-break space (U+00A0)"},
+		{"curly quotes", "{\u201ca\u201d: 1}", "line 1: a curly quotation mark (U+201C)"},
+		{"a zero-width space", "{\"a\":\u200b1}", "an invisible character (U+200B)"},
+		{"an en dash", "{\"a\": \u20131}", "a typographic dash (U+2013)"},
+		{"Latin-1", "{\"a\":\xa01}", "a byte that is not UTF-8"},
+		{"a valid letter in a file that is cut off", "{\"a\": \"\u00e9", "unexpected end"},
 	} {
-		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v", text, err)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			if _, err := Parse([]byte(tc.text)); err == nil || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("%q: got %v", tc.text, err)
+			}
+		})
 	}
 }
 

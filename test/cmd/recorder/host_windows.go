@@ -54,7 +54,8 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 	}
 	network, err := hcn.GetNetworkByName(networkName)
 	if err == nil && script.Calico && calicoReplaces(network, script.Makes) {
-		if err = network.Delete(); err == nil {
+		err = network.Delete()
+		if err == nil {
 			err = hcn.NetworkNotFoundError{}
 		}
 	}
@@ -70,7 +71,8 @@ func attach(script recorder.Script, call recorder.Call, networkName string) erro
 	if err != nil {
 		return err
 	}
-	if _, err = network.CreateEndpoint(&hcn.HostComputeEndpoint{Name: name}); err == nil && script.Calico {
+	_, err = network.CreateEndpoint(&hcn.HostComputeEndpoint{Name: name})
+	if err == nil && script.Calico {
 		// That makes 20 calls, or 13 under BGP. It succeeds whatever happens to the network in this second half.
 		chat(map[hcn.NetworkType]int{hcn.Overlay: 12, hcn.L2Bridge: 5}[network.Type])
 	}
