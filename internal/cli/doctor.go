@@ -25,7 +25,7 @@ const (
 	hostIPVariable   = "HNSGATE_HOST_IP"
 )
 
-// doctorFlags are that command's.
+// doctorFlags are the flags of the doctor command.
 type doctorFlags struct {
 	asJSON, brief     bool
 	nodes, save, from string

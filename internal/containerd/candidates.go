@@ -100,7 +100,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 			}
 		}
 	}
-	// Only a runtime that is in use vouches for files that an ordinary user has made.
+	// Files that an ordinary user has made count only if a runtime is really using them.
 	all = slices.DeleteFunc(append(all, usualOnes...), func(r Runtime) bool {
 		return r.evidence <= onDisk && (r.hasForeignConfig || files.IsForeign(r.Conf) || files.IsForeign(r.Bin))
 	})

@@ -51,7 +51,7 @@ type Crictl struct {
 	Starter  process.Starter
 }
 
-// Sandbox is a pod's, as the runtime has it. Its labels and annotations are those that the pod had when that was made.
+// Sandbox is a pod's sandbox. Its labels and annotations are those that the pod had when the sandbox was made.
 type Sandbox struct {
 	ID       string
 	State    string
@@ -69,7 +69,7 @@ type Container struct {
 	Annotations map[string]string
 }
 
-// Grace returns how long it is to get for ending by itself.
+// Grace returns the container's termination grace period.
 func (c Container) Grace() time.Duration {
 	seconds, err := strconv.ParseUint(c.Annotations["io.kubernetes.pod.terminationGracePeriod"], 10, 31)
 	if err != nil {
@@ -119,7 +119,7 @@ func (c Crictl) Containers(ctx context.Context, sandbox string) ([]Container, er
 	return list.Containers, err
 }
 
-// StopContainer kills it once it has had so long to end.
+// StopContainer asks a container to end, and kills it after the grace period.
 func (c Crictl) StopContainer(ctx context.Context, id string, grace time.Duration) error {
 	_, err := c.run(ctx, grace+listLimit, "stop", "--timeout", fmt.Sprint(int(grace.Seconds())), "--", id)
 	return err

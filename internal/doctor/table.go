@@ -56,7 +56,7 @@ var table = []row{
 		ofOwnNode(peers)},
 }
 
-// Names returns those of the table's findings.
+// Names returns the names of the table's findings.
 func Names() (names []string) {
 	for _, row := range table {
 		names = append(names, string(row.name))

@@ -42,7 +42,7 @@ func appendInFolder(path string, line []byte, limit int64) error {
 	}
 	if size+int64(len(line)) > limit {
 		files.RemoveTemporary(path + older)                 // a call can exit in the middle of this
-		past, _ := files.ReadTrusted(path+older, 2*maxSize) // there need be none
+		past, _ := files.ReadTrusted(path+older, 2*maxSize) // it may be absent
 		last := make([]byte, min(size, limit))
 		_, err := f.ReadAt(last, size-int64(len(last)))
 		if err == nil && files.Replace(path+older, compact(append(past, last...), int(limit)), 0o600) != nil {

@@ -41,7 +41,7 @@ func (t *Tail) Next() (events []Event) {
 	}
 	unread := data
 	if len(t.last) > 0 && !bytes.Contains(data, t.last) {
-		moved, _ := files.ReadTrusted(t.Path+older, 2*maxSize) // there need be none
+		moved, _ := files.ReadTrusted(t.Path+older, 2*maxSize) // it may be absent
 		unread = slices.Concat(moved, data)
 	}
 	if _, after, found := bytes.Cut(unread, t.last); found {

@@ -125,7 +125,7 @@ func whyNoNetwork(r Reading) string {
 	return ""
 }
 
-// ReadProcesses adds those of the network agent.
+// ReadProcesses adds the network agent's processes to r.
 func (r *Reading) ReadProcesses(m process.Lister) {
 	all, err := m.Processes(r.Needs.Agent.Process+"*", r.Needs.Agent.Shared)
 	r.Processes = answer.From(r.Needs.Agent.Among(all), err)

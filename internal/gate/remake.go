@@ -61,7 +61,7 @@ func JudgeForReport(r Reading) hnsready.Verdicts {
 	return verdicts
 }
 
-// addresses returns those of the host that a network could be bound to.
+// addresses returns the host's addresses that a network could be bound to.
 func (r Reading) addresses() (all []netip.Addr) {
 	for _, adapter := range r.Network.Adapters.Value {
 		for _, a := range adapter.Addrs {

@@ -14,7 +14,7 @@ const (
 	maxListPause = time.Minute
 )
 
-// Cache keeps texts until the next boot at most. One that is lost costs a list.
+// Cache keeps texts until the next boot at most. If a text is lost, the next search fetches a list.
 type Cache interface {
 	VolatileText(name string) string
 	SetVolatileText(name, value string) error

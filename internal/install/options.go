@@ -94,7 +94,7 @@ func compact(o jsonobj.Object) string {
 func (o Options) withSkip(readiness jsonobj.Object, inFile []string) (jsonobj.Object, []string) {
 	names := o.Skip
 	if names == nil {
-		_ = json.Unmarshal(readiness.Get("skip"), &names) // there need be none
+		_ = json.Unmarshal(readiness.Get("skip"), &names) // it may be absent
 		names = append(names, inFile...)
 	}
 	inConfig, inFile := netconf.SplitSkip(names)

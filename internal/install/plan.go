@@ -41,7 +41,7 @@ func (p Plan) previous() Installed {
 
 // Skipped returns all names that are skipped once the steps are done.
 func (p Plan) Skipped() (names []string) {
-	_ = json.Unmarshal(p.Settings.Get("skip"), &names) // there need be none
+	_ = json.Unmarshal(p.Settings.Get("skip"), &names) // it may be absent
 	return append(names, p.Skip...)
 }
 

@@ -34,7 +34,7 @@ func SplitSkip(names []string) (inConfig, inFile []string) {
 	return inConfig, inFile
 }
 
-// ReadSkipFile returns the names in that of a config folder. There need be none.
+// ReadSkipFile returns the names in a config folder's skip file, which need not exist.
 func ReadSkipFile(confDir string) []string {
 	data, _ := textfile.Read(filepath.Join(confDir, SkipFileName), 4<<10)
 	text, _ := textfile.Decode(data)

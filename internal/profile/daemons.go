@@ -71,7 +71,7 @@ var (
 	}
 )
 
-// Daemons returns those of a Windows node with these needs.
+// Daemons returns the daemons of a Windows node with these needs.
 func (n Needs) Daemons() []Daemon {
 	switch {
 	case n.Agent.Process == flanneld.Process:

@@ -12,7 +12,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
-// lockName is also that of the volatile text that says who holds the lock.
+// lockName also names the volatile text that says who holds the lock.
 const lockName = "watcher"
 
 // Identity is how a watcher is known to other commands.

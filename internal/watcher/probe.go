@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// briefName is that of a volatile text, which only administrators can write.
+	// briefName names a volatile text, which only administrators can write.
 	briefName = "brief"
 	// longestLook is how long after the next look is due a brief stays fresh.
 	longestLook = 20 * time.Second
@@ -37,7 +37,7 @@ func (w *Watcher) publish(r doctor.Report, nextLookIn time.Duration) {
 	_ = w.Machine.SetVolatileText(briefName, string(text)) // without it the probe looks for itself
 }
 
-// FreshBrief returns that of the watcher that is running, if it is fresh, and of this program and these folders.
+// FreshBrief returns the running watcher's brief, if it is fresh and is about this program and these folders.
 func FreshBrief(ctx context.Context, m Machine, program string, dirs containerd.Dirs) (b Brief, ok bool) {
 	if json.Unmarshal([]byte(m.VolatileText(briefName)), &b) != nil || m.Clock().Uptime > b.FreshUntil {
 		return b, false

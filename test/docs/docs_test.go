@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -66,15 +67,30 @@ func TestTheManualHasEveryFinding(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(build.Root(), "docs", "*.md"))
 	build.Must(t, err)
-	for _, page := range append(pages, filepath.Join(build.Root(), "README.md")) {
+	for _, page := range append(pages, filepath.Join(build.Root(), "README.md"), filepath.Join(build.Root(), "CONTRIBUTING.md")) {
 		text, err := os.ReadFile(page)
 		build.Must(t, err)
-		for _, link := range matches(`\]\(([^)#]+)[)#]`, string(text)) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link)); err != nil {
+		for _, link := range matches(`\]\(([^)]+)\)`, string(text)) {
+			file, anchor, _ := strings.Cut(link, "#")
+			target := filepath.Join(filepath.Dir(page), cmp.Or(file, filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchorsIn(t, target), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
 			}
 		}
 	}
+}
+
+// anchorsIn spells a page's headings as GitHub does in links.
+func anchorsIn(t *testing.T, page string) (anchors []string) {
+	text, err := os.ReadFile(page)
+	build.Must(t, err)
+	for _, heading := range matches(`(?m)^#+ (.+)$`, string(text)) {
+		plain := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), "")
+		anchors = append(anchors, strings.ReplaceAll(plain, " ", "-"))
+	}
+	return anchors
 }
 
 func TestNothingForTestsIsShipped(t *testing.T) {

@@ -111,7 +111,7 @@ func TestDoctorComparesFiveThousandPeers(t *testing.T) {
 	}
 	exits(t, run(node.ClusterJSON(5000)), 0, "the routes to all 5000 other Nodes are right", "Not checked: traffic")
 	exits(t, run(strings.ReplaceAll(node.ClusterJSON(5001), `"198.18.64.7"`, `"198.18.0.1"`)), 1, "2 of 5001 differ", "peer7 is at 198.18.0.1", "peer5000 has no route")
-	exits(t, run(strings.ReplaceAll(node.ClusterJSON(5000), "4096", "1")), 1, "peer0 has VNI 1, and this network 4096", "and 4995 more")
+	exits(t, run(strings.ReplaceAll(node.ClusterJSON(5000), ":4096}", ":1}")), 1, "peer0 has VNI 1, and this network 4096", "and 4995 more")
 }
 
 func TestDoctorWarnsOfFoldersThatCannotBeWritten(t *testing.T) {

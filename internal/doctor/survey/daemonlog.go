@@ -110,7 +110,7 @@ func latestContainerLog(dir string) string {
 }
 
 func namesIn(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir) // there need be no such folder
+	entries, _ := os.ReadDir(dir) // the folder may be absent
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}

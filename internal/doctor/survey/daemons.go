@@ -18,7 +18,7 @@ const (
 	crashLoopExits = 3
 	crashLoopSpan  = 10 * time.Minute
 	stableAfter    = 2 * time.Minute
-	// exitsName is that of the volatile text in which the watcher keeps its [exits].
+	// exitsName names the volatile text in which the watcher keeps its [exits].
 	exitsName = "exits"
 )
 

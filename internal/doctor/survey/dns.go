@@ -28,7 +28,7 @@ type DNS struct {
 	ProxyRuns answer.Of[bool] `json:",omitzero"`
 }
 
-// dnsServers returns those of the pods that use the cluster's DNS.
+// dnsServers returns the servers of the pods that use the cluster's DNS.
 func dnsServers(n Node) (servers []netip.Addr) {
 	onHost := map[netip.Addr]bool{}
 	for _, adapter := range n.Gate.Network.Adapters.Value {

@@ -51,7 +51,7 @@ func (s *Surveyor) readLeases(ctx context.Context, n Node, entry jsonobj.Object)
 	for _, lease := range s.last.Leases.List {
 		known[lease.Address] = lease
 	}
-	// There need be no store.
+	// The store may be absent.
 	list, _ := answer.Within(ctx, s.Timeout, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
 	for i := range list {
 		list[i].IsInUse = running[list[i].Sandbox] || n.Runtime.IsDocker || n.Pods.Fault != nil && len(running) == 0

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// RepairsName is that of the volatile text in which repair keeps its [Repairs]. So they outlive a
+// RepairsName names the volatile text in which repair keeps its [Repairs]. So they outlive a
 // watcher, and end with the boot, as their sandboxes do.
 const RepairsName = "repairs"
 
@@ -26,13 +26,13 @@ type Repair struct {
 	Failure string `json:",omitzero"` // of the last try
 }
 
-// LoadRepairs returns those that a watcher of this boot has kept, however long ago.
+// LoadRepairs returns the repairs that a watcher of this boot has kept, however long ago.
 func LoadRepairs(m Machine) (r Repairs) {
-	_ = json.Unmarshal([]byte(m.VolatileText(RepairsName)), &r) // there need be none
+	_ = json.Unmarshal([]byte(m.VolatileText(RepairsName)), &r) // it may be absent
 	return r
 }
 
-// readRepairs leaves out those that no watcher keeps up any more.
+// readRepairs ignores repairs that no watcher has updated lately.
 func (s *Surveyor) readRepairs() Repairs {
 	const abandonedAfter = 2 * time.Minute
 	r := LoadRepairs(s.Machine)

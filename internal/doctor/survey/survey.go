@@ -146,7 +146,7 @@ func (n Node) suspects() profile.Role {
 	return roles
 }
 
-// readRoutes reads those of an overlay. They are 1 MB on a large cluster, so once there are any they are seldom read.
+// readRoutes reads an overlay's routes. They are 1 MB on a large cluster, so once there are any they are seldom read.
 func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[hns.Routing]) {
 	network, last := n.Gate.PodNetwork(), s.last.Routing
 	if n.Gate.Network.Networks.Fault != nil {

@@ -17,5 +17,5 @@ func OwnsFile(path string) bool {
 // ControlsLink reports whether no ordinary user could have made the link.
 func ControlsLink(path string) bool { return OwnsFile(path) }
 
-// Is reports whether a user counts as one.
+// Is reports whether a user counts as an administrator.
 func Is(uid int) bool { return uid == 0 || uid == os.Geteuid() }

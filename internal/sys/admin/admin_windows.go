@@ -148,7 +148,7 @@ func RunsOnHost(process windows.Handle) bool {
 	return isAdministrator && isHostSession(session)
 }
 
-// isHostSession is true for that of the services, which HostProcess pods share, and for those of people.
+// isHostSession is true for the services' session, which HostProcess pods share, and for interactive ones.
 func isHostSession(id uint32) bool {
 	var own uint32
 	if id == 0 || windows.ProcessIdToSessionId(windows.GetCurrentProcessId(), &own) == nil && id == own {

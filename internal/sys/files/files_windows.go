@@ -73,7 +73,7 @@ func EnterRuntimeDrive(given ...*string) {
 	}
 }
 
-// EnterDriveOf makes that of the path the current one, if it names any.
+// EnterDriveOf changes to the drive of path, if it names one.
 func EnterDriveOf(path string) {
 	if drive := filepath.VolumeName(path); drive != "" {
 		_ = os.Chdir(drive + `\`) // if that fails, paths are at least printed whole

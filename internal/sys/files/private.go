@@ -18,7 +18,7 @@ import (
 // a link in dir's place, and one further up that an ordinary user could have made.
 func InFolder(dir string, use func() error) error {
 	dir = Abs(dir)
-	for _, folder := range lineage(dir) {
+	for _, folder := range ancestors(dir) {
 		release, err := pin(folder)
 		if err != nil {
 			return err
@@ -31,10 +31,10 @@ func InFolder(dir string, use func() error) error {
 	return use()
 }
 
-// lineage returns the folders from below the root down to dir.
-func lineage(dir string) []string {
+// ancestors returns the folders from below the root down to dir.
+func ancestors(dir string) []string {
 	if parent := filepath.Dir(dir); parent != dir {
-		return append(lineage(parent), dir)
+		return append(ancestors(parent), dir)
 	}
 	return nil
 }

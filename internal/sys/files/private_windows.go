@@ -63,7 +63,7 @@ func OpenPrivate(path string) (*os.File, error) {
 	return f, nil
 }
 
-// isInItsFolder is false if that was a junction while f was opened.
+// isInItsFolder is false if the folder was a junction while f was opened.
 // An empty folder can become one although it is pinned.
 func isInItsFolder(f *os.File) bool {
 	folder, err := open(filepath.Dir(f.Name()), 0, windows.OPEN_EXISTING, nil)

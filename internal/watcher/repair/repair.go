@@ -196,7 +196,7 @@ func (r *Repairer) isDue(pod doctor.Pod, at time.Time) bool {
 	return hasLasted && pauseIsOver && !isUnderWay && !r.spared[pod.Sandbox] && r.hasRoomFor(pod)
 }
 
-// earlierRepairOf returns the index of that of a pod whose new sandbox is cut off too, or -1.
+// earlierRepairOf returns the index of the repair of a pod whose new sandbox is cut off too, or -1.
 // Stopping it again harms no further pod, so the new repair replaces the earlier one.
 func (r *Repairer) earlierRepairOf(pod doctor.Pod) int {
 	return slices.IndexFunc(r.inFlight, func(p *repair) bool { return p.Stopped && p.pod().FullName() == pod.FullName() })
