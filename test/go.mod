@@ -10,7 +10,6 @@ require (
 	github.com/containernetworking/cni v1.3.1
 	github.com/containernetworking/plugins v1.10.0
 	github.com/flannel-io/flannel v0.28.11
-	github.com/fsnotify/fsnotify v1.10.1
 	github.com/hnsgate/hnsgate v0.0.0-00010101000000-000000000000
 	github.com/prometheus/client_golang v1.25.0
 	github.com/vishvananda/netlink v1.3.1

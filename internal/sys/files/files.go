@@ -75,7 +75,7 @@ var errDiskFull = errors.New("the disk is full")
 // which it would be made. It writes nothing.
 func WriteObstacle(dir string) error {
 	dir = Abs(dir)
-	for _, folder := range lineage(dir) {
+	for _, folder := range ancestors(dir) {
 		if err := refuseLink(folder, dir); err != nil {
 			return err
 		}
