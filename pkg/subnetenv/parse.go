@@ -198,12 +198,12 @@ func parseMTU(value string) (uint32, error) {
 func (p *parser) parseIPMasq(n int, value string, mayBeCut bool) (plain string, err error) {
 	word := strings.ToLower(value)
 	p.env.IPMasq = word == "true"
-	start := strings.TrimLeft(word, `"'`)
+	isStartOf := func(whole string) bool { return strings.HasPrefix(whole, strings.TrimLeft(word, `"'`)) }
 	switch {
 	case word == "true":
 		return word, nil
 	case word == "false":
-	case mayBeCut && (strings.HasPrefix("true", start) || strings.HasPrefix("false", start)):
+	case mayBeCut && (isStartOf("true") || isStartOf("false")):
 		return "", fmt.Errorf("%.40q is neither true nor false", value)
 	default:
 		p.warn(fmt.Sprintf("line %d: %s is neither true nor false, which flannel reads as false", n, keyIPMasq))

@@ -38,7 +38,7 @@ func withoutURLPasswords(text string) string {
 // have no long part of letters and digits, and do not mix digits with both letter cases.
 func looksLikeToken(run string) bool {
 	const longPart, longRun = 16, 24
-	has := func(text string, class func(rune) bool) bool { return strings.ContainsFunc(text, class) }
+	has := strings.ContainsFunc
 	parts := strings.FieldsFunc(run, func(r rune) bool { return strings.ContainsRune("_+/-", r) })
 	hasLongPart := slices.ContainsFunc(parts, func(p string) bool { return len(p) >= longPart && has(p, unicode.IsDigit) })
 	isMixed := has(run, unicode.IsDigit) && has(run, unicode.IsUpper) && has(run, unicode.IsLower)

@@ -93,11 +93,12 @@ func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
 		return nil, tooLarge("it", maxUnpacked)
 	}
 	archive, err := zip.NewReader(file, size)
-	if err != nil && startsAsZip(file) {
+	switch {
+	case err != nil && startsAsZip(file):
 		return nil, errors.New("it is a zip file that is cut short: save or copy it again")
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("it is damaged, or no zip file; > in Windows PowerShell damages one: %w", err)
-	} else if len(archive.File) > maxEntries {
+	case len(archive.File) > maxEntries:
 		return nil, fmt.Errorf("it has over the limit of %d entries", maxEntries)
 	}
 	entries, left := map[string][]byte{}, uint64(maxUnpacked)
