@@ -144,6 +144,10 @@ func checkCounts(name string, text []byte) error {
 	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > limit {
 		return fmt.Errorf("%s has over the limit of %d values", name, limit)
 	}
+	var nodes []struct{} // these take no memory
+	if name == clusterEntry && json.Unmarshal(text, &nodes) == nil && len(nodes) > survey.MaxNodes {
+		return fmt.Errorf("%s has over the limit of %d Nodes", name, survey.MaxNodes)
+	}
 	if name == logEntry && bytes.Count(text, []byte("\n")) > maxLogLines {
 		return fmt.Errorf("%s has over the limit of %d lines", name, maxLogLines)
 	}

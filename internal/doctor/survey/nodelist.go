@@ -16,14 +16,14 @@ import (
 
 // The limits of a list. Kubernetes supports 5,000 Nodes, and a real one takes about 30 KiB.
 const (
-	maxNodes    = 50_000
+	MaxNodes    = 50_000
 	maxNodeSize = 2 << 20
 	maxClaims   = 16
 )
 
 var (
 	errNodeTooLarge = fmt.Errorf("one of its items is over the limit of %d MiB", maxNodeSize>>20)
-	errTooManyNodes = fmt.Errorf("it lists over the limit of %d items", maxNodes)
+	errTooManyNodes = fmt.Errorf("it lists over the limit of %d items", MaxNodes)
 )
 
 // nodeJSON is the little that doctor reads of a Kubernetes Node.
@@ -160,7 +160,7 @@ func lastOfEachName(nodes []Member) (unique []Member) {
 
 // readDocument appends to nodes. It decodes one item at a time: the list of a large cluster is over 100 MB.
 func readDocument(dec *json.Decoder, limited *itemReader, nodes []Member) ([]Member, error) {
-	if len(nodes) >= maxNodes {
+	if len(nodes) >= MaxNodes {
 		return nil, errTooManyNodes
 	}
 	var top nodeJSON
@@ -173,7 +173,7 @@ func readDocument(dec *json.Decoder, limited *itemReader, nodes []Member) ([]Mem
 		case "items":
 			return inside(dec, '[', func() error {
 				limited.nextItem()
-				if len(nodes) == maxNodes {
+				if len(nodes) == MaxNodes {
 					return errTooManyNodes
 				}
 				var item nodeJSON
