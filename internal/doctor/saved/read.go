@@ -38,6 +38,7 @@ const (
 	maxValues     = 750_000 // in one entry
 	maxNodeValues = 150_000
 	maxLogLines   = 50_000
+	maxPods       = 20_000
 )
 
 type about struct {
@@ -144,7 +145,12 @@ func checkCounts(name string, text []byte) error {
 	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > limit {
 		return fmt.Errorf("%s has over the limit of %d values", name, limit)
 	}
-	var nodes []struct{} // these take no memory
+	// Empty structs count the items of a list, and take no memory.
+	var node struct{ Pods struct{ List []struct{} } }
+	if name == nodeEntry && json.Unmarshal(text, &node) == nil && len(node.Pods.List) > maxPods {
+		return fmt.Errorf("%s has over the limit of %d pods", name, maxPods)
+	}
+	var nodes []struct{}
 	if name == clusterEntry && json.Unmarshal(text, &nodes) == nil && len(nodes) > survey.MaxNodes {
 		return fmt.Errorf("%s has over the limit of %d Nodes", name, survey.MaxNodes)
 	}

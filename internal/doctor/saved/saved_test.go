@@ -95,7 +95,8 @@ func TestWhatIsRefused(t *testing.T) {
 		{"too large a node", "limit of 16 MiB", withNode(strings.Repeat(" ", maxJudged+1), "")},
 		{"too many Nodes", "50000 Nodes", zipOf(aboutEntry, `{"Format": 1}`, clusterEntry, "["+strings.Repeat("null,", 60_000)+"null]")},
 		{"too many values", "750000 values", zipOf(aboutEntry, `{"Format": 1}`, clusterEntry, "["+strings.Repeat("{},", maxValues))},
-		{"too many pods", "150000 values", withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), "")},
+		{"too many pods", "20000 pods", withNode(`{"Pods": {"List": [`+strings.Repeat("null,", 30_000)+"null]}}", "")},
+		{"too many values in the node", "150000 values", withNode(`{"Pods": {"List": [`+strings.Repeat("{},", maxValues), "")},
 		{"an unknown program", "none of hnsgate's", withNode(`{"Program": "other"}`, "")},
 		{"broken JSON", "damaged: unexpected", withNode(`{`, "")},
 	} {
