@@ -130,7 +130,7 @@ func TestObserveThenEnforce(t *testing.T) {
 	exits(t, s.Run(append([]string{tool(s), "install", "--observe"}, flags...)...), 0)
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "observed"))
-	exits(t, s.Run(tool(s), "doctor"), 1, "delegated (1); on interface (1)")
+	exits(t, s.Run(tool(s), "doctor"), 1, "delegated (1); failing checks: interface (1)")
 
 	exits(t, s.Run(append([]string{tool(s), "install", "--timeout", "1"}, flags...)...), 0, `"nodeIP":"192.0.2.0/24"`)
 	succeeds(t, s.Call("RELOAD", ""))
