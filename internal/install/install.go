@@ -199,9 +199,9 @@ func (in *Installer) skipFileSteps(names []string) []Step {
 	case len(names) == 0:
 		return []Step{removal(path)}
 	}
-	return []Step{{Description: fmt.Sprintf("write %s, with %s", path, strings.Join(names, ", ")), change: func() error {
+	return []Step{NewStep(fmt.Sprintf("write %s, with %s", path, strings.Join(names, ", ")), func() error {
 		return files.Replace(path, []byte(strings.Join(names, "\n")+"\n"), 0o600)
-	}}}
+	})}
 }
 
 func writeConfig(path string, content []byte, settings jsonobj.Object, source string) Step {

@@ -22,15 +22,16 @@ type Options struct {
 
 // Check returns an error for settings that a plugin call would refuse, and for an unknown name in Skip.
 func (o Options) Check(p profile.Profile) error {
-	return cmp.Or(checkSettings(p, o.apply(nil)), checkSkip(p, o.Skip))
+	return cmp.Or(checkSettings(p, o.apply(nil)), CheckSkip(p, o.Skip))
 }
 
 func checkSettings(p profile.Profile, readiness jsonobj.Object) error {
 	conf, err := netconf.Parse(jsonobj.Object{}.With("readiness", readiness.Bytes()).Bytes(), p.Plugins[0])
-	return cmp.Or(err, checkSkip(p, conf.Skip))
+	return cmp.Or(err, CheckSkip(p, conf.Skip))
 }
 
-func checkSkip(p profile.Profile, names []string) error {
+// CheckSkip returns an error for the first name that is neither a check nor a finding.
+func CheckSkip(p profile.Profile, names []string) error {
 	return netconf.CheckSkip(names, append(gate.Skippable(), p.Findings...))
 }
 
@@ -94,12 +95,17 @@ func compact(o jsonobj.Object) string {
 func (o Options) withSkip(readiness jsonobj.Object, inFile []string) (jsonobj.Object, []string) {
 	names := o.Skip
 	if names == nil {
-		_ = json.Unmarshal(readiness.Get("skip"), &names) // it may be absent
-		names = append(names, inFile...)
+		names = skipped(readiness, inFile)
 	}
 	inConfig, inFile := netconf.SplitSkip(names)
 	if len(inConfig) == 0 {
 		return readiness.Without("skip"), inFile
 	}
 	return readiness.WithTexts("skip", inConfig), inFile
+}
+
+// skipped returns the names in readiness.skip, followed by those of the skip file.
+func skipped(readiness jsonobj.Object, inFile []string) (names []string) {
+	_ = json.Unmarshal(readiness.Get("skip"), &names) // it may be absent
+	return append(names, inFile...)
 }

@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -40,10 +39,7 @@ func (p Plan) previous() Installed {
 }
 
 // Skipped returns all names that are skipped once the steps are done.
-func (p Plan) Skipped() (names []string) {
-	_ = json.Unmarshal(p.Settings.Get("skip"), &names) // it may be absent
-	return append(names, p.Skip...)
-}
+func (p Plan) Skipped() []string { return skipped(p.Settings, p.Skip) }
 
 // Step is one change that leaves the node working.
 type Step struct {

@@ -19,7 +19,6 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 	}
 	var plan Plan
 	var remove []string
-	var otherBinaryStays bool
 	for _, path := range paths {
 		file, broken := netconf.LoadFile(path)
 		switch own, namesUs := netconf.IsOwn(path), in.Profile.WrapperIn(file) >= 0; {
@@ -27,16 +26,15 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 			remove = append(remove, path)
 		case own:
 			plan.Warnings = append(plan.Warnings, path+" belongs to hnsgate's other binary, and stays")
-			otherBinaryStays = true
+			plan.OtherBinaryStays = true
 		case namesUs:
 			return Plan{}, &refusal{fmt.Sprintf("%s names %s, so its pods would fail without the binary", path,
 				in.Profile.Name), "take that edit out first"}
 		}
 	}
-	if !otherBinaryStays {
+	if !plan.OtherBinaryStays {
 		remove = slices.Concat(remove, in.withdrawnPaths(), []string{in.skipFile()})
 	}
-	plan.OtherBinaryStays = otherBinaryStays
 	plan.Steps = removals(slices.Concat(remove, in.strayConfigs(), []string{in.binary()}, strayBinaries(in.binary()),
 		files.Beside(in.binary(), ".old")))
 	return plan, nil

@@ -32,9 +32,9 @@ func withdrawal(path string, why error) Step {
 	kept := path + netconf.WithdrawnSuffix
 	description := fmt.Sprintf("withdraw %s, because %s; its settings are kept in %s",
 		path, reasonOf(why), filepath.Base(kept))
-	return Step{Description: description, change: func() error {
+	return NewStep(description, func() error {
 		return files.WhileInUse(func() error { return os.Rename(path, kept) })
-	}}
+	})
 }
 
 func (in *Installer) withdrawnPaths() (paths []string) {

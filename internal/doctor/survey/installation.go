@@ -105,7 +105,7 @@ func (s *Surveyor) readInstallation(
 	in.Withdrawn = plan.Withdrawn.Path
 	if found.Wrapped {
 		in.Entry.Chain, in.Entry.Misplaced = s.Profile.ChainMistakeIn(found.File, look.Config), found.Config.MisplacedKeys()
-		if err := netconf.CheckSkip(found.Config.Skip, append(gate.Skippable(), s.Profile.Findings...)); err != nil {
+		if err := install.CheckSkip(s.Profile, found.Config.Skip); err != nil {
 			in.Entry.SkipFault = err.Error()
 		}
 		in.Wrapper = s.tryToStart(ctx, locate(found.Config.Entry.Text("type"), r.Bin), s.last.Installation.Wrapper)
