@@ -75,7 +75,7 @@ func TestInstallation(t *testing.T) {
 		{"no delegate", "win-overlay", "", "fail binaries", "there is no win-overlay"},
 		{"a long timeout with a source", "00-hnsgate.conflist", setting(`"timeout": 60`), "warn timeout", "can stall containerd"},
 		{"a long timeout without one", "00-hnsgate.conflist", strings.Replace(ours, `"source": "10.conf"`, `"timeout": 60`, 1), "fail timeout", "can stall containerd"},
-		{"the source has changed", "10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "behind 10.conf"},
+		{"the source has changed", "10.conf", strings.Replace(theirs, `"type"`, `"capabilities": {"dns": true}, "type"`, 1), "warn follows", "does not match 10.conf"},
 		{"an empty real plugin", "flannel", "empty", "fail plugin", "cannot be started"},
 		{"an empty IPAM plugin", "host-local", "empty", "fail binaries", "is empty"},
 		{"a file in place of the log folder", "log", "a file", "warn writable", "is not a folder"},

@@ -224,13 +224,13 @@ func follows(e input) hnsready.Verdict {
 	case entry.Source == "":
 		return nothing
 	case entry.NextStep != "":
-		return hnsready.Warn(hnsready.Mismatch, "hnsgate's config is behind "+entry.Source+
+		return hnsready.Warn(hnsready.Mismatch, "hnsgate's config does not match "+entry.Source+
 			": the next pod will "+entry.NextStep, "run install again now, or that pod may need a second try")
 	case entry.Refusal != "":
 		return hnsready.Warn(hnsready.Invalid, entry.Refusal, "until that is done, hnsgate's config stays as it is")
 	case entry.Differs != "":
 		return hnsready.Warn(hnsready.Mismatch,
-			"the wrapped config is behind "+entry.Source+": they differ in "+entry.Differs,
+			"the wrapped config does not match "+entry.Source+": they differ in "+entry.Differs,
 			"unless that is intended, edit "+entry.Path)
 	default:
 		return hnsready.Pass("hnsgate's config matches " + fileName(entry.Source))
