@@ -46,7 +46,6 @@ func (c Condition) Await(ctx context.Context, timeout time.Duration, progress fu
 				cancel()
 			}
 			if subject == nil {
-
 				return Look{Verdicts: hnsready.Verdicts{NoConfig(c.Profile, dirs.Conf)}}
 			}
 		}

@@ -32,6 +32,8 @@ type Limits struct {
 	PerQuery time.Duration
 	// PastFailures goes on after a check has failed.
 	PastFailures bool
+	// MayPostponeV2 says that another look follows if this one fails, and that HNS's v2 API can be left to it.
+	MayPostponeV2 bool
 }
 
 // PerQuery returns the limits of a look at every check, which gives HNS this long for each query.
@@ -46,7 +48,9 @@ func LimitsOfADD(c netconf.Config, began time.Time) Limits {
 	if onlyObserves(c) {
 		return Limits{Deadline: began.Add(observedLook), Latest: began.Add(observedLook)}
 	}
-	return Limits{Deadline: began.Add(max(c.Timeout, overrun)), Latest: began.Add(c.Timeout + overrun)}
+	return Limits{
+		Deadline: began.Add(max(c.Timeout, overrun)), Latest: began.Add(c.Timeout + overrun), MayPostponeV2: true,
+	}
 }
 
 // StartBy returns when an ADD must start the real plugin at the latest.

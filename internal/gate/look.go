@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
@@ -62,7 +63,6 @@ func (s Subject) Look(ctx context.Context, limits Limits) Look {
 	if mayBeStale && ctx.Err() == nil {
 		facts := look.Reading.Network
 		// Keep what HNS said, which is the newest, and read the rest again.
-
 		r = reader{subject: s, limits: r.limits}
 		r.Network = hnsready.Facts{Networks: facts.Networks, Endpoints: facts.Endpoints}
 		look = r.look(ctx)
@@ -122,9 +122,27 @@ func askHNS[T any](ctx context.Context, r *reader, query func(context.Context) (
 // A reader is the machine's [hnsready.Host], within the limits.
 
 func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	// For a network that is not ready, v2 takes up to three more calls, just when the agent needs HNS.
+	// Postpone them only until the network has passed in this boot. After that, postponing would delay every
+	// pod of a node where only v2 shows it, and v1 alone would fail a pod that a timeout of v2 lets through.
+	if r.limits.MayPostponeV2 && !boot.ReadPass(r.subject.Machine, name).Passed {
+		return r.quickNetworks(ctx, name)
+	}
 	return askHNS(ctx, r, func(ctx context.Context) ([]hnsready.Network, error) {
 		return r.subject.Machine.Networks(ctx, name)
 	})
+}
+
+func (r *reader) quickNetworks(ctx context.Context, name string) (networks []hnsready.Network, err error) {
+	found, err := askHNS(ctx, r, func(ctx context.Context) ([]hns.Network, error) {
+		return r.subject.Machine.QuickNetworks(ctx, name)
+	})
+	for _, n := range found {
+		networks = append(networks, hnsready.Network{
+			ID: n.ID, Name: n.Name, Type: hnsready.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP,
+		})
+	}
+	return networks, err
 }
 
 func (r *reader) Endpoints(ctx context.Context, name string) (endpoints []hnsready.Endpoint, err error) {

@@ -23,7 +23,7 @@ const (
 //
 // The agent needs HNS just when pods are waiting, so a hundred waiters must ask it no more often than one:
 //
-//  1. The first look takes no lock. On a ready node that is all.
+//  1. The first look takes no lock. On a ready node that is all. While the node starts up, it asks only v1.
 //  2. A waiter whose look got as far as HNS takes a node-wide mutex before its next look.
 //  3. If the node is still not ready, it pauses before it releases the mutex.
 //  4. If the node is ready it releases the mutex at once, so the waiters pass in quick succession.
@@ -76,6 +76,7 @@ func (w *Waiter) wait(ctx context.Context, resumeFrom *Look) Outcome {
 	loop.Look = func(ctx context.Context, isLast bool) Look {
 		limits := w.Limits
 		limits.PastFailures = isLast
+		limits.MayPostponeV2 = limits.MayPostponeV2 && !hasPaused && !isLast
 		return w.Look(ctx, limits)
 	}
 	loop.Rest = func(resting context.Context, last Look, pause time.Duration) {

@@ -34,6 +34,15 @@ func (c Client) Networks(ctx context.Context, name string) ([]Network, error) {
 	return append(named, onlyInV1...), errV2
 }
 
+// QuickNetworks is like [Client.Networks], but takes v1's word. It asks v2 only if v1 gives an error.
+func (c Client) QuickNetworks(ctx context.Context, name string) ([]Network, error) {
+	listed, err := c.api().NetworksV1(ctx)
+	if err == nil || answer.IsSilence(err) {
+		return listed, err
+	}
+	return c.api().NetworksV2(ctx, name)
+}
+
 // AllNetworks returns what v1 shows, followed by what v2 does. It fails if either does.
 func (c Client) AllNetworks(ctx context.Context) ([]Network, error) {
 	inV1, err := c.api().NetworksV1(ctx)

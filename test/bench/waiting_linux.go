@@ -128,21 +128,35 @@ func crowd(t build.T) {
 // shareOfWaiters has 40 pods wait on a serial HNS, each starting again 2 s after a timeout, as under kubelet.
 func shareOfWaiters(build.T) {
 	const perCall, span = 100 * time.Millisecond, 66 * time.Second
-	for _, fault := range []string{"no network", "no management IP"} {
-		for _, timeout := range []int{200, 20} {
+	for _, setting := range []struct {
+		name     string
+		podEvery time.Duration
+		wasReady bool // a pod has started earlier in this boot
+	}{
+		{name: "arriving at once"},
+		{name: "two arriving each second", podEvery: 500 * time.Millisecond},
+		{name: "at once, after the network was ready", wasReady: true},
+	} {
+		for _, fault := range []string{"no network", "no management IP"} {
 			t := new(build.Script)
 			s := node.Deploy(t, node.RKE2Flannel)
+			s.Wrap("")
 			s.WriteFile()
+			if setting.wasReady {
+				s.AddNetwork(node.IP)
+				addAtOnce(t, s, 1)
+				s.HNS.DeleteNetworks(hnssim.All)
+			}
 			if fault == "no management IP" {
 				s.AddNetwork("")
 			}
-			s.Wrap(fmt.Sprint(`"timeout": `, timeout))
 			s.HNS.Slow(perCall)
 			var isOver atomic.Bool
 			var pods sync.WaitGroup
 			for i := range 40 {
 				pods.Go(func() {
-					for !isOver.Load() && strings.Contains((<-s.Add(fmt.Sprint("pod", i))).Err, "not ready") {
+					time.Sleep(time.Duration(i) * setting.podEvery)
+					for !isOver.Load() && strings.Contains((<-s.Add(fmt.Sprint("waiter", i))).Err, "not ready") {
 						time.Sleep(2 * time.Second)
 					}
 				})
@@ -151,7 +165,7 @@ func shareOfWaiters(build.T) {
 			isOver.Store(true)
 			t.Close()
 			pods.Wait()
-			report(fmt.Sprintf("HNS share of 40 waiters: %s, timeout %d s", fault, timeout), "%", share, 50, "from their arrival")
+			report("HNS share of 40 waiters: "+fault, "%", share, 50, "%s", setting.name)
 		}
 	}
 }
