@@ -48,8 +48,9 @@ func (n nodeWithAPIs) Networks(ctx context.Context, name string) ([]hnsready.Net
 	return hnsready.FromClient(n.client).Networks(ctx, name)
 }
 
-func (n nodeWithAPIs) QuickNetworks(ctx context.Context, name string) ([]hns.Network, error) {
-	return n.client.QuickNetworks(ctx, name)
+func (n nodeWithAPIs) QuickNetworks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	n.client.TrustV1 = true
+	return n.Networks(ctx, name)
 }
 
 func overlay(managementIP netip.Addr) []hns.Network {

@@ -125,24 +125,11 @@ func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network,
 	// For a network that is not ready, v2 takes up to three more calls, just when the agent needs HNS.
 	// Postpone them only until the network has passed in this boot. After that, postponing would delay every
 	// pod of a node where only v2 shows it, and v1 alone would fail a pod that a timeout of v2 lets through.
-	if r.limits.MayPostponeV2 && !boot.ReadPass(r.subject.Machine, name).Passed {
-		return r.quickNetworks(ctx, name)
+	query := r.subject.Machine.Networks
+	if r.limits.MayPostponeV2 && !boot.HasPassed(r.subject.Machine, name) {
+		query = r.subject.Machine.QuickNetworks
 	}
-	return askHNS(ctx, r, func(ctx context.Context) ([]hnsready.Network, error) {
-		return r.subject.Machine.Networks(ctx, name)
-	})
-}
-
-func (r *reader) quickNetworks(ctx context.Context, name string) (networks []hnsready.Network, err error) {
-	found, err := askHNS(ctx, r, func(ctx context.Context) ([]hns.Network, error) {
-		return r.subject.Machine.QuickNetworks(ctx, name)
-	})
-	for _, n := range found {
-		networks = append(networks, hnsready.Network{
-			ID: n.ID, Name: n.Name, Type: hnsready.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP,
-		})
-	}
-	return networks, err
+	return askHNS(ctx, r, func(ctx context.Context) ([]hnsready.Network, error) { return query(ctx, name) })
 }
 
 func (r *reader) Endpoints(ctx context.Context, name string) (endpoints []hnsready.Endpoint, err error) {

@@ -34,7 +34,7 @@ type Machine interface {
 // HNS is what a look and the confirmation ask.
 type HNS interface {
 	Networks(ctx context.Context, name string) ([]hnsready.Network, error)
-	QuickNetworks(ctx context.Context, name string) ([]hns.Network, error)
+	QuickNetworks(ctx context.Context, name string) ([]hnsready.Network, error)
 	EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error)
 }
 

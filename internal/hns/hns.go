@@ -45,6 +45,8 @@ type Client struct {
 	Cache Cache
 	// Trace, if set, gets each call to this machine's HNS.
 	Trace func(Call)
+	// TrustV1 makes [Client.Networks] ask v2 only if v1 gives an error.
+	TrustV1 bool
 }
 
 func (c Client) api() API {

@@ -21,7 +21,8 @@ type Network struct {
 func (c Client) Networks(ctx context.Context, name string) ([]Network, error) {
 	listed, errV1 := c.api().NetworksV1(ctx)
 	isComplete := func(n Network) bool { return n.Name == name && n.ManagementIP.IsValid() && n.Subnets != nil }
-	if answer.IsSilence(errV1) || slices.ContainsFunc(listed, isComplete) {
+	v1IsEnough := c.TrustV1 && errV1 == nil || slices.ContainsFunc(listed, isComplete)
+	if v1IsEnough || answer.IsSilence(errV1) {
 		return listed, errV1
 	}
 	named, errV2 := c.api().NetworksV2(ctx, name)
@@ -32,15 +33,6 @@ func (c Client) Networks(ctx context.Context, name string) ([]Network, error) {
 		return slices.ContainsFunc(named, func(inV2 Network) bool { return inV2.ID == n.ID })
 	})
 	return append(named, onlyInV1...), errV2
-}
-
-// QuickNetworks is like [Client.Networks], but takes v1's word. It asks v2 only if v1 gives an error.
-func (c Client) QuickNetworks(ctx context.Context, name string) ([]Network, error) {
-	listed, err := c.api().NetworksV1(ctx)
-	if err == nil || answer.IsSilence(err) {
-		return listed, err
-	}
-	return c.api().NetworksV2(ctx, name)
 }
 
 // AllNetworks returns what v1 shows, followed by what v2 does. It fails if either does.

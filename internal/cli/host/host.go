@@ -40,6 +40,12 @@ func (l Local) Networks(ctx context.Context, name string) ([]hnsready.Network, e
 	return hnsready.FromClient(l.Client).Networks(ctx, name)
 }
 
+// QuickNetworks is like Networks, but asks HNS's v2 API only if v1 gives an error.
+func (l Local) QuickNetworks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	l.TrustV1 = true
+	return l.Networks(ctx, name)
+}
+
 // Adapters implements [hnsready.Host].
 func (Local) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
 	return hnsready.Local().Adapters(ctx)

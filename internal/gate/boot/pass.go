@@ -35,6 +35,9 @@ func ReadPass(m Memory, name string) (p Pass) {
 	return p
 }
 
+// HasPassed returns [Pass.Passed] alone, which takes one read.
+func HasPassed(m Memory, name string) bool { return m.VolatileText("ready "+name) != "" }
+
 // RecordPass remembers that every check has passed for the network, and the host's addresses.
 func RecordPass(m Memory, n hnsready.Network, addresses []netip.Addr) {
 	if ip := n.ManagementIP.String(); m.VolatileText("ready "+n.Name) != ip {

@@ -53,19 +53,15 @@ func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, e
 }
 
 // QuickNetworks stands in for that of host.Local.
-func (n *Node) QuickNetworks(ctx context.Context, name string) ([]hns.Network, error) {
-	return asShownByHNS(n.Networks(ctx, name))
+func (n *Node) QuickNetworks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	return n.Networks(ctx, name)
 }
 
 // AllNetworks stands in for that of host.Local.
-func (n *Node) AllNetworks(ctx context.Context) ([]hns.Network, error) {
-	return asShownByHNS(n.networks(ctx))
-}
-
-func asShownByHNS(networks []hnsready.Network, err error) ([]hns.Network, error) {
-	var all []hns.Network
-	for _, w := range networks {
-		all = append(all, hns.Network{ID: w.ID, Name: w.Name, Type: string(w.Type), Subnets: w.Subnets, ManagementIP: w.ManagementIP})
+func (n *Node) AllNetworks(ctx context.Context) (all []hns.Network, err error) {
+	networks, err := n.networks(ctx)
+	for _, network := range networks {
+		all = append(all, hns.Network{ID: network.ID, Name: network.Name})
 	}
 	return all, err
 }
