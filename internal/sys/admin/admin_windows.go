@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,7 +32,13 @@ func Restrict(h windows.Handle, kind windows.SE_OBJECT_TYPE) error {
 	}
 	const parts = windows.OWNER_SECURITY_INFORMATION | windows.DACL_SECURITY_INFORMATION |
 		windows.PROTECTED_DACL_SECURITY_INFORMATION
-	return windows.SetSecurityInfo(h, kind, parts, owner, nil, dacl, nil)
+	err := windows.SetSecurityInfo(h, kind, parts, owner, nil, dacl, nil)
+	// The call first reads the present security. That fails, at least under Wine, if another caller changes it
+	// meanwhile. All callers set the same, so it changes only once.
+	if errors.Is(err, windows.ERROR_INSUFFICIENT_BUFFER) {
+		err = windows.SetSecurityInfo(h, kind, parts, owner, nil, dacl, nil)
+	}
+	return err
 }
 
 const (

@@ -2,9 +2,11 @@ package files
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"testing"
 
 	"golang.org/x/sys/windows"
@@ -38,5 +40,42 @@ func TestAFolderThatAnyoneCouldWriteIsTakenBack(t *testing.T) {
 	}
 	if err := MakePrivateDir(dir); err != nil || anyoneWrites() {
 		t.Errorf("it is still open: %v", err)
+	}
+}
+
+// The first pods of a node make the log and the state folder together.
+func TestManyCallersMayMakeTheSameThingPrivate(t *testing.T) {
+	const rounds, callers = 200, 8
+	for _, c := range []struct {
+		name        string
+		makePrivate func(path string) error
+	}{
+		{"a folder", MakePrivateDir},
+		{"a file", func(path string) error {
+			f, err := OpenPrivate(path)
+			if err != nil {
+				return err
+			}
+			return f.Close()
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			for round := range rounds {
+				path := filepath.Join(dir, fmt.Sprint(round))
+				var wg sync.WaitGroup
+				for range callers {
+					wg.Go(func() {
+						if err := c.makePrivate(path); err != nil {
+							t.Errorf("round %d: %v", round, err)
+						}
+						if IsForeign(path) {
+							t.Errorf("round %d: it is taken for an ordinary user's", round)
+						}
+					})
+				}
+				wg.Wait()
+			}
+		})
 	}
 }
