@@ -4,7 +4,7 @@ linters:
   enable: [depguard, errorlint, forbidigo, gocritic, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     rules:
-      - {linters: [forbidigo], path-except: '^internal/doctor/[^/]+$'}
+      - {linters: [forbidigo], path-except: '^internal/ops/doctor/[^/]+$'}
       - {linters: [forbidigo], path: '_test\.go$'}
       # A test's table has one case on each line.
       - {linters: [lll], path: '_test\.go$|^test/|/hosttest/'}
@@ -15,47 +15,31 @@ linters:
     # Imports point down. CONTRIBUTING.md has the picture.
     depguard:
       rules:
-        public:
-          files: ["**/pkg/*/*.go", "!$test"]
-          list-mode: strict
-          allow:
-            - $gostd
-            - golang.org/x
-            - github.com/hnsgate/hnsgate/pkg
-            - github.com/hnsgate/hnsgate/internal/answer
-            - github.com/hnsgate/hnsgate/internal/hns
-            - github.com/hnsgate/hnsgate/internal/sys/text
+        gate:
+          files: ["**/pkg/*/*.go", "**/internal/gate/**/*.go", "**/internal/gate/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/hnsgate/hnsgate/internal/netconf, desc: the public packages know nothing of configs}
+            - {pkg: github.com/hnsgate/hnsgate/internal/profile, desc: the public packages know nothing of configs}
         machine:
           files: ["**/internal/{answer,hns,sys/*,netconf/jsonobj}/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - golang.org/x
-            - github.com/Microsoft/hcsshim
-            - github.com/hnsgate/hnsgate/pkg/textfile
+            - github.com/Microsoft
+            - github.com/gofrs/flock
             - github.com/hnsgate/hnsgate/internal/sys
             - github.com/hnsgate/hnsgate/internal/answer
-        lower-half:
-          files: ["**/internal/{containerd,eventlog,gate,gate/boot,netconf,profile}/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/hnsgate/hnsgate/internal/install, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/doctor, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/watcher, desc: it is above}
-            - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: it is above}
         a-pods-path:
-          files: ["**/internal/{cniplugin,install}/*.go", "!$test"]
+          files: ["**/{internal,pkg}/**/*.go", "!**/internal/ops/**", "!**/hosttest/*", "!$test"]
           deny:
-            - {pkg: github.com/hnsgate/hnsgate/internal/doctor, desc: it is for operators}
-            - {pkg: github.com/hnsgate/hnsgate/internal/watcher, desc: it is for operators}
-            - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: it is for operators}
+            - {pkg: github.com/hnsgate/hnsgate/internal/ops, desc: it is for operators}
         an-operators-path:
-          files: ["**/internal/{doctor,doctor/*,watcher,watcher/*}/*.go", "!$test"]
+          files: ["**/internal/ops/**/*.go", "!$test"]
           deny:
-            - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: only cli joins the paths and the machine}
-            - {pkg: github.com/hnsgate/hnsgate/internal/cli, desc: only cli joins the paths and the machine}
+            - {pkg: github.com/hnsgate/hnsgate/internal/cniplugin, desc: only main joins the two paths}
         judging:
-          files: ["**/internal/doctor/*.go", "!$test"]
+          files: ["**/internal/ops/doctor/*.go", "!$test"]
           deny:
             - {pkg: os, desc: a saved node is judged alike on every system}
             - {pkg: path/filepath, desc: a saved node is judged alike on every system}

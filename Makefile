@@ -8,7 +8,7 @@ KUBERNETES := $(CURDIR)/.build/kubernetes
 
 # Nothing of the build machine gets in, so that one commit always gives the same bytes.
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false \
-	-ldflags '-s -w -buildid= -X github.com/hnsgate/hnsgate/internal/cli.version=$(VERSION)'
+	-ldflags '-s -w -buildid= -X github.com/hnsgate/hnsgate/internal/ops/cli.version=$(VERSION)'
 
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT    := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
@@ -97,12 +97,14 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/actionlint
 	done; done
 	$(TOOLS)/actionlint .github/workflows/*.yaml
 
-# test/api has the exported names of each released commit. apidiff exits with 0 whatever it finds.
+# test/api has the exported names of the released commit. One may go only if the changelog names it.
 api: $(TOOLS)/apidiff
-	for os in linux windows darwin; do for export in test/api/*/*.export; do \
-		broken=$$(GOOS=$$os $(TOOLS)/apidiff -incompatible $$export ./pkg/$$(basename $$export .export)) && \
-		test -z "$$broken" || { echo "$$export, $$os: $$broken"; exit 1; }; \
-	done; GOOS=$$os go build ./pkg/... || exit; done
+	for os in linux windows darwin; do GOOS=$$os go build ./pkg/... || exit; for export in test/api/*/*.export; do \
+		broken=$$(GOOS=$$os $(TOOLS)/apidiff -incompatible $$export ./pkg/$$(basename $$export .export)) || exit; \
+		for name in $$(echo "$$broken" | sed -n 's/^- \([^:]*\):.*/\1/p'); do \
+			grep -qF "\`$$name\`" CHANGELOG.md || { echo "$$export, $$os: $$name has changed"; exit 1; }; \
+		done; \
+	done; done
 
 $(TOOLS)/apidiff: Makefile
 	GOBIN=$(TOOLS) go install $(APIDIFF)
@@ -118,7 +120,7 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./pkg/subnetenv
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./internal/netconf
 	go test -run '^$$' -fuzz FuzzFollow -fuzztime $(FUZZTIME) ./internal/netconf
-	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/doctor/saved
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/ops/doctor/saved
 
 bench: deps
 	$(ROOT) go -C test run ./bench

@@ -87,3 +87,16 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: bad exports no hnsgate metrics. Check metricsFile and the textfile collector.}
+  # The two queries in docs/fleet.md.
+  - interval: 1m
+    input_series:
+      - {series: 'hnsgate_boot_pods{instance="a",outcome="held"}', values: '5'}
+      - {series: 'hnsgate_boot_pods{instance="a",outcome="saved"}', values: '3'}
+      - {series: 'hnsgate_boot_pods{instance="b",outcome="saved"}', values: '1'}
+      - {series: 'hnsgate_boot_held_seconds{instance="a"}', values: '90'}
+      - {series: 'hnsgate_boot_held_seconds{instance="b"}', values: '30'}
+    promql_expr_test:
+      - expr: sum(hnsgate_boot_pods{outcome="saved"})
+        exp_samples: [{labels: '{}', value: 4}]
+      - expr: sum(hnsgate_boot_held_seconds)
+        exp_samples: [{labels: '{}', value: 120}]

@@ -45,7 +45,7 @@ spec:
         - name: install
           image: "hnsgate:VERSION"
           command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe"]
-          args: ["install","--watch","--observe"]
+          args: ["install","--watch","--observe","--timeout=","--node-ip=","--interface="]
           env:
             - name: HNSGATE_NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -53,6 +53,11 @@ spec:
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
             - name: HNSGATE_POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+          # A config without a watcher could outlive its binary. The next pod restores it.
+          lifecycle:
+            preStop:
+              exec:
+                command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","withdraw"]
           readinessProbe:
             exec:
               command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief"]
@@ -65,4 +70,4 @@ spec:
             periodSeconds: 60
             timeoutSeconds: 60
             failureThreshold: 2
-          resources: {"requests":{"cpu":"5m","memory":"32Mi"}}
+          resources: {"requests":{"cpu":"5m","memory":"64Mi"}}

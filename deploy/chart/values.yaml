@@ -7,7 +7,7 @@ mode: observe
 # Restart pods that have lost their network. Their containers get their grace period, up to a minute.
 repair: false
 
-# Labels, as KEY or KEY=VALUE, of pods that repair never restarts. job-name spares all Jobs.
+# Labels, as KEY or KEY=VALUE, of pods that repair never restarts.
 repairSkip: []
 
 # Checks and findings to leave out, such as [dns, boot]. [] leaves out none.
@@ -36,15 +36,15 @@ tolerations:
 
 priorityClassName: system-node-critical
 resources:
-  requests: {cpu: 5m, memory: 32Mi}
+  requests: {cpu: 5m, memory: 64Mi}
 podLabels: {}
 podAnnotations: {}
 
-# More flags for install. Of these, doctor and uninstall get --conf-dir and --bin-dir.
+# More flags for install. Of these, doctor, withdraw and uninstall get --conf-dir and --bin-dir.
 extraArgs: []
 
-# A pod is unready while its node is, and counts against this. A pod that is being
-# replaced leaves the wrapper in place, so a large value costs no availability.
+# A pod is unready while its node is, and counts against this. While a pod is being
+# replaced, new pods on its node start unwrapped, so a large value costs no availability.
 maxUnavailable: 10
 
 # How long a new pod must be ready before the roll-out goes on.

@@ -2,40 +2,35 @@ package cniplugin
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// add serves ADD: reconcile the config, wait for the node, run the real plugin, and confirm.
+// add serves ADD. Like every call, it writes nothing but the log and the notes of this boot.
 func (c *call) add(ctx context.Context) error {
-	startBy := gate.LimitsOfADD(c.subject.Config, c.began).Latest
-	if err := c.reconcileConfig(ctx, startBy.Sub(c.began)/2); err != nil { // the look gets the other half
-		return err
-	}
-	look, plugin, err := c.waitAndStart(ctx, startBy)
+	look, plugin, err := c.waitAndStart(ctx)
 	if err != nil {
 		return err
 	}
-	confirmLimit := gate.ConfirmLimit(look.Config, time.Since(c.began))
-	c.record(ctx, look)
-	if plugin == nil {
+	if plugin == nil { // the entry is only a gate
 		return c.printPrevResult()
 	}
 	result, err := c.finish(plugin)
 	c.noteOutcome(err)
-	ctx, cancel := context.WithTimeout(ctx, confirmLimit)
-	defer cancel()
+
+	after := c.limitsAfterPlugin()
 	if err == nil {
-		err = c.confirm(ctx, look)
+		err = c.confirm(ctx, look, after)
 	}
-	c.subject.RecordAfterPlugin(ctx, look)
+	gate.RecordAfterPlugin(ctx, c.Machine, look, after)
 	if err != nil {
 		return err
 	}
@@ -43,47 +38,83 @@ func (c *call) add(ctx context.Context) error {
 	return err
 }
 
-// waitAndStart waits for the node, and then starts the real plugin. If that cannot
-// be started, as while its installer replaces it, the wait goes on.
-func (c *call) waitAndStart(ctx context.Context, startBy time.Time) (gate.Look, *realPlugin, error) {
-	var waitedOn hnsready.Check
-	waiter := gate.NewWaiter(c.subject, c.began)
-	waiter.NotReady = func(look gate.Look, isNew bool) {
-		ctx, cancel := context.WithDeadline(ctx, startBy)
-		defer cancel()
-		gate.Record(ctx, c.Machine, look.Reading)
-		verdict := look.Verdict()
-		waitedOn = verdict.Check
-		if isNew && waiter.Timeout > 0 && verdict.Failed() {
-			c.log.Add(eventlog.Waiting, verdict, time.Since(c.began))
+// waitAndStart reads the source and looks at the node until that is ready, and then starts the real plugin.
+func (c *call) waitAndStart(ctx context.Context) (_ gate.Look, plugin *realPlugin, _ error) {
+	var failing gate.Check // the latest that did not pass
+	note := func(look gate.Look) {
+		v := look.Verdict()
+		if v.Failed() && v.Check != failing && c.own.Timeout > 0 {
+			c.log.AddSeen(eventlog.Waiting, v, look.Reading, time.Since(c.began))
+		}
+		if !v.Ready() {
+			failing = v.Check
 		}
 	}
-	outcome := waiter.Wait(ctx)
-	for c.mayGoOn(outcome) {
-		if outcome.Waited > 0 && waiter.Timeout > 0 { // the source may have been written meanwhile
-			if err := c.reconcileConfig(ctx, time.Until(startBy)); err != nil {
-				return outcome.Look, nil, err
-			}
-		}
-		plugin, err := c.start(ctx, outcome.Look)
-		if err == nil {
-			c.logGoingOn(outcome, waitedOn)
-			return outcome.Look, plugin, nil
-		}
-		failed := outcome.NotStarted(err)
-		if !outcome.Ready() { // there is no time for another try
-			outcome.Verdicts = hnsready.Verdicts{failed.Of(gate.Plugin)}
-			break
-		}
-		waiter.NotReady(failed, waitedOn != gate.Plugin)
-		outcome = waiter.Resume(ctx, failed)
+	waiter := gate.Waiter{Began: c.began, Timeout: c.own.Timeout, Lock: c.Machine}
+	if c.own.Source != "" {
+		waiter.ConfDir = filepath.Dir(c.own.Source)
 	}
-	ending := eventlog.TimedOut
-	if outcome.EndedForReload {
-		ending = eventlog.EndedForReload
+	waiter.Look = func(ctx context.Context, limits gate.Limits) gate.Look {
+		look := c.look(ctx, limits)
+		note(look)
+		return look
 	}
-	c.log.Add(ending, outcome.Verdict(), outcome.Waited)
-	return outcome.Look, nil, c.notReady(types.ErrTryAgainLater, outcome)
+	waiter.Start = func(look gate.Look, limits gate.Limits) (err error) {
+		if plugin, err = c.start(ctx, look, limits); err != nil { // as while its installer replaces it
+			note(look.NotStarted(err))
+		}
+		return err
+	}
+	o := waiter.Wait(ctx)
+
+	startsAnyway := c.own.DelegateOnTimeout || o.IsOnlySlow && !o.EndedForReload
+	if !o.Ready() && startsAnyway {
+		var err error
+		if plugin, err = c.start(ctx, o.Look, o.Limits); err != nil {
+			o.Look, startsAnyway = o.NotStarted(err), false
+		}
+	}
+	switch {
+	case o.Ready():
+		if failing != "" {
+			c.log.AddSeen(eventlog.Ready, gate.Verdict{Check: failing}, o.Reading, o.Waited)
+		}
+	case startsAnyway:
+		c.log.AddSeen(eventlog.Delegated, o.Verdict(), o.Reading, o.Waited)
+	case o.EndedForReload:
+		c.log.AddSeen(eventlog.EndedForReload, o.Verdict(), o.Reading, o.Waited)
+		return o.Look, nil, c.notReady(types.ErrTryAgainLater, o)
+	default:
+		c.log.AddSeen(eventlog.TimedOut, o.Verdict(), o.Reading, o.Waited)
+		return o.Look, nil, c.notReady(types.ErrTryAgainLater, o)
+	}
+	c.logWarnings(o.Look)
+	return o.Look, plugin, nil
+}
+
+// limitsAfterPlugin allow two seconds, or one to an ADD that only observes.
+func (c *call) limitsAfterPlugin() gate.Limits {
+	if c.own.DelegateOnTimeout && c.own.Timeout == 0 {
+		return gate.Limits{Deadline: time.Now()}
+	}
+	return gate.Limits{Deadline: time.Now().Add(gate.Grace)}
+}
+
+// confirm fails the pod if its network was deleted while the real plugin ran. The runtime's DEL then cleans up.
+func (c *call) confirm(ctx context.Context, look gate.Look, limits gate.Limits) error {
+	ctx, cancel := context.WithTimeout(ctx, limits.ForRead())
+	defer cancel()
+	v := look.Confirm(ctx, c.Machine, hns.PodEndpointName(c.Args.ContainerID, c.own.Entry.Text("name")))
+	switch {
+	case !v.Failed():
+		return nil
+	case c.own.DelegateOnTimeout:
+		c.log.Add(eventlog.Warning, v, 0)
+		return nil
+	}
+	c.log.Add(eventlog.Failed, v, 0)
+	const room = 500
+	return types.NewError(types.ErrTryAgainLater, text.RetrySoon+": "+text.OneLine(v.String(), room), v.Remedy)
 }
 
 // noteOutcome logs the success that ends a run of failures. No other success is worth a line.
@@ -93,50 +124,25 @@ func (c *call) noteOutcome(failure error) {
 		_ = c.Machine.SetVolatileText(name, "yes") // without it the next pod's record shows the success
 	} else if c.Machine.VolatileText(name) != "" {
 		_ = c.Machine.SetVolatileText(name, "")
-		c.log.Add(eventlog.Succeeded, hnsready.Verdict{}, 0)
+		c.log.Add(eventlog.Succeeded, gate.Verdict{}, 0)
 	}
-}
-
-// mayGoOn reports whether the pod goes on to the real plugin.
-func (c *call) mayGoOn(o gate.Outcome) bool {
-	timedOutOnSlowHNS := !o.EndedForReload && o.IsOnlySlow()
-	return o.Ready() || c.subject.Config.DelegateOnTimeout || timedOutOnSlowHNS
-}
-
-func (c *call) logGoingOn(o gate.Outcome, waitedOn hnsready.Check) {
-	if !o.Ready() {
-		c.log.Add(eventlog.Delegated, o.Verdict(), o.Waited)
-	} else if waitedOn != "" {
-		c.log.Add(eventlog.Ready, hnsready.Verdict{Check: waitedOn}, o.Waited)
-	}
-}
-
-// confirm fails the pod if its network was deleted while the real plugin ran. The runtime's DEL then cleans up.
-func (c *call) confirm(ctx context.Context, look gate.Look) error {
-	r := look.Confirm(ctx, c.Machine, c.Args.ContainerID)
-	switch {
-	case !r.Failed():
-		return nil
-	case c.subject.Config.DelegateOnTimeout:
-		c.log.Add(eventlog.Warning, r, 0)
-		return nil
-	}
-	c.log.Add(eventlog.Failed, r, 0)
-	return tryAgain(r)
-}
-
-// tryAgain is for a failure that the next try will not meet.
-func tryAgain(r hnsready.Verdict) error {
-	const room = 500
-	return types.NewError(types.ErrTryAgainLater, text.RetrySoon+": "+text.OneLine(r.String(), room), r.Remedy)
 }
 
 // printPrevResult is the answer in gate-only mode. libcni's PrintResult fails on an empty 0.2.0 result.
 func (c *call) printPrevResult() error {
-	result := c.subject.Config.Entry.Get("prevResult")
+	result := c.own.Entry.Get("prevResult")
 	if result == nil {
-		result = jsonobj.Object{}.WithText("cniVersion", c.subject.Config.CNIVersion()).Bytes()
+		result = jsonobj.Object{}.WithText("cniVersion", c.own.CNIVersion()).Bytes()
 	}
 	_, err := c.Stdout.Write(result)
 	return err
+}
+
+// logWarnings logs what a look has let through with a warning.
+func (c *call) logWarnings(look gate.Look) {
+	for _, v := range look.Verdicts {
+		if v.Warns() && v.Check != gate.CheckSubnetFile { // that one would be logged for every pod
+			c.log.Add(eventlog.Warning, v, time.Since(c.began))
+		}
+	}
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Machine is the node that a call runs on.
@@ -72,47 +71,43 @@ func Main(m Machine, p profile.Profile) int {
 // call is a Call whose config has been read.
 type call struct {
 	Call
-	subject gate.Subject
-	log     *eventlog.Log
-	began   time.Time
+	own   profile.Entry // as the runtime passed it
+	entry profile.Entry // after following the source
+	log   *eventlog.Log
+	began time.Time
 }
 
 // Serve answers the call.
 func (c Call) Serve(ctx context.Context) error {
 	began := time.Now()
-	subject, fault := gate.Parse(c.Machine, c.Profile, c.Args.StdinData, filepath.SplitList(c.Args.Path))
+	own, fault := c.Profile.Parse(c.Args.StdinData, filepath.SplitList(c.Args.Path))
 	caller := eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID}
-	caller.Boot = c.Machine.Clock().BootedThen
-	log := eventlog.New(subject.Config.LogFile, caller)
+	caller.Boot, caller.Mode = c.Machine.Clock().BootedThen, own.Mode()
+	log := eventlog.New(own.LogFile, caller)
 	defer log.Close()
 	debug.To(func(line string) { // a log of its own, since a query can outlast the call
-		log := eventlog.New(subject.Config.LogFile, caller)
-		log.Add(eventlog.Debug, hnsready.Verdict{Seen: line}, 0)
+		log := eventlog.New(own.LogFile, caller)
+		log.Add(eventlog.Debug, gate.Verdict{Seen: line}, 0)
 		log.Close()
 	})
 	if fault != nil {
 		// A bad readiness block must not stop a teardown, nor any call while observing.
-		if c.Verb != "DEL" && !subject.Config.DelegateOnTimeout {
-			log.Add(eventlog.Failed, hnsready.Verdict{Seen: fault.Error()}, 0)
+		if c.Verb != "DEL" && !own.DelegateOnTimeout {
+			log.Add(eventlog.Failed, gate.Verdict{Seen: fault.Error()}, 0)
 			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(fault.Error()), " "), "")
 		}
-		log.Add(eventlog.Warning, hnsready.Verdict{Seen: fault.Error()}, 0)
+		log.Add(eventlog.Warning, gate.Verdict{Seen: fault.Error()}, 0)
 	}
 
-	verbs := call{c, subject, log, began}
+	verbs := call{c, own, own, log, began}
 	switch c.Verb {
 	case "ADD":
 		return verbs.add(ctx)
 	case "CHECK":
-		verbs.follow(verbs.plan(ctx))
 		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
 	case "STATUS":
-		if verbs.reconcileConfig(ctx, gate.LookLimit) != nil { // the next STATUS is of the new config
-			return nil
-		}
 		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)
 	default: // DEL and GC
-		verbs.follow(verbs.plan(ctx))
 		return verbs.withoutLook(ctx, fault != nil)
 	}
 }

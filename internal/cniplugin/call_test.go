@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +16,10 @@ import (
 	"github.com/containernetworking/cni/pkg/skel"
 	"github.com/containernetworking/cni/pkg/types"
 
-	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
@@ -163,7 +166,6 @@ func TestALossIsLeftToCalicosPlugin(t *testing.T) {
 		{"the network is lost", true, []hosttest.Fault{hosttest.NoNetwork}, true},
 		{"the endpoint is lost", true, []hosttest.Fault{hosttest.NoEndpoint}, true},
 		{"before the first pass", false, []hosttest.Fault{hosttest.NoNetwork}, false},
-		{"the node's address is away", true, []hosttest.Fault{hosttest.NoNetwork, hosttest.NoAddress}, false},
 		{"something else is wrong too", true, []hosttest.Fault{hosttest.NoEndpoint, hosttest.Unbound}, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -245,9 +247,8 @@ func TestEveryStateThatOnlyCalicoFixesIsLeftToIt(t *testing.T) {
 		faults       faults
 		after        time.Duration
 	}{
+		{"it is lost", true, faults{hosttest.NoNetwork}, 45 * time.Second},
 		{"its type has changed", true, faults{hosttest.OtherType}, 45 * time.Second},
-		{"it is lost and the node has a new address", true, faults{hosttest.NoNetwork, hosttest.NewAddress}, 45 * time.Second},
-		{"it is lost and the address is away", true, faults{hosttest.NoNetwork, hosttest.NoAddress}, 10 * time.Minute},
 		{"it was never made", false, faults{hosttest.NoNetwork}, 10 * time.Minute},
 		{"its endpoint was never made", false, faults{hosttest.NoEndpoint}, 10 * time.Minute},
 		{"it always had another type", false, faults{hosttest.OtherType}, 10 * time.Minute},
@@ -377,5 +378,62 @@ func TestASecondLossIsNotTimedFromTheFirst(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestOnceTheCleanUpIsOverALossIsHeldOnlyBriefly(t *testing.T) {
+	for _, cleanUpAfter := range []time.Duration{0, 3 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.NoNetwork)
+			began := time.Now()
+			time.AfterFunc(cleanUpAfter, n.WriteCalicoMarker)
+			for serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", "")).err != "" {
+				time.Sleep(2 * time.Second)
+			}
+			if late := time.Since(began) - cleanUpAfter - 45*time.Second; late < 0 || late > 3*time.Second {
+				t.Errorf("with a clean-up after %s, the pod went on after %s", cleanUpAfter, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestNoCallWritesInTheConfigFolder(t *testing.T) {
+	for name, source := range map[string]string{
+		"changed": `{"name": "m", "plugins": [{"type": "flannel", "new": 1}, {"type": "portmap"}]}`, "broken": "{", "absent": "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				entry := n.Entry("flannel-win", fmt.Sprintf(`"source": %q, "skip": ["subnet-file", "network"]`, n.Path("net.d/10.conflist")))
+				ours := `{"name": "n", "plugins": [` + entry + `]}`
+				n.Write("net.d/00-hnsgate.conflist", ours)
+				n.Write("net.d/99-nat.conf", `{"name": "nat", "type": "nat"}`)
+				if source != "" {
+					n.Write("net.d/10.conflist", source)
+				}
+				time.Sleep(time.Hour)
+				before, _ := os.ReadDir(n.Path("net.d"))
+				for _, verb := range []string{"ADD", "STATUS", "CHECK", "DEL", "GC"} {
+					got := serve(t, n, profile.Flannel, verb, entry)
+					if name == "changed" && (got.err != "" || !bytes.Contains(n.Started()[0].Stdin, []byte(`"new"`))) {
+						t.Errorf("%s: %+v", verb, got)
+					}
+				}
+				if after, _ := os.ReadDir(n.Path("net.d")); len(after) != len(before) || n.Read("net.d/00-hnsgate.conflist") != ours {
+					t.Errorf("the folder has %v", after)
+				}
+			})
+		})
+	}
+}
+
+func TestAPluginsMessageLosesItsSecretsBeforeItIsShortened(t *testing.T) {
+	config, _ := jsonobj.Parse([]byte(`{"log_level": "error", "pin": "swordfish", "datastore_type": "kubernetes"}`))
+	for padding := 300; padding < 360; padding++ {
+		said := "error getting kubernetes swordfish" + strings.Repeat(".", padding) + " https://u:hunter2hunter2@h " + strings.Repeat(".", 900)
+		got := ownMessage(process.Output{Stderr: []byte(said)}, config)
+		if !strings.HasPrefix(got, "error getting kubernetes [blank]") || strings.Contains(got, ":hu") {
+			t.Fatal(got)
+		}
 	}
 }

@@ -1,22 +1,14 @@
 package cniplugin
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // realPlugin is the real plugin at work.
@@ -28,23 +20,21 @@ type realPlugin struct {
 
 // start starts the real plugin on what the look found. It returns nil if there
 // is nothing to run: in gate-only mode, or for a verb that the plugin lacks.
-func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, err error) {
-	if look.Config.GateOnly {
+func (c *call) start(ctx context.Context, look gate.Look, limits gate.Limits) (plugin *realPlugin, err error) {
+	if c.entry.GateOnly {
 		return nil, nil
 	}
 	path := look.Reading.Plugin.Path
-	if fault := look.Reading.Plugin.Fault; fault != nil && !fault.Has(answer.Silence) {
-		return nil, fault
-	} else if path == "" || fault != nil {
-		path, err = c.find(ctx, look.Config.Plugin)
+	if !look.Of(gate.CheckPlugin).Ready() {
+		path, err = c.find(ctx, c.entry.Plugin, limits)
 		if err != nil {
 			return nil, err
 		}
 	}
-	entry := look.Config.ForPlugin()
-	plugin = &realPlugin{version: look.Config.CNIVersion(), cleanUp: func() {}}
+	entry := c.entry.ForPlugin()
+	plugin = &realPlugin{version: c.entry.CNIVersion(), cleanUp: func() {}}
 	if plugin.version == latestVersion {
-		plugin.version, err = c.negotiate(ctx, path, look.Reading.Needs.Delegates)
+		plugin.version, err = c.negotiate(ctx, path, limits)
 		if err != nil || !hasVerb(plugin.version, c.Verb) {
 			return nil, err
 		}
@@ -56,10 +46,8 @@ func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, e
 	if look.Reading.Env.Quirk != "" && c.Verb == "ADD" {
 		if clean, cleanUp, err := cleanCopy(c.Machine.StateDir(), look.Reading.Env); err == nil {
 			entry, plugin.cleanUp = entry.WithText("subnetFile", clean), cleanUp
-		} else if look.Config.DelegateOnTimeout { // flannel gets the original, as it would without us
-			c.log.Add(eventlog.Warning, hnsready.Verdict{Check: gate.SubnetFile, Seen: err.Error()}, 0)
-		} else {
-			return nil, err
+		} else { // flannel gets the original, as it would without us
+			c.log.Add(eventlog.Warning, gate.Verdict{Check: gate.CheckSubnetFile, Seen: err.Error()}, 0)
 		}
 	}
 	command := process.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}
@@ -71,8 +59,9 @@ func (c *call) start(ctx context.Context, look gate.Look) (plugin *realPlugin, e
 	return plugin, nil
 }
 
-func (c *call) find(ctx context.Context, name string) (string, error) {
-	return answer.Within(ctx, gate.LookLimit, func() (string, error) { return files.FindPlugin(name, c.subject.BinDirs) })
+func (c *call) find(ctx context.Context, name string, limits gate.Limits) (string, error) {
+	dirs := c.own.BinDirs
+	return answer.Within(ctx, limits.ForRead(), func() (string, error) { return gate.FindPlugin(name, dirs) })
 }
 
 // finish waits for the real plugin and returns its result. If it failed, its error is passed on.
@@ -81,29 +70,19 @@ func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 	plugin.cleanUp()
 	if out.Flooded {
 		seen := fmt.Sprintf("the real plugin printed over the limit of %d MiB, and was ended", process.MaxStdout>>20)
-		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed, Seen: seen}, 0)
+		c.log.Add(eventlog.Failed, gate.Verdict{Reason: eventlog.PluginFailed, Seen: seen}, 0)
 		return nil, errors.New(seen)
 	}
 	if out.ExitCode != 0 {
 		_, _ = c.Stdout.Write(out.Stdout)
-		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed,
-			Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out))}, 0)
+		c.log.Add(eventlog.Failed, gate.Verdict{Reason: eventlog.PluginFailed,
+			Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out, c.entry.Entry))}, 0)
 		return nil, PluginExit(out.ExitCode)
 	}
-	if asked := c.subject.Config.CNIVersion(); c.Verb == "ADD" && plugin.version != asked {
+	if asked := c.entry.CNIVersion(); c.Verb == "ADD" && plugin.version != asked {
 		return convertResult(out.Stdout, plugin.version, asked)
 	}
 	return out.Stdout, nil
-}
-
-// ownMessage is what the pod's event shows of a plugin that failed.
-func ownMessage(out process.Output) string {
-	const limit = 700
-	var failure types.Error
-	if json.Unmarshal(out.Stdout, &failure) == nil && failure.Msg != "" {
-		return text.OneLine(failure.Error(), limit)
-	}
-	return text.OneLine(cmp.Or(string(bytes.TrimSpace(out.Stdout)), string(out.Stderr), "it said nothing"), limit)
 }
 
 // relay passes on all that the real plugin says, if there is one.

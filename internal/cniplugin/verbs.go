@@ -3,6 +3,7 @@ package cniplugin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,13 +14,24 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 )
 
+// look reads the source, runs the checks, and remembers what later looks need.
+func (c *call) look(ctx context.Context, limits gate.Limits) (look gate.Look) {
+	c.entry, look = c.own.Look(ctx, c.Machine, limits)
+	ctx, cancel := context.WithTimeout(ctx, limits.ForRead())
+	defer cancel()
+	gate.Record(ctx, c.Machine, look)
+	return look
+}
+
+// withoutWaiting returns the limits for a verb other than ADD, whose plugins get time to name their versions.
+func withoutWaiting() gate.Limits { return gate.Limits{PerRead: 5 * time.Second} }
+
 // afterOneLook serves CHECK and STATUS. Neither a timeout nor a gate that only observes
 // may turn the node NotReady.
 func (c *call) afterOneLook(ctx context.Context, code uint) error {
-	look := c.subject.Look(ctx, gate.Limits{Deadline: time.Now().Add(gate.LookLimit), PastFailures: true})
-	c.record(ctx, look)
-	if !look.Verdict().Failed() || c.subject.Config.DelegateOnTimeout {
-		plugin, err := c.start(ctx, look)
+	look := c.look(ctx, gate.Limits{Deadline: time.Now().Add(gate.Grace), PastFailures: true})
+	if !look.Verdict().Failed() || c.own.DelegateOnTimeout {
+		plugin, err := c.start(ctx, look, withoutWaiting())
 		if err == nil || answer.IsSilence(err) {
 			return c.relay(plugin)
 		}
@@ -30,13 +42,12 @@ func (c *call) afterOneLook(ctx context.Context, code uint) error {
 
 // withoutLook serves DEL and GC. If the source cannot be read, the entry's own copy serves.
 func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
-	subject, _ := c.subject.Follow(ctx, gate.LookLimit)
-	look := gate.Look{Config: subject.Config, Reading: gate.Reading{Needs: subject.Needs}}
-	plugin, err := c.start(ctx, look)
+	c.entry, _ = c.own.Follow(ctx, 2*gate.Grace)
+	plugin, err := c.start(ctx, gate.Look{}, withoutWaiting())
 	if err == nil {
 		return c.relay(plugin)
 	}
-	failure := look.NotStarted(err).Of(gate.Plugin)
+	failure := gate.Look{}.NotStarted(err).Verdict()
 	c.log.Add(eventlog.Failed, failure, 0)
 	if badSettings {
 		return nil // they may not even name the real plugin
@@ -45,17 +56,12 @@ func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
 	return errors.New(strings.ReplaceAll(failure.Seen, "not found", "missing"))
 }
 
-// record remembers a look that ends a call, and logs what it let through with a warning.
-func (c *call) record(ctx context.Context, look gate.Look) {
-	gate.Record(ctx, c.Machine, look.Reading)
-	for _, r := range look.Verdicts {
-		if r.Warns() && r.Check != gate.SubnetFile { // that one would be logged for every pod
-			c.log.Add(eventlog.Warning, r, time.Since(c.began))
-		}
-	}
-}
-
 func (c *call) notReady(code uint, o gate.Outcome) error {
-	msg, details := o.Message(c.Machine)
+	var hint string
+	if c.own.IsBare() {
+		hint = fmt.Sprintf(`; if the list has its own %s entry, put this one first and give it "readiness": `+
+			`{"gateOnly": true}`, c.own.Plugin)
+	}
+	msg, details := o.Message(c.Machine, hint)
 	return types.NewError(code, msg, details)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/containernetworking/cni/pkg/types/create"
 	"github.com/containernetworking/cni/pkg/version"
@@ -19,9 +18,6 @@ import (
 
 // latestVersion is the CNI version that has STATUS and GC, and the only one that is negotiated.
 const latestVersion = "1.1.0"
-
-// versionLimit bounds a VERSION call, which does no work. STATUS has no deadline of its own.
-const versionLimit = 5 * time.Second
 
 // atLeast is false for a version that cannot be read.
 func atLeast(have, want string) bool {
@@ -37,16 +33,13 @@ func hasVerb(cniVersion, verb string) bool {
 
 // negotiate returns the highest version that the real plugin and its delegates all speak, because it
 // passes its version on. A plugin with no usable answer is assumed to speak all, so that its own error shows.
-func (c *call) negotiate(ctx context.Context, plugin string, delegates []string) (string, error) {
-	timeout := versionLimit
-	if c.Verb == "ADD" {
-		timeout = min(timeout, time.Until(gate.StartBy(c.subject.Config, c.began)))
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (c *call) negotiate(ctx context.Context, plugin string, limits gate.Limits) (string, error) {
+	// A VERSION call does no work, so it does not get all of a long wait.
+	ctx, cancel := context.WithTimeout(ctx, min(limits.ForRead(), withoutWaiting().ForRead()))
 	defer cancel()
 	paths := []string{plugin}
-	for _, name := range delegates {
-		if path, err := c.find(ctx, name); err == nil {
+	for _, name := range c.entry.Needs().Delegates {
+		if path, err := c.find(ctx, name, limits); err == nil {
 			paths = append(paths, path)
 		}
 	}

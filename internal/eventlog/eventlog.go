@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/gate"
 )
 
 // The messages.
@@ -36,7 +36,7 @@ const NodeState = "state"
 const Watch = "watch"
 
 // PluginFailed is the reason of a line that has the real plugin's own message.
-const PluginFailed hnsready.Reason = "plugin-failed"
+const PluginFailed gate.Reason = "plugin-failed"
 
 const (
 	// A call logs a handful of lines. More than this many unwritten ones mean that the disk hangs.
@@ -50,7 +50,9 @@ type Caller struct {
 	Verb      string `json:"verb"`
 	Pod       string `json:"pod"`
 	Container string `json:"container"`
-	// Boot is when the node had started. The first two releases logged none.
+	// Mode is "enforce" or "observe" in the lines of an ADD, and also "off" in the watcher's on the node's state.
+	Mode string `json:"mode,omitempty"`
+	// Boot is when the node had started. An old log does not say.
 	Boot time.Time `json:"boot,omitzero"`
 }
 
@@ -60,10 +62,13 @@ type Event struct {
 	Level string    `json:"level"`
 	Msg   string    `json:"msg"`
 	Caller
-	Check    hnsready.Check  `json:"check"`
-	Reason   hnsready.Reason `json:"reason,omitempty"`
-	Seen     string          `json:"seen"`
-	WaitedMs int64           `json:"waitedMs"`
+	Check    gate.Check  `json:"check"`
+	Reason   gate.Reason `json:"reason,omitempty"`
+	Seen     string      `json:"seen"`
+	WaitedMs int64       `json:"waitedMs"`
+	// Network is the ID of the pod network as the look found it, or [NoNetwork]. It is empty if HNS was not asked.
+	Network string `json:"network,omitempty"`
+
 	// Group and Status are those of the finding that the watcher reports.
 	Group  string `json:"group,omitempty"`
 	Status string `json:"status,omitempty"`
@@ -91,9 +96,9 @@ func (e Event) EndsAWait() bool {
 	return e.Msg == Ready || e.Msg == TimedOut || e.Msg == EndedForReload || e.Msg == Delegated
 }
 
-// IsSilence reports whether the check got no answer. The first release logged no reason.
+// IsSilence reports whether the check got no answer. An old log has no reasons.
 func (e Event) IsSilence() bool {
-	return e.Reason == hnsready.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
+	return e.Reason == gate.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
 }
 
 // Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
@@ -108,9 +113,25 @@ type Log struct {
 func New(path string, caller Caller) *Log { return &Log{path: path, caller: caller} }
 
 // Add queues a line, or drops it if the queue is full.
-func (l *Log) Add(msg string, r hnsready.Verdict, waited time.Duration) {
-	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: r.Check, Reason: r.Reason, Seen: r.Seen,
-		WaitedMs: waited.Milliseconds()})
+func (l *Log) Add(msg string, v gate.Verdict, waited time.Duration) {
+	l.AddSeen(msg, v, gate.Reading{}, waited)
+}
+
+// NoNetwork means that both of HNS's APIs lack the pod network.
+const NoNetwork = "none"
+
+// NetworkOf returns the Network of a line about this reading.
+func NetworkOf(r gate.Reading) string {
+	if !r.Network.Networks.Known() || r.Network.IsUnconfirmed {
+		return ""
+	}
+	return cmp.Or(r.PodNetwork().ID, NoNetwork)
+}
+
+// AddSeen is Add for a line that also says which network a look has found.
+func (l *Log) AddSeen(msg string, v gate.Verdict, r gate.Reading, waited time.Duration) {
+	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: v.Check, Reason: v.Reason, Seen: v.Seen,
+		WaitedMs: waited.Milliseconds(), Network: NetworkOf(r)})
 }
 
 // AddEvent is Add for a line with more fields. It sets the time and the level.

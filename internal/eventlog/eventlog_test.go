@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/gate"
 )
 
 func TestWhatIsAddedIsRead(t *testing.T) {
@@ -23,13 +23,13 @@ func TestWhatIsAddedIsRead(t *testing.T) {
 	}
 
 	log := New(path, Caller{Pod: "ns/web"})
-	log.Add(Waiting, hnsready.Verdict{Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
+	log.Add(Waiting, gate.Verdict{Check: "hns", Reason: gate.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
 	log.Close()
 	<-log.written
 	events, err := Read(path)
 	if err != nil || len(events) != 1 || events[0] != (Event{
 		Time: events[0].Time, Level: "INFO", Msg: Waiting, Caller: Caller{Pod: "ns/web"},
-		Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines", WaitedMs: 1500,
+		Check: "hns", Reason: gate.Unreadable, Seen: "two\nlines", WaitedMs: 1500,
 	}) {
 		t.Errorf("got %+v, %v", events, err)
 	}
@@ -49,7 +49,7 @@ func TestManyWritersLeaveWholeLinesWithinTheCap(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	for _, name := range []string{path, path + older} {
+	for _, name := range []string{path, path + Older} {
 		data, err := os.ReadFile(name)
 		if err != nil || len(data) == 0 || len(data) > limit {
 			t.Errorf("%s: %d bytes, %v", name, len(data), err)
@@ -62,33 +62,8 @@ func TestManyWritersLeaveWholeLinesWithinTheCap(t *testing.T) {
 	}
 }
 
-func TestATailMissesNothingWhenTheLogIsMoved(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "log")
-	write := func(i int) {
-		if err := appendLine(path, Event{Msg: Failed, WaitedMs: int64(i)}.Line(), 10_000); err != nil {
-			t.Fatal(err)
-		}
-	}
-	write(999)
-	tail, next := NewTail(path), int64(0)
-	for i := range 600 {
-		write(i)
-		if i%4 == 3 {
-			for _, e := range tail.Next() {
-				next++
-				if e.WaitedMs != next-1 {
-					t.Fatalf("got line %d in place of %d", e.WaitedMs, next-1)
-				}
-			}
-		}
-	}
-	if next != 600 || tail.Next() != nil {
-		t.Errorf("got %d lines", next)
-	}
-}
-
 func TestANightOfFailuresKeepsItsCause(t *testing.T) {
-	const limit, tries = 64 << 10, 2000
+	const limit, tries = 256 << 10, 4000
 	for _, pods := range []int{3, tries} {
 		path, at := filepath.Join(t.TempDir(), "log"), time.Now()
 		lines := []Event{{Time: at, Msg: Reconciled, Seen: "the cause"}}
@@ -116,7 +91,7 @@ func TestANightOfFailuresKeepsItsCause(t *testing.T) {
 
 func TestWhatAnInterruptedRotationLeftIsRemoved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	left, line := path+older+".123.tmp", Event{Msg: Failed}.Line()
+	left, line := path+Older+".123.tmp", Event{Msg: Failed}.Line()
 	if err := errors.Join(os.WriteFile(left, nil, 0o600), os.WriteFile(path, line, 0o600), appendLine(path, line, int64(len(line)))); err != nil {
 		t.Fatal(err)
 	}

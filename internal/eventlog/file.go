@@ -15,7 +15,8 @@ import (
 const (
 	// maxSize caps the log, and its one older generation, at some thousand lines each.
 	maxSize = 1 << 20
-	older   = ".1"
+	// Older is added to the name of the log for that generation.
+	Older = ".1"
 )
 
 // appendLine adds a line under a lock on the file. A full log is folded into the older
@@ -41,12 +42,12 @@ func appendInFolder(path string, line []byte, limit int64) error {
 		return err
 	}
 	if size+int64(len(line)) > limit {
-		files.RemoveTemporary(path + older)                 // a call can exit in the middle of this
-		past, _ := files.ReadTrusted(path+older, 2*maxSize) // it may be absent
+		files.RemoveTemporary(path + Older) // a call can exit in the middle of this
+		past, _ := ReadFile(path + Older)   // it may be absent
 		last := make([]byte, min(size, limit))
 		_, err := f.ReadAt(last, size-int64(len(last)))
-		if err == nil && files.Replace(path+older, compact(append(past, last...), int(limit)), 0o600) != nil {
-			_ = os.Remove(path + older) // the cap matters more than the history
+		if err == nil && files.Replace(path+Older, compact(append(past, last...), int(limit)), 0o600) != nil {
+			_ = os.Remove(path + Older) // the cap matters more than the history
 		}
 		if err := f.Truncate(0); err != nil {
 			return err
@@ -59,11 +60,14 @@ func appendInFolder(path string, line []byte, limit int64) error {
 	return nil
 }
 
+// ReadFile returns the text of one generation of the log.
+func ReadFile(path string) ([]byte, error) { return files.ReadTrusted(path, 2*maxSize) }
+
 // Read returns the events in the log at path, oldest first. It passes over damaged lines.
 func Read(path string) ([]Event, error) {
 	var events []Event
-	for _, name := range []string{path + older, path} {
-		data, err := files.ReadTrusted(name, 2*maxSize)
+	for _, name := range []string{path + Older, path} {
+		data, err := ReadFile(name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -3,8 +3,8 @@ package eventlog
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/sys/text"
@@ -13,8 +13,8 @@ import (
 const (
 	// Gap is the quiet that ends a run of lines. kubelet tries a pod again far sooner.
 	Gap = 2 * time.Minute
-	// maxPods is how many pods keep lines of their own in one run.
-	maxPods = 20
+	// maxPods is how many pods keep lines of their own in one run. That is as many as a node runs.
+	maxPods = 250
 	// OtherPods stands for the rest.
 	OtherPods = "other pods"
 )
@@ -59,10 +59,11 @@ func Fold(events []Event) []Event {
 }
 
 func kindOf(e Event) string {
-	return strings.Join([]string{text.WithoutNumbers(e.Seen), e.Msg, e.Verb, string(e.Check), string(e.Reason)}, " ")
+	return fmt.Sprintln(text.WithoutNumbers(e.Seen), e.Msg, e.Verb, e.Check, e.Reason, e.Network)
 }
 
-// compact returns as much of the end of a log as fits the limit. Its newest lines stay as they are, for a [Tail].
+// compact returns as much of the end of a log as fits the limit. Its newest lines stay as they
+// are, for the watcher to follow.
 func compact(log []byte, limit int) []byte {
 	newest := lastLines(log, limit/16)
 	var folded []byte

@@ -2,43 +2,65 @@ package gate
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// Suspect returns the role of the daemons whose work a verdict finds missing. It is zero if none is to blame.
-func Suspect(v hnsready.Verdict) profile.Role {
-	switch {
-	case !v.Failed() || v.Reason == hnsready.Unreadable:
-		return 0
-	case v.Reason == NotWritten, isOfNetwork(v.Check):
-		return profile.BuildsNetwork
-	case v.Check == Source, v.Check == Plugin && v.Reason == hnsready.Missing:
-		return profile.InstallsCNI
-	}
-	return 0
+// BlamesAgent reports whether v finds some of the network agent's work missing.
+func (v Verdict) BlamesAgent() bool {
+	return v.Failed() && v.Reason != Unreadable && (v.Reason == NotWritten || isOfNetwork(v.Check))
+}
+
+func isOfNetwork(check Check) bool {
+	return !slices.Contains([]Check{CheckSource, CheckFiles, CheckSubnetFile, CheckNodename, CheckPlugin}, check)
 }
 
 // Cause says why the node is probably not ready, and what to do. An absent
 // subnet.env or nodename is mostly a symptom, and then the network says more.
-func Cause(r Reading, verdicts hnsready.Verdicts) string {
+func Cause(r Reading, verdicts Verdicts) string {
+	if ip := r.onlyLinkLocal(); ip.IsValid() && verdicts.Verdict().BlamesAgent() {
+		return fmt.Sprintf("the host's only address is the link-local %s, so no network can work: check its link and DHCP",
+			ip)
+	}
+	return causeInNetwork(r, verdicts)
+}
+
+// onlyLinkLocal returns the host's address in 169.254.0.0/16 if it has no better one, as when DHCP has failed.
+// The adapter of the NAT network always has an address, which does not count.
+func (r Reading) onlyLinkLocal() (only netip.Addr) {
+	for _, adapter := range r.Network.Adapters.Value {
+		for _, a := range adapter.Addrs {
+			switch {
+			case !adapter.Up || !a.IP.Is4() || matches("nat", adapter.Name):
+			case a.IP.IsGlobalUnicast():
+				return netip.Addr{}
+			case a.IP.IsLinkLocalUnicast():
+				only = a.IP
+			}
+		}
+	}
+	return only
+}
+
+func causeInNetwork(r Reading, verdicts Verdicts) string {
 	v, agent := verdicts.Verdict(), r.Needs.Agent.Name
-	stopped := Suspect(v) == profile.BuildsNetwork && r.AgentIsStopped()
+	stopped := v.BlamesAgent() && v.Reason != Leftover && r.AgentIsStopped() // before its start-up, it should be
 	notRunning := r.Needs.Agent.Process + " is not running: start it, and read its log for why it stopped"
 	// The remedy of such a verdict only guesses at the agent.
-	isUnexplained := func(v hnsready.Verdict) bool {
-		return v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing && r.HasHNS && whyNoNetwork(r) == ""
+	isUnexplained := func(v Verdict) bool {
+		return v.Check == CheckNetwork && v.Reason == Missing && r.HasHNS && whyNoNetwork(r) == ""
 	}
 
-	i := slices.IndexFunc(verdicts, func(v hnsready.Verdict) bool {
-		return isOfNetwork(v.Check) && v.State == hnsready.Fails
+	i := slices.IndexFunc(verdicts, func(v Verdict) bool {
+		return isOfNetwork(v.Check) && v.State == Fails
 	})
 	if v.Reason != NotWritten || i < 0 {
 		switch {
@@ -54,9 +76,9 @@ func Cause(r Reading, verdicts hnsready.Verdicts) string {
 		return fmt.Sprintf("%s, and %s", other.Seen, notRunning)
 	case isUnexplained(other):
 		return fmt.Sprintf("%s, so %s has not got that far: read its log", other.Seen, agent)
-	case other.Check == hnsready.CheckNetwork:
+	case other.Check == CheckNetwork:
 		return fmt.Sprintf("%s: %s", other.Seen, other.Remedy)
-	case other.Check == hnsready.CheckManagementIP, other.Check == hnsready.CheckInterface:
+	case other.Check == CheckManagementIP, other.Check == CheckInterface:
 		return fmt.Sprintf("%s, so %s is stuck on that or has given up: read its log", other.Seen, agent)
 	default:
 		return fmt.Sprintf("%s, which may be the cause: %s", other.Seen, other.Remedy)
@@ -80,8 +102,8 @@ func (r Reading) AgentIsStopped() bool { return r.SeesAgent() && len(r.Processes
 
 // whyNoNetwork guesses from the other networks why ours is missing. It returns "" if they give no hint.
 func whyNoNetwork(r Reading) string {
-	needs, lease := r.Needs, r.want().Subnet.Masked()
-	var renamed, occupant, stranger, placeholder hnsready.Network
+	needs, lease := r.Needs, r.lease()
+	var renamed, occupant, stranger, placeholder hns.Network
 	for _, n := range slices.Backward(r.Network.Networks.Value) { // so that the first of each kind stays
 		hasOurSubnet := n.Is("") && slices.Contains(n.Subnets, lease)
 		if hasOurSubnet || strings.EqualFold(n.Name, needs.Network) {
@@ -97,7 +119,7 @@ func whyNoNetwork(r Reading) string {
 			stranger = n
 		}
 	}
-	owners, obstacle := hnsready.AdaptersWith(r.Network.Adapters.Value, needs.NodeIP)
+	owners, obstacle := nic.With(r.Network.Adapters.Value, needs.NodeIP)
 	switch {
 	case renamed.Name != "":
 		return "the agent has made it under another name: set the name in the CNI config to " + renamed.Name +
@@ -116,7 +138,7 @@ func whyNoNetwork(r Reading) string {
 			"check DHCP, then delete that network and restart the agent", placeholder.Name, placeholder.ManagementIP)
 	case r.Pass.Passed:
 		return "it was ready earlier in this boot, and has been deleted since: see what deleted it, or restart the agent"
-	case placeholder.Name != "" && r.Pass.Uptime > boot.Grace: // the placeholder stays for good
+	case placeholder.Name != "" && r.Pass.Uptime > boot.MaxHold: // the placeholder stays for good
 		return "it has been deleted since the agent's start-up, or that has failed: read the agent's log"
 	case placeholder.Name != "":
 		return "there is only the placeholder " + placeholder.Name +

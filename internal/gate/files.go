@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +11,11 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
 func (r *reader) stat(ctx context.Context, path string) (File, time.Time) {
-	info, err := answer.Within(ctx, r.limits.forRead(), func() (fs.FileInfo, error) { return os.Stat(path) })
+	info, err := answer.Within(ctx, r.limits.ForRead(), func() (fs.FileInfo, error) { return os.Stat(path) })
 	if err != nil {
 		return File{path, files.FaultOf(err)}, time.Time{}
 	}
@@ -25,39 +23,29 @@ func (r *reader) stat(ctx context.Context, path string) (File, time.Time) {
 }
 
 // verdict passes if the file could be read. It is zero if none was looked for.
-func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict {
+func (f File) verdict(ifAbsent Reason, remedy string) Verdict {
 	if f.Path == "" {
-		return hnsready.Verdict{}
+		return Verdict{}
 	}
 	if f.Fault == nil {
-		return hnsready.Pass(f.Path)
+		return Pass(f.Path)
 	}
 	switch f.Fault.Kind {
 	case answer.Silence:
-		return hnsready.Fail(hnsready.NoAnswer, "reading "+f.Path+" got no answer", "its disk or share is hung or overloaded")
+		return Fail(NoAnswer, "reading "+f.Path+" got no answer", "its disk or share is hung or overloaded")
 	case answer.Denied:
-		return hnsready.Fail(hnsready.Unreadable, f.Fault.Text, "run as administrator")
+		return Fail(Unreadable, f.Fault.Text, "run as administrator")
 	case answer.Absent:
-		return hnsready.Fail(ifAbsent, f.Fault.Text, remedy)
+		return Fail(ifAbsent, f.Fault.Text, remedy)
 	}
-	return hnsready.Fail(hnsready.Invalid, f.Fault.Text, remedy)
+	return Fail(Invalid, f.Fault.Text, remedy)
 }
 
-func (r *reader) source(ctx context.Context) {
-	followed, err := r.subject.Follow(ctx, r.limits.forRead())
-	r.subject, r.Needs, r.WrappedPlugin = followed, followed.Needs, followed.Config.Plugin
-	r.Source = File{followed.Config.Source, files.FaultOf(err)}
-}
-
-func sourceIsUsable(r Reading) hnsready.Verdict {
-	return r.Source.verdict(hnsready.Missing, "RKE2 or the CNI's installer writes this config at start-up: read its log").
-		Expecting("a config with an entry of type " + r.WrappedPlugin)
+func sourceIsUsable(r Reading) Verdict {
+	return r.Source.verdict(Missing, "RKE2 or the CNI's installer writes this config at start-up: read its log")
 }
 
 func (r *reader) files(ctx context.Context) {
-	if r.skips(Files) {
-		return
-	}
 	for _, path := range r.Needs.Files {
 		if file, _ := r.stat(ctx, path); file.Fault != nil {
 			r.Files = file
@@ -67,17 +55,17 @@ func (r *reader) files(ctx context.Context) {
 	r.Files.Path = strings.Join(r.Needs.Files, ", ")
 }
 
-func filesExist(r Reading) hnsready.Verdict {
-	return r.Files.verdict(hnsready.Missing, "readiness.files lists it: check the program that should write it")
+func filesExist(r Reading) Verdict {
+	return r.Files.verdict(Missing, "readiness.files lists it: check the program that should write it")
 }
 
 func (r *reader) nodename(ctx context.Context) {
-	if r.Needs.NodenameFile != "" && !r.skips(Nodename) {
+	if r.Needs.NodenameFile != "" {
 		r.Nodename, _ = r.stat(ctx, files.Abs(r.Needs.NodenameFile))
 	}
 }
 
-func nodenameExists(r Reading) hnsready.Verdict {
+func nodenameExists(r Reading) Verdict {
 	return r.Nodename.verdict(NotWritten, r.Needs.Agent.Name+" writes it at start-up: read its log")
 }
 
@@ -89,7 +77,7 @@ func (r *reader) subnetFile(ctx context.Context) {
 	if r.HasHNS { // only on Windows does flanneld write in place
 		_, r.EnvWritten = r.stat(ctx, path) // an error shows in the next line
 	}
-	env, err := answer.Within(ctx, r.limits.forRead(), func() (subnetenv.Env, error) { return subnetenv.Load(path) })
+	env, err := answer.Within(ctx, r.limits.ForRead(), func() (subnetenv.Env, error) { return subnetenv.Load(path) })
 	if outside, ok := errors.AsType[*subnetenv.OutsideError](err); ok { // flannel accepts that
 		env, err, r.LeaseIsOutside = outside.Env, nil, outside.Error()
 	}
@@ -99,49 +87,32 @@ func (r *reader) subnetFile(ctx context.Context) {
 	}
 }
 
-func subnetFileIsValid(r Reading) hnsready.Verdict {
+func subnetFileIsValid(r Reading) Verdict {
 	path, quirk := r.SubnetFile.Path, r.Env.Quirk
 	v := r.SubnetFile.verdict(NotWritten, "flanneld writes it once its network is up: read its log")
 	switch {
-	case v.Reason == hnsready.Invalid:
+	case v.Reason == Invalid:
 		v.Remedy = "delete it and restart flanneld, which writes it again"
 	case !v.Ready():
 	case r.HasHNS && !r.Env.IPv4.Subnet.IsValid():
-		return hnsready.Fail(hnsready.Invalid, path+" has no IPv4 subnet",
+		return Fail(Invalid, path+" has no IPv4 subnet",
 			"flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json")
+	case r.Env.LosesIPMasq && r.Needs.GateOnly:
+		return Warn(Invalid, fmt.Sprintf("%s: %s, so flannel reads it as false, and gives pods no outbound NAT", path, quirk),
+			"pods start anyway; write FLANNEL_IPMASQ=true, or restart flanneld to have the file written again")
 	case quirk != "" && r.Needs.GateOnly:
-		return hnsready.Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject or misread %s: %s", path, quirk),
+		return Fail(Invalid, fmt.Sprintf("flannel would reject %s: %s", path, quirk),
 			"restart flanneld, which writes it again, or drop gateOnly so that flannel gets a clean copy")
 	case r.LeaseIsOutside != "":
 		seen := fmt.Sprintf("%s: the lease %s, so routes and NAT treat this node's pods as outside the cluster",
 			path, r.LeaseIsOutside)
-		return hnsready.Warn(hnsready.Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
+		return Warn(Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
 	case quirk != "":
-		return hnsready.Warn(hnsready.Invalid, path+": "+quirk,
+		return Warn(Invalid, path+": "+quirk,
 			"pods start anyway, as flannel gets a clean copy; restart flanneld to have the file written again")
 	case r.Env.Warning != "":
-		return hnsready.Warn(hnsready.Invalid, path+": "+r.Env.Warning,
+		return Warn(Invalid, path+": "+r.Env.Warning,
 			"pods start anyway; restart flanneld to have the file written again")
 	}
 	return v
-}
-
-func (r *reader) plugin(ctx context.Context) {
-	name, dirs := r.Needs.Plugin, r.subject.BinDirs
-	if name != "" {
-		path, err := answer.Within(ctx, r.limits.forRead(), func() (string, error) { return files.FindPlugin(name, dirs) })
-		r.Plugin = File{cmp.Or(path, "the bin folder"), files.FaultOf(err)}
-	}
-}
-
-func pluginIsThere(r Reading) hnsready.Verdict {
-	switch {
-	case r.StartFault != nil:
-		return hnsready.Fail(hnsready.Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
-			"if it is not just being replaced, install it again").Expecting("the real plugin starts")
-	case r.Plugin.Fault.Has(answer.Self):
-		return r.Plugin.verdict(hnsready.Missing, "put the real plugin back, and keep the wrapper under a name of its own")
-	}
-	return r.Plugin.verdict(hnsready.Missing,
-		"the distribution's installer puts it there: read its log, or correct readiness.plugin")
 }

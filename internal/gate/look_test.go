@@ -1,4 +1,4 @@
-package gate
+package gate_test
 
 import (
 	"context"
@@ -9,33 +9,46 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-func subject(t *testing.T, n *hosttest.Node, p profile.Profile, readiness string) Subject {
+// entry is a plugin entry on a node.
+type entry struct {
+	profile.Entry
+	node *hosttest.Node
+}
+
+func subject(t *testing.T, n *hosttest.Node, p profile.Profile, readiness string) entry {
 	t.Helper()
-	s, err := Parse(n, p, []byte(n.Entry(p.Name, readiness)), []string{n.Path("bin")})
+	e, err := p.Parse([]byte(n.Entry(p.Name, readiness)), []string{n.Path("bin")})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s
+	return entry{e, n}
+}
+
+func (e entry) Look(ctx context.Context, limits gate.Limits) gate.Look {
+	_, look := e.Entry.Look(ctx, e.node, limits)
+	return look
 }
 
 func TestALookPastFailuresRunsEveryCheckInOrder(t *testing.T) {
 	n := hosttest.New(t, hosttest.Down)
-	s := subject(t, n, profile.Calico, `"source": "absent", "files": ["absent"], "nodeIP": "192.0.2.10"`)
-	s.Needs.SubnetFile = n.Path("subnet.env")
+	needs := subject(t, n, profile.Calico, `"files": ["absent"], "nodeIP": "192.0.2.10"`).Needs()
+	needs.SubnetFile = n.Path("subnet.env")
+	s := gate.Subject{Host: n, Boot: n, Needs: needs, Source: gate.File{Path: "source"}}
 	var got []string
-	for _, r := range s.Look(t.Context(), PerQuery(time.Minute)).Verdicts {
+	for _, r := range s.Look(t.Context(), gate.PerRead(time.Minute)).Verdicts {
 		got = append(got, string(r.Check))
-		if r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Passes) {
+		if r.Expected == "" || (r.Reason == "") != (r.State == gate.Passes) {
 			t.Errorf("%+v", r)
 		}
 	}
-	if !slices.Equal(append(got, "confirm"), Skippable()) {
+	if !slices.Equal(append(got, "confirm"), gate.Skippable()) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -56,6 +69,9 @@ func TestChecks(t *testing.T) {
 		{name: "IPv6 only on Linux", file: ipv6Only, fault: linux, want: "ready"},
 		{name: "a byte order mark", file: "\ufeff" + subnetEnv, want: "ready"},
 		{name: "a byte order mark and gateOnly", file: "\ufeff" + subnetEnv, setting: `"gateOnly": true`, want: "it is saved as UTF-8 with a byte order mark"},
+		{name: "True and gateOnly", file: strings.Replace(subnetEnv, "true", "True", 1), setting: `"gateOnly": true`, want: "ready"},
+		{name: "half of IPv6 and gateOnly", file: subnetEnv + "FLANNEL_IPV6_NETWORK=fd00::/56\n", setting: `"gateOnly": true`, want: "ready"},
+		{name: "True and a quoted MTU", file: strings.NewReplacer("true", "True", "1450", `"1450"`).Replace(subnetEnv), setting: `"gateOnly": true`, want: "would reject"},
 		{name: "a comment and gateOnly", file: "# fine\r\n" + subnetEnv, setting: `"gateOnly": true`, want: "ready"},
 		{name: "a lease outside the network", file: strings.Replace(subnetEnv, "10.42.0.0", "10.244.0.0", 1), want: "ready"},
 		{name: "sdnbridge makes its own network", fault: hosttest.NoNetwork, setting: `"plugin": "sdnbridge", "gateOnly": true`, want: "ready"},
@@ -82,7 +98,7 @@ func TestChecks(t *testing.T) {
 			if tc.file != "" {
 				n.Write("subnet.env", tc.file)
 			}
-			if got := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)}).Verdict().String(); !strings.Contains(got, tc.want) {
+			if got := subject(t, n, profile.Flannel, tc.setting).Look(t.Context(), gate.Limits{Deadline: time.Now().Add(time.Minute)}).Verdict().String(); !strings.Contains(got, tc.want) {
 				t.Errorf("%+v: got %s", tc, got)
 			}
 		})
@@ -91,11 +107,11 @@ func TestChecks(t *testing.T) {
 
 func TestALookOnlyReads(t *testing.T) {
 	n := hosttest.New(t)
-	look := subject(t, n, profile.Calico, "").Look(t.Context(), Limits{Deadline: time.Now().Add(time.Minute)})
+	look := subject(t, n, profile.Calico, "").Look(t.Context(), gate.Limits{Deadline: time.Now().Add(time.Minute)})
 	if !look.Ready() || n.Read("state/boot-Calico.json") != "" {
 		t.Errorf("%v, and the state file has %q", look.Verdict(), n.Read("state/boot-Calico.json"))
 	}
-	Record(t.Context(), n, look.Reading)
+	gate.Record(t.Context(), n, look)
 	if n.Read("state/boot-Calico.json") == "" {
 		t.Error("Record wrote nothing")
 	}
@@ -105,8 +121,8 @@ func TestHNSIsNotBlamedForTimeThatAnotherCheckUsedUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t)
 		n.Latency = 20 * time.Millisecond
-		limits := Limits{Deadline: time.Now().Add(LookLimit)}
-		time.Sleep(LookLimit)
+		limits := gate.Limits{Deadline: time.Now().Add(gate.Grace)}
+		time.Sleep(gate.Grace)
 		if look := subject(t, n, profile.Flannel, "").Look(t.Context(), limits); !look.Ready() {
 			t.Errorf("got %+v", look.Verdicts)
 		}
@@ -115,21 +131,29 @@ func TestHNSIsNotBlamedForTimeThatAnotherCheckUsedUp(t *testing.T) {
 
 func TestOnlyTheSilenceOfHNSIsExcused(t *testing.T) {
 	silence := answer.FaultOf(context.DeadlineExceeded)
-	r := Reading{HasHNS: true, Needs: profile.Needs{Network: "n"}, Pass: boot.Pass{Passed: true}}
-	r.Network.Networks = answer.Of[[]hnsready.Network]{Asked: true, Fault: silence}
 	for _, tc := range []struct {
-		name string
-		file File
-		want bool
+		name    string
+		file    gate.File
+		cleanup boot.Cleanup
+		want    bool
 	}{
-		{"only HNS is silent", File{}, true},
-		{"a file is silent too", File{"a share", silence}, false},
+		{name: "only HNS is silent", want: true},
+		{name: "a file is silent too", file: gate.File{Path: "a share", Fault: silence}},
+		{name: "a start-up is under way", cleanup: boot.Cleanup{State: boot.ToCome, Start: time.Now()}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			r.Files = tc.file
-			if look := (Look{Verdicts: Judge(r), Reading: r}); look.IsOnlySlow() != tc.want {
-				t.Errorf("got %+v", look.Verdicts)
+			r := gate.Reading{HasHNS: true, Needs: gate.Needs{Network: "n"}, Pass: boot.Pass{Passed: true}, Files: tc.file, Cleanup: tc.cleanup}
+			r.Network.Networks = answer.Of[[]hns.Network]{Asked: true, Fault: silence}
+			look := func(context.Context, gate.Limits) gate.Look { return gate.Look{Verdicts: gate.Judge(r), Reading: r} }
+			if o := (gate.Waiter{Look: look}).Wait(t.Context()); o.IsOnlySlow != tc.want {
+				t.Errorf("got %+v", o.Verdicts)
 			}
 		})
+	}
+}
+
+func TestWhatWasNotReadIsNotReady(t *testing.T) {
+	if gate.Judge(gate.Reading{HasHNS: true, Needs: gate.Needs{Network: "n"}}).Verdict().Ready() || (gate.Verdict{}).Ready() {
+		t.Error("a zero value is ready")
 	}
 }

@@ -11,20 +11,17 @@ import (
 // realWait is the shortest wait after which we ask kubelet for a quick retry. Sooner, it would be a busy loop.
 const realWait = time.Second
 
-// Message returns the two parts of the error for a node that is not ready.
-func (o Outcome) Message(m process.Lister) (msg, details string) {
+// Message returns the two parts of the error for a node that is not ready. hint is added to the second.
+func (o Outcome) Message(m process.Lister, hint string) (msg, details string) {
 	v := o.Verdict()
 	msg, details = "not ready", o.Explain(m)
-	if o.EndedForReload || o.Timeout > 0 && o.Waited >= realWait {
+	if o.EndedForReload || o.Waited >= realWait && o.hadTime {
 		msg = fmt.Sprintf("%s after %s", text.RetrySoon, text.Round(o.Waited))
 	}
 	if o.EndedForReload {
 		details = "the CNI config folder changed, so the wait ended early to let the runtime reload; " + details
 	}
-	if o.Config.Entry != nil && o.Config.IsBare() {
-		details += fmt.Sprintf(`; if the list has its own %s entry, put this one first and give it "readiness": `+
-			`{"gateOnly": true}`, o.Config.Plugin)
-	}
+	details += hint
 	// The remedy keeps its share, however long a path or an answer from HNS is.
 	room := text.MaxEvent - len(msg) - len(": ; ")
 	seen := text.OneLine(v.String(), room-min(len(details), room/2))

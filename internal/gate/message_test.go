@@ -1,4 +1,4 @@
-package gate
+package gate_test
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"unicode/utf8"
 
-	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func TestMessage(t *testing.T) {
@@ -30,7 +30,7 @@ func TestMessage(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				n := hosttest.New(t, tc.faults...)
-				msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n)
+				msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n, "")
 				if got := strings.ReplaceAll(msg+"; "+details, n.Path("subnet.env"), "FILE"); !strings.HasPrefix(got, tc.want) {
 					t.Errorf("\n got %s\nwant %s", got, tc.want)
 				}
@@ -42,9 +42,9 @@ func TestMessage(t *testing.T) {
 func TestAMessageIsOneShortLine(t *testing.T) {
 	for _, seen := range []string{strings.Repeat("网\n", 900), "\xff\x1b[0m the network is\tnot ready"} {
 		for _, remedy := range []string{"do this", strings.Repeat("é", 900) + " do this"} {
-			o := Outcome{Look: Look{Verdicts: hnsready.Verdicts{{Check: "files", State: hnsready.Fails, Seen: seen + " is absent", Remedy: remedy}}}}
+			o := gate.Outcome{Look: gate.Look{Verdicts: gate.Verdicts{{Check: "files", State: gate.Fails, Seen: seen + " is absent", Remedy: remedy}}}}
 			n := hosttest.New(t)
-			msg, details := o.Message(n)
+			msg, details := o.Message(n, "")
 			got := fmt.Sprintf("%s; %s", msg, details)
 			if len(got) > text.MaxEvent || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.Contains(got, text.RetrySoon) ||
 				!strings.HasPrefix(msg, "not ready: files: ") || !strings.HasSuffix(msg, "is absent") || !strings.HasSuffix(details, "do this") {

@@ -3,132 +3,159 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"math"
-	"slices"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
-// want returns what hnsready is to check. Its Leftover only says that the check applies.
-func (r Reading) want() hnsready.Want {
-	n := r.Needs
-	want := hnsready.Want{NodeIP: n.NodeIP, NodeIPIsHint: !n.NodeIPGiven}
-	if r.HasHNS {
-		want.Network, want.Type, want.Interface, want.EndpointOn = n.Network, n.Type, n.Interface, n.EndpointOn
-		want.Subnet = cmp.Or(r.Env.IPv4.Subnet, n.Subnet)
-	}
-	if n.Boot {
-		want.Leftover = func(context.Context, hnsready.Network) error { return nil }
-	}
-	for _, name := range n.Skip {
-		want.Skip = append(want.Skip, hnsready.Check(name))
-	}
-	return want
-}
-
-// PodNetwork returns the wanted network. It is zero if HNS has shown none of that name.
-func (r Reading) PodNetwork() hnsready.Network { return r.Network.Network(r.want()) }
-
-func (r *reader) network(ctx context.Context) {
-	want := r.want()
-	if r.Needs.Boot {
-		want.Leftover = r.readBoot
-	}
-	var first hnsready.Verdict // the first that does not pass
-	for v := range r.Network.Read(ctx, r, want) {
-		if first.Check == "" && !v.Ready() {
-			first = v
-		}
-		if v.Failed() && !r.limits.PastFailures {
-			break
-		}
-	}
-	if first.Check != "" {
-		r.Pass = boot.ReadPass(r.subject.Machine, r.Needs.Network)
-	}
-	if r.usesLink() || first.Check == hnsready.CheckNetwork { // the adapters can say why it is missing
-		r.Network.Adapters.Ask(func() ([]hnsready.Adapter, error) { return r.Adapters(ctx) })
-	}
-}
-
-func (r *reader) readBoot(ctx context.Context, n hnsready.Network) error {
-	ctx, cancel := context.WithTimeout(ctx, r.limits.forRead())
-	defer cancel()
+func (r *reader) networks(ctx context.Context) {
 	s := r.subject
-	r.Boot = answer.From(answer.Within(ctx, stateLimit, func() (boot.Facts, error) {
-		return boot.Read(s.Machine, n, s.Needs.Markers, s.BinDirs), nil
-	}))
-	if r.Boot.Fault != nil { // nil unless the look's time is over: a hung state folder must not hold pods
-		return ctx.Err()
+	// This comes first. Otherwise the clean-up could end in between, and vouch for a network that it has deleted.
+	if r.Needs.Cleanup != nil {
+		r.Cleanup, _ = answer.Within(ctx, r.stateLimit(), func() (boot.Cleanup, error) {
+			return s.Needs.Cleanup(s.Boot, s.Needs.BinDirs), nil
+		})
 	}
-	return r.heldAsLeftover(n)
-}
-
-// heldAsLeftover returns why n holds pods, or nil.
-func (r Reading) heldAsLeftover(n hnsready.Network) error {
-	why, left := r.Boot.Value.Leftover(n.ID, r.Needs.Markers), r.Boot.Value.GraceLeft
-	if why == "" || left <= 0 {
-		return nil
-	}
-	return fmt.Errorf("%s; pods may use it within %.0f min", why, math.Ceil(left.Minutes()))
-}
-
-// networkVerdicts are hnsready's, with what only the profile and this boot's memory can add.
-func networkVerdicts(r Reading) hnsready.Verdicts {
-	want, facts := r.want(), r.Network
-	if r.Boot.Known() {
-		facts.Leftover.Fault = answer.FaultOf(r.heldAsLeftover(r.PodNetwork()))
-	}
-	if !r.HasHNS {
-		return append(linkVerdicts(r), facts.Judge(want)...)
-	}
-	verdicts := facts.Judge(want)
-	network := refine(r, verdicts.Of(hnsready.CheckNetwork))
-	if network.Reason == LeftToPlugin {
-		verdicts = judgeAround(network, facts, want)
-	}
-	for i, v := range verdicts {
-		verdicts[i] = refine(r, v)
-	}
-	return verdicts
-}
-
-func refine(r Reading, v hnsready.Verdict) hnsready.Verdict {
-	switch {
-	case v.Check == hnsready.CheckBoot && v.Ready():
-		return acceptedLeftover(r, v)
-	case v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing:
-		v.Remedy = cmp.Or(whyNoNetwork(r), v.Remedy)
-		return unlessLeftToPlugin(r, v)
-	case v.Check == hnsready.CheckNetwork && v.Failed(), v.Check == hnsready.CheckEndpoint && v.Reason == hnsready.Missing:
-		return unlessLeftToPlugin(r, v)
-	}
-	return v
-}
-
-// judgeAround runs the other checks as if that of the network were skipped, and puts its verdict among them.
-func judgeAround(network hnsready.Verdict, facts hnsready.Facts, want hnsready.Want) hnsready.Verdicts {
-	want.Skip = append(want.Skip, hnsready.CheckNetwork)
-	verdicts, order := append(facts.Judge(want), network), hnsready.Checks()
-	slices.SortFunc(verdicts, func(a, b hnsready.Verdict) int {
-		return slices.Index(order, a.Check) - slices.Index(order, b.Check)
+	ctx, cancel := context.WithTimeout(ctx, r.limits.ForRead())
+	defer cancel()
+	r.Network.Networks.Ask(func() ([]hns.Network, error) {
+		found, err := s.Host.Networks(ctx, r.Needs.Network)
+		if errors.Is(err, hns.ErrUnconfirmed) {
+			r.Network.IsUnconfirmed, err = true, nil
+		}
+		return found, err
 	})
-	return verdicts
+	if s.Boot != nil {
+		r.Pass = boot.ReadPass(s.Boot, r.Needs.Network)
+	}
 }
 
-// acceptedLeftover adds a warning if the boot check passes only because its grace is over or its state is unreadable.
-func acceptedLeftover(r Reading, v hnsready.Verdict) hnsready.Verdict {
-	why := r.Boot.Value.Leftover(r.PodNetwork().ID, r.Needs.Markers)
-	switch {
-	case r.Boot.Fault != nil:
-		v.Reason, v.Seen = hnsready.Unreadable, "leaving out the boot check: reading the state folder got no answer"
-		v.Remedy = "its disk is hung or overloaded"
-	case why != "":
-		v.Reason, v.Remedy = hnsready.Leftover, "see why the start-up of "+r.Needs.Agent.Name+" has not run"
-		v.Seen = fmt.Sprintf("accepting HNS network %s, which is left over from before this boot: %s", r.Needs.Network, why)
+// adaptersIfNoNetwork reads them to say why HNS lacks the network or, on Linux, to find the link.
+func (r *reader) adaptersIfNoNetwork(ctx context.Context) {
+	if r.PodNetwork().Name == "" {
+		r.adapters(ctx)
+	}
+}
+
+func (r *reader) endpoints(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, r.limits.ForRead())
+	defer cancel()
+	r.Network.Endpoints.Ask(func() ([]hns.Endpoint, error) {
+		found, err := r.subject.Host.EndpointsOn(ctx, r.PodNetwork().ID, r.Needs.Network+"_ep")
+		if errors.Is(err, hns.ErrUnconfirmed) {
+			return found, nil
+		}
+		return found, err
+	})
+}
+
+// unread is the verdict on a query that gave no value.
+func unread(what string, fault *answer.Fault) Verdict {
+	v := Fail(Unreadable, what+" failed: "+fault.Text,
+		"see Get-Service hns and the System event log, and that the Containers feature is installed")
+	v.Err = cmp.Or(fault.Unwrap(), error(fault))
+	switch fault.Kind {
+	case answer.Silence:
+		v.Reason, v.Seen = NoAnswer, what+" got no answer"
+		v.Remedy = "the service is hung or overloaded: if that lasts, drain the node, " +
+			"and then run Restart-Service hns, which cuts off running pods, or reboot"
+	case answer.Denied:
+		v.Remedy = "run as administrator"
+	case answer.Down:
+		v.Remedy = "see Get-Service hns; after a crash Windows restarts it within about two minutes"
 	}
 	return v
+}
+
+func hnsAnswers(r Reading) Verdict {
+	switch networks := r.Network.Networks; {
+	case !networks.Asked:
+		return notChecked
+	case networks.Fault != nil:
+		return unread("a query to HNS", networks.Fault)
+	}
+	return Pass("HNS answers")
+}
+
+func networkExists(r Reading) Verdict {
+	network, kind := r.PodNetwork(), cmp.Or(r.Needs.Type, "Overlay or L2Bridge")
+	v := Pass(fmt.Sprintf("%s, of type %s", network.Name, network.Type))
+	switch {
+	case network.Name == "":
+		v = r.lost(Missing, r.title()+" does not exist"+otherNetworks(r.Network.Networks.Value),
+			cmp.Or(whyNoNetwork(r), "the network agent (flanneld or Calico) has not made it: read its log"))
+	case !network.Is(r.Needs.Type):
+		v = r.lost(Mismatch, fmt.Sprintf("%s is of type %s, not %s", r.title(), network.Type, kind),
+			"set the same backend in the CNI config and the network agent, or delete the network if it is an old one")
+	}
+	return v.Expecting(fmt.Sprintf("%s, of type %s", r.Needs.Network, kind))
+}
+
+// otherNetworks lists what HNS has in place of the wanted network, those that can carry pods first.
+func otherNetworks(networks []hns.Network) string {
+	const maxListed = 4 // keeps the message short on a node with many
+	if len(networks) == 0 {
+		return ""
+	}
+	var forPods, rest []string
+	for _, n := range networks {
+		if n.Is("") {
+			forPods = append(forPods, n.String())
+		} else {
+			rest = append(rest, n.String())
+		}
+	}
+	return ", only " + text.ListSome(append(forPods, rest...), maxListed, ", ")
+}
+
+func subnetMatches(r Reading) Verdict {
+	if r.UsesLink() {
+		return linkHasLease(r)
+	}
+	want := r.lease()
+	var have []string
+	for _, subnet := range r.PodNetwork().Subnets {
+		if subnet.Masked() == want {
+			return Pass(want.String()).Expecting(want.String())
+		}
+		have = append(have, subnet.String())
+	}
+	seen := fmt.Sprintf("%s has subnet %s, not %s", r.title(), cmp.Or(strings.Join(have, ", "), "none"), want)
+	const remedy = "the network or subnet.env is from an earlier lease: restart the network agent to make both again"
+	return Fail(Mismatch, seen, remedy).Expecting(want.String())
+}
+
+func hasManagementIP(r Reading) Verdict {
+	switch ip := r.PodNetwork().ManagementIP; {
+	case ip.IsLinkLocalUnicast():
+		return Fail(Invalid, fmt.Sprintf("%s has the link-local management IP %s", r.title(), ip),
+			"it was bound to an adapter that had no address: check DHCP, then delete the network and restart its agent")
+	case !ip.IsValid() || ip.IsUnspecified():
+		return Fail(Missing, r.title()+" has no management IP",
+			"HNS has not bound it to an adapter: if that lasts, delete the network and restart its agent")
+	default:
+		return Pass(ip.String())
+	}
+}
+
+func hostEndpoint(r Reading) Verdict {
+	name, endpoints, id := r.Needs.Network+"_ep", r.Network.Endpoints, r.PodNetwork().ID
+	if !endpoints.Asked {
+		return notChecked
+	} else if endpoints.Fault != nil {
+		return unread("a query to HNS for "+name, endpoints.Fault)
+	}
+	seen := "HNS endpoint " + name + " does not exist"
+	for _, e := range endpoints.Value {
+		if strings.EqualFold(e.NetworkID, id) {
+			return Pass(name + " on this network")
+		}
+		seen = fmt.Sprintf("HNS endpoint %s is on network %s, not on %s (%s)", name, e.NetworkID, r.Needs.Network, id)
+	}
+	return r.lost(Missing, seen, "the network agent makes it as the last step of its start-up: read its log")
 }

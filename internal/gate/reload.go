@@ -2,39 +2,20 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
-const (
-	folderPoll = 200 * time.Millisecond
-	// When the change is the source being written, the writer gets this long to finish.
-	sourceWriteTime = 250 * time.Millisecond
-)
+const folderPoll = 200 * time.Millisecond
 
-var errReload = errors.New("the CNI config folder has changed")
-
-// cancelOnReload ends the wait when anything in the config folder changes. containerd
+// awaitChange returns when ctx ends or the config folder differs from what it was at since. containerd
 // then reloads its config, which needs a lock that every running ADD holds, and
 // until it has that lock its status and all other pods are stuck too.
-func cancelOnReload(
-	ctx context.Context, cancel context.CancelCauseFunc, dir string, since time.Time, awaitsSource *atomic.Bool,
-) {
-	awaitChange(ctx, dir, since)
-	if awaitsSource.Load() {
-		answer.Sleep(ctx, sourceWriteTime)
-	}
-	cancel(errReload)
-}
-
-// awaitChange returns when ctx ends or dir differs from what it was at since.
 func awaitChange(ctx context.Context, dir string, since time.Time) {
 	before := stamps(dir)
 	for _, s := range before {

@@ -1,122 +1,141 @@
-// Package gate is what ADD waits for: the files, the boot, the network and the real plugin.
+// Package gate is what a pod waits for: one table of checks, and one loop that waits for them.
 //
-// A look reads the node into a [Reading], and [Judge] turns that into verdicts.
+// A look reads the node into a [Reading], a plain value. Each check is a function from that to a [Verdict].
+// The package knows nothing of CNI configs: it is told the node's [Needs].
 package gate
 
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
-	"time"
-
-	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
-	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
-// The checks beside those of [hnsready]. Configs and scripts depend on their spelling.
+// Check names one condition of readiness.
+type Check string
+
+// The checks. Configs and scripts depend on their spelling.
 const (
-	Source     hnsready.Check = "source"
-	Files      hnsready.Check = "files"
-	SubnetFile hnsready.Check = "subnet-file"
-	Nodename   hnsready.Check = "nodename"
-	Plugin     hnsready.Check = "plugin"
-	// Confirm comes after the real plugin, and so is not in a look.
-	Confirm hnsready.Check = "confirm"
+	CheckSource       Check = "source"
+	CheckFiles        Check = "files"
+	CheckSubnetFile   Check = "subnet-file"
+	CheckNodename     Check = "nodename"
+	CheckHNS          Check = "hns"
+	CheckNetwork      Check = "network"
+	CheckBoot         Check = "boot"
+	CheckSubnet       Check = "subnet"
+	CheckManagementIP Check = "management-ip"
+	CheckInterface    Check = "interface"
+	CheckNodeIP       Check = "node-ip"
+	CheckEndpoint     Check = "endpoint"
+	CheckPlugin       Check = "plugin"
+
+	// CheckConfirm comes after the real plugin, and so is not in the table.
+	CheckConfirm Check = "confirm"
 )
 
-// The reasons beside those of [hnsready].
-const (
-	NotWritten   hnsready.Reason = "not-written" // the agent has not written its file, or not all of it
-	LeftToPlugin hnsready.Reason = "handed-over" // it is missing, and the real plugin will make it
-)
+// row is one check. Only read touches the node. A judge returns a zero verdict if it has nothing to examine.
+type row struct {
+	name     Check
+	expected string // the default for Verdict.Expected
+	// buildsOn names the check that finds what this one examines.
+	buildsOn Check
+	// runIfSkipped is for a check whose input others use. Only its verdict is dropped.
+	runIfSkipped bool
 
-// Reading is what a look has read. It is a plain value, and a field that is zero was not needed.
-type Reading struct {
-	Needs  profile.Needs // after following the source
-	HasHNS bool
-
-	Source, Files, SubnetFile, Nodename, Plugin File `json:",omitzero"`
-
-	WrappedPlugin  string `json:",omitzero"` // the type of entry that the source must have
-	Env            subnetenv.Env
-	LeaseIsOutside string        `json:",omitzero"` // the message, if it is outside the cluster's network
-	EnvWritten     time.Time     `json:",omitzero"`
-	StartFault     *answer.Fault `json:",omitzero"` // of the real plugin
-
-	Network hnsready.Facts
-	Boot    answer.Of[boot.Facts]
-	// Pass and Processes are read only to explain a node that is not ready.
-	Pass      boot.Pass
-	Processes answer.Of[[]process.Process]
-}
-
-// File is a file that was looked for.
-type File struct {
-	Path  string
-	Fault *answer.Fault `json:",omitzero"`
-}
-
-// stage is one row of the table.
-type stage struct {
-	name  hnsready.Check // empty for the checks of the network, which have a table of their own
-	means string         // the default for Verdict.Expected
-	read  func(*reader, context.Context)
-	judge func(Reading) hnsready.Verdict // zero if the check does not apply
+	applies func(Reading) bool // nil is always
+	read    func(*reader, context.Context)
+	judge   func(Reading) Verdict
+	// judgeAlone, if set, takes the place of judge when the check in buildsOn has
+	// found nothing and yet does not fail, as when it is skipped or does not apply.
+	judgeAlone func(Reading) Verdict
 }
 
 // table is in the order of a look.
-var table = []stage{
-	{Source, "the followed config has an entry for the real plugin", (*reader).source, sourceIsUsable},
-	{Files, "every listed file exists", (*reader).files, filesExist},
-	{SubnetFile, "a complete and valid subnet.env", (*reader).subnetFile, subnetFileIsValid},
-	{Nodename, "the file exists", (*reader).nodename, nodenameExists},
-	{read: (*reader).network},
-	{Plugin, "the real plugin is in the bin folder", (*reader).plugin, pluginIsThere},
-}
+var table = []row{{
+	name: CheckSource, expected: "the followed config has an entry for the real plugin",
+	judge: sourceIsUsable,
+}, {
+	name: CheckFiles, expected: "every listed file exists",
+	read: (*reader).files, judge: filesExist,
+}, {
+	name: CheckSubnetFile, expected: "a complete and valid subnet.env", runIfSkipped: true,
+	read: (*reader).subnetFile, judge: subnetFileIsValid,
+}, {
+	name: CheckNodename, expected: "the file exists",
+	read: (*reader).nodename, judge: nodenameExists,
+}, {
+	name: CheckHNS, expected: "HNS answers",
+	applies: Reading.usesHNS, read: (*reader).networks, judge: hnsAnswers,
+}, {
+	name: CheckNetwork, expected: "a network of that name and type", buildsOn: CheckHNS, runIfSkipped: true,
+	applies: Reading.hasNetwork, read: (*reader).adaptersIfNoNetwork, judge: networkExists, judgeAlone: linkIsUp,
+}, {
+	name: CheckBoot, expected: "a network made since this boot", buildsOn: CheckNetwork,
+	applies: Reading.mayBeLeftover, read: (*reader).boot, judge: notLeftover,
+}, {
+	name: CheckSubnet, expected: "the network has the node's subnet", buildsOn: CheckNetwork,
+	applies: Reading.hasSubnet, judge: subnetMatches,
+}, {
+	name: CheckManagementIP, expected: "an address outside 169.254.0.0/16", buildsOn: CheckNetwork, runIfSkipped: true,
+	applies: Reading.usesHNS, judge: hasManagementIP,
+}, {
+	name: CheckInterface, expected: "an adapter that is up has the management IP", buildsOn: CheckManagementIP,
+	applies: Reading.usesHNS, read: (*reader).adapters, judge: boundAdapter, judgeAlone: namedAdapter,
+}, {
+	name: CheckNodeIP, expected: "the bound adapter has the node's IP", buildsOn: CheckManagementIP,
+	applies: Reading.hasNodeIP, read: (*reader).adapters, judge: nodeIP, judgeAlone: nodeIPAnywhere,
+}, {
+	name: CheckEndpoint, expected: "the host's endpoint is on this network", buildsOn: CheckNetwork,
+	applies: Reading.needsEndpoint, read: (*reader).endpoints, judge: hostEndpoint,
+}, {
+	name: CheckPlugin, expected: "the real plugin is in the bin folder",
+	read: (*reader).plugin, judge: pluginIsThere,
+}}
 
-func (s stage) verdicts(r Reading) hnsready.Verdicts {
-	if s.name == "" {
-		return networkVerdicts(r)
+var notChecked = Verdict{Reason: NotChecked, Seen: "not checked"}
+
+// verdicts goes through the table, and calls read ahead of each check that it runs.
+func (r *Reading) verdicts(read func(row)) iter.Seq[Verdict] {
+	return func(yield func(Verdict) bool) {
+		found := map[Check]bool{"": true} // what the check looks for is there
+		blocked := map[Check]bool{}       // it is not, and that has been reported
+		for _, row := range table {
+			skipped := r.Needs.Skips(row.name)
+			if row.applies != nil && !row.applies(*r) || skipped && !row.runIfSkipped {
+				continue
+			}
+			var v Verdict
+			switch {
+			case found[row.buildsOn]:
+				read(row)
+				v = row.judge(*r)
+			case blocked[row.buildsOn]:
+				v = notChecked
+			case row.judgeAlone != nil:
+				read(row)
+				v = row.judgeAlone(*r)
+			}
+			if v.State == Unknown && v.Reason == "" {
+				continue
+			}
+			found[row.name] = v.Ready() && v.Reason != LeftToPlugin
+			blocked[row.name] = v.Reason == NotChecked || !skipped && !v.Ready()
+			v.Check, v.Expected = row.name, cmp.Or(v.Expected, row.expected)
+			if !skipped && !yield(v) {
+				return
+			}
+		}
 	}
-	v := s.judge(r)
-	v.Check, v.Expected = s.name, cmp.Or(v.Expected, s.means)
-	cannotStart := s.name == Plugin && r.StartFault != nil // skipping does not help then
-	isSkipped := r.skips(s.name) && !cannotStart
-	if v.State == hnsready.Unknown || isSkipped {
-		return nil
-	}
-	return hnsready.Verdicts{v}
 }
 
 // Judge runs the checks on what was read. It reads nothing, and gives the same on every system.
-func Judge(r Reading) (verdicts hnsready.Verdicts) {
-	for _, s := range table {
-		verdicts = append(verdicts, s.verdicts(r)...)
-	}
-	return verdicts
-}
+func Judge(r Reading) Verdicts { return slices.Collect(r.verdicts(func(row) {})) }
 
-func (r Reading) skips(check hnsready.Check) bool {
-	return slices.Contains(r.Needs.Skip, string(check))
-}
-
-// isOfNetwork is true for a check of the network, and false for one of a file.
-func isOfNetwork(check hnsready.Check) bool { return slices.Contains(hnsready.Checks(), check) }
-
-// Skippable returns the names that the skip setting takes.
+// Skippable returns the names of all checks, in order.
 func Skippable() (names []string) {
-	for _, s := range table {
-		checks := []hnsready.Check{s.name}
-		if s.name == "" {
-			checks = hnsready.Checks()
-		}
-		for _, check := range checks {
-			names = append(names, string(check))
-		}
+	for _, row := range table {
+		names = append(names, string(row.name))
 	}
-	return append(names, string(Confirm))
+	return append(names, string(CheckConfirm))
 }

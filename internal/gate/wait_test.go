@@ -1,21 +1,27 @@
-package gate
+package gate_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
+
+// pause is the shortest between two looks.
+const pause = 50 * time.Millisecond
 
 // faults are in the order of the checks that they fail.
 var faults = []struct {
@@ -36,20 +42,27 @@ func failing(n *hosttest.Node) (checks []string) {
 	return checks
 }
 
-func requestOn(t *testing.T, m Machine, n *hosttest.Node, p profile.Profile, readiness string) *Waiter {
-	s, err := Parse(m, p, []byte(n.Entry(p.Name, readiness)), []string{n.Path("bin")})
-	if err != nil {
-		t.Fatal(err)
+// requestOn waits as an ADD does.
+func requestOn(t *testing.T, n *hosttest.Node, p profile.Profile, readiness string) gate.Waiter {
+	e := subject(t, n, p, readiness)
+	w := gate.Waiter{Began: time.Now(), Timeout: e.Timeout, Lock: n}
+	w.Look = func(ctx context.Context, limits gate.Limits) gate.Look {
+		look := e.Look(ctx, limits)
+		gate.Record(ctx, n, look)
+		return look
 	}
-	return NewWaiter(s, time.Now())
+	if e.Source != "" {
+		w.ConfDir = filepath.Dir(e.Source)
+	}
+	return w
 }
 
-func request(t *testing.T, n *hosttest.Node, readiness string) *Waiter {
-	return requestOn(t, n, n, profile.Flannel, readiness)
+func request(t *testing.T, n *hosttest.Node, readiness string) gate.Waiter {
+	return requestOn(t, n, profile.Flannel, readiness)
 }
 
 // following is a request that follows net.d/theirs.conf, and ends its wait for a reload.
-func following(t *testing.T, n *hosttest.Node) *Waiter {
+func following(t *testing.T, n *hosttest.Node) gate.Waiter {
 	return request(t, n, fmt.Sprintf(`"source": %q`, n.Path("net.d/theirs.conf")))
 }
 
@@ -58,7 +71,6 @@ func TestAReadyNodeCostsOneQuery(t *testing.T) {
 		n := hosttest.New(t)
 		n.Write("net.d/theirs.conf", n.Entry("flannel", ""))
 		r := following(t, n)
-		r.NotReady = func(Look, bool) { t.Error("something to log") }
 		o := r.Wait(t.Context())
 		time.Sleep(time.Minute)
 		if endOf(o) != Ready || o.Waited != 0 || n.Counts() != (hosttest.Counts{Queries: 1}) {
@@ -73,27 +85,6 @@ func TestAFileIsPolledAndHNSIsLeftAloneUntilItIsThere(t *testing.T) {
 		time.AfterFunc(3123*time.Millisecond, func() { n.Set(hosttest.NoFile, false) })
 		if o := request(t, n, "").Wait(t.Context()); !o.Ready() || o.Waited != 3150*time.Millisecond || n.Counts() != (hosttest.Counts{Queries: 1}) {
 			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
-		}
-	})
-}
-
-func TestEachChangeOfCheckIsNew(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		order := []hosttest.Fault{hosttest.Down, hosttest.NoNetwork, hosttest.Unbound, hosttest.NoAddress}
-		n := hosttest.New(t, order...)
-		for i, fault := range order {
-			time.AfterFunc(time.Duration(i+1)*time.Second, func() { n.Set(fault, false) })
-		}
-		var got []string
-		r := request(t, n, "")
-		r.NotReady = func(look Look, isNew bool) {
-			if isNew {
-				got = append(got, string(look.Verdict().Check))
-			}
-		}
-		r.Wait(t.Context())
-		if !slices.Equal(got, []string{"hns", "network", "management-ip", "interface"}) {
-			t.Errorf("got %v", got)
 		}
 	})
 }
@@ -121,8 +112,8 @@ func TestASlowLookEndsAtTheDeadlineAndAGoodNetworkIsEnough(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				n := hosttest.New(t)
 				n.Latency = tc.latency
-				r := requestOn(t, n, n, profile.Calico, "")
-				if o := r.Wait(t.Context()); (o.Ready() || o.IsOnlySlow()) != tc.goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout {
+				r := requestOn(t, n, profile.Calico, "")
+				if o := r.Wait(t.Context()); (o.Ready() || o.IsOnlySlow) != tc.goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout+gate.Grace {
 					t.Errorf("%s a query: %v after %s: %+v", tc.latency, o.Verdict(), time.Since(r.Began), n.Counts())
 				}
 			})
@@ -135,7 +126,7 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t, hosttest.Unbound)
 			n.Latency = latency
-			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+minRead {
+			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+gate.Grace {
 				t.Errorf("%s a query: %v after %s", latency, o.Verdict(), o.Waited)
 			}
 		})
@@ -169,8 +160,8 @@ func TestAWaitEndsEarlyForAReload(t *testing.T) {
 				}
 				time.AfterFunc(700*time.Millisecond, change)
 				o := following(t, n).Wait(t.Context())
-				msg, _ := o.Message(n)
-				if endedForReload := endOf(o) == EndedForReload; string(o.Verdict().Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
+				msg, _ := o.Message(n, "")
+				if endedForReload := endOf(o) == EndedForReload; string(o.Verdict().Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second+tc.latency || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
 					t.Errorf("%s: %s, after %s", tc.name, msg, o.Waited)
 				}
 			})
@@ -225,7 +216,7 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 			}
 
 			var starts []time.Duration
-			done := make(chan Outcome, 1)
+			done := make(chan gate.Outcome, 1)
 			go func() {
 				o := request(t, n, `"timeout": 8`).Wait(t.Context())
 				if o.Ready() {
@@ -247,7 +238,7 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 
 			ready := o.Ready()
 			outcomes[ready]++
-			if o.Waited > timeout+minRead || !ready && o.Waited < timeout {
+			if o.Waited > timeout+gate.Grace || !ready && o.Waited < timeout {
 				t.Errorf("seed %d: %v after %s, with starts at %v", seed, o.Verdict(), o.Waited, starts)
 			}
 			var named bool
@@ -282,7 +273,7 @@ const (
 	Ready
 )
 
-func endOf(o Outcome) End {
+func endOf(o gate.Outcome) End {
 	switch {
 	case o.Ready():
 		return Ready
@@ -294,14 +285,53 @@ func endOf(o Outcome) End {
 	return TimedOut
 }
 
-func TestAWaiterThatNeverGetsTheMutexEndsAtItsDeadline(t *testing.T) {
+func TestAWaiterThatNeverGetsTheLockTakesALastLookOfItsOwn(t *testing.T) {
+	for _, tc := range []struct {
+		name string
+		next hosttest.Fault
+		want string
+	}{
+		{"the network has become ready", "", "ready"},
+		{"another check fails now", hosttest.Unbound, "management-ip: "},
+		{"HNS does not answer", hosttest.Hung, "hns: a query to HNS got no answer, and the network was not ready 20s ago"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				request(t, n, "").Wait(t.Context()) // a pass before the failure is no excuse
+				time.Sleep(time.Second)
+				n.Set(hosttest.NoNetwork, true)
+				unlock, _ := n.Lock(t.Context(), "poll", 0)
+				defer unlock()
+				time.AfterFunc(14*time.Second, func() { n.Set(hosttest.NoNetwork, false); n.Set(tc.next, true) })
+				o := request(t, n, "").Wait(t.Context())
+				if !strings.HasPrefix(o.Verdict().String(), tc.want) || o.IsOnlySlow || o.Waited > 20*time.Second+gate.Grace || n.Counts().Queries != 3 {
+					t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+				}
+			})
+		})
+	}
+}
+
+func TestNoWaiterOfACrowdFailsOnANetworkThatHasPassed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := hosttest.New(t, hosttest.NoNetwork)
-		unlock, _ := n.Lock(t.Context(), pollLock, 0)
-		defer unlock()
-		o := request(t, n, "").Wait(t.Context())
-		if o.Verdict().Check != "network" || o.Waited != 20*time.Second || n.Counts().Queries != 1 {
-			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+		n := hosttest.New(t, hosttest.Unbound)
+		n.Latency = 900 * time.Millisecond // too slow for 30 turns, and for a look in the grace
+		time.AfterFunc(8*time.Second, func() { n.Set(hosttest.Unbound, false) })
+		var wg sync.WaitGroup
+		var onlySlow atomic.Int32
+		for range 30 {
+			w := request(t, n, "")
+			wg.Go(func() {
+				if o := w.Wait(t.Context()); o.IsOnlySlow {
+					onlySlow.Add(1)
+				} else if !o.Ready() {
+					t.Errorf("%v after %s", o.Verdict(), o.Waited)
+				}
+			})
+		}
+		if wg.Wait(); onlySlow.Load() == 0 {
+			t.Error("every waiter got its turn, so this shows nothing")
 		}
 	})
 }
@@ -316,14 +346,14 @@ func TestAHundredWaitersPollLikeOneAndAllPassAtOnce(t *testing.T) {
 			w := request(t, n, "")
 			wg.Go(func() {
 				o := w.Wait(t.Context())
-				if !o.Ready() || o.Waited > readyAfter+hnsready.Pause(0) {
+				if !o.Ready() || o.Waited > readyAfter+pause {
 					t.Errorf("%v after %s", o.Verdict(), o.Waited)
 				}
 			})
 		}
 		wg.Wait()
 		// Each has a first look and a last one of its own.
-		if polls := n.Counts().Queries - 2*waiters; polls > int(readyAfter/hnsready.Pause(0)) {
+		if polls := n.Counts().Queries - 2*waiters; polls > int(readyAfter/pause) {
 			t.Errorf("%d polls in %s", polls, readyAfter)
 		}
 	})

@@ -25,9 +25,9 @@ func parseAddr(text string) netip.Addr {
 }
 
 func newNetwork(id, name, kind string) Network {
-	n := Network{ID: PlainID(id), Name: name, Type: kind}
-	for _, usual := range []string{"Overlay", "L2Bridge", "L2Tunnel", "NAT"} { // v1 uses either letter case
-		if strings.EqualFold(kind, usual) {
+	n := Network{ID: PlainID(id), Name: name, Type: Type(kind)}
+	for _, usual := range []Type{Overlay, L2Bridge, "L2Tunnel", "NAT"} { // v1 uses either letter case
+		if strings.EqualFold(kind, string(usual)) {
 			n.Type = usual
 		}
 	}

@@ -1,6 +1,7 @@
 package hns
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -35,7 +36,8 @@ func (c Client) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
 	return c.api().EndpointsV1(ctx)
 }
 
-// Endpoint asks v1 for one endpoint.
+// Endpoint asks v1 for one endpoint. Its error is no sign of absence: hcsshim gives
+// only a localized text for a missing object, just as for any other failure.
 func (c Client) Endpoint(ctx context.Context, id string) (Endpoint, error) {
 	return c.api().EndpointV1(ctx, id)
 }
@@ -81,17 +83,19 @@ func (c Client) EndpointsOn(ctx context.Context, networkID, name string) (found 
 	case hasWanted():
 		return found, nil
 	case cached.wasJustListed():
-		return found, errV2
+		return found, unconfirmed(errV2)
 	}
-
 	began := time.Now()
 	listed, errV1 := c.ListEndpoints(ctx)
-	if errV1 != nil && !answer.IsSilence(errV1) {
-		return found, errV2
+	if answer.IsSilence(errV1) || errV1 != nil && errV2 != nil {
+		return nil, errV1
 	}
 	found = append(found, withName(listed, name)...)
-	if !hasWanted() && errV1 == nil {
+	if hasWanted() {
+		return found, nil
+	}
+	if errV1 == nil {
 		cached.setAbsent(time.Since(began))
 	}
-	return found, errV1
+	return found, unconfirmed(cmp.Or(errV1, errV2))
 }

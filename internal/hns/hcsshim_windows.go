@@ -65,15 +65,6 @@ func classify(err error) error {
 
 var errNonsense = errors.New("its answer makes no sense")
 
-// byID is for a v1 request for one object. If HNS answers that with a failure, hcsshim keeps only a localized
-// text and no code. The likely meaning is "not found", which alone never makes an endpoint count as absent.
-func byID[T any](object *T, err error) (*T, error) {
-	if err != nil && strings.HasPrefix(err.Error(), "hns failed with error") {
-		return nil, fmt.Errorf("%w: %w", ErrNotFound, err)
-	}
-	return object, err
-}
-
 // byName is hcn's Get...ByName, except that it returns every hit and not only the first. hcn lists the IDs
 // and then opens each, which fails if one is deleted in between. The next try sees the new state.
 func byName[T any](name string, list func(hcn.HostComputeQuery) ([]T, error)) (found []T, err error) {
@@ -130,7 +121,7 @@ func (s shim) RoutingV2(ctx context.Context, networkID string) (Routing, error) 
 
 func (s shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
 	e, err := call(ctx, s, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
-		return byID(hcsshim.GetHNSEndpointByID(id))
+		return hcsshim.GetHNSEndpointByID(id)
 	})
 	if err != nil {
 		return Endpoint{}, err
@@ -155,7 +146,7 @@ func (s shim) EndpointsV2(ctx context.Context, name string) ([]Endpoint, error) 
 
 func (s shim) LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error) {
 	b, err := call(ctx, s, "GET /policylists/"+id, func() (*hcsshim.PolicyList, error) {
-		return byID(hcsshim.GetPolicyListByID(id))
+		return hcsshim.GetPolicyListByID(id)
 	})
 	if err != nil || b == nil {
 		return LoadBalancer{}, err

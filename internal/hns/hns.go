@@ -9,6 +9,7 @@ package hns
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -22,6 +23,18 @@ var (
 	ErrAccessDenied error = &answer.Fault{Kind: answer.Denied, Text: "access denied"}
 	ErrNotFound     error = &answer.Fault{Kind: answer.Absent, Text: "the object was not found"}
 )
+
+// ErrUnconfirmed means that one API lacks the object, and the other gave an error. That is
+// reason enough to go on waiting for it, but no evidence that it is absent.
+var ErrUnconfirmed = errors.New("only one of HNS's two APIs answered")
+
+// unconfirmed returns nil for nil.
+func unconfirmed(errOfOneAPI error) error {
+	if errOfOneAPI == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnconfirmed, errOfOneAPI)
+}
 
 // API is every question that hnsgate asks HNS. Each is one function of hcsshim, and returns when its context ends.
 type API interface {
@@ -45,8 +58,6 @@ type Client struct {
 	Cache Cache
 	// Trace, if set, gets each call to this machine's HNS.
 	Trace func(Call)
-	// TrustV1 makes [Client.Networks] ask v2 only if v1 gives an error.
-	TrustV1 bool
 }
 
 func (c Client) api() API {

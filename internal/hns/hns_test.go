@@ -62,6 +62,8 @@ func TestWhichAPIDecidesAboutANetwork(t *testing.T) {
 		{"only v2 shows its management IP", fakeAPI{networksV1: []Network{unbound}, networksV2: []Network{bound}}, true, nil},
 		{"v1 fails", fakeAPI{errV1: ErrDown, networksV2: []Network{bound}}, true, nil},
 		{"v2 fails", fakeAPI{networksV1: []Network{unbound}, errV2: ErrDown}, false, nil},
+		{"v1 fails, and v2 lacks it", fakeAPI{errV1: ErrDown}, false, ErrUnconfirmed},
+		{"v2 fails, and v1 lacks it", fakeAPI{errV2: ErrDown}, false, ErrUnconfirmed},
 		{"both fail", fakeAPI{errV1: ErrDown, errV2: ErrDown}, false, ErrDown},
 		{"v1 times out", fakeAPI{errV1: context.DeadlineExceeded, networksV2: []Network{bound}}, false, context.DeadlineExceeded},
 		{"v2 times out", fakeAPI{networksV1: []Network{unbound}, errV2: context.DeadlineExceeded}, false, context.DeadlineExceeded},

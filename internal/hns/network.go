@@ -1,48 +1,76 @@
 package hns
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
-// Network is what either API says of a network. The rest of hnsgate uses hnsready.Network, which cannot be the
-// same type: that package imports this one, and an alias would change a released name.
+// Type is the kind of an HNS network.
+type Type string
+
+// The types that carry pods.
+const (
+	Overlay  Type = "Overlay"
+	L2Bridge Type = "L2Bridge"
+)
+
+// Network is what either API says of a network.
 type Network struct {
-	ID, Name, Type string
-	Subnets        []netip.Prefix
-	ManagementIP   netip.Addr
+	ID, Name     string
+	Type         Type
+	Subnets      []netip.Prefix
+	ManagementIP netip.Addr // zero until HNS has bound the network to an adapter
+}
+
+// Is reports whether n has this type, or with "" either that carries pods.
+// An L2Tunnel passes for an L2Bridge, as it does in win-bridge.
+func (n Network) Is(kind Type) bool {
+	if kind == "" {
+		return n.Is(Overlay) || n.Is(L2Bridge)
+	}
+	is := func(kind Type) bool { return strings.EqualFold(string(n.Type), string(kind)) }
+	return is(kind) || kind == L2Bridge && is("L2Tunnel")
+}
+
+// String is the network as an operator would look for it.
+func (n Network) String() string {
+	text := n.Name + " (" + string(n.Type)
+	for _, subnet := range n.Subnets {
+		text += ", " + subnet.String()
+	}
+	if n.ManagementIP.IsValid() {
+		text += ", on " + n.ManagementIP.String()
+	}
+	return text + ")"
 }
 
 // Networks returns the networks of this name, and perhaps others. It asks v1, which takes one call.
-// Unless that shows such a network complete, it also asks v2, which takes three.
+// Unless that shows such a network complete, it also asks v2, which takes three. With [ErrUnconfirmed]
+// it still returns what the one API has shown.
 func (c Client) Networks(ctx context.Context, name string) ([]Network, error) {
 	listed, errV1 := c.api().NetworksV1(ctx)
 	isComplete := func(n Network) bool { return n.Name == name && n.ManagementIP.IsValid() && n.Subnets != nil }
-	v1IsEnough := c.TrustV1 && errV1 == nil || slices.ContainsFunc(listed, isComplete)
-	if v1IsEnough || answer.IsSilence(errV1) {
+	if slices.ContainsFunc(listed, isComplete) || answer.IsSilence(errV1) {
 		return listed, errV1
 	}
-	named, errV2 := c.api().NetworksV2(ctx, name)
-	if errV1 == nil && errV2 != nil && !answer.IsSilence(errV2) {
-		return listed, nil
+	found, errV2 := c.api().NetworksV2(ctx, name)
+	if answer.IsSilence(errV2) || errV1 != nil && errV2 != nil {
+		return nil, errV2
 	}
-	onlyInV1 := slices.DeleteFunc(listed, func(n Network) bool {
-		return slices.ContainsFunc(named, func(inV2 Network) bool { return inV2.ID == n.ID })
-	})
-	return append(named, onlyInV1...), errV2
-}
-
-// AllNetworks returns what v1 shows, followed by what v2 does. It fails if either does.
-func (c Client) AllNetworks(ctx context.Context) ([]Network, error) {
-	inV1, err := c.api().NetworksV1(ctx)
-	if err != nil {
-		return nil, err
+	for _, n := range listed {
+		if !slices.ContainsFunc(found, func(inV2 Network) bool { return inV2.ID == n.ID }) {
+			found = append(found, n)
+		}
 	}
-	inV2, err := c.api().NetworksV2(ctx, "")
-	return append(inV1, inV2...), err
+	if slices.ContainsFunc(found, func(n Network) bool { return n.Name == name }) {
+		return found, nil
+	}
+	return found, unconfirmed(cmp.Or(errV1, errV2))
 }
 
 // Routing is the VXLAN set-up of an overlay.

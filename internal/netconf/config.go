@@ -41,16 +41,14 @@ func (c Config) CNIVersion() string {
 // gate-only entry stands beside the real one and cannot see it.
 func (c Config) IsComplete() bool { return !c.GateOnly || c.followed }
 
-// MisplacedKeys returns the keys of the readiness block that stand beside it, where they have no effect.
-func (c Config) MisplacedKeys() []string {
-	return slices.DeleteFunc(Keys(), func(key string) bool { return c.Entry.Get(key) == nil })
-}
-
 // IsBare reports whether a wrapped entry has nothing for the real plugin. It may have been meant as a gate.
 func (c Config) IsBare() bool {
 	rest := c.Entry.Without(slices.Concat(injected, Keys(), []string{"type", "readiness", "capabilities"})...)
 	return len(rest) == 0 && !c.GateOnly && c.Source == ""
 }
+
+// ChainKey is install's own note in the entry that it wraps.
+const ChainKey = "hnsgate/chain"
 
 // ForPlugin returns the entry as the real plugin gets it.
 func (c Config) ForPlugin() jsonobj.Object {
@@ -63,28 +61,17 @@ var injected = []string{
 	"name", "cniVersion", "runtimeConfig", "prevResult", "args", "cni.dev/valid-attachments", "cni.dev/attachments",
 }
 
-// Follow returns c with its entry replaced by the matching one of the file
-// Source. Only what the runtime injected, and the settings, stay.
-func (c Config) Follow(source File, isWrapper func(jsonobj.Object) bool) (Config, error) {
-	i := slices.IndexFunc(source.Entries, func(e jsonobj.Object) bool { return Type(e) == PluginName(c.Plugin) })
-	if i < 0 { // it may have been wrapped by hand
-		i = slices.IndexFunc(source.Entries, isWrapper)
-	}
-	if i < 0 {
-		var types []string
-		for _, e := range source.Entries {
-			types = append(types, e.Text("type"))
-		}
-		return c, fmt.Errorf("it has no entry of type %s, only %.40q", c.Plugin, types)
-	}
-	entry := source.Entries[i].Without("name", "cniVersion")
+// WithEntry returns c with its entry replaced by one of the file Source. Only what the runtime injected,
+// and the settings, stay.
+func (c Config) WithEntry(entry jsonobj.Object) Config {
+	entry = entry.Without("name", "cniVersion")
 	for _, key := range injected {
 		if value := c.Entry.Get(key); value != nil {
 			entry = entry.With(key, value)
 		}
 	}
 	c.Entry, c.followed = entry, true
-	return c, nil
+	return c
 }
 
 // Type returns the plugin that entry names. Windows allows any case, and .exe.

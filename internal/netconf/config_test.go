@@ -9,11 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 )
-
-func isWrapper(e jsonobj.Object) bool { return Type(e) == "calico-win" }
 
 func parse(t *testing.T, plugin, entry string) Config {
 	t.Helper()
@@ -124,21 +120,12 @@ var sources = []string{
 	`{"name":"theirs","plugins":[{"type":"calico-win","mode":"vxlan","readiness":{"timeout":1}}]}`,
 }
 
-func TestFollow(t *testing.T) {
-	for _, source := range sources {
-		file, err := parseFile([]byte(source))
-		if err != nil {
-			t.Fatal(err)
-		}
-		c, err := parse(t, "calico", follower).Follow(file, isWrapper)
-		const want = `{"type":"calico","mode":"vxlan","name":"ours","cniVersion":"1.1.0","runtimeConfig":{"dns":{}}}`
-		if got := c.ForPlugin().Bytes(); err != nil || string(got) != want || c.Timeout != DefaultTimeout {
-			t.Errorf("%s: got %s, %v", source, got, err)
-		}
-	}
-	file, _ := parseFile([]byte(`{"type":"nat"}`))
-	if _, err := parse(t, "calico", follower).Follow(file, isWrapper); err == nil || !strings.Contains(err.Error(), `only ["nat"]`) {
-		t.Errorf("with no matching entry: %v", err)
+func TestWithEntryKeepsOnlyWhatTheRuntimeInjected(t *testing.T) {
+	file, _ := parseFile([]byte(sources[0]))
+	c := parse(t, "calico", follower).WithEntry(file.Entries[0])
+	const want = `{"type":"calico","mode":"vxlan","name":"ours","cniVersion":"1.1.0","runtimeConfig":{"dns":{}}}`
+	if got := c.ForPlugin().Bytes(); string(got) != want || c.Timeout != DefaultTimeout {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -187,7 +174,7 @@ func FuzzFollow(f *testing.F) {
 		if err != nil {
 			return
 		}
-		c, _ := parse(t, "calico", follower).Follow(file, isWrapper)
+		c := parse(t, "calico", follower).WithEntry(file.Entries[0])
 		var seen struct {
 			Name, CNIVersion, Type string
 			RuntimeConfig          json.RawMessage

@@ -5,18 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // The limits of a config file. Real ones are a few KiB, and 8 levels deep.
 const (
 	MaxFileSize = 1 << 20
-	maxDepth    = 32
+	MaxDepth    = 32
 )
 
-var errTooDeep = fmt.Errorf("it is nested over %d levels deep", maxDepth)
+var errTooDeep = fmt.Errorf("it is nested over %d levels deep", MaxDepth)
 
 // OverLimit reports whether a file was refused for a limit that containerd does not have.
 func OverLimit(err error) bool {
@@ -34,8 +35,11 @@ type File struct {
 }
 
 // LoadFile reads the config file at path. The error is an [fs.PathError].
-func LoadFile(path string) (File, error) {
-	data, err := textfile.Read(path, MaxFileSize)
+func LoadFile(path string) (File, error) { return LoadFileWith(textfile.Open, path) }
+
+// LoadFileWith is LoadFile with another way to open the file.
+func LoadFileWith(open func(path string) (*os.File, error), path string) (File, error) {
+	data, err := textfile.ReadWith(open, path, MaxFileSize)
 	if err != nil {
 		return File{Path: path}, err
 	}
@@ -55,11 +59,12 @@ func parseFile(data []byte) (f File, err error) {
 	if err != nil {
 		return f, err
 	}
-	if jsonobj.Depth(data) > maxDepth {
-		return f, errTooDeep
-	}
 	list := f.Top.Get("plugins")
 	f.IsList = list != nil
+	// The limit is that of an entry, so that one which passes alone also passes in a list.
+	if depth := jsonobj.Depth(data); depth > MaxDepth+2 || depth > MaxDepth && !f.IsList {
+		return f, errTooDeep
+	}
 	if !f.IsList {
 		f.Entries = []jsonobj.Object{f.Top}
 		return f, nil
@@ -81,4 +86,12 @@ func parseFile(data []byte) (f File, err error) {
 // Passed returns entry i as a runtime passes it, with the list's name and version.
 func (f File) Passed(i int) jsonobj.Object {
 	return f.Entries[i].WithText("name", f.Top.Text("name")).WithText("cniVersion", f.Top.Text("cniVersion"))
+}
+
+// Types returns the plugin that each entry names.
+func (f File) Types() (types []string) {
+	for _, e := range f.Entries {
+		types = append(types, Type(e))
+	}
+	return types
 }

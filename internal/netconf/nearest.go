@@ -32,3 +32,13 @@ func nearest(word string, choices []string) (index, distance int) {
 	}
 	return index, distance
 }
+
+// CheckSkip returns an error for the first name that is not valid.
+func CheckSkip(names, valid []string) error {
+	for _, name := range names {
+		if _, err := oneOf(name, valid); err != nil {
+			return fmt.Errorf("skip: %w", err)
+		}
+	}
+	return nil
+}

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 const (
@@ -32,13 +33,21 @@ type Settings struct {
 	Plugin            string
 	GateOnly          bool
 	Network           string
-	NetworkType       hnsready.Type
+	NetworkType       hns.Type
 	NodeIP            netip.Prefix
 	Interface         string
 	Files             []string
 	Skip              []string
 	Source            string
 	LogFile           string
+}
+
+// Mode is "enforce" or "observe".
+func (s Settings) Mode() string {
+	if s.DelegateOnTimeout {
+		return "observe"
+	}
+	return "enforce"
 }
 
 type setter func(*Settings, json.RawMessage) error
@@ -48,17 +57,17 @@ var keys = []struct {
 	set  setter
 }{
 	{"timeout", setTimeout},
-	{"onTimeout", text(setOnTimeout)},
-	{"plugin", text(setPlugin)},
+	{"onTimeout", ofText(setOnTimeout)},
+	{"plugin", ofText(setPlugin)},
 	{"gateOnly", setGateOnly},
-	{"network", text(func(s *Settings, v string) error { s.Network = v; return nil })},
-	{"networkType", text(setNetworkType)},
-	{"nodeIP", text(setNodeIP)},
-	{"interface", text(func(s *Settings, v string) error { s.Interface = v; return nil })},
+	{"network", ofText(func(s *Settings, v string) error { s.Network = v; return nil })},
+	{"networkType", ofText(setNetworkType)},
+	{"nodeIP", ofText(setNodeIP)},
+	{"interface", ofText(func(s *Settings, v string) error { s.Interface = v; return nil })},
 	{"files", each(addFile)},
 	{"skip", each(addSkip)},
-	{"source", text(func(s *Settings, v string) error { s.Source = v; return nil })},
-	{"logFile", text(func(s *Settings, v string) error { s.LogFile = v; return nil })},
+	{"source", ofText(func(s *Settings, v string) error { s.Source = v; return nil })},
+	{"logFile", ofText(func(s *Settings, v string) error { s.LogFile = v; return nil })},
 }
 
 // Keys returns the keys of the readiness block.
@@ -101,11 +110,11 @@ func parseSettings(block json.RawMessage, plugin string) (s Settings, fault erro
 	return s, fault
 }
 
-func text(set func(*Settings, string) error) setter {
+func ofText(set func(*Settings, string) error) setter {
 	return func(s *Settings, value json.RawMessage) error {
 		var v string
 		if json.Unmarshal(value, &v) != nil {
-			return fmt.Errorf("must be a string, not %.40s", value)
+			return fmt.Errorf("must be a string, not %.40s", text.Redact(string(value)))
 		}
 		return set(s, v)
 	}
@@ -115,7 +124,7 @@ func each(add func(*Settings, string) error) setter {
 	return func(s *Settings, value json.RawMessage) (err error) {
 		var list []string
 		if json.Unmarshal(value, &list) != nil {
-			return fmt.Errorf("must be a list of strings, not %.40s", value)
+			return fmt.Errorf("must be a list of strings, not %.40s", text.Redact(string(value)))
 		}
 		for _, v := range list {
 			err = cmp.Or(err, add(s, v))
@@ -147,7 +156,7 @@ func ParseDuration(v string) (time.Duration, error) {
 	}
 	d, err := time.ParseDuration(spelled)
 	if err != nil || d < 0 {
-		return 0, fmt.Errorf(`%.40q is not a duration of 0 or more, such as "20s" or 20`, v)
+		return 0, fmt.Errorf(`%s is not a duration of 0 or more, such as "20s" or 20`, text.Quote(v))
 	}
 	return d, nil
 }
@@ -161,7 +170,7 @@ func setOnTimeout(s *Settings, v string) error {
 // setPlugin refuses both separators: libcni lets "../x" through on Windows.
 func setPlugin(s *Settings, v string) error {
 	if strings.Trim(v, ". ") == "" || strings.ContainsAny(v, "/\\:\x00") {
-		return fmt.Errorf("%.40q is not a bare file name, such as %q", v, s.Plugin)
+		return fmt.Errorf("%s is not a bare file name, such as %q", text.Quote(v), s.Plugin)
 	}
 	s.Plugin = v
 	return nil
@@ -170,7 +179,7 @@ func setPlugin(s *Settings, v string) error {
 func setGateOnly(s *Settings, value json.RawMessage) error {
 	if json.Unmarshal(value, &s.GateOnly) != nil {
 		s.GateOnly, _ = strconv.ParseBool(strings.Trim(string(value), `"`)) // what DEL should assume
-		return fmt.Errorf("must be true or false, not %.40s", value)
+		return fmt.Errorf("must be true or false, not %.40s", text.Redact(string(value)))
 	}
 	return nil
 }
@@ -179,8 +188,8 @@ func setNetworkType(s *Settings, v string) error {
 	if v == "" {
 		return nil
 	}
-	kind, err := oneOf(v, []string{string(hnsready.Overlay), string(hnsready.L2Bridge)})
-	s.NetworkType = hnsready.Type(kind)
+	kind, err := oneOf(v, []string{string(hns.Overlay), string(hns.L2Bridge)})
+	s.NetworkType = hns.Type(kind)
 	return err
 }
 
@@ -199,7 +208,7 @@ func ParseIP(v string) (netip.Prefix, error) {
 	}
 	prefix, err := netip.ParsePrefix(v)
 	if err != nil {
-		return prefix, fmt.Errorf("%.50q is neither an IP address nor a CIDR", v)
+		return prefix, fmt.Errorf("%s is neither an IP address nor a CIDR", text.Quote(v))
 	}
 	return prefix, nil
 }
@@ -212,7 +221,7 @@ func addFile(s *Settings, v string) error {
 	return nil
 }
 
-// addSkip takes any name: one that a later release wrote must not fail a pod. doctor reports those that are unknown.
+// addSkip takes any name, since doctor's findings can be skipped too. doctor reports those that are unknown.
 func addSkip(s *Settings, v string) error {
 	s.Skip = append(s.Skip, strings.ToLower(v))
 	return nil

@@ -1,10 +1,9 @@
 package profile
 
 import (
-	"strings"
-
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Calico wraps calico.
@@ -18,29 +17,29 @@ var Calico = Profile{
 
 // Calico's start-up makes this network whatever the config is called. One named
 // after the config is made by ADD, so waiting for it would never end.
-var calicoNetwork = Needs{
-	Network: "Calico", Boot: true, RemadeByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
+var calicoNetwork = gate.Needs{
+	Network: "Calico", Boot: true, RemadeByADD: true, EndpointOn: []hns.Type{hns.Overlay, hns.L2Bridge},
 	Placeholder: placeholder,
-	Markers: Markers{
-		After:  Marker{`SOFTWARE\Tigera\Calico\LastBootTime`, "the start-up of Calico has not run since the boot"},
-		Before: Marker{"../agent/lastBootTime.txt", "RKE2 has not cleaned up since the boot"},
-	},
-	// From Calico 3.33 on there is no calico-node, and Felix is "calico.exe component felix".
-	Agent: Agent{Name: "Calico's node service", Process: "calico-node", Shared: "calico", Parts: []string{"felix"}},
+	Cleanup:     calicoCleanup, Agent: calicoNode,
+}
+
+// From Calico 3.33 on there is no calico-node, and Felix is "calico.exe component felix".
+var calicoNode = gate.Agent{
+	Name: "Calico's node service", Process: "calico-node", Shared: "calico", Parts: []string{"felix"},
 }
 
 // placeholder is the network that the scripts of both Calico and flannel make first.
 const placeholder = "External"
 
-func calicoNeeds(c netconf.Config) Needs {
+func calicoNeeds(c netconf.Config) gate.Needs {
 	n := calicoNetwork
 	switch mode := c.Entry.Text("mode"); {
 	case mode == "none":
-		n = Needs{Agent: n.Agent}
+		n = gate.Needs{Agent: n.Agent}
 	case mode == "vxlan":
-		n.Type = hnsready.Overlay
+		n.Type = hns.Overlay
 	case mode != "" || c.IsComplete():
-		n.Type, n.Agent.Parts = hnsready.L2Bridge, []string{"felix", "confd"}
+		n.Type, n.Agent.Parts = hns.L2Bridge, []string{"felix", "confd"}
 	}
 	if string(c.Entry.Get("nodename_file_optional")) != "true" {
 		n.NodenameFile = c.Entry.Text("nodename_file")
@@ -49,12 +48,4 @@ func calicoNeeds(c netconf.Config) Needs {
 		}
 	}
 	return n
-}
-
-// WhatDeletes returns a warning if the file is one that a distribution deletes from the bin folder, or "".
-func WhatDeletes(fileName string) string {
-	if strings.HasPrefix(fileName, "calico") {
-		return "matches calico*.exe, which Calico's operator deletes at every start"
-	}
-	return ""
 }

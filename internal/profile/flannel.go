@@ -6,8 +6,9 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -17,21 +18,21 @@ var Flannel = Profile{
 	Name:      "flannel-win",
 	InstallAs: "flannel-win",
 	Plugins:   []string{"flannel", "win-overlay", "win-bridge", "sdnoverlay", "sdnbridge"},
-	Usual: Needs{
+	Usual: gate.Needs{
 		SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", Placeholder: placeholder,
-		EndpointOn: []hnsready.Type{hnsready.L2Bridge}, Agent: flanneld,
+		EndpointOn: []hns.Type{hns.L2Bridge}, Agent: flanneld,
 	},
 	implied: flannelNeeds,
 }
 
-var flanneld = Agent{Name: "flanneld", Process: "flanneld"}
+var flanneld = gate.Agent{Name: "flanneld", Process: "flanneld"}
 
-func flannelNeeds(c netconf.Config) Needs {
-	n := Needs{Network: c.Entry.Text("name"), Placeholder: placeholder}
+func flannelNeeds(c netconf.Config) gate.Needs {
+	n := gate.Needs{Network: c.Entry.Text("name"), Placeholder: placeholder}
 	attaching := netconf.PluginName(c.Plugin)   // the plugin that makes the pod's endpoint
 	if strings.Contains(attaching, "flannel") { // its releases are named flannel-amd64 and so on
 		n.SubnetFile = cmp.Or(c.Entry.Text("subnetFile"), subnetenv.DefaultPath)
-		n.EndpointOn, n.Agent = []hnsready.Type{hnsready.L2Bridge}, flanneld
+		n.EndpointOn, n.Agent = []hns.Type{hns.L2Bridge}, flanneld
 		attaching = netconf.Type(c.Entry.Object("delegate"))
 		if c.IsComplete() {
 			n.Delegates = []string{cmp.Or(attaching, defaultDelegate())}
@@ -46,9 +47,9 @@ func flannelNeeds(c netconf.Config) Needs {
 	}
 	switch attaching {
 	case "win-overlay", "sdnoverlay":
-		n.Type = hnsready.Overlay
+		n.Type = hns.Overlay
 	case "win-bridge", "sdnbridge":
-		n.Type = hnsready.L2Bridge
+		n.Type = hns.L2Bridge
 	}
 	return n
 }

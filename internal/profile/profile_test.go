@@ -1,10 +1,14 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
 )
@@ -65,25 +69,24 @@ func TestThePluginsThatARealPluginCalls(t *testing.T) {
 	}
 }
 
-func TestFlaws(t *testing.T) {
-	for _, tc := range []struct {
-		name        string
-		profile     Profile
-		entry, want string
-	}{
-		{"apiVersion 2", Flannel, `{"delegate": {"type": "win-overlay", "apiVersion": 2}}`, ""},
-		{"apiVersion outside the delegate", Flannel, `{"apiVersion": 2, "delegate": {"type": "win-overlay"}}`, "win-overlay lacks"},
-		{"the default delegate", Flannel, `{}`, "win-bridge lacks"},
-		{"sdnoverlay needs none", Flannel, `{"delegate": {"type": "sdnoverlay"}}`, ""},
-		{"gateOnly", Flannel, `{"readiness": {"gateOnly": true}}`, ""},
-		{"apiVersion 1", Flannel, `{"apiVersion": 1, "readiness": {"plugin": "win-overlay"}}`, "win-overlay lacks"},
-		{"Calico in lower case", Calico, `{"name": "calico"}`, "the config is named calico, but the HNS network is Calico"},
-		{"Calico", Calico, `{"name": "Calico"}`, ""},
+func TestFollow(t *testing.T) {
+	for _, tc := range []struct{ name, plugin, source, want string }{
+		{"a single entry", "", `{"type": "flannel", "mtu": 1}`, `{"type":"flannel","mtu":1}`},
+		{"a list", "", "\ufeff" + `{"plugins": [{"type": "tuning"}, {"type": "Flannel.EXE", "mtu": 1}]}`, `{"type":"flannel","mtu":1}`},
+		{"wrapped by hand", "", `{"type": "flannel-win", "mtu": 1, "readiness": {"timeout": 1}}`, `{"type":"flannel","mtu":1}`},
+		{"another plugin that it wraps", "", `{"type": "win-overlay"}`, `{"type":"win-overlay"}`},
+		{"a plugin whose file has another name", "flannel-amd64", `{"type": "flannel"}`, `{"type":"flannel-amd64"}`},
+		{"another CNI", "", `{"type": "nat"}`, `only ["nat"]`},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			conf, _ := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0])
-			if got := Flaws(conf, tc.profile.Needs(conf)); (got == nil) != (tc.want == "") || !strings.Contains(fmt.Sprint(got), tc.want) {
-				t.Errorf("%s: got %v", tc.entry, got)
+			path := filepath.Join(t.TempDir(), "source")
+			if err := os.WriteFile(path, []byte(tc.source), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			e, _ := Flannel.Parse(fmt.Appendf(nil, `{"stale": 1, "readiness": {"source": %q, "plugin": %q}}`, path, cmp.Or(tc.plugin, "flannel")), nil)
+			followed, err := e.Follow(t.Context(), time.Minute)
+			if got := fmt.Sprint(string(followed.ForPlugin().Bytes()), err); !strings.Contains(got, tc.want) {
+				t.Errorf("got %s", got)
 			}
 		})
 	}

@@ -1,15 +1,12 @@
 // Package hnsready reports whether a Windows HNS network is ready to carry pods: it
 // exists, HNS has given it a management IP, and the right adapter has that address.
 //
-// Most programs need five names:
+// It has five main names:
 //
 //   - [Want] describes the network.
 //   - [Wait] polls until it is ready, and [Look] checks once.
 //   - [Verdict] is their result: ready, or what is wrong and what to do.
 //   - [Check] names the condition that failed.
-//
-// The rest is for a program with checks of its own, which can read the host and
-// judge it in separate steps with [Facts], and poll with [Loop].
 //
 // HNS is only ever read, through hcsshim. Every call returns when its context ends, even
 // if HNS hangs. A process makes one query at a time, and abandons one that takes over a minute.
@@ -17,8 +14,11 @@ package hnsready
 
 import (
 	"context"
-	"iter"
 	"net/netip"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 // Want describes a ready network. Fields left zero are not checked.
@@ -64,37 +64,69 @@ const (
 	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
 )
 
-// Inspect is one look at host, with a verdict for each check that applies. The
-// host is read only as far as the caller goes on. The network is ready if no
-// verdict has State Fails.
-func Inspect(ctx context.Context, host Host, want Want) iter.Seq[Verdict] {
-	return func(yield func(Verdict) bool) { new(Facts).Read(ctx, host, want)(yield) }
+// Type is the kind of an HNS network.
+type Type string
+
+// The types that carry pods.
+const (
+	Overlay  Type = "Overlay"
+	L2Bridge Type = "L2Bridge"
+)
+
+// Network is what [Want.Leftover] is asked about.
+type Network struct {
+	ID, Name     string
+	Type         Type
+	Subnets      []netip.Prefix
+	ManagementIP netip.Addr // zero until HNS has bound the network to an adapter
+}
+
+// Is reports whether n has this type, or with "" either that carries pods.
+func (n Network) Is(kind Type) bool { return n.internal().Is(hns.Type(kind)) }
+
+// String is the network as an operator would look for it.
+func (n Network) String() string { return n.internal().String() }
+
+func (n Network) internal() hns.Network {
+	return hns.Network{ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP}
 }
 
 // Look runs the checks once on this machine and stops at the first that fails.
-func Look(ctx context.Context, want Want) Verdict { return look(ctx, Local(), want) }
+func Look(ctx context.Context, want Want) Verdict {
+	return publish(want.look(ctx, gate.Limits{PerRead: forever}))
+}
 
 // Wait looks until the network is ready or ctx ends, and returns the last verdict.
 //
 // Wait passes a leftover: a network from before this boot, which looks healthy and
 // which Calico's start-up is about to delete. Set [Want.Leftover] to refuse one.
-func Wait(ctx context.Context, want Want) Verdict { return waitOn(ctx, Local(), want) }
-
-func look(ctx context.Context, host Host, want Want) Verdict {
-	return untilFailure(ctx, host, want).Verdict()
+func Wait(ctx context.Context, want Want) Verdict {
+	return publish(gate.Waiter{Look: want.look, Began: time.Now(), Timeout: forever}.Wait(ctx).Look)
 }
 
-func waitOn(ctx context.Context, host Host, want Want) Verdict {
-	loop := Loop[Verdicts]{Look: func(ctx context.Context, _ bool) Verdicts { return untilFailure(ctx, host, want) }}
-	return loop.Run(ctx).Verdict()
-}
+// forever leaves the limit to the caller's context.
+const forever = 100 * 365 * 24 * time.Hour
 
-func untilFailure(ctx context.Context, host Host, want Want) (verdicts Verdicts) {
-	for v := range Inspect(ctx, host, want) {
-		verdicts = append(verdicts, v)
-		if v.Failed() {
-			break
+// look runs the checks that hnsgate's binaries do.
+func (w Want) look(ctx context.Context, limits gate.Limits) gate.Look {
+	if w.Network == "" && !w.NodeIP.IsValid() && !w.NodeIPIsHint {
+		v := gate.Fail(gate.Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
+		return gate.Look{Verdicts: gate.Verdicts{v.For(gate.CheckNodeIP)}}
+	}
+	needs := gate.Needs{
+		Network: w.Network, Type: hns.Type(w.Type), Subnet: w.Subnet,
+		Interface: w.Interface, NodeIP: w.NodeIP, NodeIPGiven: !w.NodeIPIsHint,
+	}
+	for _, kind := range w.EndpointOn {
+		needs.EndpointOn = append(needs.EndpointOn, hns.Type(kind))
+	}
+	for _, check := range w.Skip {
+		needs.Skip = append(needs.Skip, string(check))
+	}
+	if w.Leftover != nil {
+		needs.Leftover = func(ctx context.Context, n hns.Network) error {
+			return w.Leftover(ctx, Network{n.ID, n.Name, Type(n.Type), n.Subnets, n.ManagementIP})
 		}
 	}
-	return verdicts
+	return gate.Subject{Host: thisMachine, Needs: needs}.Look(ctx, limits)
 }

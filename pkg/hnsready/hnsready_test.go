@@ -2,14 +2,17 @@ package hnsready
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/sys/nic"
 )
 
 var (
@@ -18,40 +21,46 @@ var (
 )
 
 type described struct {
-	networks  []Network
-	endpoints []Endpoint
-	adapters  []Adapter
-	hns       func(context.Context) error
+	networks  []hns.Network
+	endpoints []hns.Endpoint
+	adapters  []nic.Adapter
+	answer    func(context.Context) error
 	reads     int
 }
 
-func (d *described) Networks(ctx context.Context, _ string) ([]Network, error) {
+func (d *described) Networks(ctx context.Context, _ string) ([]hns.Network, error) {
 	d.reads++
-	if d.hns != nil {
-		return d.networks, d.hns(ctx)
+	if d.answer != nil {
+		return d.networks, d.answer(ctx)
 	}
 	return d.networks, nil
 }
 
-func (d *described) Endpoints(context.Context, string) ([]Endpoint, error) {
+func (d *described) EndpointsOn(context.Context, string, string) ([]hns.Endpoint, error) {
 	d.reads++
 	return d.endpoints, nil
 }
 
-func (d *described) Adapters(context.Context) ([]Adapter, error) {
+func (d *described) Adapters(context.Context) ([]nic.Adapter, error) {
 	d.reads++
 	return d.adapters, nil
 }
 
-func ready() (*described, Want) {
+func (*described) HasHNS() bool { return true }
+
+// ready puts a described host in the place of this machine.
+func ready(t *testing.T) (*described, Want) {
 	host := &described{
-		networks:  []Network{{ID: "abc", Name: "Calico", Type: Overlay, Subnets: []netip.Prefix{prefix("10.42.2.0/24")}, ManagementIP: ip("192.0.2.10")}},
-		endpoints: []Endpoint{{Name: "Calico_ep", NetworkID: "ABC"}},
-		adapters: []Adapter{
-			{Name: "vEthernet (Ethernet) 2", Up: true, Addrs: []Address{{IP: ip("192.0.2.10")}, {IP: ip("192.0.2.11")}}},
-			{Name: "vEthernet (nat)", Up: true, Addrs: []Address{{IP: ip("172.20.0.1")}}},
+		networks:  []hns.Network{{ID: "abc", Name: "Calico", Type: hns.Overlay, Subnets: []netip.Prefix{prefix("10.42.2.0/24")}, ManagementIP: ip("192.0.2.10")}},
+		endpoints: []hns.Endpoint{{Name: "Calico_ep", NetworkID: "ABC"}},
+		adapters: []nic.Adapter{
+			{Name: "vEthernet (Ethernet) 2", Up: true, Addrs: []nic.Address{{IP: ip("192.0.2.10")}, {IP: ip("192.0.2.11")}}},
+			{Name: "vEthernet (nat)", Up: true, Addrs: []nic.Address{{IP: ip("172.20.0.1")}}},
 		},
 	}
+	original := thisMachine
+	t.Cleanup(func() { thisMachine = original })
+	thisMachine = host
 	return host, Want{
 		Network: "Calico", Type: Overlay, Subnet: prefix("10.42.2.1/24"),
 		Interface: "Ethernet", NodeIP: prefix("192.0.2.10/32"), EndpointOn: []Type{Overlay},
@@ -66,16 +75,16 @@ func TestLook(t *testing.T) {
 		want   string // in the verdict and its remedy
 	}{
 		{"ready", func(*described, *Want) {}, "ready"},
-		{"HNS is down", func(d *described, _ *Want) { d.networks, d.hns = nil, failing(ErrDown) }, "hns: a query to HNS failed: the service is stopped"},
-		{"access is denied", func(d *described, _ *Want) { d.hns = failing(ErrAccessDenied) }, "access denied; run as administrator"},
-		{"hns is skipped", func(d *described, w *Want) { d.hns, w.Skip = failing(ErrDown), []Check{CheckHNS} }, "ready"},
+		{"HNS is down", func(d *described, _ *Want) { d.networks, d.answer = nil, failing(ErrDown) }, "hns: a query to HNS failed: the service is stopped"},
+		{"access is denied", func(d *described, _ *Want) { d.answer = failing(ErrAccessDenied) }, "access denied; run as administrator"},
+		{"hns is skipped", func(d *described, w *Want) { d.answer, w.Skip = failing(ErrDown), []Check{CheckHNS} }, "ready"},
 		{"the name differs in case", func(d *described, _ *Want) { d.networks[0].Name = "calico" }, "network: HNS network Calico does not exist"},
-		{"the wrong type", func(d *described, _ *Want) { d.networks[0].Type = L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
+		{"the wrong type", func(d *described, _ *Want) { d.networks[0].Type = hns.L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
 		{"a NAT network", func(d *described, w *Want) { d.networks[0].Type, w.Type = "NAT", "" }, "is of type NAT, not Overlay or L2Bridge"},
 		{"a type in lower case", func(d *described, w *Want) { d.networks[0].Type, w.Type, d.endpoints = "l2bridge", "", nil }, "ready"},
 		{"L2Tunnel counts as L2Bridge", func(d *described, w *Want) { d.networks[0].Type, w.Type = "L2Tunnel", L2Bridge }, "ready"},
 		{"two networks of one name", func(d *described, _ *Want) {
-			d.networks = append([]Network{{Name: "Calico", Type: "NAT"}}, d.networks...)
+			d.networks = append([]hns.Network{{Name: "Calico", Type: "NAT"}}, d.networks...)
 		}, "ready"},
 		{"a leftover", func(_ *described, w *Want) {
 			w.Leftover = func(_ context.Context, n Network) error { return errors.New(n.ID) }
@@ -89,7 +98,7 @@ func TestLook(t *testing.T) {
 		{"the adapter is down", func(d *described, _ *Want) { d.adapters[0].Up = false }, "its adapter vEthernet (Ethernet) 2 is down"},
 		{"a tentative address", func(d *described, _ *Want) { d.adapters[0].Addrs[0].Flaw = "tentative" }, "it is tentative on vEthernet (Ethernet) 2"},
 		{"a disabled adapter has it too", func(d *described, _ *Want) {
-			d.adapters = append([]Adapter{{Name: "Ethernet", Addrs: []Address{{IP: ip("192.0.2.10")}}}}, d.adapters...)
+			d.adapters = append([]nic.Adapter{{Name: "Ethernet", Addrs: []nic.Address{{IP: ip("192.0.2.10")}}}}, d.adapters...)
 		}, "ready"},
 		{"the wrong adapter", func(d *described, _ *Want) { d.adapters[0].Name = "vEthernet (Backup)" }, "interface: HNS network Calico is bound to vEthernet (Backup)"},
 		{"a localized adapter name", func(d *described, w *Want) { d.adapters[0].Name, w.Interface = "vEthernet (以太网)", "" }, "ready"},
@@ -101,7 +110,7 @@ func TestLook(t *testing.T) {
 		}, "node-ip: "},
 		{"no host endpoint", func(d *described, _ *Want) { d.endpoints = nil }, "endpoint: HNS endpoint Calico_ep does not exist"},
 		{"the host endpoint is on an old network", func(d *described, _ *Want) { d.endpoints[0].NetworkID = "old" }, "endpoint: HNS endpoint Calico_ep is on network old"},
-		{"only an address is wanted", func(d *described, w *Want) { d.hns, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
+		{"only an address is wanted", func(d *described, w *Want) { d.answer, *w = failing(ErrDown), Want{NodeIP: prefix("172.20.0.1/32")} }, "ready"},
 		{"that address is absent", func(_ *described, w *Want) { *w = Want{NodeIP: prefix("192.0.2.99/32")} }, "node-ip: the node IP is 192.0.2.99 but no adapter has it"},
 		{"management-ip is skipped", func(d *described, w *Want) {
 			d.networks[0].ManagementIP, w.Skip, w.NodeIP = netip.Addr{}, []Check{CheckManagementIP}, prefix("192.0.2.99/32")
@@ -109,9 +118,9 @@ func TestLook(t *testing.T) {
 		{"nothing is wanted", func(_ *described, w *Want) { *w = Want{} }, "neither a network nor an address is named"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			host, want := ready()
+			host, want := ready(t)
 			tc.change(host, &want)
-			v := look(t.Context(), host, want)
+			v := Look(t.Context(), want)
 			if got := v.String() + "; " + v.Remedy; !strings.Contains(got, tc.want) || v.Ready() != (tc.want == "ready") {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
@@ -120,30 +129,20 @@ func TestLook(t *testing.T) {
 }
 
 func TestALookReadsEachThingOnceAndNoFurtherThanItMust(t *testing.T) {
-	host, want := ready()
-	look(t.Context(), host, want)
+	host, want := ready(t)
+	Look(t.Context(), want)
 	if host.reads != 3 {
 		t.Errorf("ready: %d reads", host.reads)
 	}
 	host.reads, host.networks[0].ManagementIP = 0, netip.Addr{}
-	look(t.Context(), host, want)
+	Look(t.Context(), want)
 	if host.reads != 1 {
 		t.Errorf("not bound: %d reads", host.reads)
 	}
 }
 
-func TestAFailedQueryLeavesTheRestUnknown(t *testing.T) {
-	host, want := ready()
-	host.hns = func(context.Context) error { return ErrDown }
-	for v := range Inspect(t.Context(), host, want) {
-		if (v.Check == CheckHNS) != (v.State == Fails && errors.Is(v.Err, ErrDown)) || v.State == Passes {
-			t.Errorf("%+v", v)
-		}
-	}
-}
-
 func TestWait(t *testing.T) {
-	const deadline = 10 * time.Second
+	const deadline, pause = 10 * time.Second, 50 * time.Millisecond
 	hang := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 	for _, tc := range []struct {
 		name       string
@@ -155,13 +154,13 @@ func TestWait(t *testing.T) {
 		{"comes up", 3 * time.Second, func(context.Context) error { return nil }, "ready", 3 * time.Second},
 		{"stays down", time.Hour, nil, "stopped", deadline},
 		{"hangs", 3 * time.Second, hang, "no answer", deadline},
-		{"cut off by a deadline", deadline - 2*Pause(0), hang, "stopped", deadline},
+		{"cut off by a deadline", deadline - 2*pause, hang, "stopped", deadline},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began := time.Now()
-				host, want := ready()
-				host.hns = func(ctx context.Context) error {
+				host, want := ready(t)
+				host.answer = func(ctx context.Context) error {
 					if time.Since(began) < tc.from {
 						return ErrDown
 					}
@@ -169,8 +168,8 @@ func TestWait(t *testing.T) {
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), deadline)
 				defer cancel()
-				v := waitOn(ctx, host, want)
-				if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > Pause(0) {
+				v := Wait(ctx, want)
+				if late := time.Since(began) - tc.endsAround; !strings.Contains(v.String(), tc.want) || late < 0 || late > pause {
 					t.Errorf("%s: %v after %s", tc.name, v, time.Since(began))
 				}
 			})
@@ -178,38 +177,12 @@ func TestWait(t *testing.T) {
 	}
 }
 
-func TestFactsThatWereSavedAreJudgedAsTheHostWas(t *testing.T) {
-	for _, fault := range []error{nil, ErrDown, ErrAccessDenied, context.DeadlineExceeded} {
-		host, want := ready()
-		host.hns = func(context.Context) error { return fault }
-		var read, saved Facts
-		live := slices.Collect(read.Read(t.Context(), host, want))
-		data, err := json.Marshal(read)
-		err = errors.Join(err, json.Unmarshal(data, &saved))
-		if err != nil {
-			t.Fatal(err)
-		}
-		same := func(a, b Verdict) bool {
-			a.Err, b.Err = nil, nil
-			return a == b
-		}
-		if got := saved.Judge(want); !slices.EqualFunc(got, live, same) || got.Verdict().Ready() != (fault == nil) {
-			t.Errorf("%v: got %+v, want %+v", fault, got, live)
-		}
-	}
-}
-
-func TestWhatWasNotReadIsNotReady(t *testing.T) {
-	_, want := ready()
-	if (Facts{}).Judge(want).Verdict().Ready() || (Verdict{}).Ready() {
-		t.Error("a zero value is ready")
-	}
-}
-
-func TestEachRowBuildsOnAnEarlierOne(t *testing.T) {
-	for i, row := range table {
-		if row.buildsOn != "" && !slices.Contains(Checks()[:i], row.buildsOn) {
-			t.Errorf("%s builds on %s", row.name, row.buildsOn)
-		}
+func TestTheConstantsAreTheGates(t *testing.T) {
+	ours := fmt.Sprint(CheckHNS, CheckNetwork, CheckBoot, CheckSubnet, CheckManagementIP, CheckInterface, CheckNodeIP, CheckEndpoint,
+		Unknown, Passes, Fails, NoAnswer, NotChecked, Unreadable, Missing, Mismatch, Invalid, Leftover, Overlay, L2Bridge)
+	theirs := fmt.Sprint(gate.CheckHNS, gate.CheckNetwork, gate.CheckBoot, gate.CheckSubnet, gate.CheckManagementIP, gate.CheckInterface, gate.CheckNodeIP, gate.CheckEndpoint,
+		gate.Unknown, gate.Passes, gate.Fails, gate.NoAnswer, gate.NotChecked, gate.Unreadable, gate.Missing, gate.Mismatch, gate.Invalid, gate.Leftover, hns.Overlay, hns.L2Bridge)
+	if ours != theirs {
+		t.Errorf("%s\n%s", ours, theirs)
 	}
 }

@@ -2,46 +2,23 @@ package hnsready
 
 import (
 	"context"
-	"strings"
 	"sync"
 
-	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/sys/nic"
 )
 
-// local is this machine.
-type local struct {
-	client    hns.Client
-	onlyNamed bool
-}
+var thisMachine gate.Host = local{hns.Client{Cache: &memoryCache{texts: map[string]string{}}}}
 
-func (l local) Networks(ctx context.Context, name string) (networks []Network, err error) {
-	found, err := l.client.Networks(ctx, name)
-	for _, n := range found {
-		if !l.onlyNamed || strings.EqualFold(n.Name, name) {
-			networks = append(networks, Network{n.ID, n.Name, Type(n.Type), n.Subnets, n.ManagementIP})
-		}
-	}
-	return networks, err
-}
+type local struct{ hns.Client }
 
-func (l local) Endpoints(ctx context.Context, name string) (endpoints []Endpoint, err error) {
-	found, err := l.client.EndpointsOn(ctx, "", name)
-	for _, e := range found {
-		endpoints = append(endpoints, Endpoint{e.Name, e.NetworkID})
-	}
-	return endpoints, err
-}
+// HasHNS is always true. Off Windows, a query then fails with [errors.ErrUnsupported].
+func (local) HasHNS() bool { return true }
 
-var adapterSlot = answer.NewSlot()
+func (local) Adapters(ctx context.Context) ([]nic.Adapter, error) { return nic.List(ctx) }
 
-func (local) Adapters(ctx context.Context) ([]Adapter, error) {
-	return answer.InSlot(ctx, adapterSlot, readAdapters)
-}
-
-// processCache keeps a program that polls from listing the cluster's endpoints each time.
-var processCache = &memoryCache{texts: map[string]string{}}
-
+// memoryCache keeps a program that polls from listing the cluster's endpoints each time.
 type memoryCache struct {
 	mu    sync.Mutex
 	texts map[string]string

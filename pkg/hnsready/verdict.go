@@ -1,26 +1,30 @@
 package hnsready
 
 import (
-	"slices"
-	"time"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
+)
 
-	"github.com/hnsgate/hnsgate/internal/answer"
+// Causes of a failed query, found in [Verdict.Err] with errors.Is.
+var (
+	ErrDown         = hns.ErrDown
+	ErrAccessDenied = hns.ErrAccessDenied
 )
 
 // State is the result of a check.
 type State int
 
-// The states. A check is Unknown if one that it depends on did not pass.
+// The states.
 const (
 	Unknown State = iota
 	Passes
 	Fails
 )
 
-// Reason says in a word why a check does not pass, or why it passes only with a warning.
+// Reason says in a word why a check does not pass.
 type Reason string
 
-// The reasons of this package's checks. Scripts depend on the spelling.
+// The reasons.
 const (
 	NoAnswer   Reason = "no-answer"   // a query was given up on
 	NotChecked Reason = "not-checked" // a check that it depends on did not pass
@@ -31,8 +35,7 @@ const (
 	Leftover   Reason = "leftover"
 )
 
-// Verdict is the result of one check. From Look and Wait it is the first check
-// that fails or, on a ready node, has State Passes and no Check.
+// Verdict is the first check that fails or, on a ready node, has State Passes and no Check.
 type Verdict struct {
 	Check Check
 	State State
@@ -44,30 +47,13 @@ type Verdict struct {
 	Reason Reason
 }
 
-// Pass returns the verdict of a check that passes.
-func Pass(seen string) Verdict { return Verdict{State: Passes, Seen: seen} }
-
-// Warn returns a verdict that passes, but that an operator should see.
-func Warn(reason Reason, seen, remedy string) Verdict {
-	return Verdict{State: Passes, Reason: reason, Seen: seen, Remedy: remedy}
-}
-
-// Fail returns the verdict of a check that fails.
-func Fail(reason Reason, seen, remedy string) Verdict {
-	return Verdict{State: Fails, Reason: reason, Seen: seen, Remedy: remedy}
-}
-
-// Expecting returns v with a text for what should have been seen.
-func (v Verdict) Expecting(text string) Verdict {
-	v.Expected = text
-	return v
+func publish(look gate.Look) Verdict {
+	v := look.Verdict()
+	return Verdict{Check(v.Check), State(v.State), v.Seen, v.Expected, v.Remedy, v.Err, Reason(v.Reason)}
 }
 
 // Ready reports whether the verdict is positive.
 func (v Verdict) Ready() bool { return v.State == Passes }
-
-// Warns reports whether the check passes only with a warning.
-func (v Verdict) Warns() bool { return v.Ready() && v.Reason != "" }
 
 // Silent reports whether the check got no answer. Its State is then Fails, but that is no evidence against the node.
 func (v Verdict) Silent() bool { return v.Reason == NoAnswer }
@@ -81,36 +67,4 @@ func (v Verdict) String() string {
 		return "ready"
 	}
 	return string(v.Check) + ": " + v.Seen
-}
-
-// Interrupted reports whether v says only that the context ended early in a look
-// that took the given time. The verdict before it is then the one to report.
-func (v Verdict) Interrupted(look time.Duration) bool {
-	return look < minSilence && answer.IsSilence(v.Err)
-}
-
-// Verdicts are those of one look, in order.
-type Verdicts []Verdict
-
-// Verdict returns the first that failed, or else the first that does not pass, or
-// else one that passes and names no check.
-func (all Verdicts) Verdict() Verdict {
-	i := slices.IndexFunc(all, Verdict.Failed)
-	if i < 0 {
-		i = slices.IndexFunc(all, func(v Verdict) bool { return !v.Ready() })
-	}
-	if i < 0 {
-		return Verdict{State: Passes}
-	}
-	return all[i]
-}
-
-// Of returns the verdict of a check. It is zero if the check did not run.
-func (all Verdicts) Of(check Check) Verdict {
-	for _, v := range all {
-		if v.Check == check {
-			return v
-		}
-	}
-	return Verdict{}
 }

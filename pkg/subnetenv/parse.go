@@ -10,7 +10,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 const (
@@ -39,24 +40,25 @@ func Parse(data []byte) (Env, error) {
 	if savedAs != "" {
 		p.quirk("it is saved as " + savedAs)
 	}
-	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
-	if strings.Contains(strings.TrimSuffix(text, "\r"), "\r") { // flannel knows LF and CRLF
+	content := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	if strings.Contains(strings.TrimSuffix(content, "\r"), "\r") { // flannel knows LF and CRLF
 		p.quirk("its lines end in a bare carriage return")
 	}
-	return p.parse(strings.ReplaceAll(text, "\r", "\n"))
+	return p.parse(strings.ReplaceAll(content, "\r", "\n"))
 }
 
 type parser struct {
 	onlyExactKeys bool
 
-	env    Env
-	lineOf map[string]int
-	stray  *Error // the first whole line that is not KEY=value
+	env       Env
+	lineOf    map[string]int
+	masqQuirk string // the last FLANNEL_IPMASQ means true, and flannel reads it as false
+	stray     *Error // the first whole line that is not KEY=value
 }
 
-func (p *parser) parse(text string) (Env, error) {
+func (p *parser) parse(content string) (Env, error) {
 	p.lineOf = map[string]int{}
-	lines := strings.Split(strings.TrimSuffix(text, "\r"), "\n")
+	lines := strings.Split(strings.TrimSuffix(content, "\r"), "\n")
 	for i, line := range lines {
 		mayBeCut := i == len(lines)-1 // no line break follows, so more may come
 		if err := p.line(i+1, line, mayBeCut); err != nil {
@@ -66,6 +68,8 @@ func (p *parser) parse(text string) (Env, error) {
 			return Env{}, err
 		}
 	}
+	p.env.LosesIPMasq = p.env.Quirk == "" && p.masqQuirk != ""
+	p.quirk(p.masqQuirk)
 	if err := p.validate(); err != nil {
 		return Env{}, err
 	}
@@ -112,7 +116,7 @@ func (p *parser) line(n int, raw string, mayBeCut bool) *Error {
 	if !ok || isIgnored || strings.ContainsAny(key, " \x00") {
 		p.warn(fmt.Sprintf("line %d is not KEY=value, so flannel ignores it", n))
 		if p.stray == nil && !mayBeCut {
-			p.stray = &Error{Line: n, Err: fmt.Errorf("%.40q is not KEY=value", line)}
+			p.stray = &Error{Line: n, Err: fmt.Errorf("%s is not KEY=value", text.Quote(line))}
 		}
 		return nil
 	}
@@ -142,8 +146,14 @@ func (p *parser) line(n int, raw string, mayBeCut bool) *Error {
 	if err != nil {
 		return &Error{Line: n, Key: key, Err: err}
 	}
+	quirk := ""
 	if raw != key+"="+plain {
-		p.quirk(fmt.Sprintf("line %d is not written plainly as %s=value", n, key))
+		quirk = fmt.Sprintf("line %d is not written plainly as %s=value", n, key)
+	}
+	if key == keyIPMasq && p.onlyExactKeys {
+		p.masqQuirk = quirk
+	} else {
+		p.quirk(quirk)
 	}
 	p.lineOf[key] = n
 	return nil
@@ -180,7 +190,7 @@ func parseNetworks(value string, version int) (networks []netip.Prefix, plain st
 func parsePrefix(value string, version int) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(value)
 	if err != nil || prefix.Addr().Is4() != (version == 4) || prefix.Addr().Is4In6() {
-		return netip.Prefix{}, fmt.Errorf("%.60q is not an IPv%d CIDR", value, version)
+		return netip.Prefix{}, fmt.Errorf("%s is not an IPv%d CIDR", text.Quote(value), version)
 	}
 	return prefix, nil
 }
@@ -188,7 +198,7 @@ func parsePrefix(value string, version int) (netip.Prefix, error) {
 func parseMTU(value string) (uint32, error) {
 	mtu, err := strconv.ParseUint(value, 10, 32)
 	if err != nil {
-		return 0, fmt.Errorf("%.40q is not a number of bytes", value)
+		return 0, fmt.Errorf("%s is not a number of bytes", text.Quote(value))
 	}
 	return uint32(mtu), nil
 }
@@ -204,7 +214,7 @@ func (p *parser) parseIPMasq(n int, value string, mayBeCut bool) (plain string, 
 		return word, nil
 	case word == "false":
 	case mayBeCut && (isStartOf("true") || isStartOf("false")):
-		return "", fmt.Errorf("%.40q is neither true nor false", value)
+		return "", fmt.Errorf("%s is neither true nor false", text.Quote(value))
 	default:
 		p.warn(fmt.Sprintf("line %d: %s is neither true nor false, which flannel reads as false", n, keyIPMasq))
 	}
@@ -214,6 +224,10 @@ func (p *parser) parseIPMasq(n int, value string, mayBeCut bool) (plain string, 
 func (p *parser) validate() error {
 	has := func(key string) bool { return p.lineOf[key] != 0 }
 	v6 := has(keyNetwork6) || has(keySubnet6)
+	if has(keyNetwork) && has(keySubnet) && has(keyNetwork6) != has(keySubnet6) { // flannel makes do with IPv4
+		p.warn(fmt.Sprintf("it has only one of %s and %s, so pods get no IPv6", keyNetwork6, keySubnet6))
+		p.env.IPv6, v6 = Family{}, false
+	}
 	v4 := has(keyNetwork) || has(keySubnet) || !v6
 
 	var required []string

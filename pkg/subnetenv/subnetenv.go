@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 const (
@@ -38,6 +38,8 @@ type Env struct {
 	// Quirk is empty if flannel's own CNI plugin reads the file correctly.
 	// Otherwise it says what that plugin would reject or misread.
 	Quirk string
+	// LosesIPMasq is whether that plugin accepts the file all the same, and only reads IPMasq as false.
+	LosesIPMasq bool `json:",omitzero"`
 	// Warning names something in the file that flannel passes over, but that was probably not meant.
 	Warning string `json:",omitzero"`
 }

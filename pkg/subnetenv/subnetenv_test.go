@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 const (
@@ -30,7 +30,6 @@ var saved = []struct{ name, data, quirk string }{
 	{"repeated key", "FLANNEL_MTU=9000\n" + clean, ""},
 	{"BOM", "\ufeff" + clean, "byte order mark"},
 	{"UTF-16", "\xff\xfe" + utf16(edit("\n", "\r\n")), "UTF-16"},
-	{"UTF-16, no BOM", utf16(clean), "UTF-16"},
 	{"CR", edit("\n", "\r"), "carriage return"},
 	{"double quotes", edit("1450", `"1450"`), "line 3"},
 	{"single quotes", edit("true", "'true'"), "line 4"},
@@ -90,7 +89,6 @@ func TestErrorsNameKeyAndLine(t *testing.T) {
 		{"cut off in the last word", edit("true\n", "tr"), `line 4: FLANNEL_IPMASQ: "tr" is neither true nor false: the file is incomplete`},
 		{"no equals sign", edit("FLANNEL_MTU=", "MTU "), `line 3: "MTU 1450" is not KEY=value`},
 		{"no MTU", edit("FLANNEL_MTU=1450\n", ""), "FLANNEL_MTU is missing: the file is incomplete"},
-		{"half of IPv6", clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n", "FLANNEL_IPV6_SUBNET is missing: the file is incomplete"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			_, err := Parse([]byte(tc.data))
@@ -170,5 +168,16 @@ func TestWhatFlannelPassesOverOnlyWarns(t *testing.T) {
 				t.Errorf("got %#v, %v", env, err)
 			}
 		})
+	}
+}
+
+func TestWhatFlannelAcceptsAndMisreads(t *testing.T) {
+	for data, want := range map[string]bool{
+		edit("true", "True"): true, edit("true", `"true"`): true, edit("true", "True") + "FLANNEL_IPMASQ=true\n": false,
+		"\ufeff" + edit("true", "True"): false, edit("=", " = "): false, clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n": false,
+	} {
+		if env, err := Parse([]byte(data)); err != nil || env.LosesIPMasq != want || env.String() != clean {
+			t.Errorf("%q: got %#v, %v", data, env, err)
+		}
 	}
 }

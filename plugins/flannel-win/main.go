@@ -3,8 +3,17 @@
 package main
 
 import (
-	"github.com/hnsgate/hnsgate/internal/cli"
+	"os"
+
+	"github.com/hnsgate/hnsgate/internal/cniplugin"
+	"github.com/hnsgate/hnsgate/internal/host"
+	"github.com/hnsgate/hnsgate/internal/ops/cli"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
-func main() { cli.Main(profile.Flannel) }
+func main() {
+	if os.Getenv("CNI_COMMAND") != "" {
+		os.Exit(cniplugin.Main(host.New(), profile.Flannel))
+	}
+	os.Exit(cli.Main(host.New(), profile.Flannel))
+}

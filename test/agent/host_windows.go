@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
+
+	"github.com/hnsgate/hnsgate/internal/gate/boot"
 )
 
 // WriteCalicoMarker does what Calico's start-up script does after its clean-up.
@@ -30,11 +33,17 @@ func (a *Agent) AgeMarks(d time.Duration, _ *bool) error {
 	defer key.Close()
 	names, err := key.ReadValueNames(0)
 	for _, name := range names {
+		var notes boot.Notes
 		text, _, _ := key.GetStringValue(name)
-		at, notATime := time.ParseDuration(text)
-		if notATime == nil && (strings.HasPrefix(name, "seen ") || strings.HasPrefix(name, "lost ")) {
-			err = errors.Join(err, key.SetStringValue(name, (at-d).String()))
+		if !strings.HasPrefix(name, "network ") || json.Unmarshal([]byte(text), &notes) != nil {
+			continue
 		}
+		notes.HeldSince -= d
+		if notes.Loss != nil {
+			notes.Loss.First -= d
+		}
+		aged, _ := json.Marshal(notes)
+		err = errors.Join(err, key.SetStringValue(name, string(aged)))
 	}
 	return err
 }

@@ -19,6 +19,7 @@ const (
 	ownTool         = `C:\tool.exe`
 	remoteEndpoints = 25_000
 	maxMB           = 64
+	maxMBWithList   = 200 // for a watcher that must list all endpoints to confirm a loss
 )
 
 var deployments = []node.Deployment{node.RKE2Flannel, node.HostGW, node.RKE2Calico}
@@ -29,7 +30,7 @@ func nameOf(d node.Deployment) string {
 
 func install(t build.T, s node.Site) {
 	s.Put(s.Wrapper(), ownTool)
-	succeeded(t, s.Run(ownTool, "install"))
+	succeeded(t, s.Run(ownTool, "install", "--service=false"))
 	s.Use(s.Dirs)
 }
 
@@ -177,7 +178,11 @@ func (c watched) measure(t build.T, s node.Site, span time.Duration) func() {
 		if namedAfter > 0 {
 			report("  until a cut-off pod is named", " s", namedAfter.Seconds(), 60, "")
 		}
-		report("  the watcher's peak memory", " MB", mb, maxMB, "")
+		target := float64(maxMB)
+		if c.lost != "" {
+			target = maxMBWithList
+		}
+		report("  the watcher's peak memory", " MB", mb, target, "")
 		report("  the probe's", " MB", probeMB, maxMB, "")
 	}
 }

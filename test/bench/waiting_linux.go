@@ -54,17 +54,17 @@ func burst(build.T) {
 		t := new(build.Script)
 		s := node.Deploy(t, d)
 		s.Put(s.Wrapper(), ownTool)
-		after := func(command string) func(float64) time.Duration {
+		after := func(command ...string) func(float64) time.Duration {
 			return func(float64) time.Duration {
 				reset(s, node.IP)
-				succeeded(t, s.Run(ownTool, command))
+				succeeded(t, s.Run(append([]string{ownTool}, command...)...))
 				s.Use(s.Dirs)
 				return addAtOnce(t, s, 15)
 			}
 		}
 		for _, perCall := range []time.Duration{15 * time.Millisecond, 100 * time.Millisecond} {
 			s.HNS.Slow(perCall)
-			ms := interleave(3, after("uninstall"), after("install"))
+			ms := interleave(3, after("uninstall"), after("install", "--service=false"))
 			report(fmt.Sprintf("15 pods at once: %s, %s a call", nameOf(d), perCall), "x", ms[1]/ms[0], 1.3,
 				"%.1f s, and %.1f s unwrapped", ms[1]/1000, ms[0]/1000)
 		}
@@ -165,7 +165,7 @@ func shareOfWaiters(build.T) {
 			isOver.Store(true)
 			t.Close()
 			pods.Wait()
-			report("HNS share of 40 waiters: "+fault, "%", share, 50, "%s", setting.name)
+			fmt.Printf(row, "HNS share of 40 waiters: "+fault, fmt.Sprintf("%.3g%%", share), "none", "", setting.name)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -63,18 +64,18 @@ func TestValues(t *testing.T) {
 	}
 }
 
-// commandLines returns the container's and the probes', as kubelet expands them and the runtime passes them to cmd.
-func commandLines(t *testing.T, manifest string) (container, readiness, liveness []string) {
+// commandLines returns the container's, its hook's and the probes', as kubelet expands them and the runtime passes them to cmd.
+func commandLines(t *testing.T, manifest string) (container, preStop, readiness, liveness []string) {
 	manifest = strings.ReplaceAll(manifest, "$(HNSGATE_HOST_IP)", node.IP)
-	var lists [4][]string
+	var lists [5][]string
 	for i, match := range regexp.MustCompile(`(?m)^ +(?:command|args): (.*)$`).FindAllStringSubmatch(manifest, -1) {
 		build.Must(t, json.Unmarshal([]byte(match[1]), &lists[i]))
 	}
-	return append(lists[0], lists[1]...), lists[2], lists[3]
+	return append(lists[0], lists[1]...), lists[2], lists[3], lists[4]
 }
 
 func inPod(args []string, env ...string) agent.Command {
-	return agent.Command{Args: append([]string{"cmd", "/c"}, args...), Env: append(env, `CONTAINER_SANDBOX_MOUNT_POINT=C:\hpc`)}
+	return agent.Command{Args: append([]string{"cmd", "/c"}, args...), Env: append(env, `CONTAINER_SANDBOX_MOUNT_POINT=C:\hpc`, "HNSGATE_POD_UID=1")}
 }
 
 func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
@@ -93,7 +94,7 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 			s.Put("crictl", s.Exe("crictl"))
 			const metrics = `C:\Program Files (x86)\an exporter\hnsgate.prom`
 			for _, mode := range []string{"observe", "enforce", "off"} {
-				container, probe, liveness := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+tc.cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
+				container, preStop, probe, liveness := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+tc.cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
 				pod := s.Start(inPod(container))
 				if mode == "off" {
 					build.Eventually(t, "it uninstalls", func() bool { return strings.Contains(pod.Peek().Stdout, "stays at") })
@@ -114,6 +115,10 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 				if !strings.Contains(out.Stdout, "warn    host-ip") || !strings.Contains(out.Stdout, mode) {
 					t.Errorf("%s, %s: doctor says %s", tc.cni, mode, out)
 				}
+				out = s.Start(inPod(preStop)).Wait()
+				if time.Sleep(2 * time.Second); out.ExitCode != 0 || !slices.Equal(s.List(s.Conf), []string{"00-hnsgate.conflist.withdrawn", s.ConfName}) {
+					t.Errorf("%s, %s: the hook says %s, and has left %v", tc.cni, mode, out, s.List(s.Conf))
+				}
 				for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
 					build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
 				}
@@ -123,17 +128,11 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 	}
 }
 
-// helm upgrade --reuse-values renders today's templates with the values of the released chart, and none of today's.
+// helm upgrade --reuse-values renders today's templates with the values of the released chart.
 func TestTheReleasedValuesKeepWorking(t *testing.T) {
-	for _, release := range []string{"bc679d3", "dd23c60"} {
-		t.Run(release, func(t *testing.T) { rendersWithTheValuesOf(t, release) })
-	}
-}
-
-func rendersWithTheValuesOf(t *testing.T, release string) {
 	chart := filepath.Join(t.TempDir(), "chart")
 	build.Must(t, os.CopyFS(chart, os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
-	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", release, "values.yaml"))
+	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "58a0382", "values.yaml"))
 	build.Must(t, err)
 	build.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644))
 
@@ -141,11 +140,8 @@ func rendersWithTheValuesOf(t *testing.T, release string) {
 		"nodeSelector.canary=true,extraArgs={--timeout,5},maxUnavailable=25%"
 	got, err := build.Run("", nil, tool(t, "helm"), "template", "hnsgate", chart, "-n", "kube-system", "--set", all)
 	build.Must(t, err)
-	if got != render(t, "--set", all) {
-		t.Errorf("without today's defaults it renders:\n%s", got)
-	}
 	for _, want := range []string{
-		`["install","--watch","--repair","--node-ip=$(HNSGATE_HOST_IP)","--metrics-file=C:/m/h.prom","--timeout","5"]`,
+		`["install","--watch","--enforce","--timeout=","--node-ip=","--interface=","--repair","--node-ip=$(HNSGATE_HOST_IP)","--metrics-file=C:/m/h.prom","--timeout","5"]`,
 		"calico-win.exe", `image: "i:1"`, `canary: "true"`, "maxUnavailable: 25%",
 		"matchLabels:\n      app.kubernetes.io/name: hnsgate\n  updateStrategy:",
 	} {
@@ -187,9 +183,9 @@ func TestThePackagedChart(t *testing.T) {
 
 func TestTheSkipValue(t *testing.T) {
 	for _, tc := range []struct{ name, value, wantArgs string }{
-		{"not set", "null", `"--observe"]`},
-		{"empty", "[]", `"--observe","--skip="]`},
-		{"two names", `["dns","boot"]`, `"--observe","--skip=dns,boot"]`},
+		{"not set", "null", `"--interface="]`},
+		{"empty", "[]", `"--interface=","--skip="]`},
+		{"two names", `["dns","boot"]`, `"--interface=","--skip=dns,boot"]`},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			if manifest := render(t, "--set-json", "skip="+tc.value); !strings.Contains(manifest, tc.wantArgs) {

@@ -17,7 +17,7 @@ func TestOnARealCluster(t *testing.T) {
 	c.acceptsTheWindowsManifests()
 	c.repairsACutOffPod()
 	c.rollsOutTheChart()
-	c.upgradesAndRollsBack()
+	c.withdrawsOnlyWhenItsPodIsDeleted()
 }
 
 func (c *cluster) acceptsTheWindowsManifests() {

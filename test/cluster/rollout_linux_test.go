@@ -12,11 +12,11 @@ import (
 
 // chartForLinux copies the chart, and patches only what is particular to Windows: the program's path, the selector,
 // and how the pod reaches the host.
-func (c *cluster) chartForLinux(checkout string) string {
-	dir := "chart-of-" + filepath.Base(checkout)
+func (c *cluster) chartForLinux() string {
+	const dir = "chart"
 	file := dir + "/templates/daemonset.yaml"
 	build.Must(c.t, os.RemoveAll(c.files.Path(dir)))
-	build.Must(c.t, os.CopyFS(c.files.Path(dir), os.DirFS(filepath.Join(checkout, "deploy", "chart"))))
+	build.Must(c.t, os.CopyFS(c.files.Path(dir), os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
 	original, err := os.ReadFile(c.files.Path(file))
 	build.Must(c.t, err)
 	template := regexp.MustCompile(`%%CONTAINER_SANDBOX_MOUNT_POINT%%\S*\.exe`).ReplaceAllString(string(original), "/%s-win")
@@ -39,7 +39,7 @@ func (c *cluster) rollsOutTheChart() {
 		ours     = confDir + "/00-hnsgate.conflist"
 		selected = " -n kube-system -l app.kubernetes.io/name=hnsgate"
 	)
-	t, chart := c.t, c.chartForLinux(build.Root())
+	t, chart := c.t, c.chartForLinux()
 	values := "image=" + image + ",extraArgs={" + strings.Join(folders, ",") + "}"
 	upgrade := func(release, values string) {
 		c.helm("upgrade", release, chart, "--reuse-values", "--set", values)
@@ -91,7 +91,7 @@ func (c *cluster) rollsOutTheChart() {
 	c.awaitNode("True")
 	awaitProbe("true")
 
-	// The watcher, or the first STATUS or ADD, takes up a renamed source, and containerd reloads.
+	// The watcher takes up a renamed source, and containerd reloads.
 	c.ns.Run("mv", confDir+"/10-flannel.conflist", confDir+"/20-flannel.conflist")
 	c.runPod("renamed")
 	c.awaitFirstRun("renamed")

@@ -1,13 +1,11 @@
 package contract
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/Microsoft/hcsshim/hcn"
 	"golang.org/x/sys/windows/svc"
@@ -19,9 +17,7 @@ import (
 const networkName = "hnsgate-contract"
 
 func refuseAPodNetwork() error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	networks, err := client.AllNetworks(ctx)
+	networks, err := allNetworks()
 	if i := slices.IndexFunc(networks, isPodNetwork); i >= 0 {
 		return errors.New("this node has the pod network " + networks[i].Name)
 	}

@@ -39,7 +39,7 @@ func onlyAdministratorsCan(t *trial, open func() error) {
 	}
 	asAdministrator, asUser := without(system), without(system, administrators)
 	isRight, asSystem := asAdministrator == nil && errors.Is(asUser, fs.ErrPermission), "not tried, as this is not SYSTEM"
-	if admin.IsSystem() {
+	if self, err := windows.GetCurrentProcessToken().GetTokenUser(); err == nil && self.User.Sid.IsWellKnown(system) {
 		err := without(administrators)
 		isRight, asSystem = isRight && err == nil, fmt.Sprint(err)
 	}

@@ -6,12 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/Microsoft/go-winio"
+	"golang.org/x/sys/windows"
+
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
@@ -87,12 +90,28 @@ func TestTheBootTime(test *testing.T) {
 	t.confirmedIf(off.Abs() < 10*time.Second, "after steps of %s it is off by %s", steps, off)
 }
 
-func TestAFoldersTime(test *testing.T) {
-	t := assume(test, "A folder's modification time changes when a file in it is removed")
-	dir, longAgo := t.tempDir(), time.Now().Add(-time.Hour)
-	path := filepath.Join(dir, "10.conf")
-	t.must(errors.Join(os.WriteFile(path, nil, 0o644), os.Chtimes(dir, longAgo, longAgo), os.Remove(path)))
-	info, err := os.Stat(dir)
+func TestSYSTEMsProcesses(test *testing.T) {
+	t := assume(test, "With SeDebugPrivilege an administrator can open the processes of SYSTEM")
+	running, err := process.Table{}.Processes("svchost")
 	t.must(err)
-	t.confirmedIf(time.Since(info.ModTime()) < time.Minute, "it is then %s old", text.Round(time.Since(info.ModTime())))
+	t.needs(len(running) > 0, "a service that runs as SYSTEM")
+	read := slices.DeleteFunc(slices.Clone(running), func(p process.Process) bool { return p.IsUnknown || p.Args == nil })
+	t.confirmedIf(len(read) > 0, "%d of %d were read", len(read), len(running))
+}
+
+func TestAProcessThatCannotBeOpened(test *testing.T) {
+	t := assume(test, "Without that privilege, a process that denies access is listed as unknown")
+	cmd := startHelper(t, "idle", 1)
+	h, err := windows.OpenProcess(windows.WRITE_DAC|windows.READ_CONTROL, false, uint32(cmd.Process.Pid))
+	t.must(err)
+	defer func() { _ = windows.CloseHandle(h) }()
+	sd, err := windows.SecurityDescriptorFromString("D:(D;;0x1410;;;WD)(A;;GA;;;WD)") // nobody may query or read it
+	t.must(err)
+	dacl, _, err := sd.DACL()
+	t.must(errors.Join(err, windows.SetSecurityInfo(h, windows.SE_KERNEL_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, dacl, nil)))
+	privilege := []string{"SeDebugPrivilege"}
+	_ = winio.DisableProcessPrivileges(privilege) // this account may not hold it
+	defer func() { _ = winio.EnableProcessPrivileges(privilege) }()
+	listed := helpers()
+	t.confirmedIf(len(listed) == 1 && listed[0].IsUnknown, "%+v", listed)
 }

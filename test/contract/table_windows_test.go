@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hnsgate/hnsgate/internal/cli/host"
+	"github.com/hnsgate/hnsgate/internal/host"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )

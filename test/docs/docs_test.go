@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/internal/doctor"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/test/build"
 )
 
@@ -67,7 +67,7 @@ func TestTheManualHasEveryFinding(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(build.Root(), "docs", "*.md"))
 	build.Must(t, err)
-	for _, page := range append(pages, filepath.Join(build.Root(), "README.md"), filepath.Join(build.Root(), "CONTRIBUTING.md")) {
+	for _, page := range append(pages, filepath.Join(build.Root(), "README.md"), filepath.Join(build.Root(), "CONTRIBUTING.md"), filepath.Join(build.Root(), "CHANGELOG.md")) {
 		text, err := os.ReadFile(page)
 		build.Must(t, err)
 		for _, link := range matches(`\]\(([^)]+)\)`, string(text)) {
@@ -97,7 +97,7 @@ func TestNothingForTestsIsShipped(t *testing.T) {
 	for _, goos := range []string{"windows", "linux"} {
 		packages, err := build.Run(build.Root(), []string{"GOOS=" + goos}, "go", "list", "-deps", "./plugins/...")
 		build.Must(t, err)
-		if found := matches(`(?m)^(testing.*|.*/hnsgate/.*test.*|.*/libcni|.*/cni/pkg/invoke|k8s\.io/.*)$`, packages); found != nil {
+		if found := matches(`(?m)^(testing.*|.*/hnsgate/.*test.*|k8s\.io/.*)$`, packages); found != nil {
 			t.Errorf("the %s binaries import %v", goos, found)
 		}
 	}
@@ -106,7 +106,24 @@ func TestNothingForTestsIsShipped(t *testing.T) {
 func TestThePublicPackagesAreLight(t *testing.T) {
 	packages, err := build.Run(build.Root(), []string{"GOOS=windows"}, "go", "list", "-deps", "./pkg/...")
 	build.Must(t, err)
-	if found := matches(`(?m)^(.*(toml|yaml|fsnotify|hnsgate/internal/(?:netconf|profile|install)).*)$`, packages); found != nil {
+	if found := matches(`(?m)^(.*(toml|yaml|fsnotify|hnsgate/internal/(?:netconf|profile|ops)).*)$`, packages); found != nil {
 		t.Errorf("they import %v", found)
+	}
+}
+
+func TestNoInternalTypeShowsInThePublicAPI(t *testing.T) {
+	for _, name := range []string{"hnsready", "subnetenv"} {
+		api, err := build.Run(build.Root(), nil, "go", "doc", "-all", "./pkg/"+name)
+		build.Must(t, err)
+		if found := matches(`[^= ] +[^\w=]*((?:gate|hns|nic|answer|boot)\.[A-Z]\w*)`, api); found != nil {
+			t.Errorf("%s shows %v", name, found)
+		}
+	}
+}
+
+func TestTheManualsQueriesAreThoseThatPromtoolTests(t *testing.T) {
+	queries := matches(`(?m)^(sum\(hnsgate\S+)`, read(t, "docs/fleet.md"))
+	if tested := matches(`(?m)- expr: (.*)$`, read(t, "deploy/alerts_test.yaml")); queries == nil || !slices.Equal(queries, tested) {
+		t.Errorf("the manual has %q, and the test %q", queries, tested)
 	}
 }

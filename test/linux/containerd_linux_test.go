@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -129,6 +130,10 @@ func TestUnderARealContainerdOurConfigDoesNotOutliveItsSource(t *testing.T) {
 	installed, err := os.ReadFile(n.Path(ours))
 	build.Must(t, err)
 
+	watcher := exec.Command(n.Path("bin/flannel-win"), "install", "--watch", "--conf-dir", n.Conf, "--bin-dir", n.Bin)
+	ns.Start(watcher, syscall.SIGKILL)
+	stopWatching := sync.OnceFunc(func() { _, _ = watcher.Process.Kill(), watcher.Wait() })
+	defer stopWatching()
 	build.Must(t, os.Remove(n.Path(source)))
 	removed := time.Now()
 	for attempt := uint32(0); isNetworkReady(t, client); attempt++ {
@@ -147,13 +152,14 @@ func TestUnderARealContainerdOurConfigDoesNotOutliveItsSource(t *testing.T) {
 	if time.Since(removed) < time.Minute {
 		t.Errorf("our config was withdrawn after %s", time.Since(removed))
 	}
+	stopWatching()
 	if said := hnsgate("doctor --brief"); !strings.Contains(said, "hnsgate has withdrawn its own") {
 		t.Errorf("doctor says %s", said)
 	}
 
 	n.Write(source, config)
 	build.Eventually(t, "containerd has loaded the source", func() bool { return isNetworkReady(t, client) })
-	said := hnsgate("install --timeout 2")
+	said := hnsgate("install")
 	if restored, _ := os.ReadFile(n.Path(ours)); string(restored) != string(installed) || !strings.HasPrefix(said, "skipping boot, dns;") {
 		t.Errorf("install says %s, and has written %s", said, restored)
 	}

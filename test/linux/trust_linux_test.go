@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +11,12 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/test/build"
 )
 
@@ -56,7 +59,7 @@ func TestTheLogFollowsNoLinkOfAUsers(t *testing.T) {
 		}
 		build.Must(t, errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link), os.Lchown(link, nobody, nobody)))
 		log := eventlog.New(filepath.Join(root, "log/hnsgate/hnsgate.log"), eventlog.Caller{})
-		log.Add(eventlog.Warning, hnsready.Verdict{}, 0)
+		log.Add(eventlog.Warning, gate.Verdict{}, 0)
 		log.Close()
 		if written, _ := os.ReadDir(victim); len(written) > 0 {
 			t.Errorf("through %s it has made %v", linked, written)
@@ -72,4 +75,25 @@ func TestAUsersFileIsNotTrusted(t *testing.T) {
 	if _, err := files.ReadTrusted(path, 10); err == nil || errOfRoots != nil {
 		t.Errorf("root's: %v; a user's: %v", errOfRoots, err)
 	}
+}
+
+func TestTheOwnerThatCountsIsThatOfTheFileThatIsRead(t *testing.T) {
+	dir := t.TempDir()
+	path, other := filepath.Join(dir, "record"), filepath.Join(dir, "other")
+	build.Must(t, errors.Join(os.WriteFile(path, []byte("root's"), 0o644), os.WriteFile(other, []byte("a user's"), 0o644), os.Chown(other, nobody, nobody)))
+	ctx, stop := context.WithCancel(t.Context())
+	swapping := build.Go(func() (err error) {
+		for ctx.Err() == nil && err == nil {
+			err = unix.Renameat2(unix.AT_FDCWD, path, unix.AT_FDCWD, other, unix.RENAME_EXCHANGE)
+		}
+		return err
+	})
+	for range 20_000 {
+		if data, err := files.ReadTrusted(path, 10); err == nil && string(data) != "root's" {
+			t.Errorf("it has trusted %s", data)
+			break
+		}
+	}
+	stop()
+	build.Must(t, <-swapping)
 }

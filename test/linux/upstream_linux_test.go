@@ -12,7 +12,7 @@ import (
 	"github.com/flannel-io/flannel/pkg/ip"
 	"github.com/flannel-io/flannel/pkg/subnet"
 
-	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 	"github.com/hnsgate/hnsgate/test/build"
 )
@@ -78,8 +78,8 @@ func TestConfigsAreChosenAndLoadedAsGoCNIDoes(t *testing.T) {
 		if cni, err := gocni.New(gocni.WithPluginConfDir(dir), gocni.WithDefaultConf); err == nil {
 			theirs = cni.GetConfig().Networks[0].Config.Name
 		}
-		if paths, _ := netconf.List(dir); len(paths) > 0 {
-			if file, err := netconf.Load(paths[0]); err == nil && file.SavedAs == "" {
+		if paths, _ := confdir.List(dir); len(paths) > 0 {
+			if file, err := confdir.Load(paths[0]); err == nil && file.SavedAs == "" {
 				ours = file.Top.Text("name")
 			}
 		}

@@ -190,7 +190,9 @@ func (s Site) Pods() []hnssim.Attachment {
 
 // StartIdle starts a program at path that does nothing, until the node is turned off.
 func (n *Node) StartIdle(path string, args ...string) Process {
-	n.Put("recorder", path)
+	if !slices.Contains(n.List(path[:strings.LastIndex(path, `\`)]), path[strings.LastIndex(path, `\`)+1:]) {
+		n.Put("recorder", path)
+	}
 	return n.Start(agent.Command{Args: append([]string{path, "idle"}, args...)})
 }
 
@@ -199,6 +201,12 @@ func (s Site) StartAgent() Process {
 	s.StartKubeProxy()
 	return s.StartNetworkAgent()
 }
+
+// RKE2Logs is where RKE2 has its programs log.
+const RKE2Logs = `C:\var\lib\rancher\rke2\agent\logs\`
+
+// StartRKE2 starts a process that stands for its agent.
+func (n *Node) StartRKE2() Process { return n.StartIdle(`C:\agent\rke2.exe`, "agent") }
 
 // StartKubeProxy starts a process of that name.
 func (s Site) StartKubeProxy() Process { return s.StartIdle(`C:\agent\kube-proxy.exe`) }

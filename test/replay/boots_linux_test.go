@@ -14,8 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/install"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
 )
 
 var boots = flag.Int("boots", 200, "how many boots to replay")
@@ -66,6 +66,7 @@ func replayBoot(t *testing.T, seed uint64, how setUp) (outcomes [podsPerBoot]out
 	case fileWait:
 		before = v.awaitFile
 	case withRepair:
+		defer time.Sleep(time.Minute) // the model's crictl finishes a stop that is under way
 		defer v.watch(install.Options{}, "crictl")()
 	}
 

@@ -3,14 +3,16 @@ package replay
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
@@ -26,7 +28,6 @@ type life struct {
 	sourceName string
 	chained    string
 	pods       int // that follow the event
-	hasWatcher bool
 }
 
 func (l *life) writeSource() { l.Write("net.d/"+l.sourceName, l.source(l.chained)) }
@@ -69,9 +70,13 @@ var events = []struct {
 	{"another CNI takes over", func(l *life) {
 		l.Write("net.d/"+l.sourceName, `{"name": "other", "plugins": [{"type": "other"}]}`)
 	}},
-	{"an upgrade takes the binary", func(l *life) {
-		if l.hasWatcher { // install makes it a service where that can happen
-			l.Remove("bin/" + l.profile.InstallAs)
+	{"an upgrade takes the binary", func(l *life) { l.Remove("bin/" + l.profile.InstallAs) }},
+	{"RKE2 restarts", func(l *life) {
+		if l.kind == calicoRKE2 {
+			again := l.script
+			again.keepsNetwork = l.r.IntN(2) == 0
+			l.startRKE2()
+			l.startUpAgain(again.startUp(l.r))
 		}
 	}},
 	{"a reboot", func(l *life) { l.reboot(); l.startUpAgain(l.startUp(l.r)) }},
@@ -114,6 +119,7 @@ func (l *life) reboot() {
 	l.hns.Reboot()
 	l.losePodEndpoints()
 	l.Reboot()
+	l.startRKE2()
 }
 
 // startUpAgain plays a start-up. Its pods come in the last minute of it, so that their retries can outlast it.
@@ -131,16 +137,14 @@ func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes 
 	r := rand.New(rand.NewPCG(seed, 1))
 	s := script{kind: kind(r.IntN(3)), l2bridge: r.IntN(4) == 0, pluginTime: between(r, 0.25, 3)}
 	s.leftover = s.kind != flannel || s.l2bridge
-	l := &life{virtual: newVirtual(t, s), r: r, sourceName: "10.conflist", hasWatcher: r.IntN(3) == 0}
+	l := &life{virtual: newVirtual(t, s), r: r, sourceName: "10.conflist"}
 	l.Write("bin/portmap", "x")
 	l.Write("bin/other", "x")
 	l.bringUp()
 	l.writeFile(node.SubnetEnv)
 	if options != nil {
 		l.install(*options)
-		if l.hasWatcher {
-			defer l.watch(*options, "")()
-		}
+		defer l.watch(*options, "")()
 	}
 
 	for i := range 7 {
@@ -150,6 +154,7 @@ func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes 
 			e := events[r.IntN(len(events))]
 			event = e.name
 			e.do(l)
+			time.Sleep(1100 * time.Millisecond) // the watcher takes up a change of the source within a second
 		}
 		sandboxes, began := make([]*sandbox, l.pods), time.Now()
 		var wg sync.WaitGroup
@@ -182,13 +187,13 @@ func TestNeverWorseThanWithoutIt(t *testing.T) {
 	for seed := range uint64(*histories) {
 		var bare [][2]string
 		synctest.Test(t, func(t *testing.T) { bare = playHistory(t, seed, nil) })
-		for _, options := range []install.Options{{Observe: true}, {}} {
+		for _, options := range []install.Options{{Observe: new(true)}, {}} {
 			synctest.Test(t, func(t *testing.T) {
 				for i, got := range playHistory(t, seed, &options) {
 					if event, want := bare[i][0], bare[i][1]; want != "" {
 						working, seen[event] = working+1, true
 						if got[1] != want {
-							worse[fmt.Sprintf("%s, observing: %t", event, options.Observe)]++
+							worse[fmt.Sprintf("%s, observing: %t", event, options.Observe != nil)]++
 							t.Logf("seed %d, pod %d, after %q:\nunwrapped: %s\n  wrapped: %s", seed, i, event, want, got[1])
 						}
 					}
@@ -197,11 +202,11 @@ func TestNeverWorseThanWithoutIt(t *testing.T) {
 		}
 	}
 	t.Logf("%d histories, %d comparisons of a pod that works unwrapped", *histories, working)
-	// Observing holds nothing, so a pod can meet Calico's clean-up. The moment that a look takes can then
-	// decide whether its plugin fails, and is tried again, or succeeds on the doomed network.
-	const race = "a reboot, observing: true"
-	if worse[race] <= working/50_000 {
-		delete(worse, race)
+	// Observing holds nothing, so a pod can meet Calico's clean-up or a half-written subnet.env.
+	// The moment that a look takes can then decide whether it does.
+	races := []string{"a reboot, observing: true", "RKE2 restarts, observing: true"}
+	if worse[races[0]]+worse[races[1]] <= working/50_000 {
+		maps.DeleteFunc(worse, func(event string, _ int) bool { return slices.Contains(races, event) })
 	}
 	if len(worse) > 0 || len(seen) <= len(events) {
 		t.Errorf("worse off: %v; pods worked after %d of the %d events", worse, len(seen)-1, len(events))

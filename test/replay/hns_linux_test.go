@@ -24,7 +24,7 @@ func (a modelAPI) networks(name string) (networks []hns.Network) {
 		ip, _ := netip.ParseAddr(n.ManagementIP)
 		if name == "" || n.Name == name {
 			networks = append(networks, hns.Network{
-				ID: n.ID, Name: n.Name, Type: n.Type, Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip,
+				ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip,
 			})
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/doctor/survey"
-	"github.com/hnsgate/hnsgate/internal/install"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
@@ -60,7 +60,7 @@ func TestNoWorkingPodIsEverStopped(t *testing.T) {
 					v.hns.DeleteEndpoints(s.endpoint)
 				}
 				time.Sleep(between(r, 5, 40))
-				if r.IntN(4) == 0 && v.VolatileText(survey.RepairsName) == "" {
+				if r.IntN(4) == 0 && survey.LastWatcher(v).Repairs.Unverified == nil {
 					stopWatching()
 					stopWatching = v.watch(install.Options{}, "crictl")
 				}

@@ -8,20 +8,22 @@ import (
 	"log"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
-	"github.com/hnsgate/hnsgate/internal/containerd"
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/install"
-	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/ops/confdir"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
+	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/watcher"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/sys/nic"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
@@ -88,7 +90,7 @@ func (v *virtual) runtime() containerd.Runtime {
 
 func (v *virtual) installer(options install.Options) *install.Installer {
 	const program = "hnsgate"
-	return &install.Installer{Profile: v.profile, Runtime: v.runtime(), Options: &options, Self: install.NewProgram(strings.NewReader(program), int64(len(program)))}
+	return &install.Installer{Profile: v.profile, Runtime: v.runtime(), Options: options, StateDir: v.StateDir(), Self: install.NewProgram(strings.NewReader(program), int64(len(program)))}
 }
 
 // install runs install. The one setting that is not its own moves the log off this machine's.
@@ -119,6 +121,15 @@ func (f agentFiles) writeMarker(of kind) {
 	} else {
 		f.n.WriteCalicoMarker()
 	}
+}
+
+func (f agentFiles) writeStartUpLog() { f.n.Write("agent/logs/calico-node.log", "a line") }
+
+// start ends an earlier process of that name.
+func (f agentFiles) start(program string, args ...string) {
+	running, _ := f.n.Processes("flanneld", "calico-node", "kube-proxy", "rke2")
+	running = slices.DeleteFunc(running, func(p process.Process) bool { return p.Name == program })
+	f.n.SetRunning(append(running, process.Process{Name: program, Args: append([]string{program}, args...), Started: time.Now()})...)
 }
 
 // inFlightUntil is the key of a time in a long-running process's context. Such a
@@ -157,21 +168,17 @@ func sleepUntil(ctx context.Context, t time.Time) error {
 	return ctx.Err()
 }
 
-func (v *virtual) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
-	return hnsready.FromClient(v.Client).Networks(ctx, name)
-}
-
-func (v *virtual) Adapters(context.Context) ([]hnsready.Adapter, error) {
+func (v *virtual) Adapters(context.Context) ([]nic.Adapter, error) {
 	ip := netip.MustParseAddr(node.IP)
-	addrs := map[addressState][]hnsready.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
-	return []hnsready.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
+	addrs := map[addressState][]nic.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
+	return []nic.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
 }
 
 // Lock gives what was written under it the time of the node's clock, which here is not the file system's.
 func (v *virtual) Lock(ctx context.Context, name string, timeout time.Duration) (func(), bool) {
 	unlock, ok := v.Node.Lock(ctx, name, timeout)
 	return func() {
-		paths, _ := netconf.List(v.Path("net.d"))
+		paths, _ := confdir.List(v.Path("net.d"))
 		for _, path := range append(paths, v.Path("net.d")) {
 			if info, err := os.Stat(path); err == nil && info.ModTime().After(time.Now()) {
 				_ = os.Chtimes(path, time.Now(), time.Now()) // it may just have been removed

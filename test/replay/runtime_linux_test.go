@@ -14,8 +14,9 @@ import (
 	"github.com/containernetworking/cni/pkg/skel"
 
 	"github.com/hnsgate/hnsgate/internal/cniplugin"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/test/build"
 )
@@ -37,18 +38,18 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 	v.sandboxes[s.id] = s
 	v.guard.Unlock()
 
-	paths, _ := netconf.List(v.Path("net.d"))
+	paths, _ := confdir.List(v.Path("net.d"))
 	if len(paths) == 0 {
 		return s, errors.New("network is not ready: there is no CNI config")
 	}
-	file, err := netconf.Load(paths[0])
+	file, err := confdir.Load(paths[0])
 	time.Sleep(time.Duration(1+pod[len(pod)-1]%10) * 5 * time.Millisecond) // to start a process; the config may change meanwhile
 	if err == nil && before != nil {
 		err = before()
 	}
 	for i := 0; err == nil && i < len(file.Entries); i++ {
 		name, entry := netconf.Type(file.Entries[i]), file.Passed(i).Bytes()
-		_, _, err = files.LocatePlugin(name, []string{v.Path("bin")})
+		_, err = gate.LocatePlugin(name, []string{v.Path("bin")})
 		if err != nil {
 			break
 		} else if name != v.profile.InstallAs {

@@ -45,6 +45,8 @@ type script struct {
 	leftover bool
 	known    bool // hnsgate ran in the boot before, and still has its state
 	flaps    bool
+	// onlyRKE2Restarts is for a node that has not rebooted. RKE2 may take it to have, and clean up again.
+	onlyRKE2Restarts, keepsNetwork bool
 
 	agent    []step        // start-up, which HNS being down delays
 	later    []step        // what goes wrong after that
@@ -80,8 +82,9 @@ func newScript(seed uint64) script {
 			s.oldFile = strings.Replace(s.oldFile, "10.42.2.", "10.42.7.", 1)
 		}
 	}
+	s.onlyRKE2Restarts = s.kind == calicoRKE2 && rebooted && chance(1.0/3)
+	s.keepsNetwork = s.onlyRKE2Restarts && chance(0.5)
 	s.agent = s.startUp(r)
-
 	if chance(0.25) {
 		s.restart, s.downFor = between(r, 0, 40), between(r, 2, 15)
 	}
@@ -91,7 +94,9 @@ func newScript(seed uint64) script {
 	if s.laterLosses && chance(1.0/6) {
 		s.later = []step{{between(r, 1, 60), (*world).losePodEndpoints}}
 		if s.kind != flannel && chance(0.5) { // a second clean-up
-			s.later = s.startUp(r)
+			again := s
+			again.keepsNetwork = false
+			s.later = append([]step{{between(r, 0, 5), (*world).startRKE2}}, again.startUp(r)...)
 		}
 	}
 	return s
@@ -134,6 +139,11 @@ func (s script) startUp(r *rand.Rand) (steps []step) {
 		return steps
 	}
 
+	if s.keepsNetwork {
+		then(0, 18, (*world).logStartUp)
+		then(0.5, 3, (*world).startFelix)
+		return steps
+	}
 	then(0, 18, func(w *world) { w.writeMarker(calicoRKE2) })
 	then(0.1, 2, (*world).cleanUp)
 	if s.leftover {
@@ -142,7 +152,7 @@ func (s script) startUp(r *rand.Rand) (steps []step) {
 	}
 	then(0, 3, addressGoes) // the placeholder network is made
 	addressReturns(2, 10)
-	then(0, 10, func(w *world) { w.writeMarker(calicoScripts) })
+	then(0, 10, func(w *world) { w.writeMarker(calicoScripts); w.logStartUp() })
 	then(0.5, 3, (*world).createNetwork)
 	then(0.3, 3, (*world).bind)
 	flap()
@@ -150,5 +160,6 @@ func (s script) startUp(r *rand.Rand) (steps []step) {
 	for _, i := range r.Perm(len(last)) {
 		then(0.1, 2, last[i])
 	}
+	then(0, 2, (*world).startFelix)
 	return steps
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -8,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/ops/doctor"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
@@ -33,6 +37,10 @@ func (s site) writeMarker(of kind) {
 	}
 }
 
+func (s site) writeStartUpLog() { s.Write(node.RKE2Logs+"calico-node.log", "a line") }
+
+func (s site) start(program string, args ...string) { s.StartIdle(`C:\agent\`+program+".exe", args...) }
+
 // tempting reports whether a pod arrives well inside a time in which the real plugins wrongly succeed.
 func (s script) tempting() bool {
 	const margin = 6 * time.Second
@@ -45,7 +53,7 @@ func (s script) tempting() bool {
 
 // foreseeable reports whether a look can foresee all that is to come: the node stays ready once it is.
 func (s script) foreseeable() bool {
-	return !s.flaps && s.oldFile != node.SubnetEnv && s.later == nil && s.downFor == 0 && (s.known || s.kind != calicoRKE2)
+	return !s.flaps && s.oldFile != node.SubnetEnv && s.later == nil && s.downFor == 0 && !s.onlyRKE2Restarts
 }
 
 // A few of the same boots, five times as fast, with the real binaries. This shows that the
@@ -100,5 +108,37 @@ func playWithRealBinaries(t *testing.T, boot script, wrapped bool) (lost int) {
 			lost++
 		}
 	}
+	if wrapped {
+		checkTheReport(t, s, w)
+	}
 	return lost
+}
+
+// checkTheReport compares doctor's line for this boot with what the world knows of it.
+func checkTheReport(t *testing.T, s node.Site, w *world) {
+	var report struct{ Boots []doctor.Boot }
+	out := s.Run(s.Exe(profile.Named(s.Wrapper()).InstallAs), "doctor", "--json", "--since", "1d")
+	build.Must(t, json.Unmarshal([]byte(out.Stdout), &report))
+	// A pod that comes just before a step may be on either side of it, so the truth is a range.
+	const margin = 5 * time.Second
+	cameBefore := func(moment time.Duration) (count int) {
+		for _, at := range w.arrivals {
+			if at < moment {
+				count++
+			}
+		}
+		return count
+	}
+	var settled, cleanedUp time.Duration
+	for i, step := range w.agent {
+		if settled += step.after; i == 1 && w.kind != flannel {
+			cleanedUp = settled
+		}
+	}
+	got := report.Boots[len(report.Boots)-1]
+	isHeldRight := cameBefore(settled-4*margin) <= got.Held && got.Held <= cameBefore(settled+margin)
+	isSavedRight := cameBefore(cleanedUp-margin) <= got.Saved && got.Saved <= cameBefore(cleanedUp)
+	if !isHeldRight || !isSavedRight || got.Mode != "enforce" || got.CutOff+got.WouldHaveHeld > 0 {
+		t.Errorf("pods came at %v, the clean-up at %s and the last step at %s, but doctor says %+v", w.arrivals, cleanedUp, settled, got)
+	}
 }

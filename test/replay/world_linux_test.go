@@ -24,6 +24,8 @@ type outside interface {
 	setAddress(addressState)
 	writeFile(content string)
 	writeMarker(kind)
+	writeStartUpLog()
+	start(program string, args ...string)
 }
 
 // state is the truth about the node from some moment on.
@@ -95,6 +97,20 @@ func (w *world) writeMarker(of kind) {
 	}
 }
 
+// These are steps of RKE2's, and do nothing on a node of another kind.
+
+func (w *world) startRKE2() { w.underRKE2(func() { w.outside.start("rke2", "agent") }) }
+
+func (w *world) logStartUp() { w.underRKE2(w.outside.writeStartUpLog) }
+
+func (w *world) startFelix() { w.underRKE2(func() { w.outside.start("calico-node", "-felix") }) }
+
+func (w *world) underRKE2(do func()) {
+	if w.kind == calicoRKE2 {
+		do()
+	}
+}
+
 func (w *world) cleanUp() { w.hns.DeleteNetworks(hnssim.All) }
 
 func (w *world) losePodEndpoints() { w.hns.DeleteEndpoints("sandbox") }
@@ -136,6 +152,7 @@ func (w *world) addHostEndpoint() {
 func (w *world) bringUp() {
 	w.writeMarker(calicoRKE2)
 	w.writeMarker(calicoScripts)
+	w.logStartUp()
 	w.createNetwork()
 	w.bind()
 	w.addHostEndpoint()
@@ -152,9 +169,11 @@ func (w *world) earlierBoot(runPod, reboot func()) {
 			runPod()
 		}
 	}
-	if w.oldFile != "" {
+	if w.oldFile != "" && !w.onlyRKE2Restarts {
 		reboot()
 	}
+	w.sleep(time.Second)
+	w.startRKE2() // which starts kubelet, so it comes before any pod
 }
 
 func (w *world) takeSteps(steps []step) {

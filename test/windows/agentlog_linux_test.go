@@ -2,6 +2,7 @@ package windows
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	rke2Logs     = `C:\var\lib\rancher\rke2\agent\logs\`
+	rke2Logs     = node.RKE2Logs
 	noAdapter    = "Error registering network: no adapter has 192.0.2.99"
 	flanneldDied = "E1227 09:00:01.000000    4120 main.go:359] " + noAdapter + "\n" +
 		"I1227 09:00:01.100000    4120 main.go:457] Stopping shutdownHandler...\n" +
@@ -28,12 +29,6 @@ func deployment(example string) node.Deployment {
 		}
 	}
 	panic("there is no " + example)
-}
-
-// writeLog writes one that was last written a minute ago.
-func writeLog(t *testing.T, s node.Site, path, content string) {
-	s.Write(path, content)
-	build.Must(t, os.Chtimes(s.Path(path), time.Time{}, time.Now().Add(-time.Minute)))
 }
 
 func TestADeadAgentIsQuoted(t *testing.T) {
@@ -66,14 +61,16 @@ func TestADeadAgentIsQuoted(t *testing.T) {
 			}
 			exits(t, doctor(s, "--brief"), 0, "ready") // with one sign it only warns
 			if strings.HasPrefix(tc.log, pod) {
-				writeLog(t, s, pod+"9.log", inCRIFormat(strings.Replace(flanneldDied, "99", "1", 1)))
+				s.Write(pod+"9.log", inCRIFormat(strings.Replace(flanneldDied, "99", "1", 1)))
 			}
-			writeLog(t, s, tc.log, tc.content)
+			s.Write(tc.log, tc.content)
 			want := []string{"agent: " + tc.dead + " is not running", " ago in " + tc.log + ": " + tc.cause}
-			exits(t, doctor(s, "--brief"), 1, want...)
-			exits(t, doctor(s, "--brief", "--save", `C:\node.zip`), 1, want...)
+			exits(t, unwrapLines(doctor(s, "--save", `C:\node.zip`)), 1, want[1])
 			out, code := onLinux(t, "--from", s.Path(`C:\node.zip`), "--brief")
-			exits(t, agent.Output{Stdout: out, ExitCode: code}, 1, want...)
+			exits(t, agent.Output{Stdout: out, ExitCode: code}, 1, want[0], "doctor has the last error of "+tc.dead)
+			if strings.Contains(out, tc.cause) {
+				t.Errorf("the probe quotes the log: %s", out)
+			}
 			says(t, s.Start(agent.Command{Args: []string{tool(s), "install", "--watch"}}), want[1])
 			succeeds(t, s.Call("RELOAD", ""))
 			getsAddress(t, s.Call("ADD", "web"))
@@ -90,27 +87,27 @@ func TestAnAgentsErrorIsNeverInAPodsEvent(t *testing.T) {
 	build.Must(t, err)
 	_, err = f.WriteAt([]byte("\n"+flanneldDied), 1<<30) // the rest is a hole
 	build.Must(t, errors.Join(err, f.Close(), os.Chtimes(s.Path(log), time.Time{}, time.Now().Add(-time.Minute))))
-	exits(t, doctor(s, "--brief"), 1, "subnet-file: ", noAdapter)
+	exits(t, unwrapLines(doctor(s)), 1, "fail subnet-file ", noAdapter)
 	if r := s.Call("ADD", "web"); r.Code != 11 || strings.Contains(r.Err, noAdapter) {
 		t.Errorf("got %+v", r)
 	}
 	defer s.Lock(log)()
-	exits(t, doctor(s, "--brief"), 1, "subnet-file: ", "the log of flanneld is "+log)
+	exits(t, unwrapLines(doctor(s)), 1, "the log of flanneld is "+log)
 }
 
 func TestCalicosInstallerIsQuotedWhereThereIsNoConfig(t *testing.T) {
 	s := deploy(t, node.Operator)
 	s.Remove(s.ConfPath())
-	writeLog(t, s, `C:\var\log\pods\calico-system_calico-node-windows-x_1\install-cni\3.log`,
+	s.Write(`C:\var\log\pods\calico-system_calico-node-windows-x_1\install-cni\3.log`,
 		"2026-12-27T09:00:01Z stderr F 2026-12-27 09:00:01.000 [FATAL][1] cni-installer/<nil> <nil>: Unable to create token\n")
-	exits(t, doctor(s, "--brief", "--conf-dir", s.Conf), 1, "config: ", "the last error of Calico's installer", "3.log: Unable to create token")
+	exits(t, unwrapLines(doctor(s, "--conf-dir", s.Conf)), 1, "fail config ", "the last error of Calico's installer", "3.log: Unable to create token")
 }
 
 func TestAdviceFitsTheNode(t *testing.T) {
-	t.Run("no VXLAN under host-gw", func(t *testing.T) {
-		s := deploy(t, node.HostGW)
+	t.Run("no advice on a healthy node", func(t *testing.T) {
+		s := deploy(t, node.RKE2Flannel)
 		s.BringUp()
-		if out := doctor(s); out.ExitCode != 0 || strings.Contains(out.Stdout, "VXLAN") {
+		if out := doctor(s); out.ExitCode != 0 || strings.Contains(out.Stdout, "firewall") {
 			t.Error(out)
 		}
 	})
@@ -138,5 +135,44 @@ func TestAdviceFitsTheNode(t *testing.T) {
 			fails(t, s.Call("ADD", pod), 999)
 		}
 		exits(t, doctor(s, "--brief"), 1, "plugin-errors: ", `add "apiVersion": 2`)
+	})
+}
+
+func TestACrashLoopFailsTheProbeAlthoughTheProcessIsThere(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	s.StartAgent()
+	var log string
+	for pid := range 3 {
+		log += fmt.Sprintf("E%s %d main.go:359] https://u:hunter2@h is refused\n", time.Now().Format("0102 15:04:05.000000"), 70001+pid)
+	}
+	s.Write(rke2Logs+"flanneld.log", asUTF16(log+"I"+time.Now().Format("0102 15:04:05.000000")+" 70004 main.go:1] Starting\n"))
+	exits(t, doctor(s, "--brief"), 1, "agent: flanneld keeps restarting")
+	exits(t, unwrapLines(doctor(s)), 1, "https://u:[blank]@h is refused")
+}
+
+func TestTheNodeSaysWhereALogIs(t *testing.T) {
+	const died = "fatal error: out of memory\n\ngoroutine 1:\n"
+	t.Run("nssm", func(t *testing.T) {
+		s := deploy(t, node.RKE2Flannel)
+		s.BringUp()
+		s.StartNetworkAgent()
+		exits(t, s.Run(`C:\windows\system32\sc.exe`, "create", "proxy", "binpath=", `C:\k\nssm.exe`), 0)
+		for name, value := range map[string]string{"Application": `C:\k\kube-proxy.exe`, "AppStderr": `C:\k\err.txt`} {
+			exits(t, s.Run(`C:\windows\system32\reg.exe`, "add", `HKLM\SYSTEM\CurrentControlSet\Services\proxy\Parameters`, "/v", name, "/d", value, "/f"), 0)
+		}
+		s.Write(`C:\k\err.txt`, died)
+		exits(t, unwrapLines(doctor(s)), 1, "kube-proxy is not running", `C:\k\err.txt: fatal error: out of memory`)
+	})
+	t.Run("an argument", func(t *testing.T) {
+		s := deploy(t, node.RKE2Flannel)
+		s.Write(`C:\logs\f.txt`, died)
+		s.StartIdle(`C:\agent\flanneld.exe`, `--log-file=C:\logs\f.txt`)
+		exits(t, unwrapLines(doctor(s)), 1, `C:\logs\f.txt: fatal error: out of memory`)
+	})
+	t.Run("a container's name", func(t *testing.T) {
+		s := deploy(t, node.Operator)
+		s.Write(`C:\var\log\pods\kube-system_calico-node-windows-x7k2p_1\calico-node-startup\0.log`, died)
+		exits(t, unwrapLines(doctor(s)), 1, `0.log: fatal error: out of memory`)
 	})
 }

@@ -1,9 +1,14 @@
 package windows
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/hnsgate/hnsgate/test/agent"
+	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
 )
@@ -66,12 +71,13 @@ func TestALeftoverIsAcceptedInTheEnd(t *testing.T) {
 	s.Wrap(`"timeout": 1`)
 	getsAddress(t, s.Call("ADD", "before"))
 	s.Reboot()
-	timesOut(t, s.Call("ADD", "held"), time.Second, "boot: HNS network Calico is left over", "within 10 min")
+	timesOut(t, s.Call("ADD", "held"), time.Second, "boot: HNS network Calico is left over", "pods are held for the agent's start-up, until ", "calico-node-windows")
 	s.AgeMarks(9 * time.Minute)
-	timesOut(t, s.Call("ADD", "held"), time.Second, "within 1 min")
+	timesOut(t, s.Call("ADD", "held"), time.Second, "boot: ")
 	s.AgeMarks(time.Minute)
 	getsAddress(t, s.Call("ADD", "accepted"))
-	contains(t, s.Read(node.LogFile), "accepting HNS network Calico")
+	contains(t, s.Read(node.LogFile), "pods are no longer held")
+	exits(t, unwrapLines(doctor(s)), 0, "warn boot HNS network Calico is left over", "start-up has not run")
 }
 
 func TestLostMemoryHoldsNoPod(t *testing.T) {
@@ -92,7 +98,82 @@ func TestLostMemoryHoldsNoPod(t *testing.T) {
 func TestInstallTeachesTheBootCheckOnADrainedNode(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
-	exits(t, s.Run(tool(s), "install", "--timeout", "200"), 0)
+	install(t, s, "--timeout", "200")
 	s.Reboot()
 	startCalico(t, s, "web", false)
+}
+
+func TestPodsAreHeldFromEachStartOfRKE2UntilItsStartUpOfCalicoIsOver(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	s.Wrap(long)
+	rke2 := s.StartRKE2()
+	s.Write(`C:\var\lib\rancher\rke2\agent\lastBootTime.txt`, "a date")
+	startUp := func() { s.Write(node.RKE2Logs+"calico-node.log", "a line") }
+	startUp()
+	id := s.BringUp()
+	getsAddress(t, s.Call("ADD", "first"))
+	for _, tc := range []struct {
+		pod  string
+		then func()
+	}{
+		{"kept", startUp},
+		{"felix", func() { s.StartNetworkAgent() }},
+		{"cleaned-up", func() { s.HNS.DeleteNetworks(hnssim.All); startUp(); id = s.BringUp() }},
+	} {
+		rke2.Kill()
+		rke2 = s.StartRKE2()
+		add := s.Add(tc.pod)
+		s.AwaitCheck(tc.pod, "boot")
+		contains(t, s.Log()[len(s.Log())-1].Seen, "RKE2 started at ")
+		tc.then()
+		getsAddress(t, <-add)
+		if last := s.Pods()[len(s.Pods())-1]; last.Network.ID != id {
+			t.Fatalf("%s is on %+v", tc.pod, last.Network)
+		}
+	}
+}
+
+// Two pods come while the leftover is there, one after it is deleted, and one when the node is ready.
+func TestTheReportOfABoot(t *testing.T) {
+	for mode, want := range map[string]string{"--enforce": "enforce 3 0 2 0", "--observe": "observe 0 3 0 2"} {
+		t.Run(mode, func(t *testing.T) {
+			s := deploy(t, node.RKE2Calico)
+			s.BringUp()
+			install(t, s, mode)
+			s.Reboot()
+			come := func(name string, count int) (adds []<-chan agent.Result) {
+				if mode == "--enforce" {
+					return s.Crowd(name, count)
+				}
+				for i := range count {
+					s.Call("ADD", fmt.Sprint(name, i))
+				}
+				return nil
+			}
+			adds := come("early", 2)
+			s.HNS.DeleteNetworks(hnssim.All)
+			adds = append(adds, come("between", 1)...)
+			if mode == "--enforce" {
+				s.BringUp()
+			}
+			for _, add := range adds {
+				getsAddress(t, <-add)
+			}
+			getsAddress(t, s.Call("ADD", "late"))
+			var report struct {
+				Boots []struct {
+					Mode                               string
+					Held, WouldHaveHeld, Saved, CutOff int
+				}
+			}
+			build.Must(t, json.Unmarshal([]byte(doctor(s, "--json", "--since", "1d").Stdout), &report))
+			if got := fmt.Sprint(report.Boots[len(report.Boots)-1]); got != "{"+want+"}" {
+				t.Errorf("got %s in\n%s", got, s.Read(node.LogFile))
+			}
+			const metrics = `C:\metrics\hnsgate.prom`
+			s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--metrics-file", metrics}})
+			gauge := map[string]string{"--enforce": `{outcome="saved"} 2`, "--observe": `{outcome="cut_off"} 2`}[mode]
+			build.Eventually(t, "a late watcher exports that", func() bool { return strings.Contains(s.Read(metrics), gauge) })
+		})
+	}
 }

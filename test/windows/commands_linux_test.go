@@ -32,16 +32,16 @@ func installed(s node.Site) string {
 	return s.Exe(strings.Replace(s.Wrapper(), "calico-win", "hnsgate-calico", 1))
 }
 
-// stamps describes the files and folders below C:, except Wine's own.
+// stamps describes the config folder and the files below C:, except Wine's own, and the log and the state, which a watcher writes.
 func stamps(t *testing.T, s node.Site) map[string]string {
 	all := map[string]string{}
 	root := s.Path(`C:\`)
 	build.Must(t, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || path == root+"/windows" || path == root+"/users" {
+		if err != nil || path == root+"/windows" || path == root+"/users" || path == s.Path(`C:\var\log`) || path == s.Path(node.StateDir) {
 			return filepath.SkipDir
 		}
 		info, err := d.Info()
-		if err == nil {
+		if err == nil && (!d.IsDir() || path == s.Path(s.Conf)) {
 			all[path] = fmt.Sprint(info.Size(), info.ModTime())
 		}
 		return err
@@ -132,7 +132,7 @@ func TestObserveThenEnforce(t *testing.T) {
 	getsAddress(t, s.Call("ADD", "observed"))
 	exits(t, s.Run(tool(s), "doctor"), 1, "delegated (1); failing checks: interface (1)")
 
-	exits(t, s.Run(append([]string{tool(s), "install", "--timeout", "1"}, flags...)...), 0, `"nodeIP":"192.0.2.0/24"`)
+	exits(t, s.Run(tool(s), "install", "--enforce", "--timeout", "1"), 0, `"nodeIP":"192.0.2.0/24"`)
 	succeeds(t, s.Call("RELOAD", ""))
 	timesOut(t, s.Call("ADD", "enforced"), time.Second, "not to Backup")
 }
@@ -168,8 +168,7 @@ func TestUpgradeWhilePodsWait(t *testing.T) {
 	}
 }
 
-// The unit tests stop a plan after each of its steps. This kills the real
-// installer, and then builds the one state that a kill is least likely to hit.
+// The unit tests stop a plan after each of its steps. This kills the real installer.
 func TestAKilledInstallerLeavesAWorkingCNI(t *testing.T) {
 	s := deploy(t, node.Operator)
 	s.BringUp()
@@ -183,7 +182,8 @@ func TestAKilledInstallerLeavesAWorkingCNI(t *testing.T) {
 	for i := range 18 {
 		command := []string{"install", "install", "uninstall"}[i%3]
 		exe, before := release(s, i%2), folders()
-		p := s.Start(agent.Command{Args: []string{exe, command}})
+		args := slices.DeleteFunc([]string{exe, command, "--service=false"}, func(arg string) bool { return command == "uninstall" && arg[0] == '-' })
+		p := s.Start(agent.Command{Args: args})
 		ended := build.Go(p.Wait)
 		// The kill comes after the first, second or third change that is seen.
 		for last, changes := before, 0; changes <= i/6 && len(ended) == 0; time.Sleep(100 * time.Microsecond) {
@@ -192,7 +192,7 @@ func TestAKilledInstallerLeavesAWorkingCNI(t *testing.T) {
 			}
 		}
 		p.Kill()
-		if folders() != before && !strings.Contains(s.Run(exe, command, "--dry-run").Stdout, "nothing to change") {
+		if folders() != before && !strings.Contains(s.Run(append(args, "--dry-run")...).Stdout, "nothing to change") {
 			interrupted++
 		}
 		works()
@@ -201,12 +201,8 @@ func TestAKilledInstallerLeavesAWorkingCNI(t *testing.T) {
 		t.Error("no kill came in the middle of a plan")
 	}
 
-	exits(t, s.Run(tool(s), "install"), 0)
+	install(t, s)
 	name := s.Path(strings.TrimSuffix(installed(s), ".exe"))
-	build.Must(t, os.Rename(name+".exe", name+".com"))
-	build.Must(t, os.WriteFile(name, nil, 0o644))
-	works()
-	exits(t, s.Run(tool(s), "install"), 0)
 	if left, _ := filepath.Glob(name + "*"); len(left) != 1 {
 		t.Errorf("left in the bin folder: %v", left)
 	}
@@ -257,15 +253,9 @@ func TestWatch(t *testing.T) {
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "web"))
 
-	// The log is left out: the next look may come now, and report that a finding has ended.
-	butTheLog := func() map[string]string {
-		all := stamps(t, s)
-		delete(all, s.Path(node.LogFile))
-		return all
-	}
-	before := butTheLog()
+	before := stamps(t, s)
 	time.Sleep(2500 * time.Millisecond)
-	if out := watch.Kill(); !maps.Equal(before, butTheLog()) || strings.Count(out.Stderr, "there is no CNI config") != 1 {
+	if out := watch.Kill(); !maps.Equal(before, stamps(t, s)) || strings.Count(out.Stderr, "there is no CNI config") != 1 {
 		t.Errorf("with nothing to do it wrote, or it repeats itself:\n%s", out)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,18 +12,21 @@ import (
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
-func TestTheREADMEsConflists(t *testing.T) {
+func TestTheREADMEsEdits(t *testing.T) {
 	readme, err := os.ReadFile(filepath.Join(build.Root(), "README.md"))
 	build.Must(t, err)
-	conflists := regexp.MustCompile("(?s)```json\n(.*?)```").FindAllStringSubmatch(string(readme), -1)
-	if len(conflists) != 2 {
-		t.Fatalf("the README has %d conflists", len(conflists))
+	diffs := regexp.MustCompile("(?s)```diff\n(.*?)```").FindAllStringSubmatch(string(readme), -1)
+	if len(diffs) != 2 {
+		t.Fatalf("the README has %d diffs", len(diffs))
+	}
+	side := func(diff, other string) string {
+		return regexp.MustCompile(`(?m)^[`+other+`].*\n|^.`).ReplaceAllString(diff, "")
 	}
 	for i, name := range []string{"wrapped", "chained"} {
 		t.Run(name, func(t *testing.T) {
 			s := deploy(t, node.RKE2Flannel)
 			s.Put("flannel-win", s.Exe("flannel-win"))
-			s.Activate(conflists[i][1])
+			s.Activate(strings.Replace(s.Unwrapped(), side(diffs[i][1], "+"), side(diffs[i][1], "-"), 1))
 			add := s.Add("web")
 			s.AwaitCheck("web", "subnet-file")
 			s.BringUp()
@@ -88,4 +92,14 @@ func TestTheErrorOfABareEntryOffersGateOnly(t *testing.T) {
 	}
 	s.Activate(`{"name": "flannel.4096", "cniVersion": "1.0.0", "plugins": [{"type": "flannel-win", "readiness": {"timeout": 0}}, {"type": "flannel"}]}`)
 	fails(t, s.Call("ADD", "bare"), 11, `"readiness": {"gateOnly": true}`)
+}
+
+func TestEveryExampleForWindowsHasItsPolicies(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(build.Root(), "examples", "*"))
+	build.Must(t, err)
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "linux") }) {
+		example, err := os.ReadFile(path)
+		build.Must(t, err)
+		contains(t, path+strings.ToLower(string(example)), "outboundnat", "sdnroute")
+	}
 }

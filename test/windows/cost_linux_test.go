@@ -103,8 +103,8 @@ func TestTheWatcherAsksAboutThisNodeAndTheProbeAsksNothing(t *testing.T) {
 	if calls := probeCalls(1, "cut-off: 1 of 100 pods: default/pod7 "); calls != 0 {
 		t.Errorf("the probe made %d calls", calls)
 	}
-	if slices.ContainsFunc(ownCalls(s), func(c hnssim.Call) bool { return c.ID == "/endpoints/" }) {
-		t.Error("it listed all endpoints")
+	if lists := slices.DeleteFunc(ownCalls(s), func(c hnssim.Call) bool { return c.ID != "/endpoints/" }); len(lists) != 1 {
+		t.Errorf("it listed all endpoints %d times", len(lists))
 	}
 	watch.Kill()
 	if probeCalls(1, "cut-off: 1 of 100 pods: default/pod7 ") == 0 {

@@ -153,3 +153,16 @@ func TestTheTeardownRecipe(t *testing.T) {
 	s.SetAdapter("Ethernet", node.IP+"/24")
 	exits(t, <-ended, 0)
 }
+
+func TestOnRKE2TheRunningContainerdsConfigDecides(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	s.Write(`C:\etc\rancher\rke2\config.yaml`, "node-label: a\ndata-dir: C:\\elsewhere\nnode-label: b\ndata-dir: C:\\var\\lib\\rancher\\rke2\n")
+	const config = `C:\var\lib\rancher\rke2\agent\etc\containerd\other.toml`
+	s.Write(config, cniSection(fmt.Sprintf("conf_dir = '%s'\nbin_dir = '%s'\n", s.Conf, s.Bin)))
+	s.StartRKE2()
+	s.StartIdle(s.Exe("containerd"), "-c", config)
+	exits(t, unwrapLines(doctor(s)), 0, "ok folders from RKE2's data-dir in")
+	s.Write(config, "version = 2\n")
+	exits(t, doctor(s, "--brief"), 1, `folders: the runtime reads C:\Program Files\containerd\cni\conf`, s.Conf)
+}

@@ -203,7 +203,7 @@ func TestAnOddlySavedSubnetFile(t *testing.T) {
 	}
 
 	s.Wrap(`"gateOnly": true, "timeout": 0`)
-	fails(t, s.Call("ADD", "gated"), 11, "not ready: subnet-file: flannel would reject or misread", "UTF-16")
+	fails(t, s.Call("ADD", "gated"), 11, "not ready: subnet-file: flannel would reject", "UTF-16")
 }
 
 func TestEveryDeployment(t *testing.T) {

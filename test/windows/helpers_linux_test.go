@@ -113,10 +113,10 @@ func asUTF16(text string) string {
 	return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
 }
 
-// install runs install with these flags, and has the runtime load what it wrote.
+// install runs install with these flags and by default without the service, and has the runtime load what it wrote.
 func install(t *testing.T, s node.Site, flags ...string) {
 	t.Helper()
-	exits(t, s.Run(append([]string{tool(s), "install"}, flags...)...), 0)
+	exits(t, s.Run(append([]string{tool(s), "install", "--service=false"}, flags...)...), 0)
 	succeeds(t, s.Call("RELOAD", ""))
 }
 

@@ -193,3 +193,28 @@ func TestTheRecordsFollowContainerdsDrive(t *testing.T) {
 	exits(t, doctor(s), 1, "config in "+s.Conf, "1 of 1 pods: default/pod0")
 	says(t, s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--repair"}}), "k0s ships none")
 }
+
+func TestAnErrorOfV1StopsNoPod(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUpIn(node.Cluster{Pods: 6, Routes: 1})
+	runtime := s.ServeCRI(func(string) error { return nil })
+	for i := range 6 {
+		runtime.Run(fmt.Sprint("sandbox", i), nil, nil)
+	}
+	watch := s.Start(agent.Command{Env: node.CRIEnv, Args: []string{tool(s), "install", "--watch", "--repair"}})
+	says(t, watch, "the node is ready")
+	s.HNS.SetFault(func(c hnssim.Call) *hnssim.Answer {
+		switch {
+		case strings.HasPrefix(c.ID, "/endpoints/"):
+			return &hnssim.Answer{Text: `{"Success":false,"Error":"Not enough memory resources are available."}`}
+		case c.Op == "Enumerate Endpoint":
+			return &hnssim.Answer{Text: "[]"}
+		}
+		return nil
+	})
+	says(t, watch, " cut-off: ")
+	time.Sleep(20 * time.Second) // twice what repair waits
+	if said := watch.Kill().Stdout; len(runtime.Stops()) > 0 || !strings.Contains(said, "unknown cut-off: ") || strings.Contains(said, "ok cut-off") {
+		t.Errorf("it has stopped %v: %s", runtime.Stops(), said)
+	}
+}

@@ -12,104 +12,55 @@ import (
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
-// secondTry is what containerd and kubelet do with a pod whose first ADD updates the config.
-func secondTry(t *testing.T, s node.Site, pod string) agent.Result {
-	t.Helper()
-	fails(t, s.Call("ADD", pod), 11, "network is not ready")
-	succeeds(t, s.Call("RELOAD", ""))
-	succeeds(t, s.Call("DEL", pod))
-	return s.Call("ADD", pod)
-}
-
-func TestOurConfigFollowsItsSource(t *testing.T) {
+func TestTheWatcherFollowsTheSourceAndNoPodDoes(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
 	s.Put("recorder", s.Exe("portmap"))
-	s.Put("recorder", s.Exe("other"))
 	install(t, s, "--timeout", "2", "--skip", "node-ip")
-	lastInput := func() string {
-		calls := s.Recorder("calico").Calls("ADD")
-		return calls[len(calls)-1].Stdin
-	}
-	list := func(name, more string) string {
-		return `{"name": "` + name + `", "cniVersion": "0.3.1", "plugins": [` + s.Unwrapped() + more + `]}`
+	exits(t, unwrapLines(doctor(s)), 0, "warn follows no watcher is running", "run calico-win install")
+	before := s.Read(s.Conf + ours)
+	s.Write(s.ConfPath(), strings.Replace(s.Unwrapped(), "4096", "4097", 1))
+	getsAddress(t, s.Call("ADD", "web"))
+	if calls := s.Recorder("calico").Calls("ADD"); !strings.Contains(calls[0].Stdin, "4097") || s.Read(s.Conf+ours) != before {
+		t.Fatalf("calico got %s, and our config is %s", calls[0].Stdin, s.Read(s.Conf+ours))
 	}
 
+	exits(t, s.Run(tool(s), "install"), 0, "start the service hnsgate")
+	exits(t, unwrapLines(doctor(s)), 0, "ok follows")
+	becomes := func(text string) {
+		t.Helper()
+		build.Eventually(t, "our config has "+text, func() bool { return strings.Contains(s.Read(s.Conf+ours), text) })
+		contains(t, s.Read(s.Conf+ours), `"timeout": "2"`, "node-ip")
+		succeeds(t, s.Call("RELOAD", ""))
+	}
 	s.Remove(s.ConfPath())
-	s.Write(s.ConfPath()+"list", list("Calico", ""))
-	getsAddress(t, s.Call("ADD", "renamed"))
-	succeeds(t, s.Call("RELOAD", ""))
-	contains(t, s.Read(s.Conf+ours), "10-calico.conflist", `"timeout": "2"`, "node-ip")
-
-	s.Write(s.ConfPath()+"list", list("Calico", `, {"type": "portmap"}`))
-	exits(t, doctor(s), 0, "warn    follows")
-	getsAddress(t, secondTry(t, s, "chained"))
+	s.Write(s.ConfPath()+"list", `{"name": "Calico", "cniVersion": "0.3.1", "plugins": [`+s.Unwrapped()+`, {"type": "portmap"}]}`)
+	becomes("portmap")
+	getsAddress(t, s.Call("ADD", "chained"))
 	if len(s.Recorder("portmap").Calls("ADD")) != 1 {
 		t.Error("portmap has not run")
 	}
-	s.Write(s.ConfPath()+"list", list("pods", ""))
-	getsAddress(t, secondTry(t, s, "named"))
-	if len(s.Recorder("portmap").Calls("ADD")) != 1 || !strings.Contains(lastInput(), `"name":"pods"`) {
-		t.Errorf("portmap is still chained, or calico got %s", lastInput())
-	}
-
-	s.Write(s.Conf+`\05-between.conf`, strings.Replace(s.Unwrapped(), "4096", "4097", 1))
-	getsAddress(t, secondTry(t, s, "between")) // it has the first name again
-	contains(t, lastInput(), "4097")
-
-	before := s.Read(s.Conf + ours)
-	for _, half := range []string{"", "{"} {
-		s.Write(s.Conf+`\05-between.conf`, half)
-		timesOut(t, s.Call("ADD", "half"), 2*time.Second, "source: ")
-		if s.Read(s.Conf+ours) != before {
-			t.Fatal("ours did not stay")
-		}
-	}
-
 	s.Write(s.Conf+`\05-between.conf`, `{"name": "n", "cniVersion": "0.3.1", "type": "other"}`)
-	getsAddress(t, secondTry(t, s, "foreign"))
-	if s.Read(s.Conf+ours) != "" || len(s.Recorder("other").Calls("ADD")) != 1 {
+	build.Eventually(t, "it is withdrawn", func() bool { return s.Read(s.Conf+ours) == "" })
+	s.Remove(s.Conf)
+	s.Write(s.ConfPath(), s.Unwrapped())
+	becomes(`10-calico.conf"`)
+}
+
+func TestTheBinaryOfAConfigThatWasEditedByHandStays(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	s.Wrap("")
+	upgrade := linkBin(t, s)
+	exits(t, unwrapLines(doctor(s)), 0, "warn wrapper the bin folder is a link")
+	upgrade()
+	exits(t, s.Run(tool(s), "install", "--observe"), 1, "stays as it is")
+	exits(t, s.Run(tool(s), "install"), 0, "stays as it is")
+	getsAddress(t, s.Call("ADD", "web"))
+	upgrade()
+	build.Eventually(t, "the service restores the binary", func() bool { return s.Read(installed(s)) != "" })
+	if s.Read(s.ConfPath()) != s.Config() || len(s.List(s.Conf)) != 1 {
 		t.Errorf("the folder has %v", s.List(s.Conf))
-	}
-	contains(t, s.Read(node.LogFile), `"msg":"mended"`, "withdraw")
-}
-
-func TestABurstAfterAChangeStartsByItsSecondTry(t *testing.T) {
-	s := deployAlone(t, node.RKE2Calico)
-	s.BringUp()
-	install(t, s)
-	s.Put("recorder", s.Exe("other"))
-	s.Remove(s.ConfPath())
-	s.Write(s.Conf+`\20-other.conf`, `{"name": "n", "cniVersion": "0.3.1", "type": "other"}`)
-	var adds []<-chan agent.Result
-	for i := range 8 {
-		adds = append(adds, s.Add(fmt.Sprint("pod", i)))
-	}
-	for _, add := range adds {
-		r := <-add
-		fails(t, r, 11, "network is not ready")
-		if r.Took() > slack {
-			t.Errorf("held for %s: %s", r.Took(), r.Err)
-		}
-	}
-	succeeds(t, s.Call("RELOAD", ""))
-	getsAddress(t, s.Call("ADD", "pod0"))
-}
-
-func TestAnUnwritableConfigFolderFailsNoPod(t *testing.T) {
-	s := deploy(t, node.RKE2Calico)
-	s.BringUp()
-	s.Put("recorder", s.Exe("other"))
-	install(t, s)
-	s.MakeReadOnly(s.Conf) // for the node, and not for this test
-	s.Remove(s.ConfPath())
-	s.Write(s.Conf+`\20-calico.conf`, s.Unwrapped())
-	getsAddress(t, s.Call("ADD", "renamed"))
-	s.Write(s.Conf+`\20-calico.conf`, `{"name": "n", "cniVersion": "0.3.1", "type": "other"}`)
-	getsAddress(t, s.Call("ADD", "foreign"))
-	succeeds(t, s.Call("DEL", "foreign"))
-	if len(s.Recorder("other").Calls()) != 2 || s.Read(s.Conf+ours) == "" {
-		t.Errorf("the other CNI got %+v", s.Recorder("other").Calls())
 	}
 }
 
@@ -137,15 +88,18 @@ func TestThereIsOneWatcher(t *testing.T) {
 	watch := func(args ...string) node.Process {
 		return s.Start(agent.Command{Args: append([]string{tool(s)}, args...)})
 	}
-	first := watch("install", "--watch", "--observe")
+	first := watch("install", "--watch", "--enforce")
 	says(t, first, "the node is ready")
-	second := watch("install", "--watch")
-	says(t, second, fmt.Sprintf("process %d (flannel-win install --watch --observe)", first.Peek().PID))
-	contains(t, changesNothing(t, s, 1, tool(s), "install"), "the change would be undone")
-	changesNothing(t, s, 0, tool(s), "install", "--observe")
-
+	second := watch("install", "--watch", "--enforce")
+	says(t, second, fmt.Sprintf("process %d (flannel-win install --watch)", first.Peek().PID))
+	changesNothing(t, s, 0, tool(s), "install")
+	exits(t, s.Run(tool(s), "install", "--observe"), 0, "mode observe")
+	time.Sleep(2500 * time.Millisecond)
+	if contains(t, s.Read(s.Conf+ours), `"onTimeout"`); len(s.List(`C:\Program Files\hnsgate`)) > 0 {
+		t.Error("it has made a service beside the watcher")
+	}
 	first.Kill()
-	says(t, second, `dropped, because their flags were left out: "timeout":"0s", "onTimeout":"delegate"`)
+	build.Eventually(t, "the next watcher sets its own flags", func() bool { return !strings.Contains(s.Read(s.Conf+ours), "onTimeout") })
 	second.Kill()
 	off := watch("uninstall", "--watch")
 	says(t, off, `stays at `+node.LogFile)
@@ -180,23 +134,24 @@ func TestTheServiceOutlivesUpgradesAndReboots(t *testing.T) {
 		upgrade()
 		build.Eventually(t, "the service restores the binary", func() bool { return s.Read(installed(s)) == s.Read(program) })
 	}
-	exits(t, s.Run(tool(s), "install", "--service=false"), 0, "warning: ", "is a link")
+	exits(t, s.Run(tool(s), "install", "--service=false"), 0, "warning: without a watcher")
 	if s.Read(program) != "" {
 		t.Fatal("the service was not declined")
 	}
-	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether* 2"), 0, "start the service hnsgate")
-	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether* 2"), 0, "nothing to change")
+	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether*"), 0, "start the service hnsgate")
+	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether*"), 0, "nothing to change")
 	restored()
-	exits(t, s.Run(tool(s), "install", "--service=false"), 1, "would be undone", "--interface=Ether* 2")
+	exits(t, s.Run(tool(s), "install", "--metrics-file", `C:\metrics\hnsgate.prom`, "--skip", "dns"), 0, "mode observe")
 
 	next := release(s, 2)
-	exits(t, s.Run(next, "install", "--metrics-file", `C:\metrics\hnsgate.prom`), 0, "the service loses these flags, because they were left out: --observe --interface=")
+	exits(t, s.Run(next, "install"), 0, "mode observe")
 	s.Remove(`C:\download`)
 	s.Reboot()
+	s.Remove(`C:\metrics`)
 	s.BringUp()
 	restored()
-	if !strings.HasSuffix(s.Read(installed(s)), "2") || strings.Contains(s.Read(s.Conf+ours), `"onTimeout"`) {
-		t.Error("the service is the old one, or has the old flags")
+	if !strings.HasSuffix(s.Read(installed(s)), "2") || !strings.Contains(s.Read(s.Conf+ours), "Ether*") {
+		t.Error("the service is the old one, or a setting is lost")
 	}
 	getsAddress(t, s.Call("ADD", "web"))
 	build.Eventually(t, "it reports", func() bool { return strings.Contains(s.Read(`C:\metrics\hnsgate.prom`), "hnsgate_ready 1") })

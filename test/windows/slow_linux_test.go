@@ -62,8 +62,8 @@ func TestASilentHNSHoldsNoPodOnceTheNetworkHasPassed(t *testing.T) {
 func TestCalicoGetsToRemakeWhatItLost(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
-	s.Activate(strings.NewReplacer("0.3.1", "1.1.0", `"calico-win",`, `"calico-win", "readiness": {"timeout": 1},`).Replace(s.Config()))
-	s.Put("calico-win", s.Exe("calico-win"))
+	s.Activate(strings.NewReplacer("0.3.1", "1.1.0", `"hnsgate-calico",`, `"hnsgate-calico", "readiness": {"timeout": 1},`).Replace(s.Config()))
+	s.Put("calico-win", installed(s))
 	for _, tc := range []struct {
 		check string
 		lose  func()
@@ -111,7 +111,7 @@ func TestObservingFailsNoPod(t *testing.T) {
 	getsAddress(t, <-add)
 
 	// flannel takes this file as it is, with no clean copy.
-	install(t, s, "--observe")
+	install(t, s, "--timeout=")
 	s.Write(node.SubnetFile, strings.Replace(node.SubnetEnv, "true", "True", 1))
 	for _, dir := range []string{node.StateDir, `C:\users`, `C:\windows\temp`} {
 		s.Mount(dir, true)

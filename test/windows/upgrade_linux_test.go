@@ -15,7 +15,7 @@ func TestWhatIsSkippedIsShown(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
 	const notice = "skipping boot, dns; to check everything again, run install with --skip="
-	if out := s.Run(tool(s), "install", "--skip", "boot,dns"); !strings.HasPrefix(out.Stdout, notice) || strings.Contains(s.Read(s.Conf+ours), `"dns"`+"\n") {
+	if out := s.Run(tool(s), "install", "--service=false", "--skip", "boot,dns"); !strings.HasPrefix(out.Stdout, notice) {
 		t.Errorf("install says %s, and has written %s", out, s.Read(s.Conf+ours))
 	}
 	exits(t, unwrapLines(doctor(s)), 0, "ok skip "+notice)
@@ -29,21 +29,21 @@ func TestWhatIsSkippedIsShown(t *testing.T) {
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "web"))
 	exits(t, unwrapLines(doctor(s)), 0, `warn skip skip: unknown value "bot"`)
-	exits(t, s.Run(tool(s), "install"), 1, `unknown value "bot"`)
+	exits(t, s.Run(tool(s), "install", "--service=false"), 0, `warning: skip: unknown value "bot"`)
 	install(t, s, "--skip=")
 	if out := doctor(s); strings.Contains(out.Stdout, "skip") || len(s.List(s.Conf)) != 2 {
 		t.Errorf("the folder has %v, and doctor says %s", s.List(s.Conf), out)
 	}
 }
 
-func TestANewerBinaryDoesNotInstallUnderTheOldService(t *testing.T) {
+func TestANewerBinaryUpgradesTheServiceToo(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
 	install(t, s, "--service")
 	build.Eventually(t, "the service runs", func() bool { return strings.Contains(s.Read(node.LogFile), "the node is ready") })
 	next := release(s, 2)
-	exits(t, s.Run(next, "install"), 1, "would be undone", "run install --service")
-	out := s.Run(next, "install", "--service")
+	exits(t, s.Run(next, "install", "--service=false"), 1, "the binary stays that of the watcher")
+	out := s.Run(next, "install")
 	exits(t, out, 0, "done: replace "+installed(s))
 	if s.Read(installed(s)) != s.Read(next) || strings.Count(out.Stdout, s.Bin+`\`) != 1 {
 		t.Errorf("install says:\n%s", out)

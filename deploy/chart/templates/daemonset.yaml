@@ -11,8 +11,8 @@
 {{- end }}
 {{- $args := concat (list "uninstall" "--watch") $folders }}
 {{- if ne $mode "off" }}
-  {{- $args = list "install" "--watch" }}
-  {{- if eq $mode "observe" }}{{ $args = append $args "--observe" }}{{ end }}
+  {{- /* A flag that is left out keeps its value on the node, so these are cleared unless a later one sets them. */}}
+  {{- $args = list "install" "--watch" (print "--" $mode) "--timeout=" "--node-ip=" "--interface=" }}
   {{- if .Values.repair }}
     {{- $args = append $args "--repair" }}
     {{- range .Values.repairSkip }}{{ $args = append $args (print "--repair-skip=" .) }}{{ end }}
@@ -22,9 +22,6 @@
   {{- with .Values.metricsFile }}{{ $args = append $args (print "--metrics-file=" .) }}{{ end }}
   {{- $args = concat $args $extra }}
 {{- end }}
-{{- /* helm upgrade --reuse-values brings no defaults for values that are newer than the release. */}}
-{{- $values := dict "tolerations" (list (dict "operator" "Exists")) "priorityClassName" "system-node-critical" "resources" (dict "requests" (dict "cpu" "5m" "memory" "32Mi")) }}
-{{- range $key, $value := .Values }}{{ $_ := set $values $key $value }}{{ end }}
 {{- /* The name is the release's, as the selector is, and that cannot change. */}}
 {{- $labels := dict "app.kubernetes.io/name" .Release.Name "app.kubernetes.io/instance" .Release.Name "app.kubernetes.io/part-of" "hnsgate" "app.kubernetes.io/managed-by" .Release.Service "app.kubernetes.io/version" .Chart.AppVersion "helm.sh/chart" (print .Chart.Name "-" .Chart.Version) -}}
 apiVersion: apps/v1
@@ -67,8 +64,8 @@ spec:
           hostProcess: true
           runAsUserName: NT AUTHORITY\SYSTEM
       {{- range list "affinity" "imagePullSecrets" "priorityClassName" "tolerations" }}
-      {{- if get $values . }}
-      {{ . }}: {{ toJson (get $values .) }}
+      {{- if get $.Values . }}
+      {{ . }}: {{ toJson (get $.Values .) }}
       {{- end }}
       {{- end }}
       automountServiceAccountToken: false
@@ -88,6 +85,11 @@ spec:
             - name: HNSGATE_POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
           {{- if ne $mode "off" }}
+          # A config without a watcher could outlive its binary. The next pod restores it.
+          lifecycle:
+            preStop:
+              exec:
+                command: {{ toJson (concat (list $program "withdraw") $folders) }}
           readinessProbe:
             exec:
               command: {{ toJson (concat (list $program "doctor" "--brief") $folders) }}
@@ -101,4 +103,4 @@ spec:
             timeoutSeconds: 60
             failureThreshold: 2
           {{- end }}
-          resources: {{ toJson $values.resources }}
+          resources: {{ toJson .Values.resources }}

@@ -1,4 +1,4 @@
-// Package boot decides whether a network was made in this boot, or is left over from an earlier one.
+// Package boot decides whether a network is there to stay, or is about to be deleted by the agent's start-up.
 //
 // Calico's networks survive a reboot, and that is a race:
 //
@@ -7,33 +7,29 @@
 //  3. Calico starts, deletes every network and makes a new one. The pods stay
 //     Running and never see traffic again.
 //
-// Nothing in the network shows which side of step 3 the node is on, so the ID of
-// the network that last passed is kept on disk. The same ID in a later boot is
-// a leftover. For an unknown ID, the age of a marker decides: Calico and RKE2
-// each write one when they clean up.
+// Nothing in the network shows which side of step 3 the node is on. The profile says what else the
+// node shows: see [Cleanup]. Where that is unknown, an ID that passed in an earlier boot is a leftover.
 package boot
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
+	"fmt"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/admin"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// Grace is how long a leftover holds pods, or a network that has not been made in this boot. After
-// that start-up is not likely to come, and pods on an old network are better than no pods.
-const Grace = 10 * time.Minute
+// MaxHold is how long pods are held for a start-up. After that it is not likely
+// to come, and pods on an old network are better than no pods.
+const MaxHold = 10 * time.Minute
 
 // StateDir is the folder for what outlives a reboot. On Windows it is on the current drive.
 const StateDir = "/var/lib/cni/hnsgate"
 
-// Memory is what outlives a process.
-type Memory interface {
+// Machine is what outlives a process, and the processes that run.
+type Machine interface {
+	process.Lister
 	Clock() volatile.Clock
 	RegistryTime(value string) time.Time
 	VolatileText(name string) string
@@ -42,102 +38,93 @@ type Memory interface {
 	StateDir() string
 }
 
-// Facts are what is remembered of a network, and what the start-up has left.
+// CleanupState answers the question whether the clean-up is over. It is empty if that is unknown.
+type CleanupState string
+
+// The answers.
+const (
+	Over   CleanupState = "over"
+	ToCome CleanupState = "to come"
+)
+
+// Cleanup is what the node shows of the step in which the agent's start-up deletes every network.
+type Cleanup struct {
+	State  CleanupState `json:",omitzero"`
+	LookAt string       // the service or the pod that does the start-up
+
+	Ago time.Duration `json:",omitzero"` // since it was over
+
+	Why string `json:",omitzero"` // the evidence that it is to come
+	// Start is set if that is a running program, which may delete any network, and says when it started.
+	Start time.Time `json:",omitzero"`
+	// MayBeAbandoned is set if it is an old marker, of a kind that an uninstaller leaves behind.
+	MayBeAbandoned bool `json:",omitzero"`
+}
+
+// IsUnderWay reports whether a start-up is running that has not cleaned up yet.
+func (c Cleanup) IsUnderWay() bool { return !c.Start.IsZero() }
+
+// awaited tells one hold from the next.
+func (c Cleanup) awaited(networkID string) string { return fmt.Sprint(networkID, " ", c.Start.Unix()) }
+
+// Facts are what is remembered of a network.
 type Facts struct {
-	Accepted     bool   // in this boot. Nothing else is then read
-	Last         record // of the network that was accepted last
-	Clock        volatile.Clock
-	FirstID      string        // of the network of this name at the first look of this boot
-	AfterMarker  time.Time     `json:",omitzero"`
-	BeforeMarker time.Time     `json:",omitzero"`
-	GraceLeft    time.Duration // if it is a leftover
+	Accepted  bool   // in this boot
+	Last      record // of the network that was accepted last
+	Clock     volatile.Clock
+	FirstID   string        // see [Notes]
+	GraceLeft time.Duration // of the hold, if it is a leftover
 }
 
 // Read only reads. State that is lost, damaged or unwritable never holds a pod.
-func Read(m Memory, n hnsready.Network, markers profile.Markers, binDirs []string) Facts {
-	// The file is read before the volatile text and written after it, so a file
-	// written in this boot by another process is never seen without its text.
-	f := Facts{Last: load(m, n.Name), Clock: m.Clock()}
-	passed := m.VolatileText("passed "+n.ID) != ""
-	if passed || f.Last.isOf(n, f.Clock) {
-		f.Accepted = true
-		return f
-	}
-	f.FirstID = m.VolatileText("first " + n.Name)
-	f.GraceLeft = graceLeft(m, n.ID, f.Clock.Uptime)
-	f.AfterMarker = m.RegistryTime(markers.After.Path)
-	for _, dir := range binDirs {
-		path := filepath.Join(dir, markers.Before.Path)
-		if info, err := os.Stat(path); err == nil && admin.OwnsFile(path) {
-			f.BeforeMarker = info.ModTime()
-			break
-		}
+func Read(m Machine, n hns.Network, c Cleanup) Facts {
+	// The file is read before the notes and written after them, so a file
+	// written in this boot by another process is never seen without its note.
+	last, notes := load(m, n.Name), readNotes(m, n.Name)
+	f := Facts{Last: last, Clock: m.Clock(), FirstID: notes.FirstID}
+	f.Accepted = notes.AcceptedID == n.ID || last.isOf(n, f.Clock)
+	if notes.HeldFor == c.awaited(n.ID) {
+		f.GraceLeft = min(max(MaxHold-(f.Clock.Uptime-notes.HeldSince), 0), MaxHold)
+	} else if m.VolatileWritable() { // otherwise the hold would never end
+		f.GraceLeft = MaxHold
 	}
 	return f
 }
 
-// Leftover returns why the network with this ID is taken for a leftover, or "".
-func (f Facts) Leftover(id string, markers profile.Markers) string {
-	isOld := func(marker time.Time) bool { return !marker.IsZero() && f.Clock.BeforeBoot(marker) }
-	afterMarkerIsInUse := f.BeforeMarker.IsZero() && (f.Last.ID == "" || f.Last.Marker)
+// Leftover returns why the network with this ID may still be deleted, or "".
+func (f Facts) Leftover(id string, c Cleanup) string {
+	markerWasIdle := f.Last.ID != "" && !f.Last.Marker
 	switch {
-	case f.Accepted, f.Clock.InThisBoot(f.AfterMarker): // start-up has run, and has kept the network
+	case c.IsUnderWay():
+		return c.Why
+	case f.Accepted, c.State == Over: // the start-up has made the network, or has kept it
 		return ""
 	case f.Last.ID == id:
 		return "it was in use in an earlier boot"
-	case f.FirstID != "" && f.FirstID != id: // it has appeared in this boot, whatever an abandoned marker says
+	case f.FirstID != "" && f.FirstID != id: // it has appeared in this boot, whatever an old marker says
 		return ""
-	case isOld(f.BeforeMarker):
-		return markers.Before.IfOld
-	case afterMarkerIsInUse && isOld(f.AfterMarker):
-		return markers.After.IfOld
+	case c.MayBeAbandoned && markerWasIdle:
+		return ""
 	}
-	return ""
+	return c.Why
 }
 
-// RecordFirstSight remembers the ID of the network of this name that was there when
-// HNS was first asked in this boot. id is empty if there was none.
-func RecordFirstSight(m Memory, name, id string) {
-	if m.VolatileText("first "+name) == "" {
-		_ = m.SetVolatileText("first "+name, cmp.Or(id, "none"))
-	}
-}
-
-// graceLeft counts in uptime, which no clock step moves.
-func graceLeft(m Memory, id string, uptime time.Duration) time.Duration {
-	seen, ok := loadUptime(m, "seen "+id)
-	if !ok && m.VolatileWritable() { // otherwise the grace would never end
-		return Grace
-	}
-	// Another process may have stored the time just after uptime was read. One
-	// from further ahead is damaged.
-	age := uptime - seen
-	if ok && age > -time.Minute && age < Grace {
-		return Grace - age
-	}
-	return 0
-}
-
-// Record starts the grace of a leftover, or remembers a network that has been accepted.
-func (f Facts) Record(m Memory, n hnsready.Network, markers profile.Markers) {
-	if f.Leftover(n.ID, markers) != "" && f.GraceLeft > 0 {
-		if _, ok := loadUptime(m, "seen "+n.ID); !ok {
-			storeUptime(m, "seen "+n.ID, f.Clock.Uptime)
+// Record starts the hold for a leftover, or remembers a network that pods may use.
+func (f Facts) Record(m Machine, n hns.Network, c Cleanup) {
+	isLeftover := f.Leftover(n.ID, c) != ""
+	Note(m, n.Name, func(notes *Notes, uptime time.Duration) {
+		if !isLeftover {
+			notes.AcceptedID = n.ID
+		} else if notes.HeldFor != c.awaited(n.ID) {
+			notes.HeldFor, notes.HeldSince = c.awaited(n.ID), uptime
 		}
+	})
+	now := record{Version: formatVersion, ID: n.ID, Boot: f.Clock.BootedThen.UnixNano(), Marker: c.State == Over}
+	if isLeftover && (f.GraceLeft > 0 || f.Last.ID == n.ID) || f.Last == now || !m.VolatileWritable() {
 		return
 	}
-	if f.Last.isOf(n, f.Clock) || m.SetVolatileText("passed "+n.ID, "yes") != nil {
-		return
+	if isLeftover { // pods may use it, but it is still of an earlier boot
+		now.Boot = 0
 	}
-	marker := m.RegistryTime(markers.After.Path)
-	markerIsCurrent := !marker.IsZero() && !f.Clock.BeforeBoot(marker)
-	// If this fails, the next boot cannot recognise the network as a leftover. The pod is not affected.
-	_ = save(m, n.Name, record{formatVersion, n.ID, f.Clock.BootedThen.UnixNano(), markerIsCurrent})
+	_ = save(m, n.Name, now) // if this fails, only the next boot cannot recognise the network by its ID
 }
-
-func loadUptime(m Memory, name string) (at time.Duration, ok bool) {
-	at, err := time.ParseDuration(m.VolatileText(name))
-	return at, err == nil
-}
-
-func storeUptime(m Memory, name string, at time.Duration) { _ = m.SetVolatileText(name, at.String()) }

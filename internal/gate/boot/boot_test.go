@@ -1,14 +1,17 @@
-package boot
+package boot_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/cli/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/gate/boot"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
 // Each story is a list of events a second apart. "A+" means that network A must
@@ -30,7 +33,7 @@ func TestStories(t *testing.T) {
 		{"first run with a stale marker", "marker reboot A- marker B+"},
 		{"first run with a fresh marker", "marker A+"},
 		{"a boot without pods", "marker A+ reboot marker reboot B- marker C+"},
-		{"nothing deletes the leftover", "A+ reboot 9m A- 9m A- 2m A! A+ reboot A-"},
+		{"nothing deletes the leftover", "A+ reboot 9m A- 9m A- 2m A! A! reboot A-"},
 		{"a marker that nobody writes", "marker reboot A- 9m 2m A! reboot A- B+"},
 		{"doctor starts no grace", "A+ reboot A? 9m 2m A- 9m A-"},
 		{"clock ahead after the marker", "marker ahead A+ ahead A+"},
@@ -44,17 +47,37 @@ func TestStories(t *testing.T) {
 		{"memory of format 1", "format1 A- B+"},
 		{"marks lost within a boot", "A+ losemarks A+"},
 		{"marks cannot be written", "A+ reboot brokenmarks A! A!"},
-		{"disk cannot be written", "marker reboot brokendisk A- 9m 2m A! A+"},
+		{"disk cannot be written", "marker reboot brokendisk A- 9m 2m A! A!"},
+		{"a leftover by its marker stays one", "marker reboot A- 9m 2m A! A! marker A+"},
+		{"RKE2 has written its marker, and not cleaned up", "start rke2 A- log B+"},
+		{"RKE2 restarts, and keeps the network", "start rke2 log A+ start A- log A+"},
+		{"RKE2 restarts, and cleans up again", "start rke2 log A+ start A- rke2 A- felix B+"},
+		{"RKE2 keeps a network of the last boot", "start rke2 log A+ reboot start A- log A+"},
+		{"each start of RKE2 has its own bound", "start rke2 log A+ start A- 9m 2m A! start A-"},
+		{"RKE2 that does not run Calico", "A+ start A+"},
+		{"RKE2 beside Calico's operator", "rke2 marker A+ start A+"},
+		{"RKE2 cannot be read", "start rke2 log A+ unknown A+"},
+		{"the clock is set back after RKE2 has started", "rke2 log start back A+"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				h := hosttest.New(t)
 				const file = "state/boot-Calico.json"
+				rke2 := process.Process{Name: "rke2", Args: []string{"rke2", "agent"}}
+				firstSight := func(id string) {
+					boot.Note(h, "Calico", func(n *boot.Notes, _ time.Duration) { n.FirstID = cmp.Or(n.FirstID, id) })
+				}
 				events := map[string]func(){
-					"reboot":      h.Reboot,
-					"marker":      h.WriteCalicoMarker,
-					"rke2":        func() { h.Write("agent/lastBootTime.txt", "a date") },
-					"none":        func() { RecordFirstSight(h, "Calico", "") },
+					"reboot": h.Reboot,
+					"marker": h.WriteCalicoMarker,
+					"rke2":   func() { h.Write("agent/lastBootTime.txt", "a date") },
+					"none":   func() { firstSight("none") },
+					"start":  func() { rke2.Started = time.Now(); h.SetRunning(rke2) },
+					"log":    func() { h.Write("agent/logs/calico-node.log", "") },
+					"felix": func() {
+						h.SetRunning(rke2, process.Process{Name: "calico-node", Args: []string{"calico-node", "-felix"}, Started: time.Now()})
+					},
+					"unknown":     func() { h.SetRunning(process.Process{Name: "rke2", IsUnknown: true}) },
 					"losemarks":   h.LoseVolatileValues,
 					"ahead":       func() { h.StepClock(8 * time.Hour) },
 					"back":        func() { h.StepClock(-8 * time.Hour) },
@@ -72,33 +95,19 @@ func TestStories(t *testing.T) {
 						event()
 						continue
 					}
-					network, want := hnsready.Network{Name: "Calico", ID: word[:1]}, word[1:]
-					markers := profile.Calico.Usual.Markers
-					o := Read(h, network, markers, []string{h.Path("bin")})
-					isLeftover := o.Leftover(network.ID, markers) != ""
+					network, want := hns.Network{Name: "Calico", ID: word[:1]}, word[1:]
+					cleanup := profile.Calico.Usual.Cleanup(h, []string{h.Path("bin")})
+					o := boot.Read(h, network, cleanup)
+					isLeftover := o.Leftover(network.ID, cleanup) != ""
 					if want != "?" {
-						RecordFirstSight(h, network.Name, network.ID)
-						o.Record(h, network, markers)
+						firstSight(network.ID)
+						o.Record(h, network, cleanup)
 					}
 					if held := isLeftover && o.GraceLeft > 0; held != (want == "-" || want == "?") || (isLeftover && !held) != (want == "!") {
 						t.Errorf("%s: event %d, %s: got %+v", tc.name, i+1, word, o)
 					}
 				}
 			})
-		})
-	}
-}
-
-func TestFileNameStaysInTheStateFolder(t *testing.T) {
-	for _, tc := range []struct{ network, want string }{
-		{"Calico", "boot-Calico.json"},
-		{"../x", "boot-2e2e2f78.json"},
-		{"a/b", "boot-612f62.json"},
-	} {
-		t.Run(tc.network, func(t *testing.T) {
-			if got := fileName(tc.network); got != tc.want {
-				t.Errorf("%s: got %s", tc.network, got)
-			}
 		})
 	}
 }

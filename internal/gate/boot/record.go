@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"path/filepath"
 
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -21,18 +21,18 @@ type record struct {
 	ID      string `json:"id"`
 	// Boot is Clock.BootedThen in Unix nanoseconds. It is only compared for equality.
 	Boot int64 `json:"boot"`
-	// Marker is whether Calico's marker was current then. One that a removed
+	// Marker is whether the clean-up was known to be over then. A marker that a removed
 	// install left behind must not hold pods at every boot.
 	Marker bool `json:"marker"`
 }
 
 // isOf reports whether r is of this network in this boot.
-func (r record) isOf(n hnsready.Network, clock volatile.Clock) bool {
+func (r record) isOf(n hns.Network, clock volatile.Clock) bool {
 	return r.ID == n.ID && r.Boot == clock.BootedThen.UnixNano()
 }
 
 // load returns a zero record for a file that cannot be used.
-func load(m Memory, network string) (r record) {
+func load(m Machine, network string) (r record) {
 	data, _ := files.ReadTrusted(filepath.Join(m.StateDir(), fileName(network)), maxRecordSize)
 	if json.Unmarshal(data, &r) != nil || r.Version != formatVersion || r.ID == "" {
 		return record{}
@@ -40,7 +40,7 @@ func load(m Memory, network string) (r record) {
 	return r
 }
 
-func save(m Memory, network string, r record) error {
+func save(m Machine, network string, r record) error {
 	data, _ := json.Marshal(r) // a plain value
 	return files.WritePrivate(filepath.Join(m.StateDir(), fileName(network)), data)
 }

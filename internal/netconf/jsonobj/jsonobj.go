@@ -210,10 +210,6 @@ func enclose(open string, items [][]byte, end string) []byte {
 }
 
 func quote(s string) json.RawMessage {
-	// Nearly every key needs no escape.
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		return json.RawMessage(`"` + s + `"`)
-	}
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)

@@ -14,6 +14,12 @@ func OwnsFile(path string) bool {
 	return unix.Lstat(path, &stat) == nil && Is(int(stat.Uid))
 }
 
+// OwnsOpenFile reports whether a file is an administrator's.
+func OwnsOpenFile(f *os.File) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(int(f.Fd()), &stat) == nil && Is(int(stat.Uid))
+}
+
 // ControlsLink reports whether no ordinary user could have made the link.
 func ControlsLink(path string) bool { return OwnsFile(path) }
 

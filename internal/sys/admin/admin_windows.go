@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -65,9 +66,6 @@ var self = sync.OnceValue(func() (sids [2]string) {
 	return sids
 })
 
-// IsSystem reports whether this process runs as SYSTEM.
-func IsSystem() bool { return self()[0] == system }
-
 func is(sid *windows.SID) bool {
 	return slices.Contains([]string{system, administrators, trustedInstaller, self()[0], self()[1]}, sid.String())
 }
@@ -88,6 +86,9 @@ func OwnsFile(path string) bool {
 		return Owns(h, windows.SE_FILE_OBJECT)
 	})
 }
+
+// OwnsOpenFile reports whether a file is an administrator's.
+func OwnsOpenFile(f *os.File) bool { return Owns(windows.Handle(f.Fd()), windows.SE_FILE_OBJECT) }
 
 // ControlsLink reports whether a link or a mount point is an administrator's, and safe to follow.
 //
@@ -136,23 +137,24 @@ func ofFile(path string, flags uint32, test func(windows.Handle) bool) bool {
 
 // RunsOnHost reports whether a process has an administrator's rights on the host. The host's list also
 // has the processes of its containers, under any name and any account, each container in a session of its own.
-func RunsOnHost(process windows.Handle) bool {
+func RunsOnHost(process windows.Handle) (bool, error) {
 	var token windows.Token
-	if windows.OpenProcessToken(process, windows.TOKEN_QUERY, &token) != nil {
-		return false
+	if err := windows.OpenProcessToken(process, windows.TOKEN_QUERY, &token); err != nil {
+		return false, err
 	}
 	defer func() { _ = token.Close() }()
 	user, errUser := token.GetTokenUser()
 	groups, errGroups := token.GetTokenGroups()
 	var session, size uint32
 	errSession := windows.GetTokenInformation(token, windows.TokenSessionId, (*byte)(unsafe.Pointer(&session)), 4, &size)
-	if cmp.Or(errUser, errGroups, errSession) != nil || strings.HasPrefix(user.User.Sid.String(), containerAccounts) {
-		return false
+	err := cmp.Or(errUser, errGroups, errSession)
+	if err != nil || strings.HasPrefix(user.User.Sid.String(), containerAccounts) {
+		return false, err
 	}
 	isAdministrator := slices.ContainsFunc(groups.AllGroups(), func(g windows.SIDAndAttributes) bool {
 		return g.Attributes&windows.SE_GROUP_ENABLED != 0 && g.Sid.String() == administrators
 	})
-	return isAdministrator && isHostSession(session)
+	return isAdministrator && isHostSession(session), nil
 }
 
 // isHostSession is true for the services' session, which HostProcess pods share, and for interactive ones.

@@ -80,7 +80,5 @@ func writeObstacle(dir string) error {
 // EnterRuntimeDrive does nothing: only Windows has drives.
 func EnterRuntimeDrive(...*string) {}
 
-var extensions = []string{""}
-
 // EnterDriveOf does nothing: there are no drives.
 func EnterDriveOf(string) {}

@@ -79,5 +79,3 @@ func EnterDriveOf(path string) {
 		_ = os.Chdir(drive + `\`) // if that fails, paths are at least printed whole
 	}
 }
-
-var extensions = []string{".exe", ""}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // Abs makes path absolute, which adds the drive letter that the default paths

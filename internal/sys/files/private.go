@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
-	"github.com/hnsgate/hnsgate/pkg/textfile"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // hnsgate runs as SYSTEM, and on Windows any user may make files and folders below C:\. A link or a junction
@@ -62,17 +62,47 @@ func WritePrivate(path string, data []byte) error {
 	})
 }
 
-// ReadTrusted is [textfile.Read] for a file that counts only if an administrator has put it there.
-func ReadTrusted(path string, limit int64) ([]byte, error) {
-	data, err := textfile.Read(path, limit)
-	if err == nil && (IsLink(path) || !admin.OwnsFile(path)) {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("it is a link, or belongs to an ordinary user")}
+// OpenTrusted opens a file that counts only if an administrator has put it there. It asks
+// about the file that it has opened, since the path may lead to another by then.
+func OpenTrusted(path string) (*os.File, error) {
+	f, err := textfile.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	if !admin.OwnsOpenFile(f) || !isAt(f, path) {
+		_ = f.Close()
+		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrUntrusted}
+	}
+	return f, nil
+}
+
+// ErrUntrusted is why [OpenTrusted] refuses a file.
+var ErrUntrusted = errors.New("it is a link, or belongs to an ordinary user")
+
+// isAt is false if f was reached through a link in the place of path.
+func isAt(f *os.File, path string) bool {
+	opened, errOpened := f.Stat()
+	named, errNamed := os.Lstat(path)
+	return errOpened == nil && errNamed == nil && !IsLink(path) && os.SameFile(opened, named)
+}
+
+// ReadTrusted is [textfile.Read] with [OpenTrusted].
+func ReadTrusted(path string, limit int64) ([]byte, error) {
+	return textfile.ReadWith(OpenTrusted, path, limit)
 }
 
 // IsForeign reports whether a file exists, and belongs to an ordinary user.
 func IsForeign(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil && !admin.OwnsFile(path)
+}
+
+// ReadWithOwner is [textfile.Read] that also says whether the file that it has opened is an ordinary user's.
+func ReadWithOwner(path string, limit int64) (data []byte, isForeign bool, err error) {
+	data, err = textfile.ReadWith(func(path string) (*os.File, error) {
+		f, err := textfile.Open(path)
+		isForeign = IsForeign(path) || err == nil && !admin.OwnsOpenFile(f)
+		return f, err
+	}, path, limit)
+	return data, isForeign, err
 }

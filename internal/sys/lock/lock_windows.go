@@ -15,17 +15,13 @@ import (
 func (Node) Lock(ctx context.Context, name string, timeout time.Duration) (unlock func(), ok bool) {
 	for began := time.Now(); ; {
 		release, err := lockMutex(ctx, `Global\hnsgate-`+name, max(min(timeout-time.Since(began), time.Second), 0))
-		// A process has it, then: an earlier release's service let no administrator open its mutexes.
-		isShutOut := errors.Is(err, windows.ERROR_ACCESS_DENIED) && !admin.IsSystem()
 		switch {
 		case release != nil:
 			return release, true
-		case err != nil && !isShutOut:
+		case err != nil:
 			return func() {}, true
 		case ctx.Err() != nil || time.Since(began) >= timeout:
 			return nil, false
-		case isShutOut:
-			time.Sleep(100 * time.Millisecond)
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 const (
@@ -70,7 +72,8 @@ func (Table) Start(ctx context.Context, c Command) (wait func() Output, err erro
 			_, _ = fmt.Fprintf(cmd.Stderr, "%s: %v", c.Path, err)
 			code = 1
 		}
-		return Output{Stdout: stdout.data, Stderr: stderr.data, ExitCode: code, Flooded: stdout.full}
+		said := []byte(text.Start(string(stderr.data), keptStderr))
+		return Output{Stdout: stdout.data, Stderr: said, ExitCode: code, Flooded: stdout.full}
 	}, nil
 }
 
@@ -112,6 +115,8 @@ type Process struct {
 	PID     int
 	Name    string    // in lower case, and without .exe
 	Started time.Time `json:",omitzero"` // only on Windows
+	// IsUnknown is for one that cannot be opened. It may be what its name says, or anybody's.
+	IsUnknown bool `json:",omitzero"`
 	// Args are its file and its arguments, and Dir is its current folder. They are empty if they cannot be read.
 	// Where only the file's path cannot, its Name stands for that.
 	Args []string `json:",omitzero"`
@@ -123,7 +128,7 @@ type Starter interface {
 	Start(context.Context, Command) (wait func() Output, err error)
 }
 
-// Lister lists the programs of these names, as [IsOneOf] takes them. It leaves out all that do not run
+// Lister lists the programs of these names, as [IsOneOf] takes them. It leaves out all that are known not to run
 // with an administrator's rights on the host, since anybody can give a program any name.
 type Lister interface {
 	Processes(names ...string) ([]Process, error)

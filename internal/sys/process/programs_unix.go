@@ -40,9 +40,6 @@ func runsOnHost(pid int) bool {
 	return err == nil && admin.Is(uid) && theirs == ours
 }
 
-// ServiceCommandLine is nil: only Windows services are known.
-func ServiceCommandLine(string) []string { return nil }
-
 // CanStart starts a program.
 func (m Table) CanStart(ctx context.Context, path string) error {
 	_, err := Run(ctx, m, 5*time.Second, Command{Path: path, Env: []string{"CNI_COMMAND=VERSION"}})

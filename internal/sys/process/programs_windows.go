@@ -6,18 +6,23 @@ import (
 	"errors"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
 
+	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
 
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
 
+// An administrator holds the privilege to open SYSTEM's processes, but must enable it.
+var enableDebugPrivilege = sync.OnceFunc(func() { _ = winio.EnableProcessPrivileges([]string{"SeDebugPrivilege"}) })
+
 // Processes implements [Lister].
 func (Table) Processes(names ...string) (processes []Process, err error) {
+	enableDebugPrivilege()
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
 	if err != nil {
 		return nil, err
@@ -38,18 +43,20 @@ func (Table) Processes(names ...string) (processes []Process, err error) {
 	return processes, err
 }
 
-// inspect reports whether p runs with an administrator's rights on the host, and then reads what it can of it.
+// inspect reads what it can of p. It returns false if p has ended, or is not an administrator's on the host.
 func (p *Process) inspect() bool {
 	h, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(p.PID))
 	if err != nil {
 		h, err = windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(p.PID))
 	}
-	if err != nil {
-		return false
+	var isOnHost bool
+	if err == nil {
+		defer func() { _ = windows.CloseHandle(h) }()
+		isOnHost, err = admin.RunsOnHost(h)
 	}
-	defer func() { _ = windows.CloseHandle(h) }()
-	if !admin.RunsOnHost(h) {
-		return false
+	if !isOnHost {
+		p.IsUnknown = errors.Is(err, windows.ERROR_ACCESS_DENIED)
+		return p.IsUnknown
 	}
 	line, dir := readParameters(h)
 	p.Dir = dir
@@ -106,25 +113,6 @@ func readParameters(h windows.Handle) (commandLine, dir string) {
 	}
 	var layout windows.RTL_USER_PROCESS_PARAMETERS
 	return textAt(unsafe.Offsetof(layout.CommandLine)), textAt(unsafe.Offsetof(layout.CurrentDirectory))
-}
-
-// ServiceCommandLine returns the program and arguments of a service, or nil if none has the name.
-func ServiceCommandLine(name string) []string {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SYSTEM\CurrentControlSet\Services\`+name, registry.QUERY_VALUE)
-	if err != nil {
-		return nil
-	}
-	defer key.Close()
-	line, _, _ := key.GetStringValue("ImagePath")
-	line, _ = registry.ExpandString(line)
-	// The service manager takes a path with spaces and without quotes.
-	if end := strings.Index(strings.ToLower(line), ".exe"); end >= 0 && end+len(".exe") <= len(line) && line[0] != '"' {
-		line = `"` + line[:end+len(".exe")] + `"` + line[end+len(".exe"):]
-	}
-	if args, _ := windows.DecomposeCommandLine(line); len(args) > 0 {
-		return args
-	}
-	return nil
 }
 
 // CanStart makes the process, and ends it before its first instruction.

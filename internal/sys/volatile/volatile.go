@@ -13,6 +13,9 @@ type Clock struct {
 	Uptime     time.Duration
 }
 
+// Now returns when the clock was read.
+func (c Clock) Now() time.Time { return c.BootedNow.Add(c.Uptime) }
+
 // BeforeBoot reports whether t was before this boot. A step of the clock in either
 // direction leaves anything written since the boot after one of the two times.
 func (c Clock) BeforeBoot(t time.Time) bool { return t.Before(c.BootedThen) && t.Before(c.BootedNow) }

@@ -3,8 +3,6 @@ package volatile
 import (
 	"errors"
 	"path/filepath"
-	"slices"
-	"sync"
 	"time"
 	"unsafe"
 
@@ -15,7 +13,7 @@ import (
 )
 
 // Location is where the texts are, for people.
-const Location = `hnsgate's registry keys in HKLM\SOFTWARE`
+const Location = `the registry key HKLM\` + textsKey
 
 // textsKey is volatile: Windows deletes it at shutdown.
 const textsKey = `SOFTWARE\hnsgate-texts`
@@ -72,22 +70,18 @@ func (Store) VolatileText(name string) string {
 // Package registry cannot make a volatile key.
 var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreateKeyExW")
 
-var restrictOnce sync.Once
-
 // SetVolatileText keeps a text until the next boot.
 func (Store) SetVolatileText(name, value string) error {
 	const volatile = 1 // REG_OPTION_VOLATILE
 	var key registry.Key
 	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE),
 		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(textsKey))), 0, 0,
-		volatile, registry.SET_VALUE|windows.READ_CONTROL|windows.WRITE_DAC|windows.WRITE_OWNER,
+		volatile, registry.SET_VALUE,
 		uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
 	if status != 0 {
 		return windows.Errno(status)
 	}
 	defer key.Close()
-	// An older binary may have made the key in this boot, and left it for all to read. A text can quote a plugin.
-	restrictOnce.Do(func() { _ = admin.Restrict(windows.Handle(key), windows.SE_REGISTRY_KEY) })
 	return key.SetStringValue(name, value)
 }
 
@@ -100,23 +94,16 @@ func (Store) VolatileWritable() bool {
 	return err == nil && key.Close() == nil
 }
 
-// ownKeys also has the key in which earlier releases kept numbers.
-var ownKeys = []string{textsKey, `SOFTWARE\hnsgate`}
-
-// HasVolatileTexts reports whether a registry key of hnsgate's exists.
+// HasVolatileTexts reports whether hnsgate's registry key exists.
 func (Store) HasVolatileTexts() bool {
-	return slices.ContainsFunc(ownKeys, func(path string) bool {
-		key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
-		return err == nil && key.Close() == nil
-	})
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, textsKey, registry.QUERY_VALUE)
+	return err == nil && key.Close() == nil
 }
 
-// DeleteVolatileTexts deletes hnsgate's registry keys.
+// DeleteVolatileTexts deletes that key.
 func (Store) DeleteVolatileTexts() error {
-	for _, path := range ownKeys {
-		if err := registry.DeleteKey(registry.LOCAL_MACHINE, path); err != nil && !errors.Is(err, registry.ErrNotExist) {
-			return err
-		}
+	if err := registry.DeleteKey(registry.LOCAL_MACHINE, textsKey); !errors.Is(err, registry.ErrNotExist) {
+		return err
 	}
 	return nil
 }

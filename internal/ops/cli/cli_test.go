@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/ops/watcher"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// newNode has flannel's config, and no hnsgate.
+func newNode(t *testing.T, faults ...hosttest.Fault) *hosttest.Node {
+	n := hosttest.New(t, faults...)
+	n.Write("net.d/10-flannel.conf", n.Entry("flannel", ""))
+	n.Write("bin/win-overlay", "x")
+	n.Write("bin/host-local", "x")
+	return n
+}
+
+func run(ctx context.Context, n *hosttest.Node, line string) (code int, output string) {
+	var out strings.Builder
+	c := command{machine: n, profile: profile.Flannel, stdin: strings.NewReader(""), stdout: &out, stderr: &out}
+	if strings.HasPrefix(line, "install") { // the described node has no service manager
+		line += " --service=false"
+	}
+	return c.run(ctx, append(strings.Fields(line), "--conf-dir", n.Path("net.d"), "--bin-dir", n.Path("bin"))), out.String()
+}
+
+func TestCommands(t *testing.T) {
+	for _, tc := range []struct {
+		fault hosttest.Fault
+		line  string
+		code  int
+		want  string
+	}{
+		{"", "doctor", 0, "The pod network is ready."},
+		{hosttest.Unbound, "doctor --json", 1, `"reason": "missing"`},
+		{"", "doctor --nodes -", 2, "empty or cut off"},
+		{"", "wait", 0, "ready after"},
+		{hosttest.NoFile, "wait", 1, "network is not ready after 2m0s: subnet-file: "},
+		{hosttest.NoFile, "wait --network other", 0, "ready after"},
+		{hosttest.Unbound, "wait --network other --timeout 0", 1, "not ready: management-ip: "},
+		{hosttest.Down, "wait --ip 192.0.2.0/24", 0, "ready after"},
+		{"", "wait --network other --ip 198.51.100.7 --timeout 1", 1, "it is on Backup"},
+		{hosttest.Linux, "wait --network Ethernet --ip 192.0.2.10", 0, "ready after"},
+		{hosttest.Linux, "wait --network Ethernet --ip 192.0.2.99 --timeout 0", 1, "node-ip: "},
+		{"", "install --dry-run --observe", 0, `"onTimeout":"delegate"`},
+		{"", "install --node-ip nonsense", 2, "neither an IP address nor a CIDR"},
+		{hosttest.NoPlugin, "install", 1, "the real plugin is absent"},
+		{"", "doctor --brief", 0, "ready\n"},
+		{hosttest.NoAddress, "doctor --brief", 1, "interface: "},
+		{"", "doctor --since 7d", 0, "Would enforcing have been safe? Unknown"},
+		{"", "doctor --since week", 2, "not a duration"},
+		{"", "wait --json", 0, `{"ready":true,"waitedMs":0}`},
+		{hosttest.Unbound, "wait --json --timeout 1", 1, `{"ready":false,"waitedMs":1000,"check":"management-ip","reason":"missing"`},
+		{"", "wait --stable 5", 0, "ready after 5s"},
+		{"", "wait --stable 5 --timeout 5", 2, "does not fit"},
+		{"", "wait --gone", 2, "needs --network or --ip"},
+		{"", "wait --gone --network n --timeout 1", 1, "still exists"},
+		{hosttest.Down, "wait --gone --network n --timeout 1", 1, "hns: "},
+		{hosttest.NoNetwork, "wait --gone --network n --ip 192.0.2.10 --timeout 1", 1, "Ethernet still has 192.0.2.10"},
+		{hosttest.NoAddress, "wait --gone --ip 192.0.2.10", 0, "gone after"},
+		{"", "install --dry-run --skip boot,confirm", 0, `"skip":["boot","confirm"]`},
+		{"", "install --skip boot,confirm", 0, "skipping boot, confirm; to check everything again, run install with --skip="},
+		{"", "install", 0, "mode enforce: a new pod is held"},
+		{"", "install --observe", 0, "mode observe: no pod is held"},
+		{"", "install --observe --timeout 5", 0, "mode observe: a new pod is held for up to 5s"},
+		{"", "install --skip bot", 2, `the nearest valid one is "boot"`},
+		{"", "install --observe --enforce", 2, "exclude each other"},
+		{"", "install --repair", 2, "need --watch or --service"},
+		{"", "install --interface Backup", 0, "warning: only --interface or --node-ip keeps this node from being ready"},
+		{"", "uninstall", 0, "nothing to change"},
+	} {
+		t.Run(strings.TrimSpace(tc.line+" "+string(tc.fault)), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				if code, out := run(t.Context(), newNode(t, tc.fault), tc.line); code != tc.code || !strings.Contains(out, tc.want) {
+					t.Errorf("%s: exit code %d:\n%s", tc.line, code, out)
+				}
+			})
+		})
+	}
+}
+
+func TestWaitWaitsForTheConfigButNotForABadOne(t *testing.T) {
+	for _, tc := range []struct{ name, readiness, want string }{
+		{"a valid config appears", "", "ready after 5s"},
+		{"an invalid one appears", `"timout": 1`, `unknown key "timout"`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n, began := hosttest.New(t), time.Now()
+				time.AfterFunc(5*time.Second, func() { n.Write("net.d/10.conf", n.Entry("flannel-win", tc.readiness)) })
+				if _, out := run(t.Context(), n, "wait"); !strings.Contains(out, "waiting on source: ") || !strings.Contains(out, tc.want) || time.Since(began) > 6*time.Second {
+					t.Errorf("after %s: %s", time.Since(began), out)
+				}
+			})
+		})
+	}
+}
+
+func TestStableStartsAgainAfterABreak(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNode(t)
+		time.AfterFunc(time.Second, func() { n.Set(hosttest.NoAddress, true) })
+		time.AfterFunc(3*time.Second, func() { n.Set(hosttest.NoAddress, false) })
+		if _, out := run(t.Context(), n, "wait --ip 192.0.2.10 --stable 5"); !strings.Contains(out, "ready after 8s") {
+			t.Error(out)
+		}
+	})
+}
+
+func TestInstallUnderAWatcher(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		watcher survey.Watcher
+		line    string
+		code    int
+		want    string
+	}{
+		{"the off switch", survey.Watcher{Program: "flannel-win"}, "install --observe", 0, "mode observe"},
+		{"an upgrade", survey.Watcher{Program: "flannel-win"}, "install", 1, "the binary stays that of the watcher"},
+		{"an uninstaller", survey.Watcher{Program: "flannel-win", Removes: true}, "install --observe", 1, "would be undone"},
+		{"a watcher of another folder", survey.Watcher{Program: "flannel-win", ConfDir: "other"}, "install", 0, "done: replace"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := newNode(t)
+			run(t.Context(), n, "install")
+			binary, _ := gate.LocatePlugin("flannel-win", []string{n.Path("bin")})
+			n.Write("bin/"+filepath.Base(binary), "the watcher's build")
+			release, _ := watcher.Claim(t.Context(), n, nil)
+			defer release()
+			watcher.Publish(n, tc.watcher)
+			if code, out := run(t.Context(), n, tc.line); code != tc.code || !strings.Contains(out, tc.want) {
+				t.Errorf("exit code %d: %s", code, out)
+			}
+		})
+	}
+}
+
+func TestWaitDoesNotQueueBehindPods(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNode(t)
+		unlock, _ := n.Lock(t.Context(), "poll", 0)
+		defer unlock()
+		time.AfterFunc(time.Second, func() { n.Set(hosttest.NoNetwork, true) })
+		if _, out := run(t.Context(), n, "wait --gone --network n"); !strings.Contains(out, "gone after 1s") {
+			t.Error(out)
+		}
+	})
+}
+
+func TestStableNeedsLooksThatCoverTheWholeTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNode(t)
+		time.AfterFunc(time.Second, func() { n.Set(hosttest.Hung, true) })
+		time.AfterFunc(5*time.Second, func() { n.Set(hosttest.Hung, false) })
+		if _, out := run(t.Context(), n, "wait --stable 5"); !strings.Contains(out, "ready after 10s") {
+			t.Error(out)
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+)
+
+// Unlike an ADD, a script does not block containerd, so it can wait through all of flanneld's or Calico's start-up.
+const defaultWait = 2 * time.Minute
+
+// waitReport is the output of wait --json.
+type waitReport struct {
+	Ready    bool        `json:"ready"`
+	WaitedMs int64       `json:"waitedMs"`
+	Check    gate.Check  `json:"check,omitempty"`
+	Reason   gate.Reason `json:"reason,omitempty"`
+	Seen     string      `json:"seen,omitempty"`
+	Remedy   string      `json:"remedy,omitempty"`
+}
+
+func (c *command) wait(ctx context.Context) error {
+	timeout := defaultWait
+	condition := condition{profile: c.profile}
+	c.durationFlag(&timeout, "timeout", "give up after this `duration`; 0 looks once (default: 2m)")
+	c.durationFlag(&condition.stable, "stable", "wait until the checks have passed for this `duration` without a break")
+	c.flags.Func("ip", "the `IP` or CIDR that the bound adapter must have; without --network, any adapter",
+		func(v string) (err error) {
+			condition.ip, err = netconf.ParseIP(v)
+			return err
+		})
+	c.flags.StringVar(&condition.network, "network", "", "wait only for the network of this `name`")
+	c.flags.BoolVar(&condition.gone, "gone", false, "wait until the network, the IP or both are absent")
+	asJSON := c.flags.Bool("json", false, "print one JSON object at the end, and nothing else")
+	switch err := c.parse(); {
+	case err != nil:
+		return err
+	case condition.gone && condition.network == "" && !condition.ip.IsValid():
+		return usageError{errors.New("--gone needs --network or --ip")}
+	case condition.stable > 0 && condition.stable >= timeout:
+		return usageError{fmt.Errorf("--stable %s does not fit in --timeout %s", condition.stable, timeout)}
+	}
+
+	progress := showProgress(c.stdout, c.onTerminal && !*asJSON)
+	if *asJSON {
+		progress.close()
+	}
+	defer progress.close()
+	condition.machine, condition.given = slowHNS{c.machine, progress}, c.given
+	began := time.Now()
+	outcome, fault := condition.await(ctx, timeout, func(verdict gate.Verdict) { progress.show(verdict.String()) })
+	outcome.Waited = time.Since(began)
+	progress.close()
+	if *asJSON {
+		return c.printWaitJSON(outcome, fault)
+	} else if fault != nil {
+		return fault
+	}
+	for _, r := range outcome.Verdicts {
+		if r.Warns() {
+			c.say("warning: " + r.Seen)
+		}
+	}
+	if !outcome.Ready() {
+		msg, details := outcome.Message(c.machine, "")
+		return fmt.Errorf("%s; %s", msg, details)
+	}
+	state := "ready"
+	if condition.gone {
+		state = "gone"
+	}
+	c.say(fmt.Sprintf("%s after %s", state, text.Round(outcome.Waited)))
+	return nil
+}
+
+func (c *command) printWaitJSON(o gate.Outcome, fault error) error {
+	v := o.Verdict()
+	report := waitReport{o.Ready(), o.Waited.Milliseconds(), v.Check, v.Reason, v.Seen, o.Explain(c.machine)}
+	if fault != nil {
+		report = waitReport{WaitedMs: report.WaitedMs, Check: "config", Reason: gate.Invalid, Seen: fault.Error()}
+	}
+	if err := json.NewEncoder(c.stdout).Encode(report); err != nil || report.Ready {
+		return err
+	}
+	return errReported
+}

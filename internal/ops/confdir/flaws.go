@@ -1,0 +1,139 @@
+package confdir
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+// Flaw is a mistake in a config that does not keep a pod from starting, but from working.
+type Flaw struct{ Seen, Remedy string }
+
+// Flaws returns the known mistakes in an entry whose needs are n.
+func Flaws(c netconf.Config, n gate.Needs) (flaws []Flaw) {
+	attaching, name := c.Entry, netconf.PluginName(c.Plugin)
+	if n.SubnetFile != "" {
+		attaching = c.Entry.Object("delegate")
+		name = cmp.Or(netconf.Type(attaching), "win-bridge")
+	}
+	if c.IsComplete() && strings.HasPrefix(name, "win-") && string(attaching.Get("apiVersion")) != "2" {
+		flaws = append(flaws, Flaw{
+			name + ` lacks "apiVersion": 2, so under containerd it attaches pods in the way meant for Docker`,
+			`add "apiVersion": 2 beside its type`,
+		})
+	}
+	if name := c.Entry.Text("name"); n.Boot && name != n.Network && strings.EqualFold(name, n.Network) {
+		flaws = append(flaws, Flaw{
+			fmt.Sprintf("the config is named %s, but the HNS network is %s, "+
+				"so the plugin looks for a network that start-up never makes", name, n.Network),
+			fmt.Sprintf(`set "name" to %q`, n.Network),
+		})
+	}
+	return flaws
+}
+
+// addressKeys are those of a policy whose values are addresses or ranges, and the
+// type of policy, if any, that cannot do with an empty one.
+var addressKeys = map[string]string{
+	"exceptionlist": "outboundnat", "exceptions": "outboundnat", "destinations": "outboundnat",
+	"destinationprefix": "route", "provideraddress": "", "pa": "", "vip": "", "virtualip": "", "nexthop": "",
+	"localaddresses": "", "remoteaddresses": "",
+}
+
+// typeOf has one name for ROUTE of v1 and SDNRoute of v2.
+func typeOf(policy jsonobj.Object) string {
+	return strings.TrimPrefix(strings.ToLower(policy.Text("type")), "sdn")
+}
+
+// BadAddresses returns the values in an entry's policies that should be IPs or CIDRs, but are not.
+func BadAddresses(entry jsonobj.Object) (bad []string) {
+	isWrong := func(address string) bool {
+		_, err := netconf.ParseIP(address)
+		return err != nil
+	}
+	for _, value := range profile.Policies(entry) {
+		for _, member := range slices.Concat(value, value.Object("settings")) {
+			neededBy, hasAddresses := addressKeys[strings.ToLower(member.Key)]
+			if !hasAddresses {
+				continue
+			}
+			for _, text := range stringsIn(member.Value) {
+				parts := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '-' })
+				if slices.ContainsFunc(parts, isWrong) || len(parts) == 0 && neededBy != "" && neededBy == typeOf(value) {
+					bad = append(bad, fmt.Sprintf("%s has `%.60s`", member.Key, text))
+				}
+			}
+		}
+	}
+	return bad
+}
+
+// stringsIn reads a JSON string or a list of strings. It returns nil for anything else.
+func stringsIn(value json.RawMessage) (list []string) {
+	var one string
+	if json.Unmarshal(value, &one) == nil {
+		return []string{one}
+	}
+	if json.Unmarshal(value, &list) != nil {
+		return nil
+	}
+	return list
+}
+
+// ServiceRanges returns the ranges that an entry's policies route as the cluster's Services.
+func ServiceRanges(entry jsonobj.Object) (ranges []netip.Prefix) {
+	for _, value := range profile.Policies(entry) {
+		destination := cmp.Or(value.Text("destinationPrefix"), value.Object("settings").Text("destinationPrefix"))
+		// Some configs also route the node's own address in this way.
+		if prefix, err := netip.ParsePrefix(destination); err == nil && !prefix.IsSingleIP() && typeOf(value) == "route" {
+			ranges = append(ranges, prefix)
+		}
+	}
+	return ranges
+}
+
+// WhyNotWrappable is for a file in which the program finds nothing to wrap. kind is the type of its first entry.
+func WhyNotWrappable(p profile.Profile, path, kind string) (reason, remedy string) {
+	isFlannels := strings.Contains(kind, "flannel") || strings.HasPrefix(kind, "win-") || strings.HasPrefix(kind, "sdn")
+	reason = fmt.Sprintf("%s is a config for %s, which %s does not wrap", path, kind, p.Name)
+	switch {
+	case kind == "nat":
+		return path + " is a NAT config, probably left by containerd's installer",
+			"delete it: it sorts first, so pods get NAT addresses in place of the cluster's"
+	case strings.Contains(kind, "calico") && p.Name != "calico-win":
+		return reason, "use calico-win"
+	case isFlannels && p.Name != "flannel-win":
+		return reason, "use flannel-win"
+	}
+	return reason, "if it is a leftover delete it; otherwise put a gate-only entry in it by hand"
+}
+
+// PluginNames returns all that an ADD of this file runs, except the wrapper. n are the needs of its entry.
+func PluginNames(p profile.Profile, file netconf.File, n gate.Needs) []string {
+	names := append([]string{netconf.PluginName(n.Plugin)}, n.Delegates...)
+	for _, entry := range file.Entries {
+		name := netconf.Type(entry)
+		if !p.IsWrapper(entry) {
+			names = append(names, name, netconf.Type(entry.Object("ipam")))
+		}
+		if slices.Contains(p.Plugins, name) { // it may stand beside a gate-only entry
+			conf := netconf.Config{Settings: netconf.Settings{Plugin: name}, Entry: entry}
+			names = append(names, p.Needs(conf).Delegates...)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// MisplacedKeys returns the keys of the readiness block that stand beside it, where they have no effect.
+func MisplacedKeys(c netconf.Config) []string {
+	return slices.DeleteFunc(netconf.Keys(), func(key string) bool { return c.Entry.Get(key) == nil })
+}

@@ -1,0 +1,59 @@
+// Package confdir reads the CNI config folder as containerd does, and finds the mistakes in its configs.
+package confdir
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/containernetworking/cni/libcni"
+
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+)
+
+// OwnNames are the names that install gives its config: the first that sorts
+// ahead of the distribution's.
+var OwnNames = []string{"00-hnsgate.conflist", "0-0-hnsgate.conflist", "!hnsgate.conflist"}
+
+// WithdrawnSuffix is added to the name of our config when it is withdrawn. No runtime loads such a file.
+const WithdrawnSuffix = ".withdrawn"
+
+// IsOwn reports whether install wrote the config at path.
+func IsOwn(path string) bool { return slices.Contains(OwnNames, filepath.Base(path)) }
+
+// List returns the configs in dir, in byte order. containerd loads the first, and
+// tries no other if that is broken.
+func List(dir string) ([]string, error) {
+	return libcni.ConfFiles(dir, []string{".conf", ".conflist", ".json"})
+}
+
+// Load reads a config and refuses what containerd would, except the encoding:
+// containerd also cannot load a file whose SavedAs is set.
+func Load(path string) (netconf.File, error) {
+	f, err := netconf.LoadFile(path)
+	if err != nil {
+		return f, err
+	}
+	if err := validate(f); err != nil {
+		return f, &fs.PathError{Op: "parse", Path: path, Err: err}
+	}
+	return f, nil
+}
+
+func validate(f netconf.File) (err error) {
+	switch wantList := filepath.Ext(f.Path) == ".conflist"; {
+	case f.IsList && !wantList:
+		return errors.New(`it has "plugins", so its name must end in .conflist`)
+	case wantList && !slices.ContainsFunc(f.Top, func(m jsonobj.Member) bool { return m.Key == "plugins" }):
+		return errors.New(`it is a .conflist without "plugins"`) // libcni reads this key in lower case only
+	case f.Top.Text("name") == "":
+		return errors.New(`it has no "name"`)
+	case wantList:
+		_, err = libcni.ConfListFromBytes(f.Data)
+	default:
+		_, err = libcni.NetworkPluginConfFromBytes(f.Data)
+	}
+	return err
+}

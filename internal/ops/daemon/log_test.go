@@ -1,0 +1,109 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+)
+
+const record = "Get-HnsNetwork : The service did not\r\nanswer\r\nAt C:\\k\\start.ps1:3 char:1\r\n+ Get-HnsNetwork\r\n+ ~~~~~~~~~~~~~~\r\n" +
+	"    + CategoryInfo          : NotSpecified: (:) [], \r\n   Exception\r\n    + FullyQualifiedErrorId : Oops\r\n"
+
+func utf16(ascii string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00"
+}
+
+// klog returns a line that was written so long ago.
+func klog(level string, ago time.Duration, pid int, text string) string {
+	return fmt.Sprintf("%s%s %7d main.go:1] %s\n", level, time.Now().Add(-ago).Format("0102 15:04:05.000000"), pid, text)
+}
+
+// read takes each text for a file, the oldest first.
+func read(t *testing.T, d Daemon, texts ...string) (Log, bool) {
+	dir := t.TempDir()
+	for i, text := range texts {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".log")), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	booted := time.Now().Add(-time.Hour)
+	return d.Read(newest(matching(dir, "*")), []process.Process{{PID: 99}}, volatile.Clock{BootedThen: booted, BootedNow: booted, Uptime: time.Hour})
+}
+
+func TestWhatIsQuoted(t *testing.T) {
+	long := strings.Repeat("x ", 200) + "dial tcp 192.0.2.1:6443" + strings.Repeat(" y", 200)
+	for _, tc := range []struct{ name, log, want string }{
+		{"info lines after the error", klog("E", 0, 1, "no adapter") + klog("I", 0, 1, "Stopping"), "error: no adapter"},
+		{"a start without an error yet", klog("F", time.Second, 1, "no lease") + klog("I", 0, 2, "Starting"), "error: no lease"},
+		{"an error of a start long ago", klog("F", time.Hour, 1, "old") + klog("I", 0, 2, "Starting"), "Starting"},
+		{"Felix", "2026-12-27 09:00:01.000 [FATAL][4120] felix/daemon.go 12: no datastore\n", "error: no datastore"},
+		{"a warning is no error", "2026-12-27 09:00:01.000 [WARNING][4120] daemon.go 12: slow\n", "slow"},
+		{"a warning just before", klog("W", 0, 1, "no kubeconfig") + klog("E", 0, 1, "no host"), "error: no host after no kubeconfig"},
+		{"a pod's line in two parts", "2026-12-27T07:00:01Z stderr P E1227 01:00:00.000000    4120 main.go:359] no ad\n2026-12-27T07:00:01Z stderr F apter\n", "error: no adapter"},
+		{"a Go panic", "panic: nil map\n\ngoroutine 1:\n", "error: panic: nil map"},
+		{"a fatal error", "fatal error: concurrent map writes\n\ngoroutine 1:\n", "error: fatal error: concurrent map writes"},
+		{"a PowerShell error record", "Starting\r\n" + record, "error: Get-HnsNetwork : The service did not answer"},
+		{"what a script throws", "Starting\nNo adapter\nAt C:" + strings.SplitN(record, "At C:", 2)[1], "error: No adapter"},
+		{"a byte order mark", "\ufeff" + klog("E", 0, 1, "no adapter"), "error: no adapter"},
+		{"a long file in UTF-16", utf16(strings.Repeat("line\r\n", 50_000)+klog("E", 0, 1, "caf")[:len(klog("E", 0, 1, "caf"))-1]) + "\xe9\x00", "error: café"},
+		{"a long error", klog("E", 0, 1, long), "error: " + long},
+		{"a secret", klog("E", 0, 1, "https://u:hunter2@h"), "error: https://u:[blank]@h"},
+		{"a script", "one\ntwo\n\nthree\nfour", "two | three | four"},
+		{"an empty log", "", ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			log, _ := read(t, flanneld, tc.log)
+			got := strings.TrimSuffix(log.Text+" after "+log.Warning, " after ")
+			if log.IsError {
+				got = "error: " + got
+			}
+			if got != tc.want {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
+}
+
+func TestALineWithoutAYearIsNeverInTheFuture(t *testing.T) {
+	zone := time.FixedZone("the node's", 2*60*60)
+	got := parseLine("E1227 09:00:01.000000    4120 main.go:359] text", time.Date(2027, 1, 2, 12, 0, 0, 0, zone))
+	if !got.at.Equal(time.Date(2026, 12, 27, 9, 0, 1, 0, zone)) {
+		t.Error(got.at)
+	}
+}
+
+func TestWhatIsACrashLoop(t *testing.T) {
+	dies := func(ago time.Duration, pid int) string {
+		return klog("I", ago, pid, "Starting") + klog("E", ago, pid, "no lease") + klog("I", ago, pid, "Stopping")
+	}
+	a, b, c, next := dies(9*time.Second, 1), dies(6*time.Second, 2), dies(3*time.Second, 3), klog("I", 0, 99, "Starting")
+	for _, tc := range []struct {
+		name   string
+		daemon Daemon
+		files  []string
+		want   bool
+	}{
+		{"three starts in one file", flanneld, []string{a + b + c + next}, true},
+		{"a file for each start", flanneld, []string{a, b, c, next}, true},
+		{"two starts", flanneld, []string{a + b + next}, false},
+		{"one start in three files", flanneld, []string{a, a, a}, false},
+		{"the third is still running", flanneld, []string{a + b + dies(0, 99)}, false},
+		{"they went on after their errors", flanneld, []string{a + strings.Repeat(klog("I", 8*time.Second, 1, "fine"), 20) + b + c}, false},
+		{"they are far apart", flanneld, []string{dies(20*time.Minute, 1) + b + c}, false},
+		{"it has been stable since", flanneld, []string{dies(4*time.Minute, 1) + dies(3*time.Minute, 2) + dies(150*time.Second, 3) + next}, false},
+		{"a step of the start-up", calicoStartUp, []string{a + b + c}, true},
+		{"that step has succeeded since", calicoStartUp, []string{a + b + c + next}, false},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if _, loops := read(t, tc.daemon, tc.files...); loops != tc.want {
+				t.Errorf("got %t", loops)
+			}
+		})
+	}
+}

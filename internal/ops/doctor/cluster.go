@@ -1,0 +1,133 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+)
+
+// maxNamed keeps a finding on the screen when many are at fault.
+const maxNamed = 5
+
+// own returns the index of this node among the members, or -1. It allows for kubelet
+// writing the host name in lower case, and for a domain on either side.
+func (e input) own() int {
+	i := slices.IndexFunc(e.Members, func(n survey.Member) bool { return strings.EqualFold(n.Name, e.NodeName) })
+	if i >= 0 {
+		return i
+	}
+	short := func(name string) string {
+		host, _, _ := strings.Cut(name, ".")
+		return host
+	}
+	return slices.IndexFunc(e.Members, func(n survey.Member) bool {
+		return strings.EqualFold(short(n.Name), e.NodeName) || strings.EqualFold(n.Name, short(e.NodeName))
+	})
+}
+
+// ofOwnNode is for a check that compares the node with its record in Kubernetes.
+func ofOwnNode(judge func(e input, own survey.Member) gate.Verdict) func(input) gate.Verdict {
+	return func(e input) gate.Verdict {
+		if i := e.own(); i >= 0 {
+			return judge(e, e.Members[i])
+		}
+		return nothing
+	}
+}
+
+func ownNode(e input) gate.Verdict {
+	if e.Members != nil && e.own() < 0 {
+		return gate.Fail(gate.Missing, fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName),
+			"pass --node-name; if the name is right, kubelet has not registered").Expecting("a Node named " + e.NodeName)
+	}
+	return ofOwnNode(deletion)(e)
+}
+
+func deletion(_ input, own survey.Member) gate.Verdict {
+	seen := fmt.Sprintf("%s has been pending deletion since %s", own.Name, own.DeletedAt)
+	switch {
+	case own.DeletedAt == "":
+		return gate.Pass(own.Name)
+	case own.Finalizers == "":
+		return gate.Fail(gate.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
+	}
+	return gate.Fail(gate.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
+		"let the finalizer's controller finish, or remove the finalizer; then restart kubelet so that it registers again")
+}
+
+func addresses(e input, own survey.Member) gate.Verdict {
+	if fault := e.Gate.Network.Adapters.Fault; fault != nil {
+		return gate.Fail(gate.Unreadable, "listing the adapters failed: "+fault.Text, "try again")
+	}
+	var stale []string
+	for _, c := range own.Claims {
+		if e.owners[c.IP] == "" {
+			stale = append(stale, fmt.Sprintf("%s is %s", c.What, c.IP))
+		}
+	}
+	if len(stale) == 0 {
+		return gate.Pass("the Node's addresses are on this host")
+	}
+	return gate.Fail(gate.Mismatch, strings.Join(stale, " and ")+", which is not on this host",
+		"other nodes send this node's traffic there: "+
+			"remove a stale annotation and restart the network agent, or correct kubelet's --node-ip")
+}
+
+// nodeAdapter leaves an address that is on no adapter to the node-address check.
+func nodeAdapter(e input, own survey.Member) gate.Verdict {
+	ip := e.network.ManagementIP
+	bound := e.owners[ip]
+	if bound == "" {
+		return nothing
+	}
+	v := gate.Pass(fmt.Sprintf("%s has %s", bound, ip))
+	for _, c := range own.Claims { // the annotations come last, and so count most
+		owner := e.owners[c.IP]
+		if owner == "" || owner == bound || c.IP.Is4() != ip.Is4() {
+			continue
+		}
+		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s",
+			bound, ip, c.What, c.IP, owner)
+		if c.What != survey.InternalIP {
+			return gate.Fail(gate.Mismatch, seen,
+				"other nodes send this node's traffic to that adapter, where it is lost: "+
+					"configure it in the network agent, delete the network and restart the agent")
+		}
+		v = gate.Warn(gate.Mismatch, seen, "unless pods should use another adapter than kubelet, correct the agent")
+	}
+	return v
+}
+
+func conflicts(e input, own survey.Member) gate.Verdict {
+	var found []string
+	for _, n := range e.Members {
+		i := slices.IndexFunc(n.Claims, func(c survey.Claim) bool { return e.owners[c.IP] != "" && c.IP.IsGlobalUnicast() })
+		if i >= 0 && n.Name != own.Name {
+			claim := n.Claims[i]
+			found = append(found, fmt.Sprintf("Node %s claims this host's %s in its %s", n.Name, claim.IP, claim.What))
+		}
+	}
+	if len(found) == 0 {
+		return gate.Pass("no other Node claims an address of this host")
+	}
+	return gate.Fail(gate.Mismatch, text.ListSome(found, maxNamed, "; "),
+		"if that is this host under an earlier name, delete it with kubectl delete node")
+}
+
+func podCIDR(e input, own survey.Member) gate.Verdict {
+	switch lease := e.Gate.Env.IPv4.Subnet.Masked(); {
+	case !lease.IsValid():
+		return nothing
+	case !own.PodCIDR.IsValid():
+		return gate.Warn(Risky, "the Node has no podCIDR", "flannel needs one unless it keeps its leases in etcd")
+	case own.PodCIDR != lease:
+		return gate.Fail(gate.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
+			"subnet.env is from before the Node was recreated: restart flanneld, then delete the pods that have old addresses")
+	default:
+		return gate.Pass(lease.String())
+	}
+}

@@ -1,0 +1,116 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/ops/daemon"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+)
+
+// recentError is how old the error of a running daemon may be, and still explain a fault.
+const recentError = 10 * time.Minute
+
+// daemonState is what the profile knows of one, and what the survey has found.
+type daemonState struct {
+	known daemon.Daemon
+	survey.Daemon
+}
+
+func (e input) daemons() (all []daemonState) {
+	for _, known := range daemon.Of(e.Gate.Needs) {
+		if i := slices.IndexFunc(e.Daemons, func(d survey.Daemon) bool { return d.Name == known.Name }); i >= 0 {
+			all = append(all, daemonState{known, e.Daemons[i]})
+		}
+	}
+	return all
+}
+
+// brokenDaemons returns those that are dead or, if there is none, those that are only missing.
+func (e input) brokenDaemons() (broken []daemonState, areDead bool) {
+	dead := slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsDead(e.Node) })
+	if len(dead) > 0 {
+		return dead, true
+	}
+	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsMissing }), false
+}
+
+func agent(e input) gate.Verdict {
+	var seen []string
+	broken, areDead := e.brokenDaemons()
+	remedy := "start it, unless this node is meant to have none"
+	for _, d := range broken {
+		state := "is not running"
+		if d.CrashLoops {
+			state = "keeps restarting"
+		} else if d.IsYetToStart(e.Node) && (d.IsRegistered || d.Log.Path != "") {
+			state, remedy = "has not started yet", "wait: the node has only just booted"
+		}
+		seen = append(seen, fmt.Sprintf("%s %s, so %s", d.Name, state, d.known.IfMissing))
+	}
+	if areDead {
+		return gate.Fail(gate.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
+	}
+	if len(broken) > 0 {
+		return gate.Warn(gate.Missing, strings.Join(seen, "; "), remedy)
+	}
+	for _, d := range e.daemons() {
+		if d.IsUnknown {
+			return unknown("the process of " + d.Name + " cannot be opened: run as an administrator who may debug programs")
+		} else if d.known.StaysRunning() {
+			seen = append(seen, d.Name+" is running")
+		}
+	}
+	if seen == nil {
+		return nothing
+	}
+	return gate.Pass(strings.Join(seen, "; "))
+}
+
+// withRole returns the daemons that have one of the roles.
+func (e input) withRole(roles daemon.Role) []daemonState {
+	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return d.known.Role&roles == 0 })
+}
+
+// explanation returns what in the daemon's log can be the cause of a fault. It may have only the path.
+func (d daemonState) explanation(now time.Time) daemon.Log {
+	isRunning := d.known.StaysRunning() && !d.IsMissing && !d.CrashLoops
+	// A start that has only just begun has no error yet, and is likely to get that of the one before.
+	isOfThisStart := now.Sub(d.Started) < daemon.StableAfter || !d.Log.At.Before(d.Started.Truncate(time.Second))
+	if isRunning && (!d.Log.IsError || !isOfThisStart || now.Sub(d.Log.At) > recentError) {
+		return daemon.Log{File: d.Log.File}
+	}
+	return d.Log
+}
+
+// quoteLog adds to a finding's remedy what the suspects' logs say: the latest error, or else the last lines.
+func (e input) quoteLog(f *Finding, suspects []daemonState) {
+	suspects = slices.DeleteFunc(suspects, func(d daemonState) bool { return d.Log.Path == "" })
+	if len(suspects) == 0 {
+		return
+	}
+	d := slices.MaxFunc(suspects, func(a, b daemonState) int { return a.explanation(e.Now).Compare(b.explanation(e.Now)) })
+	log := d.explanation(e.Now)
+	age := text.Round(max(e.Now.Sub(log.At), 0).Truncate(time.Second))
+	if log.Text != "" {
+		f.unquoted = fmt.Sprintf("%s; doctor has the last %s of %s", cmp.Or(f.unquoted, f.String()),
+			map[bool]string{true: "error", false: "lines"}[log.IsError], d.Name)
+	}
+	if log.Warning != "" {
+		log.Text += " (just after the warning: " + log.Warning + ")"
+	}
+	switch {
+	case log.Text == "":
+		f.Remedy += fmt.Sprintf("; the log of %s is %s", d.Name, log.Path)
+	case log.IsError:
+		f.Remedy += fmt.Sprintf("; the last error of %s, %s ago in %s: %s", d.Name, age, log.Path, log.Text)
+		f.QuotedError = log.Text
+	default:
+		f.Remedy += fmt.Sprintf("; the last lines of %s, %s ago in %s: %s", d.Name, age, log.Path, log.Text)
+	}
+}

@@ -1,0 +1,187 @@
+package doctor
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/services"
+)
+
+const flanneldLog = "agent/logs/flanneld.log"
+
+func klogError(at time.Time, text string) string {
+	return "E" + at.Format("0102 15:04:05.000000") + "    4120 main.go:359] " + text + "\n"
+}
+
+func TestAMissingAgentFailsOnlyWithASecondSign(t *testing.T) {
+	const died = "E1227 09:00:01.000000    4120 main.go:359] no adapter\x1b[2J\n"
+	for _, tc := range []struct{ name, log, content, want string }{
+		{"no log", "", "", "^warn agent: flanneld is not running"},
+		{"RKE2's log", flanneldLog, died, `^fail.*the last error of flanneld, \S+ ago in \S+flanneld.log: no adapter \[2J$`},
+		{"an empty log", flanneldLog, "", `^fail.*the log of flanneld is \S+flanneld.log$`},
+		{"a script's log", flanneldLog, "a\nb\nc\nd\n", `^fail.*the last lines of flanneld, 10s ago in \S+: b \| c \| d$`},
+		{"an error far from the end", flanneldLog, died + strings.Repeat("line\n", 80_000), `^fail.*the last lines`},
+		{"a long error", flanneldLog, klogError(time.Time{}, strings.Repeat("x", 9000)), `: x{990,1000}\.\.\.x{990,1000}$`},
+		{"a system pod's log", "var/log/pods/kube-flannel_kube-flannel-ds-x_1/c/7.log", died, "^fail.*7.log: no adapter"},
+		{"a tenant's pod", "var/log/pods/default_kube-flannel-ds-x_1/c/7.log", died, "^warn.*to have none$"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				n.Running = []process.Process{{Name: "kube-proxy"}}
+				if tc.log != "" {
+					n.Write(tc.log, tc.content)
+				}
+				wants(t, "agent", finding(surveyOf(t, n), "agent"), tc.want)
+			})
+		})
+	}
+}
+
+func TestOneLookWaitsForAnAgentThatIsRestarting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		all := n.Running
+		n.SetRunning()
+		n.Write(flanneldLog, "all is well\n")
+		time.Sleep(time.Hour) // the date of its log is not the time of its death
+		time.AfterFunc(5*time.Second, func() { n.SetRunning(all...) })
+		wants(t, "agent", finding(surveyOf(t, n), "agent"), "^ok")
+	})
+}
+
+func TestARunningAgentsErrorExplainsAMissingNetworkOnlyIfItIsRecent(t *testing.T) {
+	for _, tc := range []struct {
+		name                 string
+		errorAge, processAge time.Duration
+		want                 string
+	}{
+		{"recent", time.Minute, time.Hour, "the last error of flanneld, 1m0s ago in .*: no lease$"},
+		{"old", 30 * time.Minute, time.Hour, "the log of flanneld is .*flanneld.log$"},
+		{"from before a start that has just begun", time.Minute, time.Second, "the last error of flanneld"},
+		{"from before a start that has lasted", 4 * time.Minute, 3 * time.Minute, "the log of flanneld is .*flanneld.log$"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t, hosttest.NoNetwork)
+				n.Running[0].Started = time.Now().Add(-tc.processAge)
+				n.Write(flanneldLog, klogError(time.Now().Add(-tc.errorAge), "no lease"))
+				node := surveyOf(t, n)
+				wants(t, "doctor", finding(node, "network"), tc.want)
+				if brief := Judge(node, Options{}).Brief(); strings.Contains(brief, "no lease") || strings.Contains(tc.want, "last error") != strings.HasSuffix(brief, "doctor has the last error of flanneld") {
+					t.Errorf("the probe says %s", brief)
+				}
+			})
+		})
+	}
+}
+
+func TestNoLogIsReadOnAHealthyNode(t *testing.T) {
+	n := hosttest.New(t)
+	n.Running[0].Started = time.Now().Add(-time.Hour)
+	n.Write(flanneldLog, klogError(time.Now(), "harmless"))
+	for _, d := range surveyOf(t, n).Daemons {
+		if d.Log.Path != "" {
+			t.Errorf("it has read %s", d.Log.Path)
+		}
+	}
+}
+
+func TestALinkInThePlaceOfALogIsNotFollowed(t *testing.T) {
+	n := hosttest.New(t, hosttest.NoNetwork)
+	n.Write("agent/logs/secret", klogError(time.Now(), "swordfish"))
+	if os.Symlink(n.Path("agent/logs/secret"), n.Path(flanneldLog)) != nil {
+		t.Skip("this account may not make links")
+	}
+	if brief := Judge(surveyOf(t, n), Options{}).Text(false); strings.Contains(brief, "swordfish") {
+		t.Error(brief)
+	}
+}
+
+func TestAnOverlayWithoutRoutesWarns(t *testing.T) {
+	n := hosttest.New(t)
+	wants(t, "with a route", finding(surveyOf(t, n), "routes"), "^$")
+	n.Routes.Routes = nil
+	wants(t, "without", finding(surveyOf(t, n), "routes"), "^warn.*no route to any other node")
+	n.Set(hosttest.OtherType, true)
+	wants(t, "an L2Bridge", finding(surveyOf(t, n), "routes"), "^$")
+}
+
+func TestABootGetsAFewMinutesToStartItsDaemons(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		n.Write(flanneldLog, "bye\n")
+		time.Sleep(time.Hour)
+		n.Reboot()
+		n.SetRunning(process.Process{Name: "kube-proxy"})
+		time.Sleep(time.Minute)
+		wants(t, "early", finding(surveyOf(t, n), "agent"), "^warn.*flanneld has not started yet")
+		time.Sleep(5 * time.Minute)
+		wants(t, "late", finding(surveyOf(t, n), "agent"), "^fail.*flanneld is not running")
+	})
+}
+
+func TestWhereKubeProxysLogIsFound(t *testing.T) {
+	const pods = "var/log/pods/kube-system_"
+	for _, tc := range []struct {
+		name, file string
+		service    func(dir string) services.Service
+		want       string
+	}{
+		{"--log-file", "x/p.txt", func(dir string) services.Service {
+			return services.Service{Name: "KubeProxy", Args: []string{"runner.exe", "--log-file=" + filepath.Join(dir, "p.txt")}}
+		}, "^fail.*panic: oops"},
+		{"--log_dir", "x/kube-proxy.exe.host.user.log.ERROR.20261230-010101.4120", func(dir string) services.Service {
+			return services.Service{Name: "any", Args: []string{`C:\k\kube-proxy.exe`, "-log_dir", dir}}
+		}, "^fail.*panic: oops"},
+		{"nssm", "x/err.txt", func(dir string) services.Service {
+			return services.Service{Name: "kube-proxy", Args: []string{"powershell.exe"}, Dir: dir, Logs: []string{"err.txt"}}
+		}, "^fail.*panic: oops"},
+		{"a service without a log", "x/other", func(string) services.Service {
+			return services.Service{Name: "kube-proxy", Args: []string{"kube-proxy.exe"}}
+		}, "^fail.*start it again$"},
+		{"Microsoft's scripts", "k/kube-proxy.exe.host.user.log.INFO.20261230-010101.4120", nil, "^fail.*panic: oops"},
+		{"OpenShift", "var/log/kube-proxy/kube-proxy.log", nil, "^fail.*panic: oops"},
+		{"its pod", pods + "kube-proxy-windows-x7k2p_1/kube-proxy/0.log", nil, "^fail.*panic: oops"},
+		{"another pod", pods + "kube-proxy-metrics-exporter-x7k2p_1/kube-proxy/0.log", nil, "^warn"},
+		{"another pod without a suffix", pods + "kube-proxy-metrics-exporter_1/kube-proxy/0.log", nil, "^warn"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				time.Sleep(time.Hour)
+				n.SetRunning(process.Process{Name: "flanneld"})
+				n.Write(tc.file, "panic: oops\n")
+				if tc.service != nil {
+					n.Registered = []services.Service{tc.service(n.Path("x"))}
+				}
+				wants(t, "agent", finding(surveyOf(t, n), "agent"), tc.want)
+			})
+		})
+	}
+}
+
+func TestAProcessThatCannotBeOpenedIsUnknown(t *testing.T) {
+	n := hosttest.New(t)
+	n.Running[0].IsUnknown = true
+	wants(t, "agent", finding(surveyOf(t, n), "agent"), "^unknown.*flanneld cannot be opened")
+}
+
+func TestAPluginsMessageThatExplainsNothingBringsTheAgentsError(t *testing.T) {
+	n := hosttest.New(t)
+	n.Write(flanneldLog, klogError(time.Now(), "no lease"))
+	n.Write("bin/host-local", "x")
+	n.Write("bin/win-overlay", "x")
+	failure := eventlog.Event{Time: time.Now(), Msg: eventlog.Failed, Caller: eventlog.Caller{Verb: "ADD", Pod: "ns/web"}, Reason: eventlog.PluginFailed, Seen: "exit 1: oops"}
+	n.Write("log", strings.Repeat(string(failure.Line()), 3))
+	node := surveyOf(t, n)
+	wants(t, "doctor", finding(node, PluginErrors), "^fail.*oops.*the last error of flanneld.*no lease$")
+	wants(t, "the probe", Judge(node, Options{}).Brief(), `^plugin-errors: the last 3 ADDs, of 1 pod, have failed \(doctor has the message\);.*doctor has the last error of flanneld$`)
+}

@@ -1,0 +1,179 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+)
+
+// bootLog is what the log shows of one boot. The waits, the boots, the episodes and the verdict on enforcing
+// are all views of it.
+type bootLog struct {
+	start, lastLine time.Time
+	mode            string
+	// wasSeenStarting is whether hnsgate was installed before this boot, and has logged early in it.
+	wasSeenStarting bool
+
+	waits     []*podWait
+	episodes  []Episode
+	readyAt   []time.Time          // when the watcher found the node ready
+	deletedBy map[string]time.Time // by ID, when HNS showed another network in its place, or none
+	cutOff    map[string]bool      // by pod, as the watcher found them
+	repaired  map[string]bool      // by pod
+
+	latest  map[string]*podWait // by pod
+	network string              // as the latest line has it
+}
+
+// podWait is all of one pod's tries that found the node not ready, in whichever sandboxes.
+type podWait struct {
+	pod        string
+	start, end time.Time
+	last       eventlog.Event
+	wasHeld    bool
+	checks     []string
+	// network is the one that it would have joined without the gate, or has joined while observing.
+	// It is empty if the real plugin would have failed, or has.
+	network string
+	failed  bool // in the real plugin, after it was let through
+}
+
+// length is how long the pod was kept from the real plugin.
+func (w *podWait) length() time.Duration {
+	if w.wasHeld {
+		return w.end.Sub(w.start)
+	}
+	return time.Duration(w.last.WaitedMs) * time.Millisecond
+}
+
+// kind is what became of the pod, as an episode names it.
+func (w *podWait) kind() string {
+	switch {
+	case w.wasHeld:
+		return held
+	case w.last.IsSilence():
+		return unknownKind
+	}
+	return wouldHaveHeld
+}
+
+// readHistory goes through the log once. The last boot that it returns is the present one.
+func readHistory(n survey.Node) (boots []*bootLog) {
+	const startUp = 15 * time.Minute
+	var wasInstalled bool
+	bootOf := func(start time.Time) *bootLog {
+		if boots == nil || !eventlog.SameBoot(boots[len(boots)-1].start, start) {
+			boots = append(boots, &bootLog{start: start, deletedBy: map[string]time.Time{},
+				cutOff: map[string]bool{}, repaired: map[string]bool{}, latest: map[string]*podWait{}})
+		}
+		return boots[len(boots)-1]
+	}
+	for i, e := range n.Log.Events {
+		b := bootOf(e.Boot)
+		if b.lastLine.IsZero() {
+			wasInstalled = i > 0 && n.Log.Events[i-1].Verb != "uninstall"
+		}
+		b.lastLine, b.wasSeenStarting = e.Time, b.wasSeenStarting || wasInstalled && e.Time.Sub(e.Boot) <= startUp
+		b.add(e, n.Gate.Needs)
+	}
+	present := bootOf(n.Clock.BootedThen)
+	present.lastLine = n.Now
+	if present.waits == nil || present.mode == "" {
+		present.mode = n.Installation.Entry.Mode
+	}
+	return boots
+}
+
+func (b *bootLog) add(e eventlog.Event, needs gate.Needs) {
+	pod := cmp.Or(e.Pod, e.Container)
+	switch w := b.latest[pod]; {
+	case e.Group == eventlog.NodeState:
+		b.addState(e)
+	case e.Msg == eventlog.Waiting, e.EndsAWait():
+		b.addTry(pod, e, needs)
+	case e.IsFailedADD() && w != nil && w.last.Container == e.Container && w.last.Msg == eventlog.Delegated:
+		w.failed = true
+	case e.Msg == eventlog.Repaired:
+		b.repaired[pod] = true
+	case e.Verb == eventlog.Watch && e.Check == CutOff && pod != "":
+		b.cutOff[pod] = true
+	}
+	if e.Network == "" {
+		return
+	}
+	if b.network != e.Network {
+		b.deletedBy[b.network], b.network = e.Time, e.Network
+	}
+}
+
+func (b *bootLog) addTry(pod string, e eventlog.Event, needs gate.Needs) {
+	w := b.latest[pod]
+	if w == nil || e.Began().Sub(w.end) > eventlog.Gap {
+		w = &podWait{pod: pod, start: e.Began()}
+		b.waits, b.latest[pod] = append(b.waits, w), w
+	}
+	if e.Began().Before(w.start) { // a folded line stands for earlier ones
+		w.start = e.Began()
+	}
+	if w.failed { // that try got no network
+		w.network, w.failed = "", false
+	}
+	w.end, w.last, w.checks = e.Time, e, withName(w.checks, string(e.Check))
+	if e.Msg == eventlog.Delegated && !e.IsSilence() {
+		b.mode = "observe"
+	} else if e.Msg == eventlog.TimedOut || e.Msg == eventlog.EndedForReload {
+		b.mode = "enforce"
+	}
+	b.mode = cmp.Or(e.Mode, b.mode)
+	// An observing ADD holds a pod only if it has a timeout, and then what counts is how it ends.
+	w.wasHeld = e.Msg != eventlog.Delegated || b.mode == "enforce"
+	if e.Msg == eventlog.Delegated || w.network == "" && e.Msg != eventlog.Ready && pluginAttachesDespite(e, needs) {
+		w.network = e.Network
+	}
+}
+
+// pluginAttachesDespite reports whether the real plugin would have put the pod on the network, and not just failed.
+func pluginAttachesDespite(e eventlog.Event, needs gate.Needs) bool {
+	overlooked := []gate.Check{gate.CheckBoot, gate.CheckSubnet, gate.CheckInterface, gate.CheckNodeIP, gate.CheckEndpoint}
+	if !needs.RemadeByADD { // Calico's plugin needs a management IP, and flannel's do not
+		overlooked = append(overlooked, gate.CheckManagementIP)
+	}
+	return !e.IsSilence() && slices.Contains(overlooked, e.Check)
+}
+
+// lostNetwork reports whether the network that a pod would have joined, or has joined, was deleted afterwards.
+func (b *bootLog) lostNetwork(w *podWait) bool {
+	return !w.failed && w.network != "" && w.network != eventlog.NoNetwork && b.deletedBy[w.network].After(w.start)
+}
+
+// sumUpLog fills in what the log says of the past.
+func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
+	boots, from := readHistory(n), time.Time{}
+	if since > 0 {
+		from = r.At.Add(-since)
+	}
+	present := boots[len(boots)-1]
+	if last := len(present.episodes) - 1; last >= 0 && present.episodes[last].isOpen && !r.Ready {
+		present.episodes[last].Ongoing = true
+		present.episodes[last].lastUntil(n.Now)
+	}
+	boots = slices.DeleteFunc(boots, func(b *bootLog) bool { return b != present && b.lastLine.Before(from) })
+	r.Waits, r.ThisBoot = waitsOf(n.Log, boots, from), present.summary()
+	if since == 0 {
+		return
+	}
+	r.Episodes = []Episode{}
+	for _, b := range boots {
+		b.addPodsToEpisodes()
+		r.Episodes = append(r.Episodes, b.episodes...)
+		if !b.start.IsZero() { // an old log does not say
+			r.Boots = append(r.Boots, b.summary())
+		}
+	}
+	r.Episodes = slices.DeleteFunc(r.Episodes, func(e Episode) bool { return e.end.Before(from) })
+	r.Timeline, r.Enforcing = timeline(n, *r, from), enforcing(n, boots, from, r.Ready)
+}

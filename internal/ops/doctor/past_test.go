@@ -1,0 +1,247 @@
+package doctor
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+)
+
+var midnight = time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
+
+// night is a log being written, on a node that started at midnight.
+type night struct{ survey.Node }
+
+func (n *night) add(seconds int, e eventlog.Event) *night {
+	if n.Log.Events == nil { // it was installed the day before
+		yesterday := midnight.Add(-24 * time.Hour)
+		n.Log.Events = []eventlog.Event{{Time: yesterday, Caller: eventlog.Caller{Verb: "install", Boot: yesterday}}}
+	}
+	e.Time, e.Boot = midnight.Add(time.Duration(seconds)*time.Second), midnight
+	n.Log.Events = append(n.Log.Events, e)
+	return n
+}
+
+func (n *night) state(seconds int, status Status, check gate.Check) *night {
+	return n.add(seconds, eventlog.Event{Caller: eventlog.Caller{Verb: eventlog.Watch}, Group: eventlog.NodeState, Status: string(status), Check: check})
+}
+
+func (n *night) pod(seconds int, msg, pod string, check gate.Check) *night {
+	return n.add(seconds, eventlog.Event{Msg: msg, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Check: check})
+}
+
+func (n *night) fails(seconds int, pod string) *night {
+	return n.add(seconds, eventlog.Event{
+		Msg: eventlog.Failed, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Reason: eventlog.PluginFailed,
+		Seen: "error getting ClusterInformation: connection is unauthorized: Unauthorized",
+	})
+}
+
+func (n *night) at(uptime time.Duration) survey.Node {
+	n.Now, n.Clock = midnight.Add(uptime), volatile.Clock{BootedThen: midnight, BootedNow: midnight, Uptime: uptime}
+	return n.Node
+}
+
+func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
+	const through = eventlog.Delegated
+	for _, tc := range []struct {
+		name           string
+		log            *night
+		episodes, safe string
+	}{
+		{
+			"two pods in an outage",
+			new(night).state(10, Fails, "network").pod(40, through, "a", "network").state(41, Fails, "interface").
+				pod(41, through, "b", "interface").fails(42, "a").state(75, OK, ""),
+			"[not ready for 1m5s, failing network, interface; would have held a, b]", "yes [interface]",
+		},
+		{
+			"the same with no watcher",
+			new(night).pod(40, through, "a", "network").pod(41, through, "b", "interface").pod(3600, through, "c", "hns"),
+			"[]", "unknown [network interface hns]",
+		},
+		{
+			"a check that is wrong",
+			new(night).state(10, Fails, "interface").pod(3000, through, "a", "interface").state(3610, OK, ""),
+			"[not ready for 1h0m0s, failing interface; would have held a]", "no [interface]",
+		},
+		{
+			"a real outage",
+			new(night).state(10, Fails, "network").pod(3000, through, "a", "network").fails(3001, "a").state(3610, OK, ""),
+			"[not ready for 1h0m0s, failing network; would have held a]", "yes []",
+		},
+		{
+			"pods that see the end first",
+			new(night).state(10, Fails, "network").pod(20, eventlog.Waiting, "a", "network").pod(30, eventlog.Ready, "a", "network").
+				add(31, eventlog.Event{Msg: eventlog.Ready, Caller: eventlog.Caller{Pod: "b"}, Check: "network", WaitedMs: 5000}).state(33, OK, ""),
+			"[not ready for 23s, failing network; held a, b]", "yes []",
+		},
+		{"a silence", new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, with no answer from hns]", "yes []"},
+		{"no boot was seen", new(night).state(3600, OK, ""), "[]", "unknown []"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
+			r.sumUpLog(tc.log.at(8*time.Hour), 24*time.Hour)
+			safe := fmt.Sprint(r.Enforcing.Safe, " ", r.Enforcing.FailedWhilePodsWorked)
+			if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" {
+				t.Errorf("%s: %s in %s", tc.name, safe, r.Episodes)
+			}
+		})
+	}
+}
+
+func TestEnforcingIsNotCalledSafeOnANodeThatIsNotReady(t *testing.T) {
+	if v := pastOf(new(night).state(10, OK, "").at(time.Hour), false).Enforcing; v.Safe != "unknown" {
+		t.Error(v)
+	}
+}
+
+func TestWhenThePluginsFailuresFail(t *testing.T) {
+	failing := func() *night { return new(night).fails(10, "a").fails(20, "b").fails(30, "a") }
+	withNewerPod := failing()
+	withNewerPod.Pods.List = []survey.Pod{{Record: containerd.Record{Written: midnight.Add(25 * time.Second)}}}
+	for _, tc := range []struct {
+		name string
+		node survey.Node
+		want gate.State
+	}{
+		{"three of two pods", failing().at(time.Minute), gate.Fails},
+		{"one pod", new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), gate.Fails},
+		{"two", new(night).fails(10, "a").fails(20, "b").at(time.Minute), gate.Passes},
+		{"a success since", failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), gate.Passes},
+		{"a pod attached between", withNewerPod.at(time.Minute), gate.Passes},
+		{"three minutes without one", failing().at(4 * time.Minute), gate.Passes},
+		{"an hour without an ADD", failing().at(61 * time.Minute), gate.Unknown},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			v := pluginErrors(input{Node: tc.node})
+			if v.State != tc.want || v.State != gate.Unknown && !strings.Contains(v.Remedy, "token has expired") {
+				t.Errorf("%s: got %+v", tc.name, v)
+			}
+		})
+	}
+}
+
+func TestABootCountsOnlyIfHnsgateWasInstalledBeforeIt(t *testing.T) {
+	for _, tc := range []struct {
+		name      string
+		change    func(*night)
+		wantBoots int
+	}{
+		{"it was", func(*night) {}, 1},
+		{"it was installed in this boot", func(n *night) { n.Log.Events = n.Log.Events[1:] }, 0},
+		{"it had been removed", func(n *night) { n.Log.Events[0].Verb = "uninstall" }, 0},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := new(night).state(10, OK, "")
+			tc.change(n)
+			v := pastOf(n.at(time.Minute), true).Enforcing
+			if v.Boots != tc.wantBoots || (v.Safe == "yes") != (tc.wantBoots > 0) {
+				t.Error(v)
+			}
+		})
+	}
+}
+
+func pastOf(n survey.Node, isReady bool) Report {
+	r := Report{At: n.Now, Ready: isReady}
+	r.sumUpLog(n, 12*time.Hour)
+	return r
+}
+
+// try is one ADD of 20 s that found this network, and ended so.
+func (n *night) try(seconds int, msg, pod string, check gate.Check, network string) *night {
+	caller := eventlog.Caller{Verb: "ADD", Pod: pod, Container: fmt.Sprint(pod, seconds)}
+	e := eventlog.Event{Msg: msg, Caller: caller, Check: check, Network: network, WaitedMs: 20_000}
+	if msg == eventlog.Delegated {
+		e.WaitedMs, e.Container = 0, pod
+	}
+	return n.add(seconds, e)
+}
+
+func (n *night) sees(seconds int, network string) *night {
+	n.state(seconds, OK, "").Log.Events[len(n.Log.Events)-1].Network = network
+	return n
+}
+
+func TestWhatTheGateSavedAndCost(t *testing.T) {
+	const timedOut, ready, through = eventlog.TimedOut, eventlog.Ready, eventlog.Delegated
+	tenMinutes := new(night)
+	for i := range 27 {
+		tenMinutes.try(20+22*i, timedOut, "a", "boot", "old")
+	}
+	tenMinutes.try(600, ready, "a", "boot", "old")
+	folded := &night{tenMinutes.Node}
+	folded.Log.Events = eventlog.Fold(folded.Log.Events)
+	for _, tc := range []struct {
+		name string
+		log  *night
+		want Boot
+	}{
+		{"a leftover that nothing deletes", tenMinutes, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 600_000, TotalHeldMs: 600_000}},
+		{"the same, folded", folded, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 600_000, TotalHeldMs: 600_000}},
+		{
+			"one pod would have joined a leftover, and one would only have failed",
+			new(night).state(5, Fails, "boot").try(30, timedOut, "a", "boot", "old").try(35, timedOut, "b", "nodename", "old").
+				try(52, ready, "a", "network", "new").try(55, ready, "b", "network", "new").state(56, OK, ""),
+			Boot{Mode: "enforce", NotReadyMs: 51_000, Held: 2, LongestHeldMs: 42_000, TotalHeldMs: 82_000, Saved: 1},
+		},
+		{
+			"observing",
+			new(night).try(10, through, "a", "boot", "old").try(11, through, "b", "boot", "old").fails(12, "b").
+				try(40, through, "c", "endpoint", "new").sees(50, "new"),
+			Boot{Mode: "observe", WouldHaveHeld: 3, CutOff: 1, wouldHaveSaved: 1},
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			r := pastOf(tc.log.at(time.Hour), true)
+			tc.want.Start = midnight
+			if len(r.Boots) != 1 || r.Boots[0] != tc.want || r.ThisBoot != tc.want || r.Waits.LongestMs != tc.want.LongestHeldMs {
+				t.Errorf("got %+v and %+v", r.Boots, r.Waits)
+			}
+			if gained := tc.want.Saved+tc.want.CutOff > 0; strings.Contains(r.Text(false), "gained nothing") == gained {
+				t.Error(r.Text(false))
+			}
+		})
+	}
+}
+
+func TestOnePodsOwnMistakeFailsNoProbe(t *testing.T) {
+	n := new(night).fails(10, "ns/a").fails(20, "ns/a").fails(30, "ns/a")
+	n.Log.Events[3].Seen = `pods "a" not found`
+	if v := pluginErrors(input{Node: n.at(time.Minute)}); !v.Warns() {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func TestFailuresOfAnEarlierBootNeedNoRemedy(t *testing.T) {
+	node := new(night).fails(10, "a").at(20 * time.Minute)
+	node.Clock.BootedThen, node.Clock.BootedNow = midnight.Add(10*time.Minute), midnight.Add(10*time.Minute)
+	if v := pluginErrors(input{Node: node}); v != nothing {
+		t.Errorf("got %+v", v)
+	}
+	if v := pluginErrors(input{Node: node, Options: Options{Since: time.Hour}}); !strings.Contains(v.Remedy, "in an earlier boot") {
+		t.Errorf("with --since: %+v", v)
+	}
+}
+
+func TestTheTimelineSaysEachThingOnceAndGivesNoRemedy(t *testing.T) {
+	n := new(night)
+	for i := range 20 {
+		watch := eventlog.Caller{Verb: eventlog.Watch}
+		n.add(10*i, eventlog.Event{Caller: watch, Group: "pods", Check: "leases", Seen: fmt.Sprintf("warn leases: %d are leaked; a remedy", i)})
+		n.fails(10*i+1, fmt.Sprint("pod", i))
+	}
+	r := Report{At: midnight.Add(time.Hour)}
+	r.sumUpLog(n.at(time.Hour), 2*time.Hour)
+	text := fmt.Sprint(r.Timeline)
+	if len(r.Timeline) != 3 || strings.Contains(text, "a remedy") || strings.Count(text, "(20 times") != 2 {
+		t.Error(text)
+	}
+}

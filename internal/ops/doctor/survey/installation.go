@@ -1,0 +1,200 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/ops/confdir"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
+)
+
+// Installation is the content of the runtime's config and bin folders.
+type Installation struct {
+	Configs   []Config      // in the order in which containerd would take them
+	ListFault *answer.Fault `json:",omitzero"`
+	Entry     Entry
+
+	Wrapper, RealPlugin Program
+	Plugins             []Program // all that an ADD runs, except the wrapper
+	BinIsLink           bool      `json:",omitzero"` // as RKE2's is, which an upgrade moves
+	Withdrawn           string    `json:",omitzero"` // the file that keeps our config since it was withdrawn
+	Unwritable          []string  // why the state folder or the log's cannot be written
+}
+
+// Config is a file in the config folder.
+type Config struct {
+	Path         string
+	Fault        *answer.Fault `json:",omitzero"`
+	SavedAs      string        `json:",omitzero"`
+	FirstType    string
+	NamesWrapper bool
+	IsSource     bool // of Entry
+}
+
+// Entry is the plugin entry whose checks were run.
+type Entry struct {
+	Path         string // of its file; empty if the folder has none
+	Mode         string
+	Fault        *answer.Fault `json:",omitzero"` // in its readiness block
+	Timeout      time.Duration
+	Flaws        []confdir.Flaw `json:",omitzero"`
+	BadAddresses []string       `json:",omitzero"` // in its policies
+	// LacksServiceRoute is for an overlay, whose plugins add no route to Services by themselves.
+	LacksServiceRoute bool `json:",omitzero"`
+
+	Chain     confdir.ChainMistake `json:",omitzero"`
+	Misplaced []string             `json:",omitzero"` // settings that stand beside the readiness block
+
+	// Source is the config that it follows. For one that install wrote, NextStep is what the watcher would
+	// change, and Refusal is why nothing can be. For one written by hand, Differs is a key in which the two do.
+	Source, NextStep, Refusal, Differs string `json:",omitzero"`
+}
+
+// Program is a file in the bin folder.
+type Program struct {
+	Name       string
+	Path       string        `json:",omitzero"`
+	Fault      *answer.Fault `json:",omitzero"` // it was not found
+	IsEmpty    bool          `json:",omitzero"`
+	StartFault *answer.Fault `json:",omitzero"`
+	Version    string        `json:",omitzero"`
+
+	info os.FileInfo
+}
+
+func (s *Surveyor) readInstallation(
+	ctx context.Context, found confdir.Found, followed profile.Entry, look gate.Look, r containerd.Runtime,
+) Installation {
+	paths, err := confdir.List(r.Conf)
+	in := Installation{ListFault: files.FaultOf(err), BinIsLink: files.IsLink(r.Bin)}
+	for _, path := range paths {
+		file, err := confdir.Load(path)
+		c := Config{
+			Path: path, Fault: files.FaultOf(err), SavedAs: file.SavedAs,
+			NamesWrapper: s.Profile.WrapperIn(file) >= 0, IsSource: files.SamePath(path, found.Source),
+		}
+		if err == nil {
+			c.FirstType = netconf.Type(file.Entries[0])
+		}
+		in.Configs = append(in.Configs, c)
+	}
+	in.Entry = Entry{
+		Path: found.File.Path, Mode: found.Mode(), Fault: answer.FaultOf(found.Fault),
+		Timeout: found.Timeout, Flaws: confdir.Flaws(followed.Config, look.Reading.Needs),
+	}
+	if attaching := found.RealEntry(followed); attaching.Entry != nil && attaching.IsComplete() {
+		isOverlay := look.Reading.HasHNS && s.Profile.Needs(attaching).Type == hns.Overlay
+		in.Entry.BadAddresses = confdir.BadAddresses(attaching.Entry)
+		in.Entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching.Entry) == nil
+	}
+	for _, name := range confdir.PluginNames(s.Profile, found.File, look.Reading.Needs) {
+		in.Plugins = append(in.Plugins, locate(name, r.Bin))
+	}
+	if look.Of(gate.CheckPlugin).Ready() {
+		in.RealPlugin = s.tryToStart(ctx, locate(followed.Plugin, r.Bin), s.last.Installation.RealPlugin)
+	}
+	installer := install.Installer{Profile: s.Profile, Runtime: r, StateDir: s.Machine.StateDir()}
+	plan, refusal := installer.Plan()
+	in.Withdrawn = plan.Withdrawn.Path
+	if found.Wrapped {
+		in.Entry.Chain = confdir.ChainMistakeIn(s.Profile, found.File, followed.Config)
+		in.Entry.Misplaced = confdir.MisplacedKeys(found.Config)
+		in.Wrapper = s.tryToStart(ctx, locate(found.Config.Entry.Text("type"), r.Bin), s.last.Installation.Wrapper)
+		in.Wrapper.Version = s.versionOf(ctx, in.Wrapper)
+		in.Unwritable = unwritable(s.Machine.StateDir(), found.LogPath(s.Machine.DefaultLog()))
+		s.compareWithSource(&in.Entry, found, plan, refusal)
+	}
+	return in
+}
+
+func locate(name, dir string) Program {
+	path, err := gate.LocatePlugin(name, []string{dir})
+	info, _ := os.Stat(path)
+	isEmpty := info != nil && info.Size() == 0
+	return Program{Name: name, Path: path, Fault: answer.FaultOf(err), IsEmpty: isEmpty, info: info}
+}
+
+// tryToStart does not start a file again that could be started last time, unless it has changed or is locked.
+func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
+	if p.Fault != nil {
+		return p
+	}
+	startedBefore := last.StartFault == nil && isUnchanged(last.info, p.info)
+	if !startedBefore || !canOpen(p.Path) {
+		p.StartFault = files.FaultOf(s.Machine.CanStart(ctx, p.Path))
+	}
+	return p
+}
+
+func canOpen(path string) bool {
+	f, err := textfile.Open(path)
+	return err == nil && f.Close() == nil
+}
+
+// versionOf asks the wrapper that the runtime would run, which need not be this one.
+func (s *Surveyor) versionOf(ctx context.Context, wrapper Program) string {
+	if !s.Thorough || !admin.OwnsFile(wrapper.Path) {
+		return ""
+	}
+	command := process.Command{Path: wrapper.Path, Args: []string{"version"}, Env: []string{"CNI_COMMAND="}}
+	out, _ := process.Run(ctx, s.Machine, s.Timeout, command)
+	if words := strings.Fields(string(out.Stdout)); len(words) == 3 && words[0] == s.Profile.Name {
+		return words[1]
+	}
+	return ""
+}
+
+func unwritable(stateDir, logFile string) (obstacles []string) {
+	dirs := []string{stateDir}
+	if logFile != "" {
+		dirs = append(dirs, filepath.Dir(logFile))
+	}
+	if files.IsLink(logFile) {
+		obstacles = append(obstacles, logFile+" is a link, which hnsgate does not follow")
+	}
+	for _, dir := range dirs {
+		if err := files.WriteObstacle(dir); err != nil {
+			obstacles = append(obstacles, fmt.Sprintf("%s cannot be written: %v", files.Abs(dir), err))
+		}
+	}
+	return obstacles
+}
+
+// compareWithSource asks the same plan that install and the watcher do. Of a config written by
+// hand it compares only what containerd takes from that, and not from its source.
+func (s *Surveyor) compareWithSource(e *Entry, found confdir.Found, plan install.Plan, refusal error) {
+	if plan.Ours.Source != "" && plan.Ours.Path == found.File.Path {
+		e.Source = cmp.Or(plan.Source.Path, plan.Ours.Source)
+		if len(plan.Steps) > 0 {
+			e.NextStep = plan.Steps[0].Description
+		} else if refusal != nil {
+			e.Refusal = refusal.Error()
+		}
+		return
+	}
+	source, err := confdir.Load(found.Source)
+	if i := s.Profile.WrappableIn(source); err == nil && i >= 0 {
+		e.Source = source.Path
+		for _, key := range []string{"capabilities", "cniVersion", "name"} {
+			if !jsonobj.Equal(found.Config.Entry.Get(key), source.Passed(i).Get(key)) {
+				e.Differs = key
+			}
+		}
+	}
+}

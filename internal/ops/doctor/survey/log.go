@@ -1,0 +1,52 @@
+package survey
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+)
+
+// Log is hnsgate's own.
+type Log struct {
+	Path   string           // empty if it is turned off
+	Fault  *answer.Fault    `json:",omitzero"`
+	Events []eventlog.Event `json:"-"`
+
+	read     os.FileInfo       // the file as it was then
+	redacted map[string]string // spares the next read most of that work
+}
+
+func (s *Surveyor) readLog(path string) Log {
+	if path == "" {
+		return Log{}
+	}
+	log := Log{Path: path}
+	log.read, _ = os.Stat(path) // an error shows below
+	if last := s.last.Log; last.Path == log.Path && isUnchanged(last.read, log.read) {
+		return last
+	}
+	events, err := eventlog.Read(path)
+	log.Events, log.Fault, log.redacted = events, files.FaultOf(err), map[string]string{}
+	for i, e := range events {
+		if e.Reason != eventlog.PluginFailed && e.Verb != eventlog.Watch && e.Check != gate.CheckSubnetFile {
+			continue
+		}
+		// An old log has these as they were said.
+		redacted := cmp.Or(log.redacted[e.Seen], s.last.Log.redacted[e.Seen])
+		if redacted == "" {
+			redacted = text.Redact(e.Seen)
+		}
+		log.redacted[e.Seen], events[i].Seen = redacted, redacted
+	}
+	return log
+}
+
+func isUnchanged(before, now os.FileInfo) bool {
+	return before != nil && now != nil &&
+		before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
+}

@@ -1,0 +1,193 @@
+// Package survey reads a node into one plain value. It changes nothing, and judges nothing.
+package survey
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/ops/confdir"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/sys/nic"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/services"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+)
+
+// What is not urgent is read again after slowInterval. What is also costly is read again after rareInterval.
+const (
+	slowInterval = 15 * time.Second
+	rareInterval = 5 * time.Minute
+)
+
+// Node is all that a report is judged from, including errors and timeouts.
+type Node struct {
+	Program, Version string
+	Name             string // in Kubernetes
+	Now              time.Time
+	Clock            volatile.Clock
+	HostIP           netip.Addr // kubelet's address for this node, if it is known
+
+	Runtime      containerd.Runtime
+	Installation Installation
+	Gate         gate.Reading
+	Daemons      []Daemon
+	Pods         Pods
+	DNS          DNS
+	Leases       Leases
+	HasNoWatcher bool `json:",omitzero"`
+	Repairs      Repairs
+	// SkippedFailure is a check that would not pass if it were run. It is read only if there is a pod to repair.
+	SkippedFailure gate.Check `json:",omitzero"`
+	Routing        answer.Of[hns.Routing]
+	Log            Log
+
+	HNSTime time.Duration // that its queries took, apart from those about pods
+}
+
+// Machine is what a survey reads beside the files.
+type Machine interface {
+	gate.Machine
+	process.Starter
+	HNS
+	DefaultLog() string
+	Services() []services.Service
+	CanStart(ctx context.Context, path string) error
+	// Path returns the whole path for one that starts at the root of the runtime's drive.
+	Path(fromRoot string) string
+}
+
+// HNS is what a survey asks beyond a look.
+type HNS interface {
+	EndpointsNamed(ctx context.Context, name string) ([]hns.Endpoint, error)
+	Endpoint(ctx context.Context, id string) (hns.Endpoint, error)
+	ListEndpoints(context.Context) ([]hns.Endpoint, error)
+	DNSStatus(ctx context.Context, server netip.Addr) (hns.DNSStatus, error)
+	Routing(ctx context.Context, networkID string) (hns.Routing, error)
+}
+
+// Surveyor reads one node, once or again and again. If a query gets no answer, it keeps the last result.
+type Surveyor struct {
+	Machine  Machine
+	Profile  profile.Profile
+	Version  string
+	NodeName string
+	HostIP   netip.Addr
+	Timeout  time.Duration // for each query to HNS
+	Crictl   string        // its path, if it is installed
+	// Thorough also reads what takes long or grows with the cluster.
+	Thorough bool
+	// IsWatcher is for a surveyor that reads again and again, and so can wait for a second look.
+	IsWatcher bool
+
+	last          Node
+	schedule      schedule
+	askedList     time.Time
+	askedRuntime  time.Time
+	askedDNS      time.Time
+	dnsMissedAt   time.Time // the first of the misses that have followed each other
+	askedRoutes   time.Time
+	askedServices time.Time
+	services      []services.Service
+	spent         time.Duration // on HNS, in this survey
+}
+
+// Read reads the node that has this runtime.
+func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
+	found := confdir.Find(s.Profile, runtime.Conf, runtime.Bin)
+	entry, look := found.Look(ctx, s.Machine, gate.PerRead(s.Timeout))
+	n := Node{
+		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
+		Runtime: runtime, Gate: look.Reading,
+	}
+	s.spent = 0
+	if look.Reading.Network.Networks.Known() {
+		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
+	}
+	n.Gate.ReadProcesses(s.Machine)
+	n.Gate.Network.Adapters.Ask(func() ([]nic.Adapter, error) {
+		return answer.Limited(ctx, s.Timeout, s.Machine.Adapters)
+	})
+	n.Installation = s.readInstallation(ctx, found, entry, look, runtime)
+	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
+	n.Pods = s.readPods(ctx, n)
+	n.DNS = s.readDNS(ctx, n, confdir.ServiceRanges(found.RealEntry(entry).Entry))
+	n.Leases = s.readLeases(ctx, n, entry.Entry)
+	n.Routing = s.readRoutes(ctx, n)
+	_, isWatched := RunningWatcher(ctx, s.Machine)
+	n.HasNoWatcher = !isWatched && !s.IsWatcher
+	watcher := LastWatcher(s.Machine)
+	if watcher.Repairs.IsOn && (isWatched || s.Machine.Clock().Uptime-watcher.Heartbeat < abandonedAfter) {
+		n.Repairs = watcher.Repairs
+		n.SkippedFailure = s.skippedFailure(ctx, n, found.Entry)
+	}
+	n.Log = s.readLog(found.LogPath(s.Machine.DefaultLog()))
+	n.Daemons = s.readDaemons(ctx, n)
+	n.Now, n.Clock, n.HNSTime = time.Now(), s.Machine.Clock(), s.spent
+	s.last = n
+	return n
+}
+
+// readRoutes reads an overlay's routes. They are 1 MB on a large cluster, so once there are any they are seldom read.
+func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[hns.Routing]) {
+	network, last := n.Gate.PodNetwork(), s.last.Routing
+	if n.Gate.Network.Networks.Fault != nil {
+		return last
+	}
+	if !network.Is(hns.Overlay) || !s.Thorough && !s.IsWatcher {
+		return none
+	}
+	interval := rareInterval
+	if len(last.Value.Routes) == 0 {
+		interval = slowInterval
+	}
+	if last.Asked && network.ID == s.last.Gate.PodNetwork().ID && time.Since(s.askedRoutes) < interval {
+		return last
+	}
+	s.askedRoutes = time.Now()
+	routing := answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (hns.Routing, error) {
+		return s.Machine.Routing(ctx, network.ID)
+	}))
+	if !routing.Known() && last.Known() {
+		return last
+	}
+	return routing
+}
+
+// askHNS runs one query within the limit, and counts its time.
+func askHNS[T any](
+	ctx context.Context, s *Surveyor, limit time.Duration, query func(context.Context) (T, error),
+) (T, error) {
+	began := time.Now()
+	value, err := answer.Limited(ctx, limit, query)
+	s.spent += time.Since(began)
+	return value, err
+}
+
+// Verdicts are those of the readiness checks, for an operator. A fault that no longer
+// holds pods still fails, if the real plugin will not fix it or has not.
+func (n Node) Verdicts() gate.Verdicts {
+	verdicts := gate.Judge(n.Gate)
+	for i, v := range verdicts {
+		if v.Reason == gate.LeftToPlugin && (n.Gate.Pass.StillLost || n.Gate.KeepsWrongType()) {
+			verdicts[i].State = gate.Fails
+		}
+	}
+	return verdicts
+}
+
+func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Entry) gate.Check {
+	isSkipped := func(name string) bool { return slices.Contains(entry.Skip, name) }
+	hasWork := n.Repairs.Unverified != nil || slices.ContainsFunc(n.Pods.List, Pod.isMissing)
+	if !slices.ContainsFunc(gate.Skippable(), isSkipped) || !hasWork || !n.Verdicts().Verdict().Ready() {
+		return ""
+	}
+	entry.Skip = nil
+	_, look := entry.Look(ctx, s.Machine, gate.Limits{PerRead: s.Timeout})
+	return look.Verdict().Check
+}

@@ -1,0 +1,302 @@
+package install
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/containernetworking/cni/pkg/invoke"
+
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/ops/confdir"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/profile"
+)
+
+const theirs = `{"name": "k8s", "cniVersion": "1.0.0", "disableCheck": true, "plugins": [
+	{"type": "calico", "vxlan_vni": 9007199254740993, "capabilities": {"dns": true}}, {"type": "portmap"}]}`
+
+type node struct {
+	t     *testing.T
+	root  string
+	state string
+}
+
+// newNode has Calico installed. Programs are short texts.
+func newNode(t *testing.T) node {
+	n := node{t, t.TempDir(), t.TempDir()}
+	n.write("conf/10-calico.conflist", theirs)
+	n.write("bin/calico"+exe, "calico")
+	return n
+}
+
+func (n node) must(err error) {
+	n.t.Helper()
+	if err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+func (n node) write(name, content string) {
+	path := filepath.Join(n.root, name)
+	n.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
+}
+
+func (n node) installer(program string, options Options) *Installer {
+	dirs := containerd.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
+	return &Installer{Profile: profile.Calico, Runtime: containerd.Runtime{Dirs: dirs, MaxConfigs: 1}, Self: NewProgram(strings.NewReader(program), int64(len(program))), Options: options, StateDir: n.state}
+}
+
+func (n node) do(plan Plan, err error) {
+	n.t.Helper()
+	n.must(err)
+	n.must(plan.Apply(func(Step) {}))
+}
+
+func (n node) files() map[string]string {
+	files := map[string]string{}
+	n.must(fs.WalkDir(os.DirFS(n.root), ".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			data, _ := os.ReadFile(filepath.Join(n.root, path))
+			files[path] = strings.ReplaceAll(string(data), strings.Trim(string(jsonobj.Object{}.WithText("", n.root)[0].Value), `"`), "ROOT")
+		}
+		return err
+	}))
+	return files
+}
+
+// runs returns the program that a runtime would start now, found by libcni and os/exec.
+func (n node) runs() string {
+	paths, err := confdir.List(filepath.Join(n.root, "conf"))
+	n.must(err)
+	file, err := confdir.Load(paths[0])
+	n.must(err)
+	path, err := invoke.FindInPath(file.Entries[0].Text("type"), []string{filepath.Join(n.root, "bin")})
+	n.must(err)
+	path, err = exec.LookPath(path)
+	n.must(err)
+	program, err := os.ReadFile(path)
+	n.must(err)
+	return string(program)
+}
+
+func (n node) ours() string {
+	return strings.NewReplacer(" ", "", "\n", "", `\\`, "/").Replace(n.files()["conf/00-hnsgate.conflist"])
+}
+
+func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
+	n := newNode(t)
+	n.do(n.installer("v1", Options{Observe: new(true), NodeIP: new("192.0.2.1")}).Plan())
+	const want = `{"name":"k8s","cniVersion":"1.0.0","disableCheck":true,"plugins":[{"type":"hnsgate-calico","vxlan_vni":9007199254740993,"capabilities":{"dns":true},` +
+		`"readiness":{"timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1","source":"ROOT/conf/10-calico.conflist"},` +
+		`"hnsgate/chain":{"after":["portmap"]}},{"type":"portmap"}]}`
+	if n.ours() != want || n.files()["conf/10-calico.conflist"] != theirs {
+		t.Errorf("got %s", n.ours())
+	}
+}
+
+// settings returns the readiness block without the source.
+func (n node) settings() string {
+	plan, _ := n.installer("v1", Options{}).Plan()
+	return Settings{Readiness: plan.stored().Settings.Readiness.Without("source")}.String()
+}
+
+func TestASettingStaysUntilItIsChanged(t *testing.T) {
+	n := newNode(t)
+	for _, step := range []struct {
+		options Options
+		want    string
+	}{
+		{Options{}, `{}`},
+		{Options{Timeout: new("5"), Interface: new("E*")}, `{"timeout":"5","interface":"E*"}`},
+		{Options{Observe: new(true)}, `{"timeout":"0s","interface":"E*","onTimeout":"delegate"}`},
+		{Options{Skip: []string{"DNS"}, Interface: new("")}, `{"timeout":"0s","onTimeout":"delegate","skip":["dns"]}`},
+		{Options{}, `{"timeout":"0s","onTimeout":"delegate","skip":["dns"]}`},
+		{Options{Observe: new(false)}, `{"timeout":"5","skip":["dns"]}`},
+		{Options{Observe: new(true), Timeout: new(""), Skip: []string{}}, `{"timeout":"0s","onTimeout":"delegate"}`},
+		{Options{Observe: new(false)}, `{}`},
+	} {
+		if n.do(n.installer("v1", step.options).Plan()); n.settings() != step.want {
+			t.Fatalf("got %s, want %s", n.settings(), step.want)
+		}
+	}
+}
+
+func TestWhatWasAddedByHandStaysAndTheSkipFileIsFoldedIn(t *testing.T) {
+	n := newNode(t)
+	n.write("conf/00-hnsgate.conflist", `{"plugins": [{"type": "hnsgate-calico", "readiness": {"plugin": "calico-v3", "skip": ["bot"]}}, {"type": "istio-cni"}]}`)
+	n.write("conf/hnsgate.skip", "dns\r\nbot\r\n")
+	n.do(n.installer("v1", Options{}).Plan())
+	if _, isLeft := n.files()["conf/hnsgate.skip"]; isLeft || n.settings() != `{"plugin":"calico-v3","skip":["bot","dns"]}` {
+		t.Errorf("got %q", n.files())
+	}
+}
+
+func TestWhatAnotherInstallerAppendsIsKept(t *testing.T) {
+	n := newNode(t)
+	n.do(n.installer("v1", Options{}).Plan())
+	n.write("conf/00-hnsgate.conflist", strings.NewReplacer("ROOT", strings.ReplaceAll(n.root, `\`, `\\`), `"type": "portmap"`, `"type": "portmap"}, {"type": "istio-cni"`).
+		Replace(n.files()["conf/00-hnsgate.conflist"]))
+	n.write("conf/10-calico.conflist", strings.Replace(theirs, "portmap", "bandwidth", 1))
+	if n.do(n.installer("v1", Options{}).Plan()); !strings.HasSuffix(n.ours(), `}},{"type":"bandwidth"},{"type":"istio-cni"}]}`) {
+		t.Errorf("got %s", n.ours())
+	}
+}
+
+func TestTheSettingsOutliveAnEmptiedFolder(t *testing.T) {
+	n := newNode(t)
+	in := n.installer("v1", Options{Observe: new(true)})
+	n.do(in.Plan())
+	in.BackUp()
+	n.must(os.RemoveAll(filepath.Join(n.root, "conf")))
+	n.write("conf/10-calico.conflist", theirs)
+	if n.do(n.installer("v1", Options{}).Plan()); !strings.Contains(n.settings(), "delegate") {
+		t.Errorf("got %s", n.settings())
+	}
+}
+
+func TestTheOffSwitchWorksWhileTheSourceIsBroken(t *testing.T) {
+	n := newNode(t)
+	n.do(n.installer("v1", Options{}).Plan())
+	n.write("conf/10-calico.conflist", "{")
+	n.must(os.Chtimes(filepath.Join(n.root, "conf/10-calico.conflist"), time.Time{}, time.Now().Add(-time.Hour)))
+	plan, _ := n.installer("v1", Options{Observe: new(true)}).Plan()
+	if n.do(plan, nil); !strings.Contains(n.ours(), "delegate") {
+		t.Errorf("got %q", n.files())
+	}
+}
+
+func TestAConfigThatWasEditedByHandGetsItsBinaryBack(t *testing.T) {
+	n := newNode(t)
+	edited := strings.Replace(theirs, "calico", "calico-win", 1)
+	n.write("conf/10-calico.conflist", edited)
+	plan, _ := n.installer("v1", Options{}).Plan()
+	if n.do(plan, nil); n.runs() != "v1" || n.ours() != "" || n.files()["conf/10-calico.conflist"] != edited {
+		t.Errorf("got %q", n.files())
+	}
+}
+
+func TestOurCopyOfTheDeepestSourceIsWrittenOnce(t *testing.T) {
+	n := newNode(t)
+	n.write("conf/05.conf", `{"name": "k8s", "type": "calico", "a": `+strings.Repeat("[", 31)+strings.Repeat("]", 31)+"}")
+	n.do(n.installer("v1", Options{}).Plan())
+	if plan, err := n.installer("v1", Options{}).Plan(); err != nil || len(plan.Steps) > 0 {
+		t.Errorf("the next plan has %d steps, %v", len(plan.Steps), err)
+	}
+}
+
+func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
+	n := newNode(t)
+	for _, name := range []string{"00-calico.conf", "0-calico.conf", "0-0-a.conf"} {
+		n.do(n.installer("v1", Options{}).Plan())
+		n.write("conf/"+name, `{"name": "k8s", "type": "calico"}`)
+		n.do(n.installer("v1", Options{}).Plan())
+		paths, _ := confdir.List(filepath.Join(n.root, "conf"))
+		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], confdir.IsOwn) {
+			t.Errorf("%s: the folder has %q", name, paths)
+		}
+	}
+}
+
+func TestKilledAtAnyStep(t *testing.T) {
+	install := func(program string) func(node) (Plan, error) {
+		return func(n node) (Plan, error) { return n.installer(program, Options{}).Plan() }
+	}
+	uninstall := func(n node) (Plan, error) { return n.installer("", Options{}).PlanRemoval() }
+	for _, tc := range []struct {
+		name      string
+		installed bool
+		run       func(node) (Plan, error)
+		want      string
+	}{
+		{"install", false, install("v2"), "v2"},
+		{"upgrade", true, install("v2"), "v2"},
+		{"uninstall", true, uninstall, "calico"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			prepare := func() (node, []Step) {
+				n := newNode(t)
+				if tc.installed {
+					n.do(install("v1")(n))
+				}
+				plan, err := tc.run(n)
+				n.must(err)
+				return n, plan.Steps
+			}
+			whole, steps := prepare()
+			before := whole.runs()
+			whole.do(Plan{Steps: steps}, nil)
+			if whole.runs() != tc.want {
+				t.Errorf("%s: the node runs %s", tc.name, whole.runs())
+			}
+			if again, err := tc.run(whole); len(again.Steps) > 0 || err != nil {
+				t.Errorf("%s: a second run plans %v, %v", tc.name, again, err)
+			}
+			for done := range steps {
+				n, steps := prepare()
+				n.do(Plan{Steps: steps[:done]}, nil)
+				if got := n.runs(); got != before && got != tc.want {
+					t.Errorf("%s, killed before %q: the node runs %q", tc.name, steps[done].Description, got)
+				}
+				n.write("conf/00-hnsgate.conflist.123.tmp", "{")
+				n.write("bin/hnsgate-calico"+exe+".123.tmp", "v")
+				n.do(tc.run(n))
+				if !maps.Equal(n.files(), whole.files()) {
+					t.Errorf("%s, killed before %q and run again: %q", tc.name, steps[done].Description, n.files())
+				}
+			}
+		})
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for _, tc := range []struct{ name, file, content, want string }{
+		{"a NAT config", "conf/0-containerd-nat.conf", `{"name": "nat", "type": "nat"}`, "is a NAT config, probably left by containerd's installer: delete it"},
+		{"another CNI's config", "conf/07-flannel.conf", `{"name": "f", "type": "flannel"}`, "which calico-win does not wrap: use flannel-win"},
+		{"broken JSON", "conf/10-calico.conflist", "{\n\"name\": ", "10-calico.conflist: line 2"},
+		{"wrapped by hand", "conf/10-calico.conflist", strings.Replace(theirs, "calico", "calico-win", 1), "names calico-win already"},
+		{"no config", "conf/10-calico.conflist", "", "there is no CNI config"},
+		{"nested too deep", "conf/10-calico.conflist", `{"a":` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000) + "}", "nested over 32 levels"},
+		{"no real plugin", "bin/calico" + exe, "", "the real plugin is absent"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := newNode(t)
+			n.write(tc.file, tc.content)
+			if tc.content == "" {
+				n.must(os.Remove(filepath.Join(n.root, tc.file)))
+			}
+			_, err := n.installer("v1", Options{}).Plan()
+			if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
+			}
+		})
+	}
+}
+
+func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
+	n := newNode(t)
+	n.do(n.installer("v1", Options{}).Plan())
+	n.must(os.RemoveAll(filepath.Join(n.root, "bin")))
+	n.write("bin/other", "")
+	n.write("conf/10-calico.conflist", "{")
+	plan, err := n.installer("v1", Options{}).Plan()
+	n.do(plan, nil)
+	if err == nil || n.runs() != "v1" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUninstallKeepsABinaryThatAnEditedConfigNeeds(t *testing.T) {
+	n := newNode(t)
+	n.write("conf/05-mine.conf", `{"name": "k8s", "type": "hnsgate-calico"}`)
+	if _, err := n.installer("", Options{}).PlanRemoval(); err == nil || !strings.Contains(err.Error(), "05-mine.conf names calico-win") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,109 @@
+package watcher
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+)
+
+// slowFor keeps an HNS that is slow now and then from being reported each time.
+const slowFor = 5 * time.Minute
+
+// reportedFinding is one that is not ok, as it was last seen.
+type reportedFinding struct {
+	doctor.Finding
+	at time.Time
+}
+
+// reportReadiness has a line when the node's readiness, its first failing check, the agent's error or the
+// network changes. The log then shows which networks were deleted.
+func (l *looker) reportReadiness(r doctor.Report, network string) {
+	v, last := r.Verdict, l.last.Verdict
+	isSameFailure := v.Check == last.Check && v.State == last.State && v.Reason == last.Reason
+	isSame := isSameFailure || v.Ready() && last.Ready()
+	i := slices.IndexFunc(r.Findings, func(f doctor.Finding) bool { return f.Check == v.Check })
+	hasNewError := i >= 0 && l.isNewError(r.Findings[i])
+	e := eventlog.Event{Msg: eventlog.Noted, Group: eventlog.NodeState, Check: v.Check, Reason: v.Reason, Network: network}
+	e.Mode = r.Installed.Mode
+	isNewNetwork := network != "" && l.network != "" && network != l.network
+	l.network = cmp.Or(network, l.network)
+	switch {
+	case isSame && !hasNewError && !isNewNetwork:
+		return
+	case v.Ready():
+		e.Status, e.Seen = string(doctor.OK), "the node is ready"
+	case v.Silent():
+		e.Status, e.Seen = string(doctor.Unknown), fmt.Sprintf("it is unknown whether the node is ready: %s", v)
+	default:
+		e.Status, e.Seen = string(doctor.Fails), fmt.Sprintf("the node is not ready: %s; %s", v, v.Remedy)
+	}
+	l.reportEvent(e)
+}
+
+// isNewError reports whether a finding quotes another error of a daemon than it last did, and remembers that.
+func (l *looker) isNewError(f doctor.Finding) bool {
+	quoted := text.WithoutNumbers(f.QuotedError)
+	if quoted == "" || quoted == l.quoted[f.Check] {
+		return false
+	}
+	l.quoted[f.Check] = quoted
+	return true
+}
+
+func (l *looker) reportCutOff(pods []doctor.Pod) {
+	for _, p := range pods {
+		if !slices.ContainsFunc(l.last.CutOff, func(known doctor.Pod) bool { return known.Sandbox == p.Sandbox }) {
+			l.reportEvent(eventlog.Event{
+				Msg: eventlog.Noted, Caller: callerOf(p), Check: doctor.CutOff, Seen: "a pod is cut off: " + p.String(),
+			})
+		}
+	}
+}
+
+// reportFindings has a line for each that appears, changes or ends, except the one that reportReadiness names.
+func (l *looker) reportFindings(r doctor.Report) {
+	report := func(f doctor.Finding, line string) {
+		l.reportEvent(eventlog.Event{
+			Msg: eventlog.Noted, Group: f.Group, Check: f.Check, Status: string(f.Status), Seen: line,
+		})
+	}
+	for _, f := range r.Findings {
+		last, wasReported := l.reported[f.Check]
+		isLeftOut := f.Reason == gate.NotChecked || f.Check == r.Verdict.Check && !r.Ready
+		switch {
+		case f.Status == doctor.OK, isLeftOut && !wasReported:
+			continue
+		case isLeftOut:
+			f = last.Finding
+		case l.isNewError(f), gist(f) != gist(last.Finding):
+			report(f, fmt.Sprintf("%s %s", f.Status, f))
+		}
+		l.reported[f.Check] = reportedFinding{f, r.At}
+	}
+	for _, check := range slices.Sorted(maps.Keys(l.reported)) {
+		last := l.reported[check]
+		hasEnded := !last.at.Equal(r.At) && (last.Reason != doctor.Slow || r.At.Sub(last.at) > slowFor)
+		if hasEnded {
+			delete(l.reported, check)
+			last.Status = doctor.OK
+			report(last.Finding, fmt.Sprintf("ok %s: the problem that was reported for this check is gone", check))
+		}
+	}
+}
+
+// gist is what must differ for a finding to be reported again. Counts and times do not count.
+func gist(f doctor.Finding) string {
+	seen := text.WithoutNumbers(f.Seen)
+	// These name pods that have lines of their own, or the latest of many failures.
+	if f.Group == doctor.Readiness || f.Check == doctor.CutOff || f.Check == doctor.PluginErrors {
+		seen = ""
+	}
+	return fmt.Sprint(f.Status, " ", f.Reason, " ", seen)
+}

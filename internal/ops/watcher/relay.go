@@ -1,0 +1,101 @@
+package watcher
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
+)
+
+const relayInterval = time.Second
+
+// relay passes on what the plugin's calls write to the log, and keeps the metrics file.
+type relay struct {
+	*Watcher
+	tail    *tail
+	totals  totals
+	printed map[string]time.Time // when each kind of line last came for a pod
+	written time.Time            // of the report that the metrics file has
+	problem problem
+}
+
+func newRelay(w *Watcher) *relay {
+	return &relay{
+		Watcher: w, tail: newTail(w.logFile.get()), totals: totals{waits: map[string]int{}},
+		printed: map[string]time.Time{},
+	}
+}
+
+// isRepeat reports whether a line says again what an earlier try of the same pod did.
+func (r *relay) isRepeat(e eventlog.Event) bool {
+	maps.DeleteFunc(r.printed, func(_ string, at time.Time) bool { return time.Since(at) > eventlog.Gap })
+	kind := fmt.Sprint(cmp.Or(e.Pod, e.Container), e.Verb, e.Check, text.WithoutNumbers(e.Seen))
+	isHeld := e.Msg == eventlog.Waiting || e.Msg == eventlog.TimedOut || e.Msg == eventlog.EndedForReload
+	if !isHeld {
+		kind += e.Msg
+	}
+	_, isRepeat := r.printed[kind]
+	r.printed[kind] = time.Now()
+	return isRepeat && e.Msg != eventlog.Reconciled
+}
+
+func (r *relay) pass(context.Context) {
+	if path := r.logFile.get(); path != r.tail.Path {
+		r.tail = newTail(path)
+	}
+	events := r.tail.Next()
+	for _, e := range events {
+		if line := describe(e); line != "" && !r.isRepeat(e) {
+			r.print(r.Stdout, e.Time, line)
+		}
+		r.totals.add(e)
+	}
+
+	report := r.lastReport.get()
+	if r.MetricsFile == "" || report.At.IsZero() || report.At.Equal(r.written) && events == nil {
+		return
+	}
+	if r.written.IsZero() {
+		removeTemporary(r.MetricsFile)
+	}
+	r.written = report.At // after a failure too: the next look brings the next try
+	err := r.totals.writeMetrics(r.MetricsFile, report, r.repairs.get())
+	if err != nil {
+		err = fmt.Errorf("cannot write %s: %w", r.MetricsFile, err)
+	}
+	r.problem.update(r.Watcher, err)
+}
+
+// describe returns "" for a line that is not worth printing: the watcher's own, or STATUS repeating itself.
+func describe(e eventlog.Event) string {
+	if e.Msg == eventlog.Reconciled && e.Verb != eventlog.Watch {
+		return fmt.Sprintf("done by %s: %s", e.Verb, e.Seen)
+	} else if e.Verb != "ADD" && e.Verb != "DEL" || e.Msg == eventlog.Debug {
+		return ""
+	}
+	pod, waited := "pod "+cmp.Or(e.Pod, e.Container), text.Round(time.Duration(e.WaitedMs)*time.Millisecond)
+	cause := strings.TrimPrefix(string(e.Check)+": "+e.Seen, ": ")
+	switch e.Msg {
+	case eventlog.Waiting:
+		return fmt.Sprintf("%s is held: %s", pod, cause)
+	case eventlog.Ready:
+		return fmt.Sprintf("%s starts after being held for %s; the last check to fail was %s", pod, waited, e.Check)
+	case eventlog.TimedOut, eventlog.EndedForReload:
+		return fmt.Sprintf("%s was held for %s, and kubelet will try again: %s", pod, waited, cause)
+	case eventlog.Delegated:
+		if e.IsSilence() {
+			return fmt.Sprintf("%s starts although a check is unknown: %s", pod, cause)
+		}
+		return fmt.Sprintf("%s would have been held: %s", pod, cause)
+	case eventlog.Succeeded:
+		return pod + " has got its network, after the real plugin had failed"
+	case eventlog.Failed:
+		return fmt.Sprintf("%s failed in %s: %s", pod, e.Verb, cause)
+	}
+	return fmt.Sprintf("%s: %s: %s", pod, e.Msg, cause)
+}

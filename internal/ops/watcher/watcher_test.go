@@ -1,0 +1,405 @@
+package watcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/sys/process"
+)
+
+// node has a watcher with repair running, in virtual time.
+type node struct {
+	*hosttest.Node
+	mu          sync.Mutex
+	lines       []string
+	runtime     hosttest.Runtime
+	stuck       atomic.Bool // it blocks one of the watcher's loops
+	lacksCrictl atomic.Bool
+	// restart ends the watcher, and starts another.
+	restart func()
+}
+
+func (n *node) Write(p []byte) (int, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.lines = append(n.lines, string(p))
+	return len(p), nil
+}
+
+func (n *node) findCrictl(containerd.Runtime) (string, error) {
+	if n.lacksCrictl.Load() {
+		return "", errors.New("there is no crictl")
+	}
+	return "crictl", nil
+}
+
+// during lets time pass, and returns what the watcher printed meanwhile.
+func (n *node) during(d time.Duration) string {
+	time.Sleep(d)
+	synctest.Wait()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	defer func() { n.lines = nil }()
+	return strings.Join(n.lines, "")
+}
+
+// watch runs test in a bubble. A stop removes the sandbox's record, and then does what stopped does.
+func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(*testing.T, *node)) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &node{Node: hosttest.New(t)}
+		n.Node.Write("net.d/10.conf", n.Entry("flannel", ""))
+		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
+		n.Node.Write("bin/win-overlay", "x")
+		n.Node.Write("bin/host-local", "x")
+		n.Program = n.runtime.Crictl
+		n.runtime.TearDown = func(sandbox string) error {
+			n.Remove("results/n-" + sandbox + "-eth0")
+			return stopped(n, sandbox)
+		}
+		end := func() {}
+		n.restart = func() {
+			end()
+			w := &Watcher{
+				Machine: n.Node, FindCrictl: n.findCrictl, Repair: true, RepairSkip: []string{"keep", "app=db"},
+				State: survey.Watcher{Version: "v1\"\n"}, MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
+				Installer: &install.Installer{Profile: profile.Flannel, StateDir: n.StateDir(), Self: install.NewProgram(strings.NewReader("x"), 1)},
+				Detect: func() containerd.Runtime {
+					for n.stuck.Load() {
+						time.Sleep(time.Second)
+					}
+					return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+				},
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			var wg sync.WaitGroup
+			wg.Go(func() { w.Run(ctx) })
+			end = func() {
+				cancel()
+				wg.Wait()
+			}
+		}
+		n.restart()
+		output := n.during(time.Second)
+		if !strings.Contains(output, "Z the node is ready\n") {
+			t.Fatal(output)
+		}
+		test(t, n)
+		end()
+		time.Sleep(time.Hour) // for a stop that is under way
+	})
+}
+
+func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		for _, tc := range []struct {
+			fault hosttest.Fault
+			want  string
+		}{
+			{hosttest.Unbound, "is not ready: management-ip: "},
+			{hosttest.NoFile, "is not ready: subnet-file: "},
+			{hosttest.Hung, "it is unknown whether the node is ready: hns: "},
+		} {
+			n.Set(tc.fault, true)
+			output := n.during(10 * time.Second)
+			if strings.Count(output, "\n") != 1 || !strings.Contains(output, tc.want) {
+				t.Errorf("%s: %s", tc.fault, output)
+			}
+			before := n.Counts().Queries
+			output = n.during(100 * time.Second)
+			if output != "" || n.Counts().Queries-before > 21 {
+				t.Errorf("%s: %d queries, and %s", tc.fault, n.Counts().Queries-before, output)
+			}
+			n.Set(tc.fault, false)
+			output = n.during(10 * time.Second)
+			if !strings.HasSuffix(output, "the node is ready\n") {
+				t.Errorf("%s: %s", tc.fault, output)
+			}
+		}
+		if metrics := n.Read("metrics/hnsgate.prom"); !strings.Contains(metrics, `hnsgate_info{mode="enforce",version="v1\""} 1`) {
+			t.Error(metrics)
+		}
+	})
+}
+
+func TestItWithdrawsAndInstallsAgainWithTheSameSettings(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		before := n.Read("net.d/00-hnsgate.conflist")
+		n.Node.Write("net.d/05.conf", `{"name": "n", "type": "other"}`)
+		output := n.during(2 * time.Second)
+		if !strings.Contains(output, "done: withdraw") || n.Read("net.d/00-hnsgate.conflist") != "" {
+			t.Fatal(output)
+		}
+		n.Remove("net.d/05.conf")
+		n.during(2 * time.Second)
+		if n.Read("net.d/00-hnsgate.conflist") != before {
+			t.Errorf("got %s", n.Read("net.d/00-hnsgate.conflist"))
+		}
+	})
+}
+
+// countingLocks counts the tries to change something, each of which takes the lock.
+type countingLocks struct {
+	*hosttest.Node
+	count atomic.Int32
+}
+
+func (m *countingLocks) Lock(ctx context.Context, name string, timeout time.Duration) (func(), bool) {
+	if name == "install" {
+		m.count.Add(1)
+	}
+	return m.Node.Lock(ctx, name, timeout)
+}
+
+type fullDisk struct{}
+
+func (fullDisk) ReadAt([]byte, int64) (int, error) { return 0, errors.New("no space left on device") }
+
+func TestAStepThatKeepsFailingBacksOffAndIsReportedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &node{Node: hosttest.New(t)}
+		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
+		m := &countingLocks{Node: n.Node}
+		go (&Watcher{
+			Machine: m, FindCrictl: n.findCrictl, Stdout: io.Discard, Stderr: n,
+			Installer: &install.Installer{Profile: profile.Flannel, StateDir: n.StateDir(), Self: install.NewProgram(fullDisk{}, 1)},
+			Detect: func() containerd.Runtime {
+				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+			},
+		}).Run(t.Context())
+		output := n.during(5 * time.Minute)
+		if strings.Count(output, "\n") != 1 || !strings.Contains(output, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
+			t.Errorf("%d tries: %s", m.count.Load(), output)
+		}
+	})
+}
+
+func TestAFindingIsReportedWhenItAppearsChangesAndEnds(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		for _, step := range []struct{ binary, content, want string }{
+			{"host-local", "", "fail binaries: " + n.Path("bin/host-local") + " is empty"},
+			{"host-local", "x", "ok binaries: the problem that was reported for this check is gone"},
+		} {
+			n.Node.Write("bin/"+step.binary, step.content)
+			output := n.during(time.Minute)
+			hasGauge := strings.Contains(n.Read("metrics/hnsgate.prom"), `hnsgate_finding{check="binaries",group="installation",status="fail"} 1`)
+			if strings.Count(output, "\n") != 1 || !strings.Contains(output, step.want) || hasGauge != (step.content == "") {
+				t.Errorf("want %s, got %s", step.want, output)
+			}
+		}
+		if log := n.Read("log"); !strings.Contains(log, `"group":"state","status":"ok"`) || strings.Count(log, `"check":"binaries"`) != 2 {
+			t.Error(log)
+		}
+	})
+}
+
+func TestOnlyAStuckWatcherIsNotAlive(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		for _, fault := range []hosttest.Fault{hosttest.NoNetwork, hosttest.Hung} {
+			n.Set(fault, true)
+			n.during(10 * time.Minute)
+			if err := CheckAlive(t.Context(), n.Node, ""); err != nil {
+				t.Errorf("%s: %v", fault, err)
+			}
+		}
+		n.stuck.Store(true)
+		defer n.stuck.Store(false)
+		n.during(3 * time.Minute)
+		before := n.Counts().Queries
+		own, waiting := CheckAlive(t.Context(), n.Node, ""), CheckAlive(t.Context(), n.Node, "another pod")
+		if own == nil || waiting != nil || n.Counts().Queries != before {
+			t.Errorf("its own probe: %v; that of a pod which waits for it: %v", own, waiting)
+		}
+	})
+}
+
+func TestOurConfigOutlivesItsSourceByAMinute(t *testing.T) {
+	const source, ours = "net.d/10.conf", "net.d/00-hnsgate.conflist"
+	for _, tc := range []struct {
+		name  string
+		spoil func(*node)
+	}{
+		{"it is deleted", func(n *node) { n.Remove(source) }},
+		{"a NAT config is next", func(n *node) { n.Node.Write("net.d/99-nat.conf", `{"name": "nat", "type": "nat"}`); n.Remove(source) }},
+		{"it is broken", func(n *node) { n.Node.Write(source, "{") }},
+		{"an installer keeps dying half-way", func(n *node) {
+			for i := range 3 {
+				// Between two of the watcher's ticks, which would see the file before it has its virtual time.
+				time.AfterFunc(time.Duration(i)*25*time.Second+time.Second/2, func() { n.Node.Write(source, "{") })
+			}
+		}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			watch(t, nil, func(t *testing.T, n *node) {
+				config, whole := n.Read(ours), n.Read(source)
+				tc.spoil(n)
+				n.during(55 * time.Second)
+				if n.Read(ours) != config {
+					t.Fatal("it was withdrawn too early")
+				}
+				said := n.during(10 * time.Second)
+				if n.Read(ours) != "" || !strings.Contains(said, "done: withdraw") {
+					t.Fatalf("it was not withdrawn: %s", said)
+				}
+				n.restart()
+				n.Node.Write(source, whole)
+				n.during(2 * time.Second)
+				if n.Read(ours) != config || n.Read(ours+".withdrawn") != "" {
+					t.Errorf("it came back as %s", n.Read(ours))
+				}
+			})
+		})
+	}
+}
+
+func TestWithoutCrictlTheRepairFindingFailsUntilItIsInstalled(t *testing.T) {
+	watch(t, replaced, func(t *testing.T, n *node) {
+		n.lacksCrictl.Store(true)
+		n.during(15 * time.Second)
+		if !strings.HasPrefix(n.brief(t), "repair: no pod can be repaired: there is no crictl") || !n.hasMetric("hnsgate_repair_halted 0") {
+			t.Fatal(n.brief(t))
+		}
+		n.lacksCrictl.Store(false)
+		n.run("web", false, nil)
+		n.during(time.Minute)
+		if n.brief(t) != "ready" || len(n.stopped()) != 1 {
+			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
+		}
+	})
+}
+
+func TestWhenAMissingAgentFailsTheProbe(t *testing.T) {
+	for _, tc := range []struct {
+		name           string
+		exits          int
+		upFor, downFor time.Duration
+		wantFailure    string
+	}{
+		{"a restart of a few seconds", 1, time.Minute, 7 * time.Second, ""},
+		{"it stays away", 1, 0, 30 * time.Second, "agent: flanneld is not running"},
+		{"a crash loop", 4, 8 * time.Second, 5 * time.Second, "agent: flanneld keeps restarting"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			watch(t, nil, func(t *testing.T, n *node) {
+				var failure, log string
+				probeFor := func(span time.Duration) {
+					for range span / time.Second {
+						n.during(time.Second)
+						if brief := n.brief(t); brief != "ready" {
+							failure, _, _ = strings.Cut(brief, ",")
+						}
+					}
+				}
+				proxy := process.Process{Name: "kube-proxy"}
+				for pid := range tc.exits {
+					n.SetRunning(proxy)
+					log += fmt.Sprintf("E%s %d main.go:1] no lease\n", time.Now().Format("0102 15:04:05.000000"), pid+100)
+					n.Node.Write("agent/logs/flanneld.log", log)
+					probeFor(tc.downFor)
+					n.SetRunning(proxy, process.Process{Name: "flanneld", PID: pid + 1})
+					probeFor(tc.upFor)
+				}
+				n.during(3 * time.Minute)
+				if failure != tc.wantFailure || n.brief(t) != "ready" {
+					t.Errorf("the probe said %q, and at the end %q", failure, n.brief(t))
+				}
+			})
+		})
+	}
+}
+
+func TestDNSFailsOnTwoMissesAndClearsAtOnce(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		n.run("web", true, nil)
+		resolver := `{"capabilityArgs": {"dns": {"Servers": ["10.43.0.10"], "Searches": ["ns.svc.c", "svc.c", "c"]}},`
+		n.Node.Write("results/n-web-eth0", strings.Replace(n.Read("results/n-web-eth0"), "{", resolver, 1))
+		for range 4 { // one of these meets a question of the watcher's
+			n.Set(hosttest.NoDNS, true)
+			n.during(12 * time.Second)
+			during := n.brief(t)
+			n.Set(hosttest.NoDNS, false)
+			said := n.during(7 * time.Second)
+			if during != "ready" || said != "" {
+				t.Fatalf("after a short gap the probe says %s: %s", during, said)
+			}
+		}
+		n.Set(hosttest.NoDNS, true)
+		n.during(35 * time.Second)
+		if !strings.HasPrefix(n.brief(t), "dns: ") {
+			t.Errorf("after 35 s the probe says %s", n.brief(t))
+		}
+		n.Set(hosttest.NoDNS, false)
+		n.during(lookInterval)
+		if n.brief(t) != "ready" {
+			t.Errorf("one look after its return the probe says %s", n.brief(t))
+		}
+	})
+}
+
+func TestEachThingIsReportedOnce(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		n.run("lost", false, func(s *hosttest.Sandbox) { s.Labels = map[string]string{"keep": ""} })
+		n.during(time.Minute)
+		n.run("another", true, nil)
+		said := n.during(time.Minute)
+		if said != "" {
+			t.Errorf("when another pod starts: %s", said)
+		}
+
+		for range 10 {
+			log := eventlog.New(n.Path("log"), eventlog.Caller{Verb: "ADD", Pod: "ns/web"})
+			log.Add(eventlog.Waiting, gate.Verdict{Check: "network", Seen: "it is missing"}, 0)
+			log.Add(eventlog.TimedOut, gate.Verdict{Check: "network", Seen: "it is missing"}, 20*time.Second)
+			log.Close()
+			said += n.during(22 * time.Second)
+		}
+		if strings.Count(said, "\n") != 1 || !n.hasMetric(`hnsgate_waits_total{outcome="timed_out"} 10`) {
+			t.Errorf("for ten tries of one pod: %s", said)
+		}
+	})
+}
+
+func TestAWatcherWhosePodIsStoppingLeavesAWithdrawnConfigToTheNext(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		const ours = "net.d/00-hnsgate.conflist"
+		config := n.Read(ours)
+		if err := errors.Join(StopReconciling(n.Node), os.Rename(n.Path(ours), n.Path(ours+".withdrawn"))); err != nil {
+			t.Fatal(err)
+		}
+		if n.during(time.Minute); n.Read(ours) != "" {
+			t.Fatal("it was restored at once")
+		}
+		n.restart()
+		if n.during(2 * time.Second); n.Read(ours) != config {
+			t.Errorf("it came back as %s", n.Read(ours))
+		}
+	})
+}
+
+func TestALateWatcherExportsTheBootsFigures(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		log := eventlog.New(n.Path("log"), eventlog.Caller{})
+		log.AddEvent(eventlog.Event{Msg: eventlog.TimedOut, Caller: eventlog.Caller{Pod: "ns/web", Boot: n.Clock().BootedThen}, Check: "boot", Network: "old", WaitedMs: 500})
+		log.Close()
+		n.restart()
+		n.during(time.Minute)
+		if !n.hasMetric(`hnsgate_boot_pods{outcome="saved"} 1`) || !n.hasMetric("hnsgate_boot_held_seconds 0.5") {
+			t.Error(n.Read("metrics/hnsgate.prom"))
+		}
+	})
+}

@@ -1,0 +1,35 @@
+package text
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSecretsAreBlanked(t *testing.T) {
+	for _, said := range []string{
+		`Get "https://admin:hunter2@192.0.2.1:6443/": refused`, `https://admin:a@b/hunter2@host`, `https://hunter2@host/`,
+		`password=hunter2`, `PASSWORD: hunter2`, `{"token":"a hunter2"}`, `msg="{\"client_secret\": \"a hunter2\"}"`,
+		`{User:a Password:hunter2}`, `rest.Config{BearerToken:"hunter2"}`, `map[apiKey:hunter2]`, `KeyData:[]uint8{0x1, hunter2}`,
+		`Password     : hunter2`, `$token = 'it''s hunter2'`, `@{Secret=hunter2; User=a}`, `-Password hunter2`, `run --etcd-password "a hunter2"`,
+		`Authorization: Bearer hunter2`, `got Bearer hunter2hunter2`, `eyJhbGciOiJub25lIn0.hunter2.c2ln`, `abcdef.hunter2aaaaaaaaa`,
+		`K10abcdef::server:hunter2`, `FLANNEL_MTU=1450TOKEN=hunter2`, `password="never closed hunter2`,
+	} {
+		if got := Redact(said); strings.Contains(got, "hunter2") || !strings.Contains(got, Blank) || Redact(got) != got {
+			t.Errorf("%s becomes %s, and then %s", said, got, Redact(got))
+		}
+	}
+}
+
+func TestADiagnosisIsKept(t *testing.T) {
+	for _, said := range []string{
+		"error getting ClusterInformation: connection is unauthorized: Unauthorized",
+		"failed to refresh the token: Unauthorized", `reading the token: open C:\token: access denied`, `tokenFile=C:\k\token`,
+		"failed to allocate for range 0: no IP addresses available in range set: 10.42.2.1-10.42.2.254",
+		`error while hcn.GetNetworkByName(OVNKubernetesHybridOverlayNetwork): Network name "vxlan0" not found`,
+		"Get https://h:6443/apis/crd.projectcalico.org/v1/clusterinformations/default: ABCDEF00-0000-4000-8000-000000000001",
+	} {
+		if got := Redact(said); got != said {
+			t.Errorf("%s becomes %s", said, got)
+		}
+	}
+}

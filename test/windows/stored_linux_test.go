@@ -1,0 +1,166 @@
+package windows
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/node"
+)
+
+// stored returns a file that a commit wrote on a Calico node. These files never change.
+func stored(t *testing.T, commit, name string) string {
+	data, err := os.ReadFile(filepath.Join("testdata", commit, name))
+	build.Must(t, err)
+	return string(data)
+}
+
+func containsAllMatches(t *testing.T, text, pattern, old string) {
+	t.Helper()
+	matches := regexp.MustCompile(pattern).FindAllString(old, -1)
+	if len(matches) == 0 {
+		t.Fatalf("%s matches nothing", pattern)
+	}
+	contains(t, text, matches...)
+}
+
+func TestAStoredStateFileAndAConfigWithoutAChainOpen(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	s.BringUp() // its first network has the ID that is in the state files
+	s.Put("calico-win", installed(s))
+	s.Write(s.Conf+ours, stored(t, "34f70b7", "00-hnsgate.conflist"))
+	s.Use(s.Dirs)
+	for _, commit := range []string{"34f70b7", "58a0382"} {
+		s.Write(node.StateDir+`\boot-Calico.json`, stored(t, commit, "boot-Calico.json"))
+		timesOut(t, s.Call("ADD", "held"), time.Second, "boot: ", "it was in use in an earlier boot")
+	}
+	s.Remove(node.StateDir)
+	getsAddress(t, s.Call("ADD", "web"))
+	install(t, s)
+	contains(t, s.Read(s.Conf+ours), `"timeout": "1"`, `"interface": "Ether*"`)
+}
+
+func TestAStoredChainShowsWhatCameFromTheSource(t *testing.T) {
+	s := deploy(t, node.Operator)
+	s.Write(s.Conf+ours, stored(t, "bc679d3", "00-hnsgate.conflist"))
+	s.Write(s.ConfPath(), strings.Replace(stored(t, "bc679d3", "10-calico.conflist"), `, {"type": "portmap"}`, "", 1))
+	install(t, s)
+	if config := s.Read(s.Conf + ours); strings.Contains(config, "portmap") || !strings.Contains(config, `"timeout": "1"`) {
+		t.Error(config)
+	}
+}
+
+func TestEveryStoredLogGivesAReport(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	s.BringUp()
+	for _, commit := range []string{"34f70b7", "bc679d3", "dd23c60", "58a0382"} {
+		log := stored(t, commit, "hnsgate.log")
+		s.Write(node.LogFile, log)
+		var report struct {
+			Waits struct{ Count, LongestMs int }
+		}
+		build.Must(t, json.Unmarshal([]byte(doctor(s, "--json", "--since", "36500d").Stdout), &report))
+		pods := map[string]bool{}
+		for _, e := range eventlog.Parse([]byte(log)) {
+			if e.EndsAWait() {
+				pods[e.Pod] = true
+			}
+		}
+		if report.Waits.Count != len(pods) || len(pods) == 0 {
+			t.Errorf("%s: %+v for the pods %v", commit, report, pods)
+		}
+	}
+}
+
+func TestEveryStoredNodeGivesItsFindings(t *testing.T) {
+	type report struct {
+		OK, Ready bool
+		Findings  []struct{ Group, Check, Status, Reason string }
+		CutOff    []struct{ Namespace, Name, Sandbox, Address string }
+	}
+	for _, commit := range []string{"dd23c60", "58a0382"} {
+		var then, now report
+		out, _ := onLinux(t, "--from", filepath.Join("testdata", commit, "node.zip"), "--json", "--since", "1d")
+		build.Must(t, errors.Join(json.Unmarshal([]byte(stored(t, commit, "doctor.json")), &then), json.Unmarshal([]byte(out), &now)))
+		for _, finding := range then.Findings {
+			if !slices.Contains(now.Findings, finding) {
+				t.Errorf("%s: %+v is not in %+v", commit, finding, now.Findings)
+			}
+		}
+		if now.OK != then.OK || now.Ready != then.Ready || !slices.Equal(now.CutOff, then.CutOff) {
+			t.Errorf("%s:\n%s", commit, out)
+		}
+		containsAllMatches(t, out, `(?m)^ +"\w+": `, stored(t, commit, "doctor.json"))
+	}
+}
+
+func TestAnUpgradeKeepsEverySetting(t *testing.T) {
+	const program, metrics, sc = `C:\Program Files\hnsgate\calico-win.exe`, `C:\metrics\hnsgate.prom`, `C:\windows\system32\sc.exe`
+	for _, tc := range []struct{ commit, config string }{
+		{"58a0382", "00-hnsgate.conflist"}, {"58a0382", "00-hnsgate.conflist.withdrawn"}, {"bc679d3", "00-hnsgate.conflist"},
+	} {
+		t.Run(tc.commit+" "+tc.config, func(t *testing.T) {
+			s := deploy(t, node.Operator)
+			s.BringUp()
+			s.Put("recorder", s.Exe("portmap"))
+			s.Put("recorder", s.Exe("crictl"))
+			s.Write(program, "an earlier build")
+			s.Write(s.ConfPath(), stored(t, tc.commit, "10-calico.conflist"))
+			s.Write(s.Conf+`\`+tc.config, stored(t, tc.commit, tc.config))
+			s.Write(s.Conf+`\hnsgate.skip`, stored(t, "58a0382", "hnsgate.skip"))
+			service := strings.TrimSpace(stored(t, tc.commit, "service.txt"))
+			exits(t, s.Run(sc, "create", "hnsgate", "binpath=", service), 0)
+
+			out := s.Run(tool(s), "install")
+			exits(t, out, 0)
+			containsAllMatches(t, out.Stdout, `--(repair|crictl|metrics-file)\S*`, service)
+			config := s.Read(s.Conf + ours)
+			containsAllMatches(t, config, `"(timeout|onTimeout|interface)": "[^"]*"|"node-ip"`, stored(t, tc.commit, tc.config))
+			if contains(t, config, `"dns",`, `"confirm"`); len(s.List(s.Conf)) != 2 {
+				t.Errorf("the folder has %v", s.List(s.Conf))
+			}
+			s.SetAdapter("Ethernet")
+			build.Eventually(t, "it reports", func() bool { return strings.Contains(s.Read(metrics), "hnsgate_ready 0") })
+			containsAllMatches(t, s.Read(metrics), `(?m)^# TYPE .*|^\w+\{(outcome|result)=.*\}`, stored(t, "58a0382", "hnsgate.prom"))
+			exits(t, s.Run(tool(s), "uninstall"), 0, "remove the service")
+		})
+	}
+}
+
+func TestTheDocumentedFlagsAndExitCodes(t *testing.T) {
+	s := deploy(t, node.RKE2Calico)
+	for _, usage := range strings.Split(stored(t, "58a0382", "flags.txt"), "usage: calico-win ")[1:] {
+		// A flag, and the name of its value if it takes one.
+		exits(t, s.Run(tool(s), "help", strings.Fields(usage)[0]), 0, regexp.MustCompile(`(?m)^  --\S+ \S*`).FindAllString(usage, -1)...)
+	}
+	for _, tc := range []struct {
+		args string
+		code int
+	}{
+		{"version", 0},
+		{"help", 0},
+		{"uninstall", 0},
+		{"install --dry-run", 0},
+		{"wait --ip " + node.IP, 0},
+		{"doctor", 1},
+		{"wait --timeout 0", 1},
+		{`install --conf-dir C:\absent`, 1},
+		{"instal", 2},
+		{"doctor --jsn", 2},
+		{`doctor --nodes C:\absent`, 2},
+		{"install --timeout soon", 2},
+		{"install --watch --dry-run", 2},
+	} {
+		t.Run(tc.args, func(t *testing.T) {
+			exits(t, s.Run(append([]string{tool(s)}, strings.Fields(tc.args)...)...), tc.code)
+		})
+	}
+}
