@@ -2,7 +2,6 @@ package confdir
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -71,17 +70,16 @@ func gateEntry(p profile.Profile, name string, realEntry jsonobj.Object) jsonobj
 
 // differingKey names the key that makes a gate wait for something that the real plugin does not need, or is "".
 func differingKey(ours, plugin gate.Needs) string {
-	checks := func(name string) bool { return !slices.Contains(ours.Skip, name) }
 	waitsForOther := func(a, b string) bool { return a != "" && !files.SamePath(a, b) }
 	hasOtherNetwork := ours.Network != "" && plugin.Network == "" || ours.Type != "" && ours.Type != plugin.Type
 	switch {
-	case checks("subnet-file") && ours.SubnetFile != "" && plugin.SubnetFile == "":
+	case !ours.Skips(gate.CheckSubnetFile) && ours.SubnetFile != "" && plugin.SubnetFile == "":
 		return "plugin name, in readiness.plugin,"
-	case checks("subnet-file") && waitsForOther(ours.SubnetFile, plugin.SubnetFile):
+	case !ours.Skips(gate.CheckSubnetFile) && waitsForOther(ours.SubnetFile, plugin.SubnetFile):
 		return `"subnetFile"`
-	case checks("nodename") && waitsForOther(ours.NodenameFile, plugin.NodenameFile):
+	case !ours.Skips(gate.CheckNodename) && waitsForOther(ours.NodenameFile, plugin.NodenameFile):
 		return `"nodename_file"`
-	case checks("hns") && checks("network") && ours.Boot && hasOtherNetwork:
+	case !ours.Skips(gate.CheckHNS) && !ours.Skips(gate.CheckNetwork) && ours.Boot && hasOtherNetwork:
 		return `"mode"`
 	}
 	return ""

@@ -129,7 +129,7 @@ func Judge(n survey.Node, o Options) Report {
 		r.add(Readiness, e.readiness(v, r.Verdict))
 	}
 	for _, row := range table {
-		if row.name != Skip && slices.Contains(n.Gate.Needs.Skip, string(row.name)) {
+		if row.name != Skip && n.Gate.Needs.Skips(row.name) {
 			continue
 		}
 		v := row.judge(e)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
-	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // tolerable is how long holding may delay pods that would have worked.
@@ -27,8 +26,7 @@ type Enforcing struct {
 func (v Enforcing) String() string {
 	return fmt.Sprintf("Would enforcing have been safe? %s: %s. Boots seen: %d. Longest time not ready: %s. "+
 		"Checks that failed while pods worked: %s.", strings.ToUpper(v.Safe[:1])+v.Safe[1:], v.Why, v.Boots,
-		text.Round(time.Duration(v.LongestEpisodeMs)*time.Millisecond),
-		cmp.Or(strings.Join(v.FailedWhilePodsWorked, ", "), "none"))
+		ms(v.LongestEpisodeMs), cmp.Or(strings.Join(v.FailedWhilePodsWorked, ", "), "none"))
 }
 
 func enforcing(n survey.Node, boots []*bootLog, from time.Time, isReadyNow bool) Enforcing {

@@ -1,8 +1,6 @@
 package watcher
 
 import (
-	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,8 +42,7 @@ func (t *totals) writeMetrics(path string, r doctor.Report, repairs repair.Count
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { t.collect(out, r, repairs) }))
 	return files.InFolder(filepath.Dir(path), func() error {
-		err := files.WhileInUse(func() error { return prometheus.WriteToTextfile(path, registry) })
-		return cmp.Or(errors.Unwrap(err), err) // without the temporary name, so that it reads the same each time
+		return files.WithoutPaths(files.WhileInUse(func() error { return prometheus.WriteToTextfile(path, registry) }))
 	})
 }
 

@@ -27,7 +27,7 @@ func Replace(path string, data []byte, perm os.FileMode) error {
 func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
 	f, err := create(fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()), perm)
 	if err != nil {
-		return withoutPaths(err)
+		return WithoutPaths(err)
 	}
 	_, err = io.Copy(f, data)
 	err = cmp.Or(err, f.Sync(), f.Close())
@@ -37,7 +37,7 @@ func ReplaceFrom(path string, data io.Reader, perm os.FileMode) error {
 	if err != nil {
 		_ = os.Remove(f.Name())
 	}
-	return withoutPaths(err)
+	return WithoutPaths(err)
 }
 
 // RemoveTemporary removes what an interrupted [Replace] of path has left. No other may be under way.
@@ -59,8 +59,8 @@ func Beside(path, suffix string) (paths []string) {
 	return paths
 }
 
-// withoutPaths drops the temporary name from an error, so that it reads the same each time.
-func withoutPaths(err error) error { return cmp.Or(errors.Unwrap(err), err) }
+// WithoutPaths drops the temporary name from an error, so that it reads the same each time.
+func WithoutPaths(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 // WrittenSince reports whether a file with this modification time was written after
 // since. A fresh file's time can be a tick ahead of time.Now, which is coarse on
@@ -88,7 +88,7 @@ func WriteObstacle(dir string) error {
 		case err == nil:
 			return writeObstacle(dir)
 		case errors.Is(err, fs.ErrPermission) || parent == dir:
-			return withoutPaths(err)
+			return WithoutPaths(err)
 		default:
 			dir = parent
 		}

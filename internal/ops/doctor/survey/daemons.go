@@ -70,15 +70,19 @@ func DaemonsOf(n Node) (daemons []Daemon) {
 // readDaemons returns nil on Linux, where a container sees only its own processes.
 // For a command that looks only once, it gives a daemon that is missing the time to come back.
 func (s *Surveyor) readDaemons(ctx context.Context, n Node) []Daemon {
+	if !n.Gate.HasHNS {
+		return nil
+	}
 	agent := n.Gate.Needs.Agent
-	for n.Gate.HasHNS {
+	for {
 		running, err := s.Machine.Processes(agent.Process+"*", agent.Shared, daemon.KubeProxy.Agent.Process+"*")
 		if err != nil {
 			break
 		}
 		n.Now, n.Clock, n.Daemons = time.Now(), s.Machine.Clock(), nil
+		suspects := n.suspects()
 		for _, known := range daemon.Of(n.Gate.Needs) {
-			n.Daemons = append(n.Daemons, s.readDaemon(ctx, n, known, known.Among(running)))
+			n.Daemons = append(n.Daemons, s.readDaemon(ctx, n, known, known.Among(running), suspects))
 		}
 		s.last.Daemons = n.Daemons
 		isRestarting := func(d Daemon) bool { return d.mayBeRestarting(n) && !d.CrashLoops }
@@ -89,7 +93,9 @@ func (s *Surveyor) readDaemons(ctx context.Context, n Node) []Daemon {
 	return s.last.Daemons
 }
 
-func (s *Surveyor) readDaemon(ctx context.Context, n Node, known daemon.Daemon, running []process.Process) Daemon {
+func (s *Surveyor) readDaemon(
+	ctx context.Context, n Node, known daemon.Daemon, running []process.Process, suspects daemon.Role,
+) Daemon {
 	var last Daemon
 	if i := slices.IndexFunc(s.last.Daemons, func(d Daemon) bool { return d.Name == known.Name }); i >= 0 {
 		last = s.last.Daemons[i]
@@ -105,7 +111,7 @@ func (s *Surveyor) readDaemon(ctx context.Context, n Node, known daemon.Daemon, 
 	if d.IsMissing {
 		d.MissingSince = cmp.Or(last.MissingSince, n.Now)
 	}
-	isSuspect := d.IsMissing || known.Role&n.suspects() != 0
+	isSuspect := d.IsMissing || known.Role&suspects != 0
 	if !isSuspect && !d.Started.IsZero() && n.Now.Sub(d.Started) > daemon.StableAfter {
 		return d
 	}
