@@ -12,6 +12,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
+	"github.com/hnsgate/hnsgate/test/isolate"
 )
 
 var benchmarks = []struct {
@@ -28,6 +29,7 @@ var benchmarks = []struct {
 }
 
 func main() {
+	isolate.Enter()
 	fmt.Printf(row, "what", "result", "target", "", "from")
 	for _, b := range benchmarks {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], b.name) {

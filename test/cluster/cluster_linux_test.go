@@ -65,8 +65,15 @@ exec runc "$@"
 	"authentication": {"anonymous": {"enabled": true}, "webhook": {"enabled": false}}, "authorization": {"mode": "AlwaysAllow"},
 	"cgroupsPerQOS": false, "enforceNodeAllocatable": [], "failSwapOn": false, "localStorageCapacityIsolation": false,
 	"makeIPTablesUtilChains": false, "oomScoreAdj": 0, "featureGates": {"KubeletInUserNamespace": true},
-	"imageGCHighThresholdPercent": 100, "evictionHard": {"memory.available": "1Mi"}, "nodeStatusUpdateFrequency": "2s"}`
+	"imageGCHighThresholdPercent": 100, "evictionHard": {"memory.available": "1Mi"}, "nodeStatusUpdateFrequency": "2s",
+	"volumePluginDir": "/var/lib/kubelet-plugins"}`
 )
+
+// kubeletsKernelSettings are set for the whole machine by a kubelet that finds other values. So it gets plain files.
+var kubeletsKernelSettings = map[string]string{
+	"vm/overcommit_memory": "1", "vm/panic_on_oom": "0", "kernel/panic": "10", "kernel/panic_on_oops": "1",
+	"kernel/keys/root_maxkeys": "1000000", "kernel/keys/root_maxbytes": "25000000",
+}
 
 // searchPath has what make cluster installs ahead of Debian's containerd 1.6.
 var searchPath = []string{filepath.Join(build.Root(), ".build", "tools"), filepath.Join(build.Root(), ".build", "kubernetes", "bin")}
@@ -91,6 +98,10 @@ func startCluster(t *testing.T) *cluster {
 	c := &cluster{t, netns.New(t), local.New(t, "flannel", "bridge", "host-local", "loopback")}
 	for _, dir := range []string{"/run", "/var/lib", "/var/log"} {
 		c.ns.Run("mount", "-t", "tmpfs", "none", dir)
+	}
+	for setting, value := range kubeletsKernelSettings {
+		c.write("/run/sys/"+setting, value+"\n")
+		c.ns.Run("mount", "--bind", "/run/sys/"+setting, "/proc/sys/"+setting)
 	}
 	c.shell("ip link add eth0 type veth peer name wire; ip address add " + node.IP + "/24 dev eth0; ip link set wire up; ip link set eth0 up")
 	c.ns.Run("cp", "-r", c.files.Bin, binDir)

@@ -12,6 +12,7 @@ import (
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/hnssim"
+	"github.com/hnsgate/hnsgate/test/isolate"
 	"github.com/hnsgate/hnsgate/test/local"
 	"github.com/hnsgate/hnsgate/test/node"
 )
@@ -32,6 +33,7 @@ func main() {
 		return
 	}
 
+	isolate.Enter()
 	fmt.Println("Building the plugins...")
 	setUp := onLinux
 	if *windows {

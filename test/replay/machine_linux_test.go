@@ -26,11 +26,13 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/hnssim"
+	"github.com/hnsgate/hnsgate/test/isolate"
 	"github.com/hnsgate/hnsgate/test/node"
 )
 
 // TestMain keeps the many short-lived nodes in memory.
 func TestMain(m *testing.M) {
+	isolate.Enter()
 	if err := os.Setenv("TMPDIR", "/dev/shm"); err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,12 @@
+package linux
+
+import (
+	"testing"
+
+	"github.com/hnsgate/hnsgate/test/isolate"
+)
+
+func TestMain(m *testing.M) {
+	isolate.Enter()
+	m.Run()
+}
