@@ -15,11 +15,21 @@ linters:
     # Imports point down. CONTRIBUTING.md has the picture.
     depguard:
       rules:
+        public:
+          files: ["**/pkg/*/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x
+            - github.com/Microsoft
+            - github.com/hnsgate/hnsgate/internal/answer
+            - github.com/hnsgate/hnsgate/internal/hns
+            - github.com/hnsgate/hnsgate/internal/sys/text
         gate:
-          files: ["**/pkg/*/*.go", "**/internal/gate/**/*.go", "**/internal/gate/*.go", "!$test"]
+          files: ["**/internal/gate/**/*.go", "**/internal/gate/*.go", "!$test"]
           deny:
-            - {pkg: github.com/hnsgate/hnsgate/internal/netconf, desc: the public packages know nothing of configs}
-            - {pkg: github.com/hnsgate/hnsgate/internal/profile, desc: the public packages know nothing of configs}
+            - {pkg: github.com/hnsgate/hnsgate/internal/netconf, desc: the gate knows nothing of configs}
+            - {pkg: github.com/hnsgate/hnsgate/internal/profile, desc: the gate knows nothing of configs}
         machine:
           files: ["**/internal/{answer,hns,sys/*,netconf/jsonobj}/*.go", "!$test"]
           list-mode: strict

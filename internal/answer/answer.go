@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"time"
@@ -29,6 +30,16 @@ func (a *Of[T]) Ask(read func() (T, error)) {
 		*a = From(read())
 		a.Took = time.Since(began)
 	}
+}
+
+// Get returns what the read did. What was never asked counts as not answered.
+func (a Of[T]) Get() (T, error) {
+	if a.Fault != nil {
+		return a.Value, a.Fault
+	} else if !a.Asked {
+		return a.Value, context.Canceled
+	}
+	return a.Value, nil
 }
 
 // Known reports whether there is a value.

@@ -1,6 +1,7 @@
 package cniplugin
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // add serves ADD. Like every call, it writes nothing but the log and the notes of this boot.
@@ -39,57 +41,40 @@ func (c *call) add(ctx context.Context) error {
 }
 
 // waitAndStart reads the source and looks at the node until that is ready, and then starts the real plugin.
-func (c *call) waitAndStart(ctx context.Context) (_ gate.Look, plugin *realPlugin, _ error) {
-	var failing gate.Check // the latest that did not pass
-	note := func(look gate.Look) {
-		v := look.Verdict()
+func (c *call) waitAndStart(ctx context.Context) (gate.Look, *realPlugin, error) {
+	var failing hnsready.Check // the latest that did not pass
+	note := func(v hnsready.Verdict, r gate.Reading) {
 		if v.Failed() && v.Check != failing && c.own.Timeout > 0 {
-			c.log.AddSeen(eventlog.Waiting, v, look.Reading, time.Since(c.began))
+			c.log.AddSeen(eventlog.Waiting, v, r, time.Since(c.began))
 		}
-		if !v.Ready() {
-			failing = v.Check
-		}
+		failing = cmp.Or(v.Check, failing)
 	}
-	waiter := gate.Waiter{Began: c.began, Timeout: c.own.Timeout, Lock: c.Machine}
+	waiter := gate.Waiter{Began: c.began, Timeout: c.own.Timeout, StartsAnyway: c.own.DelegateOnTimeout, Shares: true}
 	if c.own.Source != "" {
 		waiter.ConfDir = filepath.Dir(c.own.Source)
 	}
 	waiter.Look = func(ctx context.Context, limits gate.Limits) gate.Look {
 		look := c.look(ctx, limits)
-		note(look)
+		note(look.Verdict(), look.Reading)
 		return look
 	}
-	waiter.Start = func(look gate.Look, limits gate.Limits) (err error) {
-		if plugin, err = c.start(ctx, look, limits); err != nil { // as while its installer replaces it
-			note(look.NotStarted(err))
-		}
-		return err
-	}
-	o := waiter.Wait(ctx)
 
-	startsAnyway := c.own.DelegateOnTimeout || o.IsOnlySlow && !o.EndedForReload
-	if !o.Ready() && startsAnyway {
-		var err error
-		if plugin, err = c.start(ctx, o.Look, o.Limits); err != nil {
-			o.Look, startsAnyway = o.NotStarted(err), false
+	o := waiter.Wait(ctx)
+	for o.Action == gate.Start {
+		plugin, err := c.start(ctx, o.Look, o.Limits)
+		if err == nil {
+			c.logStart(o, failing)
+			return o.Look, plugin, nil
 		}
+		note(gate.NotStarted(err), o.Look.Reading)
+		o = waiter.Retry(ctx, o, gate.NotStarted(err))
 	}
-	switch {
-	case o.Ready():
-		if failing != "" {
-			c.log.AddSeen(eventlog.Ready, gate.Verdict{Check: failing}, o.Reading, o.Waited)
-		}
-	case startsAnyway:
-		c.log.AddSeen(eventlog.Delegated, o.Verdict(), o.Reading, o.Waited)
-	case o.EndedForReload:
-		c.log.AddSeen(eventlog.EndedForReload, o.Verdict(), o.Reading, o.Waited)
-		return o.Look, nil, c.notReady(types.ErrTryAgainLater, o)
-	default:
-		c.log.AddSeen(eventlog.TimedOut, o.Verdict(), o.Reading, o.Waited)
-		return o.Look, nil, c.notReady(types.ErrTryAgainLater, o)
+	outcome := eventlog.TimedOut
+	if o.EndedForReload {
+		outcome = eventlog.EndedForReload
 	}
-	c.logWarnings(o.Look)
-	return o.Look, plugin, nil
+	c.log.AddSeen(outcome, o.Cause, o.Look.Reading, o.Waited)
+	return o.Look, nil, c.notReady(types.ErrTryAgainLater, o)
 }
 
 // limitsAfterPlugin allow two seconds, or one to an ADD that only observes.
@@ -124,7 +109,7 @@ func (c *call) noteOutcome(failure error) {
 		_ = c.Machine.SetVolatileText(name, "yes") // without it the next pod's record shows the success
 	} else if c.Machine.VolatileText(name) != "" {
 		_ = c.Machine.SetVolatileText(name, "")
-		c.log.Add(eventlog.Succeeded, gate.Verdict{}, 0)
+		c.log.Add(eventlog.Succeeded, hnsready.Verdict{}, 0)
 	}
 }
 
@@ -138,11 +123,15 @@ func (c *call) printPrevResult() error {
 	return err
 }
 
-// logWarnings logs what a look has let through with a warning.
-func (c *call) logWarnings(look gate.Look) {
-	for _, v := range look.Verdicts {
-		if v.Warns() && v.Check != gate.CheckSubnetFile { // that one would be logged for every pod
-			c.log.Add(eventlog.Warning, v, time.Since(c.began))
-		}
+// logStart logs the end of a wait, and what was let through with a warning. failing is the last check that held the
+// pod.
+func (c *call) logStart(o gate.Outcome, failing hnsready.Check) {
+	if !o.Cause.Ready() {
+		c.log.AddSeen(eventlog.Delegated, o.Cause, o.Look.Reading, o.Waited)
+	} else if failing != "" {
+		c.log.AddSeen(eventlog.Ready, hnsready.Verdict{Check: failing}, o.Look.Reading, o.Waited)
+	}
+	for _, v := range o.Waived {
+		c.log.Add(eventlog.Warning, v, time.Since(c.began))
 	}
 }

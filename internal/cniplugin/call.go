@@ -20,6 +20,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Machine is the node that a call runs on.
@@ -29,8 +30,8 @@ type Machine interface {
 	process.Starter
 }
 
-// Call is one call from the runtime.
-type Call struct {
+// Request is what the runtime asks for.
+type Request struct {
 	Machine        Machine
 	Profile        profile.Profile
 	Verb           string
@@ -55,7 +56,7 @@ func Main(m Machine, p profile.Profile) int {
 	}
 	var exit PluginExit
 	serve := func(args *skel.CmdArgs) error {
-		err := Call{m, p, verb, args, os.Stdout, os.Stderr}.Serve(context.Background())
+		err := Request{m, p, verb, args, os.Stdout, os.Stderr}.Serve(context.Background())
 		exit, _ = errors.AsType[PluginExit](err)
 		return err
 	}
@@ -68,9 +69,9 @@ func Main(m Machine, p profile.Profile) int {
 	return int(exit)
 }
 
-// call is a Call whose config has been read.
+// call is the work on a request, once its config has been read.
 type call struct {
-	Call
+	Request
 	own   profile.Entry // as the runtime passed it
 	entry profile.Entry // after following the source
 	log   *eventlog.Log
@@ -78,7 +79,7 @@ type call struct {
 }
 
 // Serve answers the call.
-func (c Call) Serve(ctx context.Context) error {
+func (c Request) Serve(ctx context.Context) error {
 	began := time.Now()
 	own, fault := c.Profile.Parse(c.Args.StdinData, filepath.SplitList(c.Args.Path))
 	caller := eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID}
@@ -87,16 +88,16 @@ func (c Call) Serve(ctx context.Context) error {
 	defer log.Close()
 	debug.To(func(line string) { // a log of its own, since a query can outlast the call
 		log := eventlog.New(own.LogFile, caller)
-		log.Add(eventlog.Debug, gate.Verdict{Seen: line}, 0)
+		log.Add(eventlog.Debug, hnsready.Verdict{Seen: line}, 0)
 		log.Close()
 	})
 	if fault != nil {
 		// A bad readiness block must not stop a teardown, nor any call while observing.
 		if c.Verb != "DEL" && !own.DelegateOnTimeout {
-			log.Add(eventlog.Failed, gate.Verdict{Seen: fault.Error()}, 0)
+			log.Add(eventlog.Failed, hnsready.Verdict{Seen: fault.Error()}, 0)
 			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(fault.Error()), " "), "")
 		}
-		log.Add(eventlog.Warning, gate.Verdict{Seen: fault.Error()}, 0)
+		log.Add(eventlog.Warning, hnsready.Verdict{Seen: fault.Error()}, 0)
 	}
 
 	verbs := call{c, own, own, log, began}

@@ -34,7 +34,7 @@ type reply struct {
 func serve(t *testing.T, n *hosttest.Node, p profile.Profile, verb, entry string) reply {
 	var stdout strings.Builder
 	args := &skel.CmdArgs{ContainerID: "c1", Path: n.Path("bin"), Args: "K8S_POD_NAMESPACE=ns;K8S_POD_NAME=web", StdinData: []byte(entry)}
-	err := Call{Machine: n, Profile: p, Verb: verb, Args: args, Stdout: &stdout}.Serve(t.Context())
+	err := Request{Machine: n, Profile: p, Verb: verb, Args: args, Stdout: &stdout}.Serve(t.Context())
 	a := reply{stdout: stdout.String()}
 	if err != nil {
 		a.err = err.Error()

@@ -9,6 +9,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // realPlugin is the real plugin at work.
@@ -47,7 +48,7 @@ func (c *call) start(ctx context.Context, look gate.Look, limits gate.Limits) (p
 		if clean, cleanUp, err := cleanCopy(c.Machine.StateDir(), look.Reading.Env); err == nil {
 			entry, plugin.cleanUp = entry.WithText("subnetFile", clean), cleanUp
 		} else { // flannel gets the original, as it would without us
-			c.log.Add(eventlog.Warning, gate.Verdict{Check: gate.CheckSubnetFile, Seen: err.Error()}, 0)
+			c.log.Add(eventlog.Warning, hnsready.Verdict{Check: gate.CheckSubnetFile, Seen: err.Error()}, 0)
 		}
 	}
 	command := process.Command{Path: path, Env: []string{"CNI_COMMAND=" + c.Verb}, Stdin: entry.Bytes(), Stderr: c.Stderr}
@@ -70,12 +71,12 @@ func (c *call) finish(plugin *realPlugin) (result []byte, err error) {
 	plugin.cleanUp()
 	if out.Flooded {
 		seen := fmt.Sprintf("the real plugin printed over the limit of %d MiB, and was ended", process.MaxStdout>>20)
-		c.log.Add(eventlog.Failed, gate.Verdict{Reason: eventlog.PluginFailed, Seen: seen}, 0)
+		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed, Seen: seen}, 0)
 		return nil, errors.New(seen)
 	}
 	if out.ExitCode != 0 {
 		_, _ = c.Stdout.Write(out.Stdout)
-		c.log.Add(eventlog.Failed, gate.Verdict{Reason: eventlog.PluginFailed,
+		c.log.Add(eventlog.Failed, hnsready.Verdict{Reason: eventlog.PluginFailed,
 			Seen: fmt.Sprintf("%v: %s", PluginExit(out.ExitCode), ownMessage(out, c.entry.Entry))}, 0)
 		return nil, PluginExit(out.ExitCode)
 	}

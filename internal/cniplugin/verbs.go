@@ -30,14 +30,15 @@ func withoutWaiting() gate.Limits { return gate.Limits{PerRead: 5 * time.Second}
 // may turn the node NotReady.
 func (c *call) afterOneLook(ctx context.Context, code uint) error {
 	look := c.look(ctx, gate.Limits{Deadline: time.Now().Add(gate.Grace), PastFailures: true})
-	if !look.Verdict().Failed() || c.own.DelegateOnTimeout {
+	o := gate.Outcome{Decision: gate.Decide(look, gate.Progress{}), Look: look}
+	if !o.Cause.Failed() || c.own.DelegateOnTimeout {
 		plugin, err := c.start(ctx, look, withoutWaiting())
 		if err == nil || answer.IsSilence(err) {
 			return c.relay(plugin)
 		}
-		look = look.NotStarted(err)
+		o.Cause = gate.NotStarted(err)
 	}
-	return c.notReady(code, gate.Outcome{Look: look})
+	return c.notReady(code, o)
 }
 
 // withoutLook serves DEL and GC. If the source cannot be read, the entry's own copy serves.
@@ -47,7 +48,7 @@ func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
 	if err == nil {
 		return c.relay(plugin)
 	}
-	failure := gate.Look{}.NotStarted(err).Verdict()
+	failure := gate.NotStarted(err)
 	c.log.Add(eventlog.Failed, failure, 0)
 	if badSettings {
 		return nil // they may not even name the real plugin

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // The messages.
@@ -36,7 +37,7 @@ const NodeState = "state"
 const Watch = "watch"
 
 // PluginFailed is the reason of a line that has the real plugin's own message.
-const PluginFailed gate.Reason = "plugin-failed"
+const PluginFailed hnsready.Reason = "plugin-failed"
 
 const (
 	// A call logs a handful of lines. More than this many unwritten ones mean that the disk hangs.
@@ -62,10 +63,10 @@ type Event struct {
 	Level string    `json:"level"`
 	Msg   string    `json:"msg"`
 	Caller
-	Check    gate.Check  `json:"check"`
-	Reason   gate.Reason `json:"reason,omitempty"`
-	Seen     string      `json:"seen"`
-	WaitedMs int64       `json:"waitedMs"`
+	Check    hnsready.Check  `json:"check"`
+	Reason   hnsready.Reason `json:"reason,omitempty"`
+	Seen     string          `json:"seen"`
+	WaitedMs int64           `json:"waitedMs"`
 	// Network is the ID of the pod network as the look found it, or [NoNetwork]. It is empty if HNS was not asked.
 	Network string `json:"network,omitempty"`
 
@@ -98,7 +99,7 @@ func (e Event) EndsAWait() bool {
 
 // IsSilence reports whether the check got no answer. An old log has no reasons.
 func (e Event) IsSilence() bool {
-	return e.Reason == gate.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
+	return e.Reason == hnsready.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
 }
 
 // Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
@@ -113,7 +114,7 @@ type Log struct {
 func New(path string, caller Caller) *Log { return &Log{path: path, caller: caller} }
 
 // Add queues a line, or drops it if the queue is full.
-func (l *Log) Add(msg string, v gate.Verdict, waited time.Duration) {
+func (l *Log) Add(msg string, v hnsready.Verdict, waited time.Duration) {
 	l.AddSeen(msg, v, gate.Reading{}, waited)
 }
 
@@ -129,7 +130,7 @@ func NetworkOf(r gate.Reading) string {
 }
 
 // AddSeen is Add for a line that also says which network a look has found.
-func (l *Log) AddSeen(msg string, v gate.Verdict, r gate.Reading, waited time.Duration) {
+func (l *Log) AddSeen(msg string, v hnsready.Verdict, r gate.Reading, waited time.Duration) {
 	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: v.Check, Reason: v.Reason, Seen: v.Seen,
 		WaitedMs: waited.Milliseconds(), Network: NetworkOf(r)})
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func TestWhatIsAddedIsRead(t *testing.T) {
@@ -23,13 +23,13 @@ func TestWhatIsAddedIsRead(t *testing.T) {
 	}
 
 	log := New(path, Caller{Pod: "ns/web"})
-	log.Add(Waiting, gate.Verdict{Check: "hns", Reason: gate.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
+	log.Add(Waiting, hnsready.Verdict{Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines"}, 1500*time.Millisecond)
 	log.Close()
 	<-log.written
 	events, err := Read(path)
 	if err != nil || len(events) != 1 || events[0] != (Event{
 		Time: events[0].Time, Level: "INFO", Msg: Waiting, Caller: Caller{Pod: "ns/web"},
-		Check: "hns", Reason: gate.Unreadable, Seen: "two\nlines", WaitedMs: 1500,
+		Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines", WaitedMs: 1500,
 	}) {
 		t.Errorf("got %+v, %v", events, err)
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -8,29 +9,24 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // BlamesAgent reports whether v finds some of the network agent's work missing.
-func (v Verdict) BlamesAgent() bool {
-	return v.Failed() && v.Reason != Unreadable && (v.Reason == NotWritten || isOfNetwork(v.Check))
+func BlamesAgent(v hnsready.Verdict) bool {
+	return v.Failed() && v.Reason != hnsready.Unreadable && (v.Reason == NotWritten || isOfNetwork(v.Check))
 }
 
-func isOfNetwork(check Check) bool {
-	return !slices.Contains([]Check{CheckSource, CheckFiles, CheckSubnetFile, CheckNodename, CheckPlugin}, check)
-}
-
-// Cause says why the node is probably not ready, and what to do. An absent
+// Remedy says why v probably does not pass, and what to do. An absent
 // subnet.env or nodename is mostly a symptom, and then the network says more.
-func Cause(r Reading, verdicts Verdicts) string {
-	if ip := r.onlyLinkLocal(); ip.IsValid() && verdicts.Verdict().BlamesAgent() {
+func (l Look) Remedy(v hnsready.Verdict) string {
+	if ip := l.Reading.onlyLinkLocal(); ip.IsValid() && BlamesAgent(v) {
 		return fmt.Sprintf("the host's only address is the link-local %s, so no network can work: check its link and DHCP",
 			ip)
 	}
-	return causeInNetwork(r, verdicts)
+	return causeInNetwork(l.Reading, l.Verdicts, v)
 }
 
 // onlyLinkLocal returns the host's address in 169.254.0.0/16 if it has no better one, as when DHCP has failed.
@@ -39,7 +35,7 @@ func (r Reading) onlyLinkLocal() (only netip.Addr) {
 	for _, adapter := range r.Network.Adapters.Value {
 		for _, a := range adapter.Addrs {
 			switch {
-			case !adapter.Up || !a.IP.Is4() || matches("nat", adapter.Name):
+			case !adapter.Up || !a.IP.Is4() || strings.HasPrefix(adapter.Name, "vEthernet (nat)"):
 			case a.IP.IsGlobalUnicast():
 				return netip.Addr{}
 			case a.IP.IsLinkLocalUnicast():
@@ -50,45 +46,47 @@ func (r Reading) onlyLinkLocal() (only netip.Addr) {
 	return only
 }
 
-func causeInNetwork(r Reading, verdicts Verdicts) string {
-	v, agent := verdicts.Verdict(), r.Needs.Agent.Name
-	stopped := v.BlamesAgent() && v.Reason != Leftover && r.AgentIsStopped() // before its start-up, it should be
-	notRunning := r.Needs.Agent.Process + " is not running: start it, and read its log for why it stopped"
-	// The remedy of such a verdict only guesses at the agent.
-	isUnexplained := func(v Verdict) bool {
-		return v.Check == CheckNetwork && v.Reason == Missing && r.HasHNS && whyNoNetwork(r) == ""
+func causeInNetwork(r Reading, verdicts Verdicts, v hnsready.Verdict) string {
+	agent := r.Needs.Agent.Name
+	stopped := BlamesAgent(v) && v.Reason != hnsready.Leftover && r.AgentIsStopped() // before its start-up, it should be
+	// Its service manager may be about to start it again, so this does not say to.
+	notRunning := r.Needs.Agent.Process + " is not running at the moment: read its log"
+	isMissing := func(v hnsready.Verdict) bool {
+		return v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing && r.HasHNS
 	}
-
-	i := slices.IndexFunc(verdicts, func(v Verdict) bool {
-		return isOfNetwork(v.Check) && v.State == Fails
+	// The remedy of such a verdict only guesses at the agent.
+	isUnexplained := func(v hnsready.Verdict) bool { return isMissing(v) && whyNoNetwork(r) == "" }
+	remedyOf := func(v hnsready.Verdict) string {
+		if isMissing(v) {
+			return cmp.Or(whyNoNetwork(r), v.Remedy)
+		}
+		return v.Remedy
+	}
+	i := slices.IndexFunc(verdicts, func(v hnsready.Verdict) bool {
+		return isOfNetwork(v.Check) && (v.Failed() ||
+			v.Silent())
 	})
 	if v.Reason != NotWritten || i < 0 {
 		switch {
 		case !stopped:
-			return v.Remedy
+			return remedyOf(v)
 		case v.Reason == NotWritten, isUnexplained(v):
 			return notRunning
 		}
-		return notRunning + "; " + v.Remedy
+		return notRunning + "; " + remedyOf(v)
 	}
 	switch other := verdicts[i]; {
 	case stopped:
 		return fmt.Sprintf("%s, and %s", other.Seen, notRunning)
 	case isUnexplained(other):
 		return fmt.Sprintf("%s, so %s has not got that far: read its log", other.Seen, agent)
-	case other.Check == CheckNetwork:
-		return fmt.Sprintf("%s: %s", other.Seen, other.Remedy)
-	case other.Check == CheckManagementIP, other.Check == CheckInterface:
+	case other.Check == hnsready.CheckNetwork:
+		return fmt.Sprintf("%s: %s", other.Seen, remedyOf(other))
+	case other.Check == hnsready.CheckManagementIP, other.Check == hnsready.CheckInterface:
 		return fmt.Sprintf("%s, so %s is stuck on that or has given up: read its log", other.Seen, agent)
 	default:
 		return fmt.Sprintf("%s, which may be the cause: %s", other.Seen, other.Remedy)
 	}
-}
-
-// Explain returns the look's [Cause], for which it reads the running programs.
-func (l Look) Explain(m process.Lister) string {
-	l.Reading.ReadProcesses(m)
-	return Cause(l.Reading, l.Verdicts)
 }
 
 // SeesAgent reports whether the node has a network agent whose processes we can
@@ -103,7 +101,7 @@ func (r Reading) AgentIsStopped() bool { return r.SeesAgent() && len(r.Processes
 // whyNoNetwork guesses from the other networks why ours is missing. It returns "" if they give no hint.
 func whyNoNetwork(r Reading) string {
 	needs, lease := r.Needs, r.lease()
-	var renamed, occupant, stranger, placeholder hns.Network
+	var renamed, occupant, stranger, placeholder hnsready.Network
 	for _, n := range slices.Backward(r.Network.Networks.Value) { // so that the first of each kind stays
 		hasOurSubnet := n.Is("") && slices.Contains(n.Subnets, lease)
 		if hasOurSubnet || strings.EqualFold(n.Name, needs.Network) {
@@ -119,7 +117,7 @@ func whyNoNetwork(r Reading) string {
 			stranger = n
 		}
 	}
-	owners, obstacle := nic.With(r.Network.Adapters.Value, needs.NodeIP)
+	owners, obstacle := hnsready.AdaptersWith(r.Network.Adapters.Value, needs.NodeIP)
 	switch {
 	case renamed.Name != "":
 		return "the agent has made it under another name: set the name in the CNI config to " + renamed.Name +
@@ -136,9 +134,9 @@ func whyNoNetwork(r Reading) string {
 	case placeholder.ManagementIP.IsLinkLocalUnicast():
 		return fmt.Sprintf("the placeholder %s is bound to %s, so the adapter had no address: "+
 			"check DHCP, then delete that network and restart the agent", placeholder.Name, placeholder.ManagementIP)
-	case r.Pass.Passed:
+	case r.History.Passed:
 		return "it was ready earlier in this boot, and has been deleted since: see what deleted it, or restart the agent"
-	case placeholder.Name != "" && r.Pass.Uptime > boot.MaxHold: // the placeholder stays for good
+	case placeholder.Name != "" && r.History.Uptime > boot.MaxHold: // the placeholder stays for good
 		return "it has been deleted since the agent's start-up, or that has failed: read the agent's log"
 	case placeholder.Name != "":
 		return "there is only the placeholder " + placeholder.Name +

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -23,26 +24,26 @@ func (r *reader) stat(ctx context.Context, path string) (File, time.Time) {
 }
 
 // verdict passes if the file could be read. It is zero if none was looked for.
-func (f File) verdict(ifAbsent Reason, remedy string) Verdict {
+func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict {
 	if f.Path == "" {
-		return Verdict{}
+		return hnsready.Verdict{}
 	}
 	if f.Fault == nil {
 		return Pass(f.Path)
 	}
 	switch f.Fault.Kind {
 	case answer.Silence:
-		return Fail(NoAnswer, "reading "+f.Path+" got no answer", "its disk or share is hung or overloaded")
+		return noAnswer("reading "+f.Path, "its disk or share is hung or overloaded")
 	case answer.Denied:
-		return Fail(Unreadable, f.Fault.Text, "run as administrator")
+		return Fail(hnsready.Unreadable, f.Fault.Text, "run as administrator")
 	case answer.Absent:
 		return Fail(ifAbsent, f.Fault.Text, remedy)
 	}
-	return Fail(Invalid, f.Fault.Text, remedy)
+	return Fail(hnsready.Invalid, f.Fault.Text, remedy)
 }
 
-func sourceIsUsable(r Reading) Verdict {
-	return r.Source.verdict(Missing, "RKE2 or the CNI's installer writes this config at start-up: read its log")
+func sourceIsUsable(r Reading) hnsready.Verdict {
+	return r.Source.verdict(hnsready.Missing, "RKE2 or the CNI's installer writes this config at start-up: read its log")
 }
 
 func (r *reader) files(ctx context.Context) {
@@ -55,8 +56,8 @@ func (r *reader) files(ctx context.Context) {
 	r.Files.Path = strings.Join(r.Needs.Files, ", ")
 }
 
-func filesExist(r Reading) Verdict {
-	return r.Files.verdict(Missing, "readiness.files lists it: check the program that should write it")
+func filesExist(r Reading) hnsready.Verdict {
+	return r.Files.verdict(hnsready.Missing, "readiness.files lists it: check the program that should write it")
 }
 
 func (r *reader) nodename(ctx context.Context) {
@@ -65,9 +66,12 @@ func (r *reader) nodename(ctx context.Context) {
 	}
 }
 
-func nodenameExists(r Reading) Verdict {
+func nodenameExists(r Reading) hnsready.Verdict {
 	return r.Nodename.verdict(NotWritten, r.Needs.Agent.Name+" writes it at start-up: read its log")
 }
+
+// envCache keeps a waiter from opening subnet.env at each look.
+var envCache subnetenv.Cache
 
 func (r *reader) subnetFile(ctx context.Context) {
 	if r.Needs.SubnetFile == "" {
@@ -77,7 +81,7 @@ func (r *reader) subnetFile(ctx context.Context) {
 	if r.HasHNS { // only on Windows does flanneld write in place
 		_, r.EnvWritten = r.stat(ctx, path) // an error shows in the next line
 	}
-	env, err := answer.Within(ctx, r.limits.ForRead(), func() (subnetenv.Env, error) { return subnetenv.Load(path) })
+	env, err := answer.Within(ctx, r.limits.ForRead(), func() (subnetenv.Env, error) { return envCache.Load(path) })
 	if outside, ok := errors.AsType[*subnetenv.OutsideError](err); ok { // flannel accepts that
 		env, err, r.LeaseIsOutside = outside.Env, nil, outside.Error()
 	}
@@ -87,31 +91,32 @@ func (r *reader) subnetFile(ctx context.Context) {
 	}
 }
 
-func subnetFileIsValid(r Reading) Verdict {
+func subnetFileIsValid(r Reading) hnsready.Verdict {
 	path, quirk := r.SubnetFile.Path, r.Env.Quirk
 	v := r.SubnetFile.verdict(NotWritten, "flanneld writes it once its network is up: read its log")
 	switch {
-	case v.Reason == Invalid:
+	case v.Reason == hnsready.Invalid:
 		v.Remedy = "delete it and restart flanneld, which writes it again"
 	case !v.Ready():
 	case r.HasHNS && !r.Env.IPv4.Subnet.IsValid():
-		return Fail(Invalid, path+" has no IPv4 subnet",
+		return Fail(hnsready.Invalid, path+" has no IPv4 subnet",
 			"flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json")
 	case r.Env.LosesIPMasq && r.Needs.GateOnly:
-		return Warn(Invalid, fmt.Sprintf("%s: %s, so flannel reads it as false, and gives pods no outbound NAT", path, quirk),
+		return Warn(hnsready.Invalid, fmt.Sprintf("%s: %s, so flannel reads it as false, and gives pods no outbound NAT",
+			path, quirk),
 			"pods start anyway; write FLANNEL_IPMASQ=true, or restart flanneld to have the file written again")
 	case quirk != "" && r.Needs.GateOnly:
-		return Fail(Invalid, fmt.Sprintf("flannel would reject %s: %s", path, quirk),
+		return Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject %s: %s", path, quirk),
 			"restart flanneld, which writes it again, or drop gateOnly so that flannel gets a clean copy")
 	case r.LeaseIsOutside != "":
 		seen := fmt.Sprintf("%s: the lease %s, so routes and NAT treat this node's pods as outside the cluster",
 			path, r.LeaseIsOutside)
-		return Warn(Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
+		return Warn(hnsready.Mismatch, seen, "set Network in flannel's net-conf.json to the cluster's pod CIDR")
 	case quirk != "":
-		return Warn(Invalid, path+": "+quirk,
+		return Warn(hnsready.Invalid, path+": "+quirk,
 			"pods start anyway, as flannel gets a clean copy; restart flanneld to have the file written again")
 	case r.Env.Warning != "":
-		return Warn(Invalid, path+": "+r.Env.Warning,
+		return Warn(hnsready.Invalid, path+": "+r.Env.Warning,
 			"pods start anyway; restart flanneld to have the file written again")
 	}
 	return v

@@ -8,54 +8,61 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// stateLimit bounds a read of the state or of the clean-up's evidence. If that hangs, it counts as unknown.
-func (r *reader) stateLimit() time.Duration { return min(r.limits.ForRead()/2, Grace) }
+// evidenceLimit bounds a read of the state folder or of the clean-up's evidence, and leaves time for HNS.
+func (r *reader) evidenceLimit() time.Duration { return min(r.limits.ForRead()/2, 3*time.Second) }
+
+// cleanup comes before HNS is asked. Otherwise the clean-up could end in between, and vouch for a network that it
+// deleted.
+func (r *reader) cleanup(ctx context.Context) {
+	m, needs := r.machine, r.Needs
+	if needs.Cleanup != nil {
+		c, err := answer.Within(ctx, r.evidenceLimit(), func() (boot.Cleanup, error) {
+			return needs.Cleanup(m, needs.BinDirs), nil
+		})
+		r.CleanupIsSilent = answer.IsSilence(err)
+		r.Cleanup = boot.WithNotes(m, needs.Network, c, r.CleanupIsSilent)
+	}
+}
 
 func (r *reader) boot(ctx context.Context) {
-	network, m, cleanup := r.PodNetwork(), r.subject.Boot, r.Cleanup
-	if test := r.Needs.Leftover; test != nil {
-		r.Network.Leftover.Ask(func() (none struct{}, _ error) { return none, test(ctx, network) })
+	m, network := r.machine, r.PodNetwork()
+	if !network.Is(r.Needs.Type) {
 		return
 	}
 	r.adapters(ctx)
-	r.Boot = answer.From(answer.Within(ctx, r.stateLimit(), func() (boot.Facts, error) {
-		return boot.Read(m, network, cleanup), nil
-	}))
+	if !r.CleanupIsSilent && !r.Boot.Asked {
+		r.Boot = answer.From(answer.Within(ctx, r.evidenceLimit(), func() (boot.Facts, error) {
+			return boot.Read(m, network), nil
+		}))
+	}
 }
 
-func notLeftover(r Reading) Verdict {
-	leftOver := func(why string) string {
-		return fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why)
-	}
-	facts, lookAt := r.Boot.Value, cmp.Or(r.Cleanup.LookAt, r.Needs.Agent.Name, "the network agent")
+func notLeftover(r Reading) hnsready.Verdict {
+	const slowNode = "the node is overloaded, or its disk hangs"
+	why := r.Boot.Value.Leftover(r.PodNetwork().ID, r.Cleanup)
 	remedy := "the agent's start-up may delete it, which cuts off every pod on it: " +
-		"if that does not come, look at " + lookAt
-	switch fault := r.Network.Leftover.Fault; {
-	case fault.Has(answer.Silence):
-		return unread("the check for a leftover", fault)
-	case fault != nil:
-		return Fail(Leftover, leftOver(fault.Text), remedy)
-	case r.Boot.Fault != nil:
-		return Warn(Unreadable, "leaving out the boot check: reading the state folder got no answer",
-			"its disk is hung or overloaded")
-	}
-	why := facts.Leftover(r.PodNetwork().ID, r.Cleanup)
-	seen := leftOver(why)
+		"if that does not come, look at " + r.lookAt()
 	switch {
+	case !r.PodNetwork().Is(r.Needs.Type):
+		return NotChecked
+	case r.CleanupIsSilent:
+		return noAnswer("looking for signs of the agent's start-up", slowNode)
+	case !r.Boot.Known() && !r.Cleanup.IsUnderWay():
+		return noAnswer("reading the state folder", slowNode)
 	case why == "":
 		return Pass("not a leftover")
+	case r.onlyLinkLocal().IsValid(): // that is why the start-up does not come, and the next checks say so
+		return NotChecked
 	case r.Cleanup.IsUnderWay():
-		seen = fmt.Sprintf("%s may still be deleted: %s", r.title(), why)
+		return Fail(hnsready.Leftover, fmt.Sprintf("%s may still be deleted: %s", r.title(), why), remedy)
 	}
-	if facts.GraceLeft <= 0 {
-		return Warn(Leftover, seen+"; the agent's start-up has not run, but pods are no longer held",
-			"if it comes after all, it cuts off every pod on this network: look at "+lookAt)
-	}
-	if r.onlyLinkLocal().IsValid() { // that is why the start-up does not come, and the next checks say so
-		return notChecked
-	}
-	until := facts.Clock.Now().Add(facts.GraceLeft).UTC().Format(time.TimeOnly)
-	return Fail(Leftover, seen+"; pods are held for the agent's start-up, until "+until+" UTC at most", remedy)
+	return Fail(hnsready.Leftover, fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why), remedy)
+}
+
+// lookAt names what does the agent's start-up.
+func (r Reading) lookAt() string {
+	return cmp.Or(r.Cleanup.LookAt, r.Needs.Agent.Name, "the network agent")
 }

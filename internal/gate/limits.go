@@ -12,6 +12,10 @@ type Limits struct {
 	PerRead time.Duration
 	// PastFailures goes on after a check has failed.
 	PastFailures bool
+	// PastFiles goes on after a file has failed. That is mostly a symptom, and the network says more.
+	PastFiles bool
+	// Shares lets the look rely on another's that has failed, and others on this one.
+	Shares bool
 }
 
 // PerRead returns the limits of a look at every check, which gives each read this long.

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
+	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const linkRemedy = "the node's network agent sets it up: read its log"
@@ -14,42 +15,43 @@ const linkRemedy = "the node's network agent sets it up: read its log"
 func (r Reading) UsesLink() bool { return r.Needs.Link != "" && !r.HasHNS }
 
 // Link is zero if there is none of the wanted name.
-func (r Reading) Link() nic.Adapter {
+func (r Reading) Link() hnsready.Adapter {
 	for _, link := range r.Network.Adapters.Value {
 		if link.Name == r.Needs.Link {
 			return link
 		}
 	}
-	return nic.Adapter{}
+	return hnsready.Adapter{}
 }
 
 // linkIsUp takes the place of the network check on Linux.
-func linkIsUp(r Reading) Verdict {
-	if !r.UsesLink() {
-		return Verdict{}
+func linkIsUp(r Reading) hnsready.Verdict {
+	switch link, fault := r.Link(), r.Network.Adapters.Fault; {
+	case fault.Has(answer.Silence):
+		return noAnswer("listing the links", "try again")
+	case fault != nil:
+		return Fail(hnsready.Unreadable, "listing the links failed: "+fault.Text, "try again")
+	case link.Name == "":
+		return Fail(hnsready.Missing, "link "+r.Needs.Link+" does not exist", linkRemedy)
+	case !link.Up:
+		return Fail(hnsready.Invalid, "link "+link.Name+" is down", linkRemedy)
 	}
-	return onAdapters(r, func([]nic.Adapter) Verdict {
-		switch link := r.Link(); {
-		case link.Name == "":
-			return Fail(Missing, "link "+r.Needs.Link+" does not exist", linkRemedy)
-		case !link.Up:
-			return Fail(Invalid, "link "+link.Name+" is down", linkRemedy)
-		}
-		return Pass("link " + r.Needs.Link + " is up")
-	}).Expecting("the link is up")
+	return Pass("link " + r.Needs.Link + " is up")
 }
 
 // linkHasLease takes either family, because with both flannel makes a link for each.
-func linkHasLease(r Reading) Verdict {
+func linkHasLease(r Reading) hnsready.Verdict {
 	first := cmp.Or(r.Env.IPv4.Subnet, r.Env.IPv6.Subnet)
 	if !first.IsValid() {
-		return Verdict{}
+		return hnsready.Verdict{}
+	} else if !r.Link().Up {
+		return NotChecked
 	}
 	for _, lease := range []netip.Prefix{r.Env.IPv4.Subnet, r.Env.IPv6.Subnet} {
-		if owners, _ := nic.With([]nic.Adapter{r.Link()}, lease); len(owners) > 0 {
+		if owners, _ := hnsready.AdaptersWith([]hnsready.Adapter{r.Link()}, lease); len(owners) > 0 {
 			return Pass("link " + r.Needs.Link + " has an address of the lease")
 		}
 	}
 	seen := fmt.Sprintf("link %s has no address in %s", r.Needs.Link, first.Masked())
-	return Fail(Mismatch, seen, linkRemedy).Expecting("the link has an address of the lease")
+	return Fail(hnsready.Mismatch, seen, linkRemedy)
 }

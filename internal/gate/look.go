@@ -4,92 +4,88 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// Host is the node, as far as the checks of a network need it. Its methods return when their context ends.
-type Host interface {
-	HasHNS() bool
-	Networks(ctx context.Context, name string) ([]hns.Network, error)
-	EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error)
-	Adapters(context.Context) ([]nic.Adapter, error)
-}
-
-// Machine is a [Host] that also remembers, and whose waiters share a lock.
+// Machine is the node. Its methods return when their context ends.
 type Machine interface {
-	Host
 	boot.Machine
-	lock.Locker
+	HasHNS() bool
+	Networks(ctx context.Context, name string) ([]hnsready.Network, error)
+	EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error)
+	Adapters(context.Context) ([]hnsready.Adapter, error)
 }
 
-// Subject is what a look is taken at: some needs, on a host.
+// Subject is what a look is taken at: some needs, on a machine.
 type Subject struct {
-	Host  Host
-	Boot  boot.Machine // if it is nil, nothing is known of this boot or the last
-	Needs Needs
+	Machine Machine
+	Needs   Needs
 	// Source is the config that the needs come from, as the caller has just read it.
 	Source File
 }
 
-// Look is all checks, run once. Taking one only reads: see [Record].
+// Look is all checks, run once. Taking one leaves no note: see [Record].
 type Look struct {
 	Verdicts
-	Reading Reading
+	Reading    Reading
+	isBorrowed bool // its answers are another waiter's
 }
+
+// Verdict returns the cause of the [Decision] about l alone.
+func (l Look) Verdict() hnsready.Verdict { return Decide(l, Progress{}).Cause }
 
 // Ready reports whether a pod may go on.
 func (l Look) Ready() bool { return l.Verdict().Ready() }
 
-// NotStarted returns l as it is after this error from starting the real plugin.
-func (l Look) NotStarted(err error) Look {
-	l.Reading.StartFault = files.FaultOf(err)
-	l.Verdicts = Verdicts{pluginIsThere(l.Reading).For(CheckPlugin)}
-	return l
-}
-
 // Look reads the node in stages, and judges it.
 func (s Subject) Look(ctx context.Context, limits Limits) Look {
-	look := s.look(ctx, limits, NetworkReading{})
+	look := s.look(ctx, limits, Answers{})
+	shares := limits.Shares
+	limits.Shares = false
+	if look.isBorrowed && !look.Verdict().Failed() {
+		look = s.look(ctx, limits, Answers{})
+	}
 	// While HNS took its time, the files may have changed. Keep what it said, and read the rest again.
 	if look.Reading.Slowest() > Grace && !look.Verdict().Failed() && ctx.Err() == nil {
-		known := look.Reading.Network
-		known.Adapters = answer.Of[[]nic.Adapter]{}
+		known := look.Reading.Answers
+		known.Network.Adapters = answer.Of[[]hnsready.Adapter]{}
 		look = s.look(ctx, limits, known)
 	}
-	debug.Print(outline(look.Verdicts))
+	if shares && !look.isBorrowed {
+		lend(s.Machine, look)
+	}
+	debug.Printf("%s", outline(look.Verdicts))
 	return look
 }
 
-// reader fills in a Reading.
+// reader fills in a Reading. Without a machine it reads nothing, and the checks judge what is there.
 type reader struct {
 	Reading
-	subject Subject
-	limits  Limits
+	machine    Machine
+	limits     Limits
+	isBorrowed bool
 }
 
-func (s Subject) look(ctx context.Context, limits Limits, known NetworkReading) Look {
-	r := &reader{Reading{Needs: s.Needs, HasHNS: s.Host.HasHNS(), Source: s.Source, Network: known}, s, limits}
-	read := func(row row) {
-		if row.read != nil {
-			row.read(r, ctx)
-		}
-	}
+func (s Subject) look(ctx context.Context, limits Limits, known Answers) Look {
+	r := &reader{machine: s.Machine, limits: limits}
+	r.Reading = Reading{Needs: s.Needs, HasHNS: s.Machine.HasHNS(), Source: s.Source, Answers: known}
 	var verdicts Verdicts
-	for v := range r.verdicts(read) {
+	r.run(ctx, func(v hnsready.Verdict) bool {
 		verdicts = append(verdicts, v)
-		if v.Failed() && !limits.PastFailures {
-			break
+		if !v.Failed() || limits.PastFailures || limits.PastFiles && slices.Contains(fileChecks, v.Check) {
+			return true
 		}
-	}
-	return Look{verdicts, r.Reading}
+		_, holds := r.weigh(v)
+		return !holds
+	})
+	return Look{verdicts, r.Reading, r.isBorrowed}
 }
 
 // outline is a look for [debug]. It leaves out what the checks saw, which can quote a file.

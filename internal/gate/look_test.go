@@ -8,12 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // entry is a plugin entry on a node.
@@ -40,11 +38,11 @@ func TestALookPastFailuresRunsEveryCheckInOrder(t *testing.T) {
 	n := hosttest.New(t, hosttest.Down)
 	needs := subject(t, n, profile.Calico, `"files": ["absent"], "nodeIP": "192.0.2.10"`).Needs()
 	needs.SubnetFile = n.Path("subnet.env")
-	s := gate.Subject{Host: n, Boot: n, Needs: needs, Source: gate.File{Path: "source"}}
+	s := gate.Subject{Machine: n, Needs: needs, Source: gate.File{Path: "source"}}
 	var got []string
 	for _, r := range s.Look(t.Context(), gate.PerRead(time.Minute)).Verdicts {
 		got = append(got, string(r.Check))
-		if r.Expected == "" || (r.Reason == "") != (r.State == gate.Passes) {
+		if r.Expected == "" || (r.Reason == "") != (r.State == hnsready.Passes) {
 			t.Errorf("%+v", r)
 		}
 	}
@@ -129,31 +127,8 @@ func TestHNSIsNotBlamedForTimeThatAnotherCheckUsedUp(t *testing.T) {
 	})
 }
 
-func TestOnlyTheSilenceOfHNSIsExcused(t *testing.T) {
-	silence := answer.FaultOf(context.DeadlineExceeded)
-	for _, tc := range []struct {
-		name    string
-		file    gate.File
-		cleanup boot.Cleanup
-		want    bool
-	}{
-		{name: "only HNS is silent", want: true},
-		{name: "a file is silent too", file: gate.File{Path: "a share", Fault: silence}},
-		{name: "a start-up is under way", cleanup: boot.Cleanup{State: boot.ToCome, Start: time.Now()}},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			r := gate.Reading{HasHNS: true, Needs: gate.Needs{Network: "n"}, Pass: boot.Pass{Passed: true}, Files: tc.file, Cleanup: tc.cleanup}
-			r.Network.Networks = answer.Of[[]hns.Network]{Asked: true, Fault: silence}
-			look := func(context.Context, gate.Limits) gate.Look { return gate.Look{Verdicts: gate.Judge(r), Reading: r} }
-			if o := (gate.Waiter{Look: look}).Wait(t.Context()); o.IsOnlySlow != tc.want {
-				t.Errorf("got %+v", o.Verdicts)
-			}
-		})
-	}
-}
-
 func TestWhatWasNotReadIsNotReady(t *testing.T) {
-	if gate.Judge(gate.Reading{HasHNS: true, Needs: gate.Needs{Network: "n"}}).Verdict().Ready() || (gate.Verdict{}).Ready() {
+	if gate.Judge(gate.Reading{HasHNS: true, Needs: gate.Needs{Network: "n"}}).Verdict().Ready() || (hnsready.Verdict{}).Ready() {
 		t.Error("a zero value is ready")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func TestMessage(t *testing.T) {
@@ -42,7 +43,7 @@ func TestMessage(t *testing.T) {
 func TestAMessageIsOneShortLine(t *testing.T) {
 	for _, seen := range []string{strings.Repeat("网\n", 900), "\xff\x1b[0m the network is\tnot ready"} {
 		for _, remedy := range []string{"do this", strings.Repeat("é", 900) + " do this"} {
-			o := gate.Outcome{Look: gate.Look{Verdicts: gate.Verdicts{{Check: "files", State: gate.Fails, Seen: seen + " is absent", Remedy: remedy}}}}
+			o := gate.Outcome{Decision: gate.Decision{Cause: hnsready.Verdict{Check: "files", State: hnsready.Fails, Seen: seen + " is absent", Remedy: remedy}}}
 			n := hosttest.New(t)
 			msg, details := o.Message(n, "")
 			got := fmt.Sprintf("%s; %s", msg, details)

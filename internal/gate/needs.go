@@ -1,14 +1,13 @@
 package gate
 
 import (
-	"context"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Needs is what a config requires of the node. A zero field means no such check.
@@ -19,13 +18,13 @@ type Needs struct {
 
 	Network     string // in HNS
 	Link        string // what stands for it on Linux
-	Type        hns.Type
+	Type        hnsready.Type
 	Subnet      netip.Prefix
-	Boot        bool       // the network survives a reboot, only to be deleted
-	Placeholder string     // a network that start-up makes first, to bind the adapter
-	MadeByADD   bool       // there is no start-up: the real plugin makes the network
-	RemadeByADD bool       `json:"MendedByADD"` // only the real plugin makes a lost network or endpoint again
-	EndpointOn  []hns.Type // the types of network on which Network + "_ep" must exist
+	Boot        bool            // the network survives a reboot, only to be deleted
+	Placeholder string          // a network that start-up makes first, to bind the adapter
+	MadeByADD   bool            // there is no start-up: the real plugin makes the network
+	RemadeByADD bool            `json:"MendedByADD"` // only the real plugin makes a lost network or endpoint again
+	EndpointOn  []hnsready.Type // the types of network on which Network + "_ep" must exist
 
 	Interface   string
 	NodeIP      netip.Prefix
@@ -40,12 +39,10 @@ type Needs struct {
 
 	// Cleanup says whether the agent's start-up has deleted the old networks yet. It is for Boot and RemadeByADD.
 	Cleanup func(m boot.Machine, binDirs []string) boot.Cleanup `json:"-"`
-	// Leftover is a caller's own test, in place of Boot. It returns an error for a network from an earlier boot.
-	Leftover func(context.Context, hns.Network) error `json:"-"`
 }
 
 // Skips reports whether a check is left out.
-func (n Needs) Skips(check Check) bool { return slices.Contains(n.Skip, string(check)) }
+func (n Needs) Skips(check hnsready.Check) bool { return slices.Contains(n.Skip, string(check)) }
 
 // Agent is the program that builds the node's network.
 type Agent struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func (r *reader) plugin(ctx context.Context) {
@@ -22,15 +23,16 @@ func (r *reader) plugin(ctx context.Context) {
 	}
 }
 
-func pluginIsThere(r Reading) Verdict {
+func pluginIsThere(r Reading) hnsready.Verdict {
 	switch {
 	case r.StartFault != nil:
-		return Fail(Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
-			"if it is not just being replaced, install it again").Expecting("the real plugin starts")
+		return Expecting(Fail(hnsready.Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
+			"if it is not just being replaced, install it again"), "the real plugin starts")
+
 	case r.Plugin.Fault.Has(answer.Self):
-		return r.Plugin.verdict(Missing, "put the real plugin back, and keep the wrapper under a name of its own")
+		return r.Plugin.verdict(hnsready.Missing, "put the real plugin back, and keep the wrapper under a name of its own")
 	}
-	return r.Plugin.verdict(Missing,
+	return r.Plugin.verdict(hnsready.Missing,
 		"the distribution's installer puts it there: read its log, or correct readiness.plugin")
 }
 
@@ -67,4 +69,9 @@ func isSelf(path string) bool {
 	a, errA := os.ReadFile(self)
 	b, errB := os.ReadFile(path)
 	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// NotStarted is the verdict after this error from starting the real plugin.
+func NotStarted(err error) hnsready.Verdict {
+	return Named(pluginIsThere(Reading{StartFault: files.FaultOf(err)}), CheckPlugin, "")
 }

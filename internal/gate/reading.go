@@ -3,14 +3,13 @@ package gate
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -27,22 +26,28 @@ type Reading struct {
 	EnvWritten     time.Time     `json:",omitzero"`
 	StartFault     *answer.Fault `json:",omitzero"` // of the real plugin
 
-	Network NetworkReading
-	Cleanup boot.Cleanup `json:",omitzero"`
-	Boot    answer.Of[boot.Facts]
-	Pass    boot.Pass
+	Answers
+	History boot.History `json:"Pass"`
 
 	// Processes are the network agent's. They are read only to explain a node that is not ready.
 	Processes answer.Of[[]process.Process]
 }
 
+// Answers are the part of a reading that costs the node most, and that waiters share.
+type Answers struct {
+	Network NetworkReading
+	// Cleanup is as it was last known if CleanupIsSilent, which means that its evidence got no answer.
+	Cleanup         boot.Cleanup `json:",omitzero"`
+	CleanupIsSilent bool         `json:",omitzero"`
+	Boot            answer.Of[boot.Facts]
+}
+
 // NetworkReading is what HNS and the adapters show.
 type NetworkReading struct {
-	Networks answer.Of[[]hns.Network]
+	Networks answer.Of[[]hnsready.Network]
 	// IsUnconfirmed is whether only one of HNS's APIs has said that the wanted network is absent.
-	IsUnconfirmed bool                `json:",omitzero"`
-	Leftover      answer.Of[struct{}] // its Fault is what Needs.Leftover returned
-	Adapters      answer.Of[[]nic.Adapter]
+	IsUnconfirmed bool `json:",omitzero"`
+	Adapters      answer.Of[[]hnsready.Adapter]
 	Endpoints     answer.Of[[]hns.Endpoint] // those with the name of the host's own endpoint
 }
 
@@ -52,14 +57,9 @@ type File struct {
 	Fault *answer.Fault `json:",omitzero"`
 }
 
-// PodNetwork returns the wanted network, or of several the first of the right type. It is zero if there is none.
-func (r Reading) PodNetwork() (found hns.Network) {
-	for _, n := range r.Network.Networks.Value {
-		if n.Name == r.Needs.Network && !found.Is(r.Needs.Type) {
-			found = n
-		}
-	}
-	return found
+// PodNetwork returns the wanted network. It is zero if there is none.
+func (r Reading) PodNetwork() hnsready.Network {
+	return hnsready.Want{Network: r.Needs.Network, Type: r.Needs.Type}.Among(r.Network.Networks.Value)
 }
 
 // Slowest returns the longest that a query to HNS took.
@@ -72,16 +72,4 @@ func (r Reading) lease() netip.Prefix { return cmp.Or(r.Env.IPv4.Subnet, r.Needs
 
 func (r Reading) title() string { return "HNS network " + r.Needs.Network }
 
-func (r Reading) usesHNS() bool    { return r.HasHNS && r.Needs.Network != "" }
-func (r Reading) hasNetwork() bool { return r.usesHNS() || r.UsesLink() }
-func (r Reading) hasSubnet() bool  { return r.usesHNS() && r.lease().IsValid() || r.UsesLink() }
-func (r Reading) hasNodeIP() bool  { return r.Needs.NodeIP.IsValid() }
-
-func (r Reading) mayBeLeftover() bool {
-	return r.usesHNS() && (r.Needs.Boot || r.Needs.Leftover != nil)
-}
-
-func (r Reading) needsEndpoint() bool {
-	n := r.PodNetwork()
-	return r.usesHNS() && slices.ContainsFunc(r.Needs.EndpointOn, func(t hns.Type) bool { return n.Name == "" || n.Is(t) })
-}
+func (r Reading) usesHNS() bool { return r.HasHNS && r.Needs.Network != "" }

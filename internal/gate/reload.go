@@ -13,27 +13,31 @@ import (
 
 const folderPoll = 200 * time.Millisecond
 
-// awaitChange returns when ctx ends or the config folder differs from what it was at since. containerd
-// then reloads its config, which needs a lock that every running ADD holds, and
+// awaitChange returns when ctx ends or, with true, when the config folder differs from what it was at since.
+// containerd then reloads its config, which needs a lock that every running ADD holds, and
 // until it has that lock its status and all other pods are stuck too.
-func awaitChange(ctx context.Context, dir string, since time.Time) {
+func awaitChange(ctx context.Context, dir string, since time.Time) bool {
 	before := stamps(dir)
 	for _, s := range before {
 		if files.WrittenSince(time.Unix(0, s.modified), since) {
-			return
+			return true
 		}
 	}
 	for answer.Sleep(ctx, folderPoll) {
 		if !maps.Equal(before, stamps(dir)) {
-			return
+			return true
 		}
 	}
+	return false
 }
 
 type stamp struct{ size, modified int64 }
 
 // stamps describes dir and what is in it. The folder's own time shows renames and removals.
 func stamps(dir string) map[string]stamp {
+	if dir == "" {
+		return nil
+	}
 	names := []string{"."}
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {

@@ -2,85 +2,63 @@ package gate
 
 import (
 	"context"
-	"math"
-	"sync"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-const (
-	// HNS has no event for "management IP assigned", so it is polled. On
-	// average a waiter learns of a change half this interval late.
-	minPause = 50 * time.Millisecond
-	// A pause is this many times as long as the look before it, so that a busy HNS is asked less often.
-	pausePerLook = 4
-	// However slow HNS is, it is read this often.
-	maxPause = time.Second
-
-	// maxTurn is how long a waiter keeps the lock at most, so that a query which hangs blocks no other waiter.
-	maxTurn = 3 * time.Second
-)
-
-// Waiter waits for one ADD, one script or one program.
+// Waiter waits for one ADD, or one script.
 type Waiter struct {
-	Look    func(context.Context, Limits) Look
-	Began   time.Time
-	Timeout time.Duration // from Began; 0 takes one look
-
-	// Lock, if set, makes a hundred waiters poll HNS no more often than one: the agent needs it just when pods
-	// are waiting. The first look takes no lock, and nor does the last, so the lock never decides an outcome.
-	Lock lock.Locker
-	// ConfDir, if set, is the CNI config folder. A change in it ends the wait, once a check has failed.
+	Look         func(context.Context, Limits) Look
+	Began        time.Time
+	Timeout      time.Duration // from Began; 0 takes one look
+	StartsAnyway bool          // at the timeout
+	// Shares makes a hundred waiters ask HNS no more often than one. See [sharedLook].
+	Shares bool
+	// ConfDir, if set, is the CNI config folder. A change in it ends the wait, once a look has not passed.
 	ConfDir string
-	// Start, if set, starts the real plugin after a look that is ready. If it cannot, the wait goes on.
-	Start func(Look, Limits) error
 }
 
 // Outcome is how a wait ended.
 type Outcome struct {
-	Look
-	// IsOnlySlow means that nothing but a timeout keeps the node from being ready, and that there is evidence for it.
-	IsOnlySlow     bool
+	Decision
+	Look           Look
+	Limits         Limits        // of the last look, which also bound what is left to do
 	EndedForReload bool          // the runtime wants to reload its config
 	Waited         time.Duration // 0 if the first look passed
-
-	Limits Limits // of the last look, which also bound what is left to do
 
 	hadTime bool // to look more than once
 }
 
-// Wait looks, pauses and looks again, until the node is ready or the time is over. It returns within [Grace] of that.
+// Wait looks, decides and pauses, until the pod starts or gives up. It returns within [Grace] of the timeout.
 func (w Waiter) Wait(ctx context.Context) Outcome {
 	deadline := w.Began.Add(w.Timeout)
 	waiting, stopWaiting := context.WithDeadline(ctx, deadline) // a reload ends it too
 	defer stopWaiting()
-	var (
-		o       = Outcome{hadTime: w.Timeout > 0}
-		failure timedLook // the latest that failed
-		unlock  = func() {}
-	)
+	progress := Progress{StartsAnyway: w.StartsAnyway}
 	for looks := 1; ; looks++ {
-		began, isLast := time.Now(), waiting.Err() != nil || !time.Now().Before(deadline)
-		o.EndedForReload = isLast && began.Before(deadline) && ctx.Err() == nil
-		if o.EndedForReload {
-			deadline = began
+		began := time.Now()
+		isLast := waiting.Err() != nil || !began.Before(deadline)
+		if isLast && began.Before(deadline) && ctx.Err() == nil {
+			progress.EndedForReload, deadline = true, began
 		}
-		o.Limits = Limits{Deadline: deadline, PastFailures: isLast}
-		look := w.look(ctx, waiting, o.Limits, unlock)
-		if look.Verdict().Failed() {
-			failure = look
-		}
-		usedAllTime := look.Verdict().Silent() && look.ended.After(deadline)
-		if look.Ready() || isLast || usedAllTime || ctx.Err() != nil {
-			unlock()
-			o.Look, o.IsOnlySlow = decide(look, failure)
-			o.EndedForReload = o.EndedForReload && !o.Ready()
-			if looks > 1 || !o.Ready() {
+		limits := Limits{Deadline: deadline, PastFiles: isLast, Shares: w.Shares && w.Timeout > recent}
+		look := w.look(ctx, waiting, limits)
+
+		usedAllTime := look.Verdict().Silent() && time.Now().After(deadline)
+		progress.TimeIsUp, progress.LookTook = isLast || usedAllTime || ctx.Err() != nil, time.Since(began)
+		decision := Decide(look, progress)
+		if decision.Action != Wait {
+			o := Outcome{decision, look, limits, progress.EndedForReload && !decision.Cause.Ready(), 0, w.Timeout > 0}
+			if looks > 1 || !decision.Cause.Ready() {
 				o.Waited = time.Since(w.Began)
 			}
 			return o
+		}
+
+		if decision.Cause.Failed() {
+			progress.Failure = decision.Cause
 		}
 		if looks == 1 && w.ConfDir != "" {
 			go func() {
@@ -88,16 +66,16 @@ func (w Waiter) Wait(ctx context.Context) Outcome {
 				stopWaiting()
 			}()
 		}
-		answer.Sleep(waiting, min(max(minPause, pausePerLook*time.Since(began)), maxPause))
-		unlock()
-		if w.Lock != nil && look.Reading.Network.Networks.Asked {
-			unlock = w.takeTurn(waiting)
+		if look.isBorrowed {
+			answer.Sleep(waiting, borrowerPause)
+		} else {
+			answer.Sleep(waiting, answer.PauseAfter(progress.LookTook))
 		}
 	}
 }
 
 // look takes one. A reload cuts it short, but the deadline does not: its reads have the grace.
-func (w Waiter) look(ctx, waiting context.Context, limits Limits, unlock func()) timedLook {
+func (w Waiter) look(ctx, waiting context.Context, limits Limits) Look {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(waiting, func() {
@@ -105,26 +83,20 @@ func (w Waiter) look(ctx, waiting context.Context, limits Limits, unlock func())
 			cancel()
 		}
 	})()
-	began, look := time.Now(), w.Look(ctx, limits)
-	if look.Ready() && w.Start != nil {
-		unlock()
-		if err := w.Start(look, limits); err != nil {
-			look = look.NotStarted(err)
-		}
-	}
-	return timedLook{look, began, time.Now()}
+	return w.Look(ctx, limits)
 }
 
-// takeTurn returns once it has the lock, or ctx ends. unlock may be called more than once.
-func (w Waiter) takeTurn(ctx context.Context) (unlock func()) {
-	release, ok := w.Lock.Lock(ctx, "poll", math.MaxInt64)
-	if !ok {
-		return func() {}
+// Retry goes on with a wait whose real plugin could not be started, as while its installer replaces it.
+func (w Waiter) Retry(ctx context.Context, o Outcome, cause hnsready.Verdict) Outcome {
+	if left := time.Until(o.Limits.Deadline); left > 0 && ctx.Err() == nil {
+		pause, cancel := context.WithTimeout(ctx, min(left, borrowerPause))
+		defer cancel()
+		if o.EndedForReload = awaitChange(pause, w.ConfDir, w.Began); !o.EndedForReload {
+			o = w.Wait(ctx)
+			o.Waited = time.Since(w.Began)
+			return o
+		}
 	}
-	release = sync.OnceFunc(release)
-	timer := time.AfterFunc(maxTurn, release)
-	return func() {
-		timer.Stop()
-		release()
-	}
+	o.Decision, o.Waited = Decision{Action: GiveUp, Cause: cause}, time.Since(w.Began)
+	return o
 }

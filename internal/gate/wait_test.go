@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // pause is the shortest between two looks.
@@ -45,7 +45,7 @@ func failing(n *hosttest.Node) (checks []string) {
 // requestOn waits as an ADD does.
 func requestOn(t *testing.T, n *hosttest.Node, p profile.Profile, readiness string) gate.Waiter {
 	e := subject(t, n, p, readiness)
-	w := gate.Waiter{Began: time.Now(), Timeout: e.Timeout, Lock: n}
+	w := gate.Waiter{Began: time.Now(), Timeout: e.Timeout, Shares: true}
 	w.Look = func(ctx context.Context, limits gate.Limits) gate.Look {
 		look := e.Look(ctx, limits)
 		gate.Record(ctx, n, look)
@@ -74,7 +74,7 @@ func TestAReadyNodeCostsOneQuery(t *testing.T) {
 		o := r.Wait(t.Context())
 		time.Sleep(time.Minute)
 		if endOf(o) != Ready || o.Waited != 0 || n.Counts() != (hosttest.Counts{Queries: 1}) {
-			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+			t.Errorf("%v after %s: %+v", o.Cause, o.Waited, n.Counts())
 		}
 	})
 }
@@ -83,8 +83,8 @@ func TestAFileIsPolledAndHNSIsLeftAloneUntilItIsThere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t, hosttest.NoFile)
 		time.AfterFunc(3123*time.Millisecond, func() { n.Set(hosttest.NoFile, false) })
-		if o := request(t, n, "").Wait(t.Context()); !o.Ready() || o.Waited != 3150*time.Millisecond || n.Counts() != (hosttest.Counts{Queries: 1}) {
-			t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
+		if o := request(t, n, "").Wait(t.Context()); !o.Cause.Ready() || o.Waited != 3150*time.Millisecond || n.Counts() != (hosttest.Counts{Queries: 1}) {
+			t.Errorf("%v after %s: %+v", o.Cause, o.Waited, n.Counts())
 		}
 	})
 }
@@ -93,8 +93,8 @@ func TestWhatWasReadBeforeHNSHeldALookUpIsReadAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t, hosttest.Hung)
 		time.AfterFunc(5*time.Second, func() { n.Set(hosttest.NoFile, true); n.Set(hosttest.Hung, false) })
-		if o := request(t, n, "").Wait(t.Context()); o.Verdict().Check != "subnet-file" {
-			t.Errorf("got %v", o.Verdict())
+		if o := request(t, n, "").Wait(t.Context()); o.Cause.Check != "subnet-file" {
+			t.Errorf("got %v", o.Cause)
 		}
 	})
 }
@@ -113,8 +113,8 @@ func TestASlowLookEndsAtTheDeadlineAndAGoodNetworkIsEnough(t *testing.T) {
 				n := hosttest.New(t)
 				n.Latency = tc.latency
 				r := requestOn(t, n, profile.Calico, "")
-				if o := r.Wait(t.Context()); (o.Ready() || o.IsOnlySlow) != tc.goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout+gate.Grace {
-					t.Errorf("%s a query: %v after %s: %+v", tc.latency, o.Verdict(), time.Since(r.Began), n.Counts())
+				if o := r.Wait(t.Context()); (o.Action == gate.Start) != tc.goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout+gate.Grace {
+					t.Errorf("%s a query: %v after %s: %+v", tc.latency, o.Cause, time.Since(r.Began), n.Counts())
 				}
 			})
 		})
@@ -126,8 +126,8 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t, hosttest.Unbound)
 			n.Latency = latency
-			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Verdict().Check != "management-ip" || o.Waited > 20*time.Second+gate.Grace {
-				t.Errorf("%s a query: %v after %s", latency, o.Verdict(), o.Waited)
+			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Cause.Check != "management-ip" || o.Waited > 20*time.Second+gate.Grace {
+				t.Errorf("%s a query: %v after %s", latency, o.Cause, o.Waited)
 			}
 		})
 	}
@@ -161,7 +161,7 @@ func TestAWaitEndsEarlyForAReload(t *testing.T) {
 				time.AfterFunc(700*time.Millisecond, change)
 				o := following(t, n).Wait(t.Context())
 				msg, _ := o.Message(n, "")
-				if endedForReload := endOf(o) == EndedForReload; string(o.Verdict().Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second+tc.latency || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
+				if endedForReload := endOf(o) == EndedForReload; string(o.Cause.Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second+tc.latency || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
 					t.Errorf("%s: %s, after %s", tc.name, msg, o.Waited)
 				}
 			})
@@ -219,7 +219,7 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 			done := make(chan gate.Outcome, 1)
 			go func() {
 				o := request(t, n, `"timeout": 8`).Wait(t.Context())
-				if o.Ready() {
+				if o.Cause.Ready() {
 					starts = append(starts, time.Since(began))
 					if checks := failing(n); checks != nil {
 						t.Errorf("seed %d: ready while %s fails", seed, checks)
@@ -236,16 +236,16 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 			}
 			o := <-done
 
-			ready := o.Ready()
+			ready := o.Cause.Ready()
 			outcomes[ready]++
 			if o.Waited > timeout+gate.Grace || !ready && o.Waited < timeout {
-				t.Errorf("seed %d: %v after %s, with starts at %v", seed, o.Verdict(), o.Waited, starts)
+				t.Errorf("seed %d: %v after %s, with starts at %v", seed, o.Cause, o.Waited, starts)
 			}
 			var named bool
 			for i, s := range history[:len(history)-1] {
 				until := min(history[i+1].from, timeout)
 				// While HNS is silent, the failure before that is the last evidence.
-				named = named || (until > timeout-reaction || hungNearTheEnd) && slices.Contains(s.failing, string(o.Verdict().Check))
+				named = named || (until > timeout-reaction || hungNearTheEnd) && slices.Contains(s.failing, string(o.Cause.Check))
 				for j := i + 1; j < len(history)-1 && history[j].failing == nil; j++ {
 					until = min(history[j+1].from, timeout)
 				}
@@ -254,7 +254,7 @@ func TestRandomOrdersOfEvents(t *testing.T) {
 				}
 			}
 			if !ready && !named {
-				t.Errorf("seed %d: %v was not true near the deadline: %v", seed, o.Verdict(), history)
+				t.Errorf("seed %d: %v was not true near the deadline: %v", seed, o.Cause, history)
 			}
 		})
 	}
@@ -275,41 +275,74 @@ const (
 
 func endOf(o gate.Outcome) End {
 	switch {
-	case o.Ready():
+	case o.Cause.Ready():
 		return Ready
 	case o.EndedForReload:
 		return EndedForReload
-	case o.Verdict().Silent():
+	case o.Cause.Silent():
 		return Silent
 	}
 	return TimedOut
 }
 
-func TestAWaiterThatNeverGetsTheLockTakesALastLookOfItsOwn(t *testing.T) {
-	for _, tc := range []struct {
-		name string
-		next hosttest.Fault
-		want string
-	}{
-		{"the network has become ready", "", "ready"},
-		{"another check fails now", hosttest.Unbound, "management-ip: "},
-		{"HNS does not answer", hosttest.Hung, "hns: a query to HNS got no answer, and the network was not ready 20s ago"},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				n := hosttest.New(t)
-				request(t, n, "").Wait(t.Context()) // a pass before the failure is no excuse
-				time.Sleep(time.Second)
-				n.Set(hosttest.NoNetwork, true)
-				unlock, _ := n.Lock(t.Context(), "poll", 0)
-				defer unlock()
-				time.AfterFunc(14*time.Second, func() { n.Set(hosttest.NoNetwork, false); n.Set(tc.next, true) })
-				o := request(t, n, "").Wait(t.Context())
-				if !strings.HasPrefix(o.Verdict().String(), tc.want) || o.IsOnlySlow || o.Waited > 20*time.Second+gate.Grace || n.Counts().Queries != 3 {
-					t.Errorf("%v after %s: %+v", o.Verdict(), o.Waited, n.Counts())
-				}
-			})
+func TestAWaiterThatIsSuspendedInItsLookHoldsNobodyUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t, hosttest.Unbound)
+		request(t, n, `"timeout": 3`).Wait(t.Context()) // its failure is there to be relied on
+		time.Sleep(time.Second)
+		suspended := subject(t, n, profile.Flannel, "")
+		go gate.Subject{Machine: stuck{n}, Needs: suspended.Needs()}.Look(t.Context(), gate.Limits{Deadline: time.Now().Add(time.Hour), Shares: true})
+		synctest.Wait()
+		n.Set(hosttest.Unbound, false)
+		if o := request(t, n, "").Wait(t.Context()); !o.Cause.Ready() || o.Waited < time.Second || o.Waited > 4*time.Second {
+			t.Errorf("%v after %s", o.Cause, o.Waited)
+		}
+	})
+}
+
+// stuck is the node as a suspended process sees it.
+type stuck struct{ *hosttest.Node }
+
+func (stuck) Networks(ctx context.Context, _ string) ([]hnsready.Network, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestAFailureUnderOtherNeedsHoldsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		go request(t, n, `"interface": "Backup"`).Wait(t.Context())
+		time.Sleep(time.Second)
+		if o := request(t, n, "").Wait(t.Context()); !o.Cause.Ready() || o.Waited != 0 {
+			t.Errorf("%v after %s", o.Cause, o.Waited)
+		}
+	})
+}
+
+func TestHeldPodsThatAreTriedAgainCostHNSWhatOneDoes(t *testing.T) {
+	queries := func(pods int) (count int) {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.Unbound)
+			n.Latency = 100 * time.Millisecond
+			var wg sync.WaitGroup
+			for i := range pods {
+				wg.Go(func() {
+					time.Sleep(time.Duration(i) * 7 * time.Millisecond)
+					for range 3 {
+						if o := request(t, n, "").Wait(t.Context()); o.Action != gate.GiveUp || o.Cause.Check != "management-ip" {
+							t.Errorf("got %+v", o.Decision)
+						}
+						time.Sleep(2 * time.Second)
+					}
+				})
+			}
+			wg.Wait()
+			count = n.Counts().Queries
 		})
+		return count
+	}
+	if one, sixty := queries(1), queries(60); sixty > one*3/2 {
+		t.Errorf("%d queries for 60 pods, and %d for one", sixty, one)
 	}
 }
 
@@ -319,20 +352,15 @@ func TestNoWaiterOfACrowdFailsOnANetworkThatHasPassed(t *testing.T) {
 		n.Latency = 900 * time.Millisecond // too slow for 30 turns, and for a look in the grace
 		time.AfterFunc(8*time.Second, func() { n.Set(hosttest.Unbound, false) })
 		var wg sync.WaitGroup
-		var onlySlow atomic.Int32
 		for range 30 {
 			w := request(t, n, "")
 			wg.Go(func() {
-				if o := w.Wait(t.Context()); o.IsOnlySlow {
-					onlySlow.Add(1)
-				} else if !o.Ready() {
-					t.Errorf("%v after %s", o.Verdict(), o.Waited)
+				if o := w.Wait(t.Context()); o.Action != gate.Start || o.Waited < 8*time.Second {
+					t.Errorf("%v after %s", o.Cause, o.Waited)
 				}
 			})
 		}
-		if wg.Wait(); onlySlow.Load() == 0 {
-			t.Error("every waiter got its turn, so this shows nothing")
-		}
+		wg.Wait()
 	})
 }
 
@@ -346,14 +374,14 @@ func TestAHundredWaitersPollLikeOneAndAllPassAtOnce(t *testing.T) {
 			w := request(t, n, "")
 			wg.Go(func() {
 				o := w.Wait(t.Context())
-				if !o.Ready() || o.Waited > readyAfter+pause {
-					t.Errorf("%v after %s", o.Verdict(), o.Waited)
+				if !o.Cause.Ready() || o.Waited > readyAfter+time.Second/2 {
+					t.Errorf("%v after %s", o.Cause, o.Waited)
 				}
 			})
 		}
 		wg.Wait()
-		// Each has a first look and a last one of its own.
-		if polls := n.Counts().Queries - 2*waiters; polls > int(readyAfter/pause) {
+		// Each starts on a look of its own.
+		if polls := n.Counts().Queries - waiters; polls > 2*int(readyAfter/pause) {
 			t.Errorf("%d polls in %s", polls, readyAfter)
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/netip"
-	"strings"
 
 	"github.com/Microsoft/hcsshim"
 	"github.com/Microsoft/hcsshim/hcn"
@@ -19,52 +18,10 @@ func convertAll[From, To any](all []From, convert func(From) To) (converted []To
 	return converted
 }
 
-func parseAddr(text string) netip.Addr {
+// ParseAddr returns a zero address for a text that is none.
+func ParseAddr(text string) netip.Addr {
 	ip, _ := netip.ParseAddr(text)
 	return ip
-}
-
-func newNetwork(id, name, kind string) Network {
-	n := Network{ID: PlainID(id), Name: name, Type: Type(kind)}
-	for _, usual := range []Type{Overlay, L2Bridge, "L2Tunnel", "NAT"} { // v1 uses either letter case
-		if strings.EqualFold(kind, string(usual)) {
-			n.Type = usual
-		}
-	}
-	return n
-}
-
-func appendPrefix(prefixes []netip.Prefix, cidr string) []netip.Prefix {
-	if prefix, err := netip.ParsePrefix(cidr); err == nil {
-		return append(prefixes, prefix)
-	}
-	return prefixes
-}
-
-func networkFromV1(from hcsshim.HNSNetwork) Network {
-	n := newNetwork(from.Id, from.Name, from.Type)
-	n.ManagementIP = parseAddr(from.ManagementIP)
-	for _, subnet := range from.Subnets {
-		n.Subnets = appendPrefix(n.Subnets, subnet.AddressPrefix)
-	}
-	return n
-}
-
-func networkFromV2(from hcn.HostComputeNetwork) Network {
-	n := newNetwork(from.Id, from.Name, string(from.Type))
-	for _, policy := range from.Policies {
-		// RemoteSubnetRoute policies have a ProviderAddress too: another node's.
-		var setting hcn.ProviderAddressEndpointPolicySetting
-		if policy.Type == hcn.ProviderAddress && json.Unmarshal(policy.Settings, &setting) == nil {
-			n.ManagementIP = cmp.Or(n.ManagementIP, parseAddr(setting.ProviderAddress))
-		}
-	}
-	for _, ipam := range from.Ipams {
-		for _, subnet := range ipam.Subnets {
-			n.Subnets = appendPrefix(n.Subnets, subnet.IpAddressPrefix)
-		}
-	}
-	return n
 }
 
 func routingFromV2(from hcn.HostComputeNetwork) (r Routing) {
@@ -76,7 +33,7 @@ func routingFromV2(from hcn.HostComputeNetwork) (r Routing) {
 		}
 		if policy.Type == hcn.RemoteSubnetRoute && json.Unmarshal(policy.Settings, &route) == nil {
 			subnet, _ := netip.ParsePrefix(route.DestinationPrefix)
-			r.Routes = append(r.Routes, Route{subnet.Masked(), parseAddr(route.ProviderAddress), route.IsolationID})
+			r.Routes = append(r.Routes, Route{subnet.Masked(), ParseAddr(route.ProviderAddress), route.IsolationID})
 		}
 	}
 	for _, ipam := range from.Ipams {
@@ -113,7 +70,7 @@ func endpointFromV2(from hcn.HostComputeEndpoint) Endpoint {
 		Namespace: PlainID(from.HostComputeNamespace), Remote: from.Flags&hcn.EndpointFlagsRemoteEndpoint != 0,
 	}
 	if len(from.IpConfigurations) > 0 {
-		e.IP = parseAddr(from.IpConfigurations[0].IpAddress)
+		e.IP = ParseAddr(from.IpConfigurations[0].IpAddress)
 	}
 	return e
 }
@@ -126,7 +83,7 @@ func loadBalancerFromV1(from hcsshim.PolicyList) LoadBalancer {
 			continue
 		}
 		for _, vip := range policy.VIPs {
-			b.Frontends = append(b.Frontends, Frontend{parseAddr(vip), policy.Protocol, policy.ExternalPort})
+			b.Frontends = append(b.Frontends, Frontend{ParseAddr(vip), policy.Protocol, policy.ExternalPort})
 		}
 	}
 	return b

@@ -83,7 +83,7 @@ func (c Client) EndpointsOn(ctx context.Context, networkID, name string) (found 
 	case hasWanted():
 		return found, nil
 	case cached.wasJustListed():
-		return found, unconfirmed(errV2)
+		return found, Unconfirmed(errV2)
 	}
 	began := time.Now()
 	listed, errV1 := c.ListEndpoints(ctx)
@@ -97,5 +97,13 @@ func (c Client) EndpointsOn(ctx context.Context, networkID, name string) (found 
 	if errV1 == nil {
 		cached.setAbsent(time.Since(began))
 	}
-	return found, unconfirmed(cmp.Or(errV1, errV2))
+	return found, Unconfirmed(cmp.Or(errV1, errV2))
+}
+
+// NetworkIDs returns that of each endpoint.
+func NetworkIDs(endpoints []Endpoint) (ids []string) {
+	for _, e := range endpoints {
+		ids = append(ids, e.NetworkID)
+	}
+	return ids
 }

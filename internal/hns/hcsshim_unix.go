@@ -8,20 +8,17 @@ import (
 	"fmt"
 )
 
-var errNoHNS = fmt.Errorf("only Windows has HNS: %w", errors.ErrUnsupported)
+// ErrNoHNS is the answer to every query.
+var ErrNoHNS = fmt.Errorf("only Windows has HNS: %w", errors.ErrUnsupported)
 
-type noAPI struct{}
+type shim struct{}
 
-func localAPI(func(Call)) API { return noAPI{} }
-
-func (noAPI) NetworksV1(context.Context) ([]Network, error)                    { return nil, errNoHNS }
-func (noAPI) EndpointV1(context.Context, string) (e Endpoint, _ error)         { return e, errNoHNS }
-func (noAPI) EndpointsV1(context.Context) ([]Endpoint, error)                  { return nil, errNoHNS }
-func (noAPI) LoadBalancerV1(context.Context, string) (b LoadBalancer, _ error) { return b, errNoHNS }
-func (noAPI) LoadBalancersV1(context.Context) ([]LoadBalancer, error)          { return nil, errNoHNS }
-func (noAPI) NetworksV2(context.Context, string) ([]Network, error)            { return nil, errNoHNS }
-func (noAPI) EndpointsV2(context.Context, string) ([]Endpoint, error)          { return nil, errNoHNS }
-func (noAPI) RoutingV2(context.Context, string) (r Routing, _ error)           { return r, errNoHNS }
+func (shim) EndpointV1(context.Context, string) (e Endpoint, _ error)         { return e, ErrNoHNS }
+func (shim) EndpointsV1(context.Context) ([]Endpoint, error)                  { return nil, ErrNoHNS }
+func (shim) LoadBalancerV1(context.Context, string) (b LoadBalancer, _ error) { return b, ErrNoHNS }
+func (shim) LoadBalancersV1(context.Context) ([]LoadBalancer, error)          { return nil, ErrNoHNS }
+func (shim) EndpointsV2(context.Context, string) ([]Endpoint, error)          { return nil, ErrNoHNS }
+func (shim) RoutingV2(context.Context, string) (r Routing, _ error)           { return r, ErrNoHNS }
 
 // Raw fails: only Windows has HNS.
-func (Client) Raw(context.Context, string) ([]byte, error) { return nil, errNoHNS }
+func (Client) Raw(context.Context, string) ([]byte, error) { return nil, ErrNoHNS }

@@ -13,18 +13,17 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/sys/debug"
 )
 
 // No call can be cancelled, so this process makes one at a time.
 var slot = answer.NewSlot()
 
 // shim is this machine's HNS.
-type shim struct{ trace func(Call) }
-
-func localAPI(trace func(Call)) API { return shim{trace} }
+type shim struct{}
 
 // call bounds a function of hcsshim. The slot also recovers its panics, as on a missing export or a NULL answer.
-func call[T any](ctx context.Context, s shim, what string, query func() (T, error)) (T, error) {
+func call[T any](ctx context.Context, what string, query func() (T, error)) (T, error) {
 	began := time.Now()
 	value, err := answer.InSlot(ctx, slot, func() (T, error) {
 		value, err := query()
@@ -34,9 +33,11 @@ func call[T any](ctx context.Context, s shim, what string, query func() (T, erro
 		// hcn takes every error for an Errno, and panics on this one.
 		err = errors.New("a missing DLL or export in computenetwork.dll")
 	}
-	if s.trace != nil {
-		s.trace(Call{what, time.Since(began), err})
+	outcome := "answered"
+	if err != nil {
+		outcome = err.Error()
 	}
+	debug.Printf("HNS %s: %s in %s", what, outcome, time.Since(began).Round(10*time.Microsecond))
 	return value, err
 }
 
@@ -83,31 +84,22 @@ func byName[T any](name string, list func(hcn.HostComputeQuery) ([]T, error)) (f
 	return found, err
 }
 
-func (s shim) NetworksV1(ctx context.Context) ([]Network, error) {
-	found, err := call(ctx, s, "GET /networks/", func() ([]hcsshim.HNSNetwork, error) {
+// NetworksV1 lists all networks. Package hnsready has the plain value for one.
+func NetworksV1(ctx context.Context) ([]hcsshim.HNSNetwork, error) {
+	return call(ctx, "GET /networks/", func() ([]hcsshim.HNSNetwork, error) {
 		return hcsshim.HNSListNetworkRequest("GET", "", "")
 	})
-	return withIDs(convertAll(found, networkFromV1), err)
 }
 
-func (s shim) NetworksV2(ctx context.Context, name string) ([]Network, error) {
-	found, err := call(ctx, s, "v2 networks named "+name, func() ([]hcn.HostComputeNetwork, error) {
+// NetworksV2 passes the name to HNS as a filter, and may return networks of other names too.
+func NetworksV2(ctx context.Context, name string) ([]hcn.HostComputeNetwork, error) {
+	return call(ctx, "v2 networks named "+name, func() ([]hcn.HostComputeNetwork, error) {
 		return byName(name, hcn.ListNetworksQuery)
 	})
-	return withIDs(convertAll(found, networkFromV2), err)
 }
 
-func withIDs(networks []Network, err error) ([]Network, error) {
-	for _, n := range networks {
-		if n.ID == "" {
-			return nil, fmt.Errorf("%w: a network has no ID", errNonsense)
-		}
-	}
-	return networks, err
-}
-
-func (s shim) RoutingV2(ctx context.Context, networkID string) (Routing, error) {
-	n, err := call(ctx, s, "v2 network "+networkID, func() (*hcn.HostComputeNetwork, error) {
+func (shim) RoutingV2(ctx context.Context, networkID string) (Routing, error) {
+	n, err := call(ctx, "v2 network "+networkID, func() (*hcn.HostComputeNetwork, error) {
 		return hcn.GetNetworkByID(networkID)
 	})
 	if err != nil {
@@ -119,8 +111,8 @@ func (s shim) RoutingV2(ctx context.Context, networkID string) (Routing, error) 
 	return routingFromV2(*n), nil
 }
 
-func (s shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
-	e, err := call(ctx, s, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
+func (shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
+	e, err := call(ctx, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
 		return hcsshim.GetHNSEndpointByID(id)
 	})
 	if err != nil {
@@ -132,20 +124,20 @@ func (s shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
 	return endpointFromV1(*e), nil
 }
 
-func (s shim) EndpointsV1(ctx context.Context) ([]Endpoint, error) {
-	found, err := call(ctx, s, "GET /endpoints/", hcsshim.HNSListEndpointRequest)
+func (shim) EndpointsV1(ctx context.Context) ([]Endpoint, error) {
+	found, err := call(ctx, "GET /endpoints/", hcsshim.HNSListEndpointRequest)
 	return convertAll(found, endpointFromV1), err
 }
 
-func (s shim) EndpointsV2(ctx context.Context, name string) ([]Endpoint, error) {
-	found, err := call(ctx, s, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
+func (shim) EndpointsV2(ctx context.Context, name string) ([]Endpoint, error) {
+	found, err := call(ctx, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
 		return byName(name, hcn.ListEndpointsQuery)
 	})
 	return convertAll(found, endpointFromV2), err
 }
 
-func (s shim) LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error) {
-	b, err := call(ctx, s, "GET /policylists/"+id, func() (*hcsshim.PolicyList, error) {
+func (shim) LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error) {
+	b, err := call(ctx, "GET /policylists/"+id, func() (*hcsshim.PolicyList, error) {
 		return hcsshim.GetPolicyListByID(id)
 	})
 	if err != nil || b == nil {
@@ -154,7 +146,7 @@ func (s shim) LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, erro
 	return loadBalancerFromV1(*b), nil
 }
 
-func (s shim) LoadBalancersV1(ctx context.Context) ([]LoadBalancer, error) {
-	found, err := call(ctx, s, "GET /policylists/", hcsshim.HNSListPolicyListRequest)
+func (shim) LoadBalancersV1(ctx context.Context) ([]LoadBalancer, error) {
+	found, err := call(ctx, "GET /policylists/", hcsshim.HNSListPolicyListRequest)
 	return convertAll(found, loadBalancerFromV1), err
 }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
@@ -28,24 +27,22 @@ var (
 // reason enough to go on waiting for it, but no evidence that it is absent.
 var ErrUnconfirmed = errors.New("only one of HNS's two APIs answered")
 
-// unconfirmed returns nil for nil.
-func unconfirmed(errOfOneAPI error) error {
+// Unconfirmed wraps an error in [ErrUnconfirmed]. It returns nil for nil.
+func Unconfirmed(errOfOneAPI error) error {
 	if errOfOneAPI == nil {
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrUnconfirmed, errOfOneAPI)
 }
 
-// API is every question that hnsgate asks HNS. Each is one function of hcsshim, and returns when its context ends.
+// API is what a [Client] asks HNS. Each is one function of hcsshim, and returns when its context ends.
 type API interface {
-	NetworksV1(context.Context) ([]Network, error)
 	EndpointV1(ctx context.Context, id string) (Endpoint, error)
 	EndpointsV1(context.Context) ([]Endpoint, error)
 	LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error)
 	LoadBalancersV1(context.Context) ([]LoadBalancer, error)
 
-	// These pass the name to HNS as a filter, and may return objects of other names too. "" is no filter.
-	NetworksV2(ctx context.Context, name string) ([]Network, error)
+	// This passes the name to HNS as a filter, and may return endpoints of other names too. "" is no filter.
 	EndpointsV2(ctx context.Context, name string) ([]Endpoint, error)
 	RoutingV2(ctx context.Context, networkID string) (Routing, error)
 }
@@ -56,30 +53,13 @@ type Client struct {
 	API API
 	// Cache, if set, keeps the IDs that spare later searches a list.
 	Cache Cache
-	// Trace, if set, gets each call to this machine's HNS.
-	Trace func(Call)
 }
 
 func (c Client) api() API {
 	if c.API != nil {
 		return c.API
 	}
-	return localAPI(c.Trace)
-}
-
-// Call is a finished call, for debug output.
-type Call struct {
-	What string
-	Took time.Duration
-	Err  error
-}
-
-func (c Call) String() string {
-	outcome := "answered"
-	if c.Err != nil {
-		outcome = c.Err.Error()
-	}
-	return fmt.Sprintf("HNS %s: %s in %s", c.What, outcome, c.Took.Round(10*time.Microsecond))
+	return shim{}
 }
 
 // PlainID evens out the spelling of a GUID, in which the two APIs and the runtime differ.

@@ -3,7 +3,6 @@ package hns
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -23,16 +22,8 @@ func (c memoryCache) SetVolatileText(name, value string) error {
 // fakeAPI shows its endpoints only through v1.
 type fakeAPI struct {
 	API
-	networksV1, networksV2 []Network
-	errV1, errV2           error
-	endpoints              []Endpoint
-	askedV1                []string
-}
-
-func (a *fakeAPI) NetworksV1(context.Context) ([]Network, error) { return a.networksV1, a.errV1 }
-
-func (a *fakeAPI) NetworksV2(context.Context, string) ([]Network, error) {
-	return a.networksV2, a.errV2
+	endpoints []Endpoint
+	askedV1   []string
 }
 
 func (a *fakeAPI) EndpointsV2(context.Context, string) ([]Endpoint, error) { return nil, nil }
@@ -45,37 +36,6 @@ func (a *fakeAPI) EndpointsV1(context.Context) ([]Endpoint, error) {
 func (a *fakeAPI) EndpointV1(_ context.Context, id string) (Endpoint, error) {
 	a.askedV1 = append(a.askedV1, id)
 	return a.endpoints[slices.IndexFunc(a.endpoints, func(e Endpoint) bool { return e.ID == id })], nil
-}
-
-func TestWhichAPIDecidesAboutANetwork(t *testing.T) {
-	unbound := Network{ID: "1", Name: "n", Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
-	bound := unbound
-	bound.ManagementIP = netip.MustParseAddr("192.0.2.10")
-	for _, tc := range []struct {
-		name      string
-		api       fakeAPI
-		wantBound bool
-		wantErr   error
-	}{
-		{"v1 shows it complete", fakeAPI{networksV1: []Network{bound}, errV2: context.DeadlineExceeded}, true, nil},
-		{"only v2 shows it", fakeAPI{networksV2: []Network{bound}}, true, nil},
-		{"only v2 shows its management IP", fakeAPI{networksV1: []Network{unbound}, networksV2: []Network{bound}}, true, nil},
-		{"v1 fails", fakeAPI{errV1: ErrDown, networksV2: []Network{bound}}, true, nil},
-		{"v2 fails", fakeAPI{networksV1: []Network{unbound}, errV2: ErrDown}, false, nil},
-		{"v1 fails, and v2 lacks it", fakeAPI{errV1: ErrDown}, false, ErrUnconfirmed},
-		{"v2 fails, and v1 lacks it", fakeAPI{errV2: ErrDown}, false, ErrUnconfirmed},
-		{"both fail", fakeAPI{errV1: ErrDown, errV2: ErrDown}, false, ErrDown},
-		{"v1 times out", fakeAPI{errV1: context.DeadlineExceeded, networksV2: []Network{bound}}, false, context.DeadlineExceeded},
-		{"v2 times out", fakeAPI{networksV1: []Network{unbound}, errV2: context.DeadlineExceeded}, false, context.DeadlineExceeded},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			found, err := Client{API: &tc.api}.Networks(t.Context(), "n")
-			isBound := len(found) == 1 && found[0].ManagementIP.IsValid()
-			if isBound != tc.wantBound || !errors.Is(err, tc.wantErr) {
-				t.Errorf("got %v, %v", found, err)
-			}
-		})
-	}
 }
 
 func TestACachedEndpointCountsOnlyOnItsOwnNetwork(t *testing.T) {

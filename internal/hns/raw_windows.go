@@ -11,8 +11,8 @@ var hnsCall = windows.NewLazySystemDLL("vmcompute.dll").NewProc("HNSCall")
 
 // Raw returns v1's answer to a GET as it came, with the fields that hcsshim drops. It is only
 // for people to read in a saved node. Nothing is judged from it.
-func (c Client) Raw(ctx context.Context, path string) ([]byte, error) {
-	return call(ctx, shim{c.Trace}, "raw GET "+path, func() ([]byte, error) {
+func (Client) Raw(ctx context.Context, path string) ([]byte, error) {
+	return call(ctx, "raw GET "+path, func() ([]byte, error) {
 		if err := hnsCall.Find(); err != nil {
 			return nil, err
 		}

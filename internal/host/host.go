@@ -2,23 +2,22 @@
 package host
 
 import (
-	"context"
 	"runtime"
 
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/lock"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Local is this machine.
 type Local struct {
+	hnsready.Local
 	hns.Client
 	volatile.Store
 	lock.Node
@@ -38,10 +37,5 @@ func (Local) Path(fromRoot string) string { return files.Abs(fromRoot) }
 // DefaultLog is the log of a config that names none.
 func (Local) DefaultLog() string { return netconf.DefaultLogFile }
 
-// Adapters implements [gate.Host].
-func (Local) Adapters(ctx context.Context) ([]nic.Adapter, error) { return nic.List(ctx) }
-
 // New returns this machine.
-func New() Local {
-	return Local{Client: hns.Client{Cache: volatile.Store{}, Trace: func(call hns.Call) { debug.Print(call) }}}
-}
+func New() Local { return Local{Client: hns.Client{Cache: volatile.Store{}}} }

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -33,7 +33,7 @@ type Settings struct {
 	Plugin            string
 	GateOnly          bool
 	Network           string
-	NetworkType       hns.Type
+	NetworkType       hnsready.Type
 	NodeIP            netip.Prefix
 	Interface         string
 	Files             []string
@@ -188,8 +188,8 @@ func setNetworkType(s *Settings, v string) error {
 	if v == "" {
 		return nil
 	}
-	kind, err := oneOf(v, []string{string(hns.Overlay), string(hns.L2Bridge)})
-	s.NetworkType = hns.Type(kind)
+	kind, err := oneOf(v, []string{string(hnsready.Overlay), string(hnsready.L2Bridge)})
+	s.NetworkType = hnsready.Type(kind)
 	return err
 }
 

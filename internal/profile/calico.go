@@ -2,8 +2,8 @@ package profile
 
 import (
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Calico wraps calico.
@@ -18,7 +18,7 @@ var Calico = Profile{
 // Calico's start-up makes this network whatever the config is called. One named
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = gate.Needs{
-	Network: "Calico", Boot: true, RemadeByADD: true, EndpointOn: []hns.Type{hns.Overlay, hns.L2Bridge},
+	Network: "Calico", Boot: true, RemadeByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
 	Placeholder: placeholder,
 	Cleanup:     calicoCleanup, Agent: calicoNode,
 }
@@ -37,9 +37,9 @@ func calicoNeeds(c netconf.Config) gate.Needs {
 	case mode == "none":
 		n = gate.Needs{Agent: n.Agent}
 	case mode == "vxlan":
-		n.Type = hns.Overlay
+		n.Type = hnsready.Overlay
 	case mode != "" || c.IsComplete():
-		n.Type, n.Agent.Parts = hns.L2Bridge, []string{"felix", "confd"}
+		n.Type, n.Agent.Parts = hnsready.L2Bridge, []string{"felix", "confd"}
 	}
 	if string(c.Entry.Get("nodename_file_optional")) != "true" {
 		n.NodenameFile = c.Entry.Text("nodename_file")

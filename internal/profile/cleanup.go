@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
@@ -51,19 +50,23 @@ func rke2Cleanup(m boot.Machine, agentDir string) (c boot.Cleanup, ok bool) {
 	c.LookAt = "the service rke2, and " + logPath
 	clock := m.Clock()
 	running, _ := m.Processes("rke2", calicoNode.Process+"*", calicoNode.Shared) // without them only the marker counts
-	started := earliestStart(running, "rke2", "agent")
-	// The latest sign of a step after the clean-up. One of an earlier boot can look new if the clock was ahead then.
-	var next time.Time
-	for _, sign := range []time.Time{logged, earliestStart(calicoNode.Among(running), "", "felix")} {
-		if clock.InThisBoot(sign) && sign.After(next) {
-			next = sign
+	started := rke2Start(running)
+	// Each of these comes after the clean-up. One of an earlier boot can look new if the clock was ahead then.
+	signs := []time.Time{logged}
+	for _, p := range calicoNode.Among(running) {
+		if slices.Contains(p.Args, "felix") {
+			signs = append(signs, p.Started)
 		}
+	}
+	signsAfter := func(t time.Time) []time.Time {
+		return slices.DeleteFunc(slices.Clone(signs), func(s time.Time) bool { return !clock.InThisBoot(s) || !s.After(t) })
 	}
 	steppedBack := max(clock.BootedThen.Sub(clock.BootedNow), 0)
 	switch {
-	case !started.IsZero() && next.After(started):
-		c.State, c.Ago = boot.Over, clock.Now().Sub(next).Abs()
-	case !started.IsZero() && errLog == nil && !next.After(started.Add(-steppedBack)):
+	case !started.IsZero() && len(signsAfter(started)) > 0:
+		first := slices.MinFunc(signsAfter(started), time.Time.Compare)
+		c.State, c.Start, c.Ago = boot.Over, started, clock.Now().Sub(first).Abs()
+	case !started.IsZero() && errLog == nil && len(signsAfter(started.Add(-steppedBack))) == 0:
 		c.State, c.Start = boot.ToCome, started
 		c.Why = "RKE2 started at " + started.UTC().Format(time.TimeOnly) + " UTC, and its start-up of Calico is not over"
 	case !marker.IsZero() && clock.BeforeBoot(marker):
@@ -88,13 +91,15 @@ func modified(path string) (time.Time, error) {
 	return info.ModTime(), nil
 }
 
-// earliestStart is of the processes with this prefix in their name, and this argument. It is zero if there is none.
-func earliestStart(all []process.Process, prefix, argument string) (earliest time.Time) {
+// rke2Start is that of the latest agent, since an older one may still be exiting. It is zero if there is none.
+// "rke2 agent service" only registers the service.
+func rke2Start(all []process.Process) (latest time.Time) {
 	for _, p := range all {
-		fits := strings.HasPrefix(p.Name, prefix) && slices.Contains(p.Args, argument)
-		if fits && (earliest.IsZero() || p.Started.Before(earliest)) {
-			earliest = p.Started
+		i := slices.Index(p.Args, "agent")
+		isAgent := p.Name == "rke2" && i >= 0 && (i+1 == len(p.Args) || p.Args[i+1] != "service")
+		if isAgent && p.Started.After(latest) {
+			latest = p.Started
 		}
 	}
-	return earliest
+	return latest
 }

@@ -70,5 +70,5 @@ func (e Entry) Follow(ctx context.Context, limit time.Duration) (Entry, error) {
 func (e Entry) Look(ctx context.Context, m gate.Machine, limits gate.Limits) (followed Entry, look gate.Look) {
 	followed, err := e.Follow(ctx, limits.ForRead())
 	source := gate.File{Path: e.Source, Fault: files.FaultOf(err)}
-	return followed, gate.Subject{Host: m, Boot: m, Needs: followed.Needs(), Source: source}.Look(ctx, limits)
+	return followed, gate.Subject{Machine: m, Needs: followed.Needs(), Source: source}.Look(ctx, limits)
 }

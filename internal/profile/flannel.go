@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
@@ -20,7 +20,7 @@ var Flannel = Profile{
 	Plugins:   []string{"flannel", "win-overlay", "win-bridge", "sdnoverlay", "sdnbridge"},
 	Usual: gate.Needs{
 		SubnetFile: subnetenv.DefaultPath, Network: "flannel.4096", Placeholder: placeholder,
-		EndpointOn: []hns.Type{hns.L2Bridge}, Agent: flanneld,
+		EndpointOn: []hnsready.Type{hnsready.L2Bridge}, Agent: flanneld,
 	},
 	implied: flannelNeeds,
 }
@@ -32,7 +32,7 @@ func flannelNeeds(c netconf.Config) gate.Needs {
 	attaching := netconf.PluginName(c.Plugin)   // the plugin that makes the pod's endpoint
 	if strings.Contains(attaching, "flannel") { // its releases are named flannel-amd64 and so on
 		n.SubnetFile = cmp.Or(c.Entry.Text("subnetFile"), subnetenv.DefaultPath)
-		n.EndpointOn, n.Agent = []hns.Type{hns.L2Bridge}, flanneld
+		n.EndpointOn, n.Agent = []hnsready.Type{hnsready.L2Bridge}, flanneld
 		attaching = netconf.Type(c.Entry.Object("delegate"))
 		if c.IsComplete() {
 			n.Delegates = []string{cmp.Or(attaching, defaultDelegate())}
@@ -47,9 +47,9 @@ func flannelNeeds(c netconf.Config) gate.Needs {
 	}
 	switch attaching {
 	case "win-overlay", "sdnoverlay":
-		n.Type = hns.Overlay
+		n.Type = hnsready.Overlay
 	case "win-bridge", "sdnbridge":
-		n.Type = hns.L2Bridge
+		n.Type = hnsready.L2Bridge
 	}
 	return n
 }

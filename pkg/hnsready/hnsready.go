@@ -8,6 +8,8 @@
 //   - [Verdict] is their result: ready, or what is wrong and what to do.
 //   - [Check] names the condition that failed.
 //
+// [Want.Verdicts] has the result of each check, on this machine or on another [Host].
+//
 // HNS is only ever read, through hcsshim. Every call returns when its context ends, even
 // if HNS hangs. A process makes one query at a time, and abandons one that takes over a minute.
 package hnsready
@@ -17,8 +19,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
 // Want describes a ready network. Fields left zero are not checked.
@@ -64,69 +65,39 @@ const (
 	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
 )
 
-// Type is the kind of an HNS network.
-type Type string
-
-// The types that carry pods.
-const (
-	Overlay  Type = "Overlay"
-	L2Bridge Type = "L2Bridge"
-)
-
-// Network is what [Want.Leftover] is asked about.
-type Network struct {
-	ID, Name     string
-	Type         Type
-	Subnets      []netip.Prefix
-	ManagementIP netip.Addr // zero until HNS has bound the network to an adapter
-}
-
-// Is reports whether n has this type, or with "" either that carries pods.
-func (n Network) Is(kind Type) bool { return n.internal().Is(hns.Type(kind)) }
-
-// String is the network as an operator would look for it.
-func (n Network) String() string { return n.internal().String() }
-
-func (n Network) internal() hns.Network {
-	return hns.Network{ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: n.Subnets, ManagementIP: n.ManagementIP}
-}
-
-// Look runs the checks once on this machine and stops at the first that fails.
+// Look runs the checks once on this machine and stops at the first that does not pass.
 func Look(ctx context.Context, want Want) Verdict {
-	return publish(want.look(ctx, gate.Limits{PerRead: forever}))
+	if want.isEmpty() {
+		v := fail(Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
+		v.Check = CheckNodeIP
+		return v
+	}
+	for v := range want.Verdicts(ctx, thisMachine) {
+		if !v.Ready() {
+			return v
+		}
+	}
+	return Verdict{State: Passes}
 }
 
 // Wait looks until the network is ready or ctx ends, and returns the last verdict.
+// It fails at once if want names nothing to wait for.
 //
 // Wait passes a leftover: a network from before this boot, which looks healthy and
 // which Calico's start-up is about to delete. Set [Want.Leftover] to refuse one.
-func Wait(ctx context.Context, want Want) Verdict {
-	return publish(gate.Waiter{Look: want.look, Began: time.Now(), Timeout: forever}.Wait(ctx).Look)
-}
-
-// forever leaves the limit to the caller's context.
-const forever = 100 * 365 * 24 * time.Hour
-
-// look runs the checks that hnsgate's binaries do.
-func (w Want) look(ctx context.Context, limits gate.Limits) gate.Look {
-	if w.Network == "" && !w.NodeIP.IsValid() && !w.NodeIPIsHint {
-		v := gate.Fail(gate.Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
-		return gate.Look{Verdicts: gate.Verdicts{v.For(gate.CheckNodeIP)}}
-	}
-	needs := gate.Needs{
-		Network: w.Network, Type: hns.Type(w.Type), Subnet: w.Subnet,
-		Interface: w.Interface, NodeIP: w.NodeIP, NodeIPGiven: !w.NodeIPIsHint,
-	}
-	for _, kind := range w.EndpointOn {
-		needs.EndpointOn = append(needs.EndpointOn, hns.Type(kind))
-	}
-	for _, check := range w.Skip {
-		needs.Skip = append(needs.Skip, string(check))
-	}
-	if w.Leftover != nil {
-		needs.Leftover = func(ctx context.Context, n hns.Network) error {
-			return w.Leftover(ctx, Network{n.ID, n.Name, Type(n.Type), n.Subnets, n.ManagementIP})
+func Wait(ctx context.Context, want Want) (last Verdict) {
+	for {
+		began := time.Now()
+		v := Look(ctx, want)
+		// The end of ctx cuts a query short, which says less than the failure before it.
+		hasHung := v.Check == last.Check && time.Since(began) >= answer.Hang
+		if !v.Silent() || !last.Failed() || hasHung {
+			last = v
+		}
+		if v.Ready() || want.isEmpty() || !answer.Sleep(ctx, answer.PauseAfter(time.Since(began))) {
+			return last
 		}
 	}
-	return gate.Subject{Host: thisMachine, Needs: needs}.Look(ctx, limits)
 }
+
+func (w Want) isEmpty() bool { return w.Network == "" && (!w.NodeIP.IsValid() || w.NodeIPIsHint) }

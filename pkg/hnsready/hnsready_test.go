@@ -3,16 +3,13 @@ package hnsready
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 )
 
 var (
@@ -21,14 +18,14 @@ var (
 )
 
 type described struct {
-	networks  []hns.Network
+	networks  []Network
 	endpoints []hns.Endpoint
-	adapters  []nic.Adapter
+	adapters  []Adapter
 	answer    func(context.Context) error
 	reads     int
 }
 
-func (d *described) Networks(ctx context.Context, _ string) ([]hns.Network, error) {
+func (d *described) Networks(ctx context.Context, _ string) ([]Network, error) {
 	d.reads++
 	if d.answer != nil {
 		return d.networks, d.answer(ctx)
@@ -36,26 +33,24 @@ func (d *described) Networks(ctx context.Context, _ string) ([]hns.Network, erro
 	return d.networks, nil
 }
 
-func (d *described) EndpointsOn(context.Context, string, string) ([]hns.Endpoint, error) {
+func (d *described) EndpointNetworks(context.Context, string, string) ([]string, error) {
 	d.reads++
-	return d.endpoints, nil
+	return hns.NetworkIDs(d.endpoints), nil
 }
 
-func (d *described) Adapters(context.Context) ([]nic.Adapter, error) {
+func (d *described) Adapters(context.Context) ([]Adapter, error) {
 	d.reads++
 	return d.adapters, nil
 }
 
-func (*described) HasHNS() bool { return true }
-
 // ready puts a described host in the place of this machine.
 func ready(t *testing.T) (*described, Want) {
 	host := &described{
-		networks:  []hns.Network{{ID: "abc", Name: "Calico", Type: hns.Overlay, Subnets: []netip.Prefix{prefix("10.42.2.0/24")}, ManagementIP: ip("192.0.2.10")}},
+		networks:  []Network{{ID: "abc", Name: "Calico", Type: Overlay, Subnets: []netip.Prefix{prefix("10.42.2.0/24")}, ManagementIP: ip("192.0.2.10")}},
 		endpoints: []hns.Endpoint{{Name: "Calico_ep", NetworkID: "ABC"}},
-		adapters: []nic.Adapter{
-			{Name: "vEthernet (Ethernet) 2", Up: true, Addrs: []nic.Address{{IP: ip("192.0.2.10")}, {IP: ip("192.0.2.11")}}},
-			{Name: "vEthernet (nat)", Up: true, Addrs: []nic.Address{{IP: ip("172.20.0.1")}}},
+		adapters: []Adapter{
+			{Name: "vEthernet (Ethernet) 2", Up: true, Addrs: []Address{{IP: ip("192.0.2.10")}, {IP: ip("192.0.2.11")}}},
+			{Name: "vEthernet (nat)", Up: true, Addrs: []Address{{IP: ip("172.20.0.1")}}},
 		},
 	}
 	original := thisMachine
@@ -79,12 +74,12 @@ func TestLook(t *testing.T) {
 		{"access is denied", func(d *described, _ *Want) { d.answer = failing(ErrAccessDenied) }, "access denied; run as administrator"},
 		{"hns is skipped", func(d *described, w *Want) { d.answer, w.Skip = failing(ErrDown), []Check{CheckHNS} }, "ready"},
 		{"the name differs in case", func(d *described, _ *Want) { d.networks[0].Name = "calico" }, "network: HNS network Calico does not exist"},
-		{"the wrong type", func(d *described, _ *Want) { d.networks[0].Type = hns.L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
+		{"the wrong type", func(d *described, _ *Want) { d.networks[0].Type = L2Bridge }, "network: HNS network Calico is of type L2Bridge, not Overlay"},
 		{"a NAT network", func(d *described, w *Want) { d.networks[0].Type, w.Type = "NAT", "" }, "is of type NAT, not Overlay or L2Bridge"},
 		{"a type in lower case", func(d *described, w *Want) { d.networks[0].Type, w.Type, d.endpoints = "l2bridge", "", nil }, "ready"},
 		{"L2Tunnel counts as L2Bridge", func(d *described, w *Want) { d.networks[0].Type, w.Type = "L2Tunnel", L2Bridge }, "ready"},
 		{"two networks of one name", func(d *described, _ *Want) {
-			d.networks = append([]hns.Network{{Name: "Calico", Type: "NAT"}}, d.networks...)
+			d.networks = append([]Network{{Name: "Calico", Type: "NAT"}}, d.networks...)
 		}, "ready"},
 		{"a leftover", func(_ *described, w *Want) {
 			w.Leftover = func(_ context.Context, n Network) error { return errors.New(n.ID) }
@@ -98,7 +93,7 @@ func TestLook(t *testing.T) {
 		{"the adapter is down", func(d *described, _ *Want) { d.adapters[0].Up = false }, "its adapter vEthernet (Ethernet) 2 is down"},
 		{"a tentative address", func(d *described, _ *Want) { d.adapters[0].Addrs[0].Flaw = "tentative" }, "it is tentative on vEthernet (Ethernet) 2"},
 		{"a disabled adapter has it too", func(d *described, _ *Want) {
-			d.adapters = append([]nic.Adapter{{Name: "Ethernet", Addrs: []nic.Address{{IP: ip("192.0.2.10")}}}}, d.adapters...)
+			d.adapters = append([]Adapter{{Name: "Ethernet", Addrs: []Address{{IP: ip("192.0.2.10")}}}}, d.adapters...)
 		}, "ready"},
 		{"the wrong adapter", func(d *described, _ *Want) { d.adapters[0].Name = "vEthernet (Backup)" }, "interface: HNS network Calico is bound to vEthernet (Backup)"},
 		{"a localized adapter name", func(d *described, w *Want) { d.adapters[0].Name, w.Interface = "vEthernet (以太网)", "" }, "ready"},
@@ -177,12 +172,61 @@ func TestWait(t *testing.T) {
 	}
 }
 
-func TestTheConstantsAreTheGates(t *testing.T) {
-	ours := fmt.Sprint(CheckHNS, CheckNetwork, CheckBoot, CheckSubnet, CheckManagementIP, CheckInterface, CheckNodeIP, CheckEndpoint,
-		Unknown, Passes, Fails, NoAnswer, NotChecked, Unreadable, Missing, Mismatch, Invalid, Leftover, Overlay, L2Bridge)
-	theirs := fmt.Sprint(gate.CheckHNS, gate.CheckNetwork, gate.CheckBoot, gate.CheckSubnet, gate.CheckManagementIP, gate.CheckInterface, gate.CheckNodeIP, gate.CheckEndpoint,
-		gate.Unknown, gate.Passes, gate.Fails, gate.NoAnswer, gate.NotChecked, gate.Unreadable, gate.Missing, gate.Mismatch, gate.Invalid, gate.Leftover, hns.Overlay, hns.L2Bridge)
-	if ours != theirs {
-		t.Errorf("%s\n%s", ours, theirs)
+func TestWhichAPIDecidesAboutANetwork(t *testing.T) {
+	type answers struct {
+		networksV1, networksV2 []Network
+		errV1, errV2           error
+	}
+	unbound := Network{ID: "1", Name: "n", Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
+	bound := unbound
+	bound.ManagementIP = netip.MustParseAddr("192.0.2.10")
+	for _, tc := range []struct {
+		name      string
+		api       answers
+		wantBound bool
+		wantErr   error
+	}{
+		{"v1 shows it complete", answers{networksV1: []Network{bound}, errV2: context.DeadlineExceeded}, true, nil},
+		{"only v2 shows it", answers{networksV2: []Network{bound}}, true, nil},
+		{"only v2 shows its management IP", answers{networksV1: []Network{unbound}, networksV2: []Network{bound}}, true, nil},
+		{"v1 fails", answers{errV1: ErrDown, networksV2: []Network{bound}}, true, nil},
+		{"v2 fails", answers{networksV1: []Network{unbound}, errV2: ErrDown}, false, nil},
+		{"v1 fails, and v2 lacks it", answers{errV1: ErrDown}, false, hns.ErrUnconfirmed},
+		{"v2 fails, and v1 lacks it", answers{errV2: ErrDown}, false, hns.ErrUnconfirmed},
+		{"both fail", answers{errV1: ErrDown, errV2: ErrDown}, false, ErrDown},
+		{"v1 times out", answers{errV1: context.DeadlineExceeded, networksV2: []Network{bound}}, false, context.DeadlineExceeded},
+		{"v2 times out", answers{networksV1: []Network{unbound}, errV2: context.DeadlineExceeded}, false, context.DeadlineExceeded},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			v1 := func(context.Context, string) ([]Network, error) { return tc.api.networksV1, tc.api.errV1 }
+			v2 := func(context.Context, string) ([]Network, error) { return tc.api.networksV2, tc.api.errV2 }
+			found, err := fromBothAPIs(t.Context(), "n", v1, v2)
+			isBound := len(found) == 1 && found[0].ManagementIP.IsValid()
+			if isBound != tc.wantBound || !errors.Is(err, tc.wantErr) {
+				t.Errorf("got %v, %v", found, err)
+			}
+		})
+	}
+}
+
+func TestWaitFailsAtOnceIfThereIsNothingToWaitFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ready(t)
+		for _, want := range []Want{{}, {NodeIPIsHint: true}, {NodeIP: prefix("192.0.2.99/32"), NodeIPIsHint: true}} {
+			began := time.Now()
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			if v := Wait(ctx, want); !v.Failed() || v.Reason != Invalid || time.Since(began) > 0 {
+				t.Errorf("%+v: %v after %s", want, v, time.Since(began))
+			}
+			cancel()
+		}
+	})
+}
+
+func TestATimeoutIsUnknown(t *testing.T) {
+	host, want := ready(t)
+	host.answer = func(context.Context) error { return context.DeadlineExceeded }
+	if v := Look(t.Context(), want); v.State != Unknown || v.Failed() || !v.Silent() || !errors.Is(v.Err, context.DeadlineExceeded) {
+		t.Errorf("got %+v", v)
 	}
 }

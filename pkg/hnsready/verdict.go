@@ -1,7 +1,7 @@
 package hnsready
 
 import (
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
@@ -14,7 +14,7 @@ var (
 // State is the result of a check.
 type State int
 
-// The states.
+// The states. A check is Unknown if it got no answer, or if one that it depends on did not pass.
 const (
 	Unknown State = iota
 	Passes
@@ -35,7 +35,7 @@ const (
 	Leftover   Reason = "leftover"
 )
 
-// Verdict is the first check that fails or, on a ready node, has State Passes and no Check.
+// Verdict is the result of one check. On a ready node, that of [Look] and [Wait] has State Passes and no Check.
 type Verdict struct {
 	Check Check
 	State State
@@ -47,19 +47,43 @@ type Verdict struct {
 	Reason Reason
 }
 
-func publish(look gate.Look) Verdict {
-	v := look.Verdict()
-	return Verdict{Check(v.Check), State(v.State), v.Seen, v.Expected, v.Remedy, v.Err, Reason(v.Reason)}
+func pass(seen string) Verdict { return Verdict{State: Passes, Seen: seen} }
+
+func fail(reason Reason, seen, remedy string) Verdict {
+	return Verdict{State: Fails, Reason: reason, Seen: seen, Remedy: remedy}
+}
+
+func (v Verdict) expecting(text string) Verdict {
+	v.Expected = text
+	return v
+}
+
+// unread is the verdict on a query that gave no value.
+func unread(what string, err error) Verdict {
+	v := fail(Unreadable, what+" failed: "+err.Error(),
+		"see Get-Service hns and the System event log, and that the Containers feature is installed")
+	v.Err = err
+	switch answer.FaultOf(err).Kind {
+	case answer.Silence:
+		v.State, v.Reason, v.Seen = Unknown, NoAnswer, what+" got no answer"
+		v.Remedy = "the service is hung or overloaded: if that lasts, drain the node, " +
+			"and then run Restart-Service hns, which cuts off running pods, or reboot"
+	case answer.Denied:
+		v.Remedy = "run as administrator"
+	case answer.Down:
+		v.Remedy = "see Get-Service hns; after a crash Windows restarts it within about two minutes"
+	}
+	return v
 }
 
 // Ready reports whether the verdict is positive.
 func (v Verdict) Ready() bool { return v.State == Passes }
 
-// Silent reports whether the check got no answer. Its State is then Fails, but that is no evidence against the node.
+// Silent reports whether the check got no answer. Its State is then Unknown.
 func (v Verdict) Silent() bool { return v.Reason == NoAnswer }
 
 // Failed reports whether the check is evidence against the node.
-func (v Verdict) Failed() bool { return v.State == Fails && !v.Silent() }
+func (v Verdict) Failed() bool { return v.State == Fails }
 
 // String returns "ready", or the check and what it saw.
 func (v Verdict) String() string {

@@ -12,7 +12,9 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -83,19 +85,46 @@ func (e *OutsideError) Error() string {
 	return fmt.Sprintf("%s is outside the network %s", e.Family.Subnet, e.Family.networkList())
 }
 
-// Wait loads the file at path until it is valid or ctx ends. The error then wraps
-// both the context's error and the last one of [Load].
+// Wait loads the file at path until flannel would accept it or ctx ends. So unlike [Load] it returns no
+// [OutsideError]. Its error wraps both the context's error and the last one of Load.
 func Wait(ctx context.Context, path string) (Env, error) {
 	const interval = 50 * time.Millisecond
+	var cache Cache
 	for {
-		env, err := Load(path)
-		if err == nil {
+		env, err := cache.Load(path)
+		if outside, ok := errors.AsType[*OutsideError](err); ok {
+			return outside.Env, nil
+		} else if err == nil {
 			return env, nil
 		}
 		if !answer.Sleep(ctx, interval) {
 			return Env{}, fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
+}
+
+// Cache is for a program that polls the file. On Windows an open handle makes flanneld's rename
+// fail, and up to 0.28.7 flanneld tries that once. The zero Cache is ready, and safe for concurrent use.
+type Cache struct{ last atomic.Pointer[loaded] }
+
+type loaded struct {
+	path string
+	info fs.FileInfo
+	env  Env
+	err  error
+}
+
+// Load is [Load], except that it opens the file again only when its size or its time has changed.
+func (c *Cache) Load(path string) (Env, error) {
+	info, _ := os.Stat(path) // Load reports any error
+	if last := c.last.Load(); last != nil && last.path == path && textfile.IsUnchanged(last.info, info) {
+		return last.env, last.err
+	}
+	env, err := Load(path)
+	if _, isOfContent := errors.AsType[*Error](err); err == nil || isOfContent {
+		c.last.Store(&loaded{path, info, env, err})
+	}
+	return env, err
 }
 
 // Load reads and parses the file at path. Anything but a regular file of at

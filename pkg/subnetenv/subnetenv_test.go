@@ -1,11 +1,14 @@
 package subnetenv
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
@@ -178,6 +181,38 @@ func TestWhatFlannelAcceptsAndMisreads(t *testing.T) {
 	} {
 		if env, err := Parse([]byte(data)); err != nil || env.LosesIPMasq != want || env.String() != clean {
 			t.Errorf("%q: got %#v, %v", data, env, err)
+		}
+	}
+}
+
+func TestWaitAcceptsALeaseOutsideTheNetwork(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "subnet.env")
+	if err := os.WriteFile(path, []byte("FLANNEL_NETWORK=10.244.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if env, err := Wait(ctx, path); err != nil || env.MTU != 1450 {
+			t.Errorf("got %+v, %v", env, err)
+		}
+	})
+}
+
+func TestACacheOpensTheFileOnlyWhenItsSizeOrTimeHasChanged(t *testing.T) {
+	path, then := filepath.Join(t.TempDir(), "subnet.env"), time.Now().Add(-time.Hour)
+	var cache Cache
+	for _, step := range []struct {
+		mtu     string
+		written time.Time
+		want    uint32
+	}{{"1450", then, 1450}, {"1400", then, 1450}, {"1400", then.Add(time.Second), 1400}, {"900", then.Add(time.Second), 900}} {
+		content := "FLANNEL_NETWORK=10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_IPMASQ=true\nFLANNEL_MTU=" + step.mtu + "\n"
+		if err := errors.Join(os.WriteFile(path, []byte(content), 0o644), os.Chtimes(path, step.written, step.written)); err != nil {
+			t.Fatal(err)
+		}
+		if env, err := cache.Load(path); env.MTU != step.want || err != nil {
+			t.Errorf("%+v: got %d, %v", step, env.MTU, err)
 		}
 	}
 }

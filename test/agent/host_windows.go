@@ -38,7 +38,8 @@ func (a *Agent) AgeMarks(d time.Duration, _ *bool) error {
 		if !strings.HasPrefix(name, "network ") || json.Unmarshal([]byte(text), &notes) != nil {
 			continue
 		}
-		notes.HeldSince -= d
+		notes.Hold.Since -= d
+		notes.OverAt -= d
 		if notes.Loss != nil {
 			notes.Loss.First -= d
 		}

@@ -125,7 +125,7 @@ func crowd(t build.T) {
 	report("The last of 100 waiting pods done", "x", ms[1]/ms[0], 1.5, "%.1f s, and %.1f s for 100 unwrapped", ms[1]/1000, ms[0]/1000)
 }
 
-// shareOfWaiters has 40 pods wait on a serial HNS, each starting again 2 s after a timeout, as under kubelet.
+// shareOfWaiters has 60 pods wait on a serial HNS, each starting again 2 s after a timeout, as under kubelet.
 func shareOfWaiters(build.T) {
 	const perCall, span = 100 * time.Millisecond, 66 * time.Second
 	for _, setting := range []struct {
@@ -153,7 +153,7 @@ func shareOfWaiters(build.T) {
 			s.HNS.Slow(perCall)
 			var isOver atomic.Bool
 			var pods sync.WaitGroup
-			for i := range 40 {
+			for i := range 60 {
 				pods.Go(func() {
 					time.Sleep(time.Duration(i) * setting.podEvery)
 					for !isOver.Load() && strings.Contains((<-s.Add(fmt.Sprint("waiter", i))).Err, "not ready") {
@@ -165,7 +165,7 @@ func shareOfWaiters(build.T) {
 			isOver.Store(true)
 			t.Close()
 			pods.Wait()
-			fmt.Printf(row, "HNS share of 40 waiters: "+fault, fmt.Sprintf("%.3g%%", share), "none", "", setting.name)
+			report("HNS share of 60 waiters: "+fault, "%", share, 35, "%s", setting.name)
 		}
 	}
 }

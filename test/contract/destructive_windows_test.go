@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/windows/svc/mgr"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const networkName = "hnsgate-contract"
@@ -41,8 +42,8 @@ func makeNetwork(t *trial) *hcn.HostComputeNetwork {
 		}
 	})
 	eventually(func() bool {
-		networks, _ := client.Networks(t.ctx(), networkName)
-		return slices.ContainsFunc(networks, func(n hns.Network) bool { return n.Name == networkName && n.ManagementIP.IsValid() })
+		networks, _ := hnsready.Local{}.Networks(t.ctx(), networkName)
+		return slices.ContainsFunc(networks, func(n hnsready.Network) bool { return n.Name == networkName && n.ManagementIP.IsValid() })
 	})
 	return n
 }

@@ -17,36 +17,37 @@ import (
 	pluginshns "github.com/containernetworking/plugins/pkg/hns"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 var client hns.Client
 
 const absentName = "hnsgate-contract-absent"
 
-func isPodNetwork(n hns.Network) bool { return n.Is("") }
+func isPodNetwork(n hnsready.Network) bool { return n.Is("") }
 
 // allNetworks returns what v1 shows, followed by what v2 does.
-func allNetworks() (all []hns.Network, err error) {
+func allNetworks() (all []hnsready.Network, err error) {
 	inV1, errV1 := hcsshim.HNSListNetworkRequest("GET", "", "")
 	for _, n := range inV1 {
 		ip, _ := netip.ParseAddr(n.ManagementIP)
-		all = append(all, hns.Network{ID: hns.PlainID(n.Id), Name: n.Name, Type: hns.Type(n.Type), ManagementIP: ip})
+		all = append(all, hnsready.Network{ID: hns.PlainID(n.Id), Name: n.Name, Type: hnsready.Type(n.Type), ManagementIP: ip})
 	}
 	inV2, errV2 := hcn.ListNetworks()
 	for _, n := range inV2 {
-		all = append(all, hns.Network{ID: hns.PlainID(n.Id), Name: n.Name, Type: hns.Type(n.Type)})
+		all = append(all, hnsready.Network{ID: hns.PlainID(n.Id), Name: n.Name, Type: hnsready.Type(n.Type)})
 	}
 	return all, errors.Join(errV1, errV2)
 }
 
 // podNetwork returns the node's, or with -destructive one that is made for the trial.
-func podNetwork(t *trial) hns.Network {
+func podNetwork(t *trial) hnsready.Network {
 	if *destructive {
 		addEndpoints(t, makeNetwork(t), 2)
 	}
 	networks, err := allNetworks()
 	t.must(err)
-	i := slices.IndexFunc(networks, func(n hns.Network) bool { return isPodNetwork(n) && n.Name != "External" })
+	i := slices.IndexFunc(networks, func(n hnsready.Network) bool { return isPodNetwork(n) && n.Name != "External" })
 	t.needs(i >= 0, "a pod network, or -destructive")
 	return networks[i]
 }
@@ -97,7 +98,7 @@ func TestTheManagementIP(test *testing.T) {
 func TestTheHostsEndpoint(test *testing.T) {
 	t := assume(test, "One of the APIs shows Calico_ep, or the like")
 	n := podNetwork(t)
-	t.needs(*destructive || n.Name == "Calico" || n.Is(hns.L2Bridge), "Calico, an L2Bridge or -destructive")
+	t.needs(*destructive || n.Name == "Calico" || n.Is(hnsready.L2Bridge), "Calico, an L2Bridge or -destructive")
 	ids, errV2 := client.EndpointsNamed(t.ctx(), n.Name+"_ep")
 	listed, errV1 := client.ListEndpoints(t.ctx())
 	inV1 := slices.ContainsFunc(listed, func(e hns.Endpoint) bool { return e.Name == n.Name+"_ep" })

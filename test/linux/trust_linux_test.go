@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/test/build"
 )
 
@@ -59,7 +59,7 @@ func TestTheLogFollowsNoLinkOfAUsers(t *testing.T) {
 		}
 		build.Must(t, errors.Join(os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link), os.Lchown(link, nobody, nobody)))
 		log := eventlog.New(filepath.Join(root, "log/hnsgate/hnsgate.log"), eventlog.Caller{})
-		log.Add(eventlog.Warning, gate.Verdict{}, 0)
+		log.Add(eventlog.Warning, hnsready.Verdict{}, 0)
 		log.Close()
 		if written, _ := os.ReadDir(victim); len(written) > 0 {
 			t.Errorf("through %s it has made %v", linked, written)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/node"
 )
@@ -19,33 +20,31 @@ type modelAPI struct{ v *virtual }
 // callsPerObject is what v2 takes after its list of IDs: one call opens an object, and one reads it.
 const callsPerObject = 2
 
-func (a modelAPI) networks(name string) (networks []hns.Network) {
+func (a modelAPI) networks(name string) (networks []hnsready.Network) {
 	for _, n := range a.v.hns.Networks() {
 		ip, _ := netip.ParseAddr(n.ManagementIP)
 		if name == "" || n.Name == name {
-			networks = append(networks, hns.Network{
-				ID: n.ID, Name: n.Name, Type: hns.Type(n.Type), Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip,
+			networks = append(networks, hnsready.Network{
+				ID: n.ID, Name: n.Name, Type: hnsready.Type(n.Type), Subnets: []netip.Prefix{netip.MustParsePrefix(n.Subnet)}, ManagementIP: ip,
 			})
 		}
 	}
 	return networks
 }
 
-func (a modelAPI) NetworksV1(ctx context.Context) ([]hns.Network, error) {
-	if err := a.v.calls(ctx, 1); err != nil || a.v.lies(noNetworkV1) {
+// Networks costs what it does on Windows: one call to v1 and, unless that shows the network complete, those to v2.
+func (v *virtual) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	a := modelAPI{v}
+	if err := v.calls(ctx, 1); err != nil {
+		return nil, err
+	}
+	if named := a.networks(name); len(named) > 0 && named[0].ManagementIP.IsValid() && !v.lies(noNetworkV1) {
+		return a.networks(""), nil
+	}
+	if err := v.calls(ctx, 1+callsPerObject*len(a.networks(name))); err != nil {
 		return nil, err
 	}
 	return a.networks(""), nil
-}
-
-func (a modelAPI) NetworksV2(ctx context.Context, name string) ([]hns.Network, error) {
-	if err := a.v.calls(ctx, 1); err != nil {
-		return nil, err
-	}
-	if err := a.v.calls(ctx, callsPerObject*len(a.networks(name))); err != nil {
-		return nil, err
-	}
-	return a.networks(name), nil
 }
 
 // endpoints is one call, with the lies that concern its API.

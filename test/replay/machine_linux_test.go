@@ -22,8 +22,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 	"github.com/hnsgate/hnsgate/test/build"
 	"github.com/hnsgate/hnsgate/test/hnssim"
 	"github.com/hnsgate/hnsgate/test/isolate"
@@ -170,10 +170,10 @@ func sleepUntil(ctx context.Context, t time.Time) error {
 	return ctx.Err()
 }
 
-func (v *virtual) Adapters(context.Context) ([]nic.Adapter, error) {
+func (v *virtual) Adapters(context.Context) ([]hnsready.Adapter, error) {
 	ip := netip.MustParseAddr(node.IP)
-	addrs := map[addressState][]nic.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
-	return []nic.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
+	addrs := map[addressState][]hnsready.Address{usable: {{IP: ip}}, tentative: {{IP: ip, Flaw: "tentative"}}}
+	return []hnsready.Adapter{{Name: "Ethernet", Up: true, Addrs: addrs[v.now().address]}}, nil
 }
 
 // Lock gives what was written under it the time of the node's clock, which here is not the file system's.

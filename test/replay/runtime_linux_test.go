@@ -57,7 +57,7 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 			continue
 		}
 		args := &skel.CmdArgs{ContainerID: s.id, Path: v.Path("bin"), StdinData: entry}
-		err = cniplugin.Call{Machine: inSandbox{v, s}, Profile: v.profile, Verb: "ADD", Args: args, Stdout: io.Discard}.Serve(v.t.Context())
+		err = cniplugin.Request{Machine: inSandbox{v, s}, Profile: v.profile, Verb: "ADD", Args: args, Stdout: io.Discard}.Serve(v.t.Context())
 	}
 	if err != nil {
 		v.deleteSandbox(s)

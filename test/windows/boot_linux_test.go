@@ -3,6 +3,7 @@ package windows
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -174,6 +175,42 @@ func TestTheReportOfABoot(t *testing.T) {
 			s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--metrics-file", metrics}})
 			gauge := map[string]string{"--enforce": `{outcome="saved"} 2`, "--observe": `{outcome="cut_off"} 2`}[mode]
 			build.Eventually(t, "a late watcher exports that", func() bool { return strings.Contains(s.Read(metrics), gauge) })
+		})
+	}
+}
+
+func TestARebootAndARestartOfRKE2CutOffEarlyPodsOnlyWhenUnwrapped(t *testing.T) {
+	for name, isWrapped := range map[string]bool{"wrapped": true, "unwrapped": false} {
+		t.Run(name, func(t *testing.T) {
+			s := deploy(t, node.RKE2Calico)
+			if isWrapped {
+				s.Wrap(long)
+			}
+			startUp := func() {
+				s.Write(`C:\var\lib\rancher\rke2\agent\lastBootTime.txt`, "a date")
+				s.HNS.DeleteNetworks(hnssim.All)
+				s.Write(node.RKE2Logs+"calico-node.log", "a line")
+				s.BringUp()
+			}
+			s.StartRKE2()
+			startUp()
+			getsAddress(t, s.Call("ADD", "first"))
+			s.Reboot()
+			for _, pod := range []string{"after-the-reboot", "after-the-restart"} {
+				s.StartRKE2() // the one before it has not exited yet
+				add := s.Add(pod)
+				if isWrapped {
+					s.AwaitCheck(pod, "boot")
+					startUp()
+				}
+				if getsAddress(t, <-add); !isWrapped {
+					startUp()
+				}
+				endpoint := s.Pods()[len(s.Pods())-1].Endpoint
+				if works := slices.ContainsFunc(s.HNS.Endpoints(), func(e hnssim.Endpoint) bool { return e.Name == endpoint }); works != isWrapped {
+					t.Errorf("%s has its endpoint: %t", pod, works)
+				}
+			}
 		})
 	}
 }

@@ -12,12 +12,11 @@
 package boot
 
 import (
-	"fmt"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // MaxHold is how long pods are held for a start-up. After that it is not likely
@@ -52,43 +51,32 @@ type Cleanup struct {
 	State  CleanupState `json:",omitzero"`
 	LookAt string       // the service or the pod that does the start-up
 
-	Ago time.Duration `json:",omitzero"` // since it was over
-
-	Why string `json:",omitzero"` // the evidence that it is to come
-	// Start is set if that is a running program, which may delete any network, and says when it started.
+	// Start is when the program that does the start-up was started, if it is running.
 	Start time.Time `json:",omitzero"`
-	// MayBeAbandoned is set if it is an old marker, of a kind that an uninstaller leaves behind.
+
+	Ago time.Duration `json:",omitzero"` // since the first sign that it is over
+	Why string        `json:",omitzero"` // the evidence that it is to come
+	// MayBeAbandoned is set if that is an old marker, of a kind that an uninstaller leaves behind.
 	MayBeAbandoned bool `json:",omitzero"`
 }
 
-// IsUnderWay reports whether a start-up is running that has not cleaned up yet.
-func (c Cleanup) IsUnderWay() bool { return !c.Start.IsZero() }
-
-// awaited tells one hold from the next.
-func (c Cleanup) awaited(networkID string) string { return fmt.Sprint(networkID, " ", c.Start.Unix()) }
+// IsUnderWay reports whether a start-up is running that has not cleaned up yet. It may delete any network.
+func (c Cleanup) IsUnderWay() bool { return c.State == ToCome && !c.Start.IsZero() }
 
 // Facts are what is remembered of a network.
 type Facts struct {
-	Accepted  bool   // in this boot
-	Last      record // of the network that was accepted last
-	Clock     volatile.Clock
-	FirstID   string        // see [Notes]
-	GraceLeft time.Duration // of the hold, if it is a leftover
+	Accepted bool   // in this boot
+	Last     record // of the network that was accepted last
+	Clock    volatile.Clock
+	FirstID  string // see [Notes]
 }
 
 // Read only reads. State that is lost, damaged or unwritable never holds a pod.
-func Read(m Machine, n hns.Network, c Cleanup) Facts {
+func Read(m Machine, n hnsready.Network) Facts {
 	// The file is read before the notes and written after them, so a file
 	// written in this boot by another process is never seen without its note.
-	last, notes := load(m, n.Name), readNotes(m, n.Name)
-	f := Facts{Last: last, Clock: m.Clock(), FirstID: notes.FirstID}
-	f.Accepted = notes.AcceptedID == n.ID || last.isOf(n, f.Clock)
-	if notes.HeldFor == c.awaited(n.ID) {
-		f.GraceLeft = min(max(MaxHold-(f.Clock.Uptime-notes.HeldSince), 0), MaxHold)
-	} else if m.VolatileWritable() { // otherwise the hold would never end
-		f.GraceLeft = MaxHold
-	}
-	return f
+	last, notes, clock := load(m, n.Name), readNotes(m, n.Name), m.Clock()
+	return Facts{notes.AcceptedID == n.ID || last.isOf(n, clock), last, clock, notes.FirstID}
 }
 
 // Leftover returns why the network with this ID may still be deleted, or "".
@@ -110,17 +98,18 @@ func (f Facts) Leftover(id string, c Cleanup) string {
 }
 
 // Record starts the hold for a leftover, or remembers a network that pods may use.
-func (f Facts) Record(m Machine, n hns.Network, c Cleanup) {
+// isHeld is whether pods are still kept from a leftover.
+func (f Facts) Record(m Machine, n hnsready.Network, c Cleanup, isHeld bool) {
 	isLeftover := f.Leftover(n.ID, c) != ""
 	Note(m, n.Name, func(notes *Notes, uptime time.Duration) {
 		if !isLeftover {
-			notes.AcceptedID = n.ID
-		} else if notes.HeldFor != c.awaited(n.ID) {
-			notes.HeldFor, notes.HeldSince = c.awaited(n.ID), uptime
+			notes.AcceptedID, notes.Hold = n.ID, Hold{}
+		} else if !notes.Hold.IsFor(n.ID, c) {
+			notes.Hold = Hold{n.ID, c.Start, uptime}
 		}
 	})
 	now := record{Version: formatVersion, ID: n.ID, Boot: f.Clock.BootedThen.UnixNano(), Marker: c.State == Over}
-	if isLeftover && (f.GraceLeft > 0 || f.Last.ID == n.ID) || f.Last == now || !m.VolatileWritable() {
+	if isLeftover && (isHeld || f.Last.ID == n.ID) || f.Last == now || !m.VolatileWritable() {
 		return
 	}
 	if isLeftover { // pods may use it, but it is still of an earlier boot

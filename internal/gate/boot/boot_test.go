@@ -2,16 +2,18 @@ package boot_test
 
 import (
 	"cmp"
+	"context"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Each story is a list of events a second apart. "A+" means that network A must
@@ -54,6 +56,9 @@ func TestStories(t *testing.T) {
 		{"RKE2 restarts, and cleans up again", "start rke2 log A+ start A- rke2 A- felix B+"},
 		{"RKE2 keeps a network of the last boot", "start rke2 log A+ reboot start A- log A+"},
 		{"each start of RKE2 has its own bound", "start rke2 log A+ start A- 9m 2m A! start A-"},
+		{"an RKE2 that is still exiting does not vouch for the next", "start rke2 log A+ overlap A- log A+"},
+		{"registering RKE2's service is no start", "start rke2 log A+ register A+"},
+		{"the log is deleted, and Felix is between two starts", "start rke2 log felix A+ nolog nofelix A+ start A-"},
 		{"RKE2 that does not run Calico", "A+ start A+"},
 		{"RKE2 beside Calico's operator", "rke2 marker A+ start A+"},
 		{"RKE2 cannot be read", "start rke2 log A+ unknown A+"},
@@ -62,6 +67,7 @@ func TestStories(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				h := hosttest.New(t)
+				needs := gate.Needs{Network: "Calico", Boot: true, Cleanup: profile.Calico.Usual.Cleanup, BinDirs: []string{h.Path("bin")}}
 				const file = "state/boot-Calico.json"
 				rke2 := process.Process{Name: "rke2", Args: []string{"rke2", "agent"}}
 				firstSight := func(id string) {
@@ -77,6 +83,12 @@ func TestStories(t *testing.T) {
 					"felix": func() {
 						h.SetRunning(rke2, process.Process{Name: "calico-node", Args: []string{"calico-node", "-felix"}, Started: time.Now()})
 					},
+					"overlap": func() { old := rke2; rke2.Started = time.Now(); h.SetRunning(old, rke2) },
+					"register": func() {
+						h.SetRunning(rke2, process.Process{Name: "rke2", Args: []string{"rke2", "agent", "service", "--add"}, Started: time.Now()})
+					},
+					"nofelix":     func() { h.SetRunning(rke2) },
+					"nolog":       func() { h.Remove("agent/logs/calico-node.log") },
 					"unknown":     func() { h.SetRunning(process.Process{Name: "rke2", IsUnknown: true}) },
 					"losemarks":   h.LoseVolatileValues,
 					"ahead":       func() { h.StepClock(8 * time.Hour) },
@@ -95,19 +107,29 @@ func TestStories(t *testing.T) {
 						event()
 						continue
 					}
-					network, want := hns.Network{Name: "Calico", ID: word[:1]}, word[1:]
-					cleanup := profile.Calico.Usual.Cleanup(h, []string{h.Path("bin")})
-					o := boot.Read(h, network, cleanup)
-					isLeftover := o.Leftover(network.ID, cleanup) != ""
+					network, want := word[:1], word[1:]
+					look := gate.Subject{Machine: showing{h, network}, Needs: needs}.Look(t.Context(), gate.PerRead(time.Minute))
 					if want != "?" {
-						firstSight(network.ID)
-						o.Record(h, network, cleanup)
+						gate.Record(t.Context(), h, look)
 					}
-					if held := isLeftover && o.GraceLeft > 0; held != (want == "-" || want == "?") || (isLeftover && !held) != (want == "!") {
-						t.Errorf("%s: event %d, %s: got %+v", tc.name, i+1, word, o)
+					d := gate.Decide(look, gate.Progress{})
+					if (d.Cause.Check == "boot") != (want == "-" || want == "?") || (len(d.Waived) > 0) != (want == "!") {
+						t.Errorf("event %d, %s: got %+v", i+1, word, d)
 					}
 				}
 			})
 		})
 	}
+}
+
+// showing is a node whose network has this ID.
+type showing struct {
+	*hosttest.Node
+	id string
+}
+
+func (s showing) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	networks, err := s.Node.Networks(ctx, name)
+	networks[0].ID = s.id
+	return networks, err
 }

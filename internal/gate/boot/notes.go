@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"time"
+
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Notes are what this boot has seen of the networks of one name. All hnsgate's processes share them
@@ -12,14 +14,49 @@ type Notes struct {
 	FirstID    string `json:",omitzero"` // of the network that the first look found; "none" if there was none
 	AcceptedID string `json:",omitzero"` // of the latest that was found to be no leftover
 
-	Passed   bool          `json:",omitzero"` // every check has passed for one
-	PassedAt time.Duration `json:",omitzero"` // the last time that they did
+	Passed bool `json:",omitzero"` // every check has passed for one
+	// Failed is the check of the network that last held pods, unless it has passed since.
+	Failed   hnsready.Check `json:",omitzero"`
+	FailedAt time.Duration  `json:",omitzero"`
 
-	// HeldFor names the leftover or the start-up for which pods have been held since HeldSince.
-	HeldFor   string        `json:",omitzero"`
-	HeldSince time.Duration `json:",omitzero"`
+	Cleanup Cleanup       `json:",omitzero"` // as it was last known, and without its Ago
+	OverAt  time.Duration `json:",omitzero"` // the first sign that it was over
+	Hold    Hold          `json:",omitzero"`
+	Loss    *Loss         `json:",omitzero"`
+}
 
-	Loss *Loss `json:",omitzero"`
+// Hold is a time in which pods are kept from a leftover.
+type Hold struct {
+	NetworkID string
+	Start     time.Time `json:",omitzero"` // of the [Cleanup] that they wait for
+	Since     time.Duration
+}
+
+// IsFor is false for another network, or another start of the agent. Each gets a hold of its own.
+func (h Hold) IsFor(networkID string, c Cleanup) bool {
+	return h.NetworkID == networkID && h.Start.Equal(c.Start)
+}
+
+// SetCleanup notes what a look has found.
+func (n *Notes) SetCleanup(c Cleanup, uptime time.Duration) {
+	if c.State == Over && (n.Cleanup.State != Over || !n.Cleanup.Start.Equal(c.Start)) {
+		n.OverAt = uptime - c.Ago
+	}
+	n.Cleanup, n.Cleanup.Ago = c, 0
+}
+
+// WithNotes returns the last known clean-up if the evidence has given no answer. Also, once the
+// clean-up of one start is known to be over it stays over, whatever becomes of the evidence.
+func WithNotes(m Machine, network string, now Cleanup, isSilent bool) Cleanup {
+	n := readNotes(m, network)
+	isSameStart := !now.Start.IsZero() && now.Start.Equal(n.Cleanup.Start)
+	if n.Cleanup.State == Over {
+		n.Cleanup.Ago = m.Clock().Uptime - n.OverAt
+	}
+	if isSilent || isSameStart && n.Cleanup.State == Over {
+		return n.Cleanup
+	}
+	return now
 }
 
 // Loss is a time in which the network or its host endpoint is missing.
@@ -57,22 +94,33 @@ func Note(m Machine, network string, change func(n *Notes, uptime time.Duration)
 	}
 }
 
-// Pass is what the checks need of the notes.
-type Pass struct {
-	Passed           bool
-	PassedAt, Uptime time.Duration
-	LostFor          time.Duration
-	StillLost        bool `json:",omitzero"` // see [Loss.OutlastedPlugin]
+// History is what a decision needs of the notes, and the time at which they were read.
+type History struct {
+	Now          time.Time
+	Uptime       time.Duration
+	IsUnwritable bool `json:",omitzero"` // so no hold can be timed
+
+	Passed     bool
+	Failed     hnsready.Check `json:",omitzero"`
+	FailedAgo  time.Duration  `json:",omitzero"`
+	AcceptedID string         `json:",omitzero"`
+	Hold       Hold           `json:",omitzero"`
+	LostFor    time.Duration
+	StillLost  bool `json:",omitzero"` // see [Loss.OutlastedPlugin]
 }
 
-// ReadPass only reads.
-func ReadPass(m Machine, network string) Pass {
-	n := readNotes(m, network)
-	p := Pass{Passed: n.Passed, PassedAt: n.PassedAt, Uptime: m.Clock().Uptime}
-	if n.Loss.isCurrent(p.Uptime) {
-		p.LostFor, p.StillLost = p.Uptime-n.Loss.First, n.Loss.OutlastedPlugin
-	} else if !m.VolatileWritable() { // otherwise the hold would never end
-		p.LostFor = p.Uptime
+// ReadHistory only reads.
+func ReadHistory(m Machine, network string) History {
+	n, clock := readNotes(m, network), m.Clock()
+	uptime := clock.Uptime
+	h := History{
+		Now: clock.Now(), Uptime: uptime, IsUnwritable: !m.VolatileWritable(), Passed: n.Passed,
+		Failed: n.Failed, FailedAgo: uptime - n.FailedAt, AcceptedID: n.AcceptedID, Hold: n.Hold,
 	}
-	return p
+	if n.Loss.isCurrent(uptime) {
+		h.LostFor, h.StillLost = uptime-n.Loss.First, n.Loss.OutlastedPlugin
+	} else if h.IsUnwritable { // only the boot is known
+		h.LostFor = uptime
+	}
+	return h
 }

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"path/filepath"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -27,7 +27,7 @@ type record struct {
 }
 
 // isOf reports whether r is of this network in this boot.
-func (r record) isOf(n hns.Network, clock volatile.Clock) bool {
+func (r record) isOf(n hnsready.Network, clock volatile.Clock) bool {
 	return r.ID == n.ID && r.Boot == clock.BootedThen.UnixNano()
 }
 

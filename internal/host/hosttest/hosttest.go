@@ -16,6 +16,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // What a ready node has.
@@ -57,7 +58,7 @@ const (
 // Node is a machine whose HNS has a network of whatever name it is asked for.
 // Set its fields only while nothing runs on it.
 type Node struct {
-	Others     []hns.Network // in HNS beside the one that is asked for
+	Others     []hnsready.Network // in HNS beside the one that is asked for
 	Pods       []hns.Endpoint
 	Routes     hns.Routing
 	Registered []services.Service

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // HasHNS stands in for that of host.Local.
@@ -46,14 +46,14 @@ func (n *Node) networkID() string {
 }
 
 // Networks stands in for that of host.Local.
-func (n *Node) Networks(ctx context.Context, name string) ([]hns.Network, error) {
+func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
 	n.mu.Lock()
 	n.asked = name
 	n.mu.Unlock()
 	return n.networks(ctx)
 }
 
-func (n *Node) networks(ctx context.Context) ([]hns.Network, error) {
+func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
 	if err := n.query(ctx); err != nil {
 		return nil, err
 	} else if n.Has(NoNetwork) {
@@ -62,27 +62,27 @@ func (n *Node) networks(ctx context.Context) ([]hns.Network, error) {
 	n.mu.Lock()
 	name := n.asked
 	n.mu.Unlock()
-	network := hns.Network{ID: n.networkID(), Name: name, Type: hns.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
+	network := hnsready.Network{ID: n.networkID(), Name: name, Type: hnsready.Overlay, Subnets: []netip.Prefix{netip.MustParsePrefix("10.42.2.0/24")}}
 	if n.Has(OtherSubnet) {
 		network.Subnets[0] = netip.MustParsePrefix("10.42.7.0/24")
 	}
 	if n.Has(OtherType) {
-		network.Type = hns.L2Bridge
+		network.Type = hnsready.L2Bridge
 	}
 	if !n.Has(Unbound) {
 		network.ManagementIP = netip.MustParseAddr(IP)
 	}
-	return append([]hns.Network{network}, n.Others...), nil
+	return append([]hnsready.Network{network}, n.Others...), nil
 }
 
 // Adapters stands in for that of host.Local.
-func (n *Node) Adapters(context.Context) ([]nic.Adapter, error) {
-	with := func(name, ip string) nic.Adapter {
-		return nic.Adapter{Name: name, Up: true, Addrs: []nic.Address{{IP: netip.MustParseAddr(ip)}}}
+func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
+	with := func(name, ip string) hnsready.Adapter {
+		return hnsready.Adapter{Name: name, Up: true, Addrs: []hnsready.Address{{IP: netip.MustParseAddr(ip)}}}
 	}
-	adapters := []nic.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
+	adapters := []hnsready.Adapter{with("Ethernet", IP), with("Backup", "198.51.100.7"), with("flannel.1", "10.42.2.0"), {Name: "off"}}
 	if n.Has(LinkLocal) {
-		adapters = []nic.Adapter{with("Ethernet", "169.254.1.2"), with("vEthernet (nat)", "172.20.0.1")}
+		adapters = []hnsready.Adapter{with("Ethernet", "169.254.1.2"), with("vEthernet (nat)", "172.20.0.1")}
 	}
 	if n.Has(NoAddress) {
 		adapters[0].Addrs = nil

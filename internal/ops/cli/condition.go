@@ -11,8 +11,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -38,15 +38,15 @@ type condition struct {
 	networkID   string    // that they found
 }
 
-// await calls progress whenever the verdict names another check. It takes no lock, and so never
-// queues behind pods. It fails only on a bad readiness block, which waiting does not fix.
+// await calls progress whenever the verdict names another check. It relies on no pod's look.
+// It fails only on a bad readiness block, which waiting does not fix.
 func (c *condition) await(
-	ctx context.Context, timeout time.Duration, progress func(gate.Verdict),
+	ctx context.Context, timeout time.Duration, progress func(hnsready.Verdict),
 ) (gate.Outcome, error) {
 	// A script's timeout cuts off even a look that is getting answers.
 	ctx, cancel := context.WithTimeout(ctx, timeout+2*quickRead)
 	defer cancel()
-	var shown gate.Check
+	var shown hnsready.Check
 	var fault error
 	look := func(ctx context.Context, limits gate.Limits) gate.Look {
 		limits.PerRead = quickRead
@@ -54,7 +54,7 @@ func (c *condition) await(
 		if c.found.Fault != nil && c.isOfConfig() {
 			fault = fmt.Errorf("%s: %w", c.found.File.Path, c.found.Fault)
 			cancel()
-			return gate.Look{Verdicts: gate.Verdicts{{State: gate.Fails}}}
+			return gate.Look{Verdicts: gate.Verdicts{{State: hnsready.Fails}}}
 		}
 		if v := look.Verdict(); !v.Ready() && v.Check != shown {
 			shown = v.Check
@@ -78,7 +78,7 @@ func (c *condition) look(ctx context.Context, limits gate.Limits) (look gate.Loo
 	if c.isOfConfig() {
 		_, look = c.found.Look(ctx, c.machine, limits)
 	} else {
-		look = gate.Subject{Host: c.machine, Boot: c.machine, Needs: c.needs(ctx)}.Look(ctx, limits)
+		look = gate.Subject{Machine: c.machine, Needs: c.needs(ctx)}.Look(ctx, limits)
 	}
 	if c.gone {
 		look.Verdicts = goneVerdicts(look.Reading)
@@ -114,33 +114,35 @@ func (c *condition) ifStable(look gate.Look) gate.Look {
 	c.last = time.Now()
 	if time.Since(c.since) < c.stable {
 		seen := fmt.Sprintf("the checks pass now, but have not yet been seen to pass for %s without a break", c.stable)
-		look.Verdicts = gate.Verdicts{gate.Fail(gate.Missing, seen, "raise --timeout, or lower --stable").For("stable")}
+		look.Verdicts = gate.Verdicts{gate.Named(gate.Fail(hnsready.Missing, seen, "raise --timeout, or lower --stable"),
+			"stable", "")}
 	}
 	return look
 }
 
 // goneVerdicts are the checks of a teardown, which waits for things to be absent.
 func goneVerdicts(r gate.Reading) gate.Verdicts {
-	stillThere := func(check gate.Check, seen string) gate.Verdicts {
-		return gate.Verdicts{gate.Fail(gate.Mismatch, seen, "check that the step which removes it has run").For(check)}
+	stillThere := func(check hnsready.Check, seen string) gate.Verdicts {
+		return gate.Verdicts{gate.Named(gate.Fail(hnsready.Mismatch, seen, "check that the step which removes it has run"),
+			check, "")}
 	}
-	unknown := func(check gate.Check, seen string) gate.Verdicts {
-		return gate.Verdicts{gate.Fail(gate.Unreadable, seen, "try again").For(check)}
+	unknown := func(check hnsready.Check, seen string) gate.Verdicts {
+		return gate.Verdicts{gate.Named(gate.Fail(hnsready.Unreadable, seen, "try again"), check, "")}
 	}
-	owners, _ := nic.With(r.Network.Adapters.Value, r.Needs.NodeIP)
+	owners, _ := hnsready.AdaptersWith(r.Network.Adapters.Value, r.Needs.NodeIP)
 	switch {
 	case r.Network.Networks.Fault != nil:
-		return gate.Judge(r)
+		return gate.Judge(r).Verdicts
 	case r.Network.IsUnconfirmed:
-		return unknown(gate.CheckHNS, hns.ErrUnconfirmed.Error())
+		return unknown(hnsready.CheckHNS, hns.ErrUnconfirmed.Error())
 	case r.PodNetwork().Name != "":
-		return stillThere(gate.CheckNetwork, "HNS network "+r.Needs.Network+" still exists")
+		return stillThere(hnsready.CheckNetwork, "HNS network "+r.Needs.Network+" still exists")
 	case r.Network.Adapters.Fault != nil:
-		return unknown(gate.CheckNodeIP, "listing the adapters failed: "+r.Network.Adapters.Fault.Text)
+		return unknown(hnsready.CheckNodeIP, "listing the adapters failed: "+r.Network.Adapters.Fault.Text)
 	case r.UsesLink() && r.Link().Name != "":
-		return stillThere(gate.CheckNetwork, "link "+r.Needs.Link+" still exists")
+		return stillThere(hnsready.CheckNetwork, "link "+r.Needs.Link+" still exists")
 	case len(owners) > 0:
-		return stillThere(gate.CheckNodeIP, owners[0].Name+" still has "+text.Address(r.Needs.NodeIP))
+		return stillThere(hnsready.CheckNodeIP, owners[0].Name+" still has "+text.Address(r.Needs.NodeIP))
 	}
 	return nil
 }

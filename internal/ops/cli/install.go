@@ -16,6 +16,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // lockTimeout outlasts any other command that is changing the installation.
@@ -184,7 +185,7 @@ func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool,
 	defer log.Close()
 	return plan.Apply(func(step install.Step) {
 		c.say("done: " + step.Description)
-		log.Add(eventlog.Reconciled, gate.Verdict{Seen: step.Description}, 0)
+		log.Add(eventlog.Reconciled, hnsready.Verdict{Seen: step.Description}, 0)
 	})
 }
 

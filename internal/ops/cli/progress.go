@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // progress shows what a wait is on: one live line on a terminal, and otherwise a line for each change.
@@ -75,7 +75,7 @@ type slowHNS struct {
 	progress *progress
 }
 
-func (h slowHNS) Networks(ctx context.Context, name string) ([]hns.Network, error) {
+func (h slowHNS) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
 	before := make(chan string, 1)
 	timer := time.AfterFunc(time.Second, func() { before <- h.progress.show("hns: a query to HNS has got no answer yet") })
 	networks, err := h.Machine.Networks(ctx, name)

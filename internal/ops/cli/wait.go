@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Unlike an ADD, a script does not block containerd, so it can wait through all of flanneld's or Calico's start-up.
@@ -17,12 +19,12 @@ const defaultWait = 2 * time.Minute
 
 // waitReport is the output of wait --json.
 type waitReport struct {
-	Ready    bool        `json:"ready"`
-	WaitedMs int64       `json:"waitedMs"`
-	Check    gate.Check  `json:"check,omitempty"`
-	Reason   gate.Reason `json:"reason,omitempty"`
-	Seen     string      `json:"seen,omitempty"`
-	Remedy   string      `json:"remedy,omitempty"`
+	Ready    bool            `json:"ready"`
+	WaitedMs int64           `json:"waitedMs"`
+	Check    hnsready.Check  `json:"check,omitempty"`
+	Reason   hnsready.Reason `json:"reason,omitempty"`
+	Seen     string          `json:"seen,omitempty"`
+	Remedy   string          `json:"remedy,omitempty"`
 }
 
 func (c *command) wait(ctx context.Context) error {
@@ -54,7 +56,7 @@ func (c *command) wait(ctx context.Context) error {
 	defer progress.close()
 	condition.machine, condition.given = slowHNS{c.machine, progress}, c.given
 	began := time.Now()
-	outcome, fault := condition.await(ctx, timeout, func(verdict gate.Verdict) { progress.show(verdict.String()) })
+	outcome, fault := condition.await(ctx, timeout, func(verdict hnsready.Verdict) { progress.show(verdict.String()) })
 	outcome.Waited = time.Since(began)
 	progress.close()
 	if *asJSON {
@@ -62,12 +64,12 @@ func (c *command) wait(ctx context.Context) error {
 	} else if fault != nil {
 		return fault
 	}
-	for _, r := range outcome.Verdicts {
-		if r.Warns() {
+	for _, r := range slices.Concat(outcome.Look.Verdicts, outcome.Waived) {
+		if gate.Warns(r) {
 			c.say("warning: " + r.Seen)
 		}
 	}
-	if !outcome.Ready() {
+	if !outcome.Cause.Ready() {
 		msg, details := outcome.Message(c.machine, "")
 		return fmt.Errorf("%s; %s", msg, details)
 	}
@@ -80,10 +82,10 @@ func (c *command) wait(ctx context.Context) error {
 }
 
 func (c *command) printWaitJSON(o gate.Outcome, fault error) error {
-	v := o.Verdict()
-	report := waitReport{o.Ready(), o.Waited.Milliseconds(), v.Check, v.Reason, v.Seen, o.Explain(c.machine)}
+	v := o.Cause
+	report := waitReport{v.Ready(), o.Waited.Milliseconds(), v.Check, v.Reason, v.Seen, o.Explain(c.machine)}
 	if fault != nil {
-		report = waitReport{WaitedMs: report.WaitedMs, Check: "config", Reason: gate.Invalid, Seen: fault.Error()}
+		report = waitReport{WaitedMs: report.WaitedMs, Check: "config", Reason: hnsready.Invalid, Seen: fault.Error()}
 	}
 	if err := json.NewEncoder(c.stdout).Encode(report); err != nil || report.Ready {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // ChainMistake is a fault in how our entry stands beside the real plugin's in one list.
@@ -79,7 +80,7 @@ func differingKey(ours, plugin gate.Needs) string {
 		return `"subnetFile"`
 	case !ours.Skips(gate.CheckNodename) && waitsForOther(ours.NodenameFile, plugin.NodenameFile):
 		return `"nodename_file"`
-	case !ours.Skips(gate.CheckHNS) && !ours.Skips(gate.CheckNetwork) && ours.Boot && hasOtherNetwork:
+	case !ours.Skips(hnsready.CheckHNS) && !ours.Skips(hnsready.CheckNetwork) && ours.Boot && hasOtherNetwork:
 		return `"mode"`
 	}
 	return ""

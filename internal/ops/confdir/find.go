@@ -9,6 +9,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Found is the entry in a config folder whose checks a command should run.
@@ -61,9 +62,9 @@ func (f Found) Mode() string {
 }
 
 // NoConfig is the verdict on a folder that has no config to take the checks from.
-func NoConfig(p profile.Profile, dir string) gate.Verdict {
+func NoConfig(p profile.Profile, dir string) hnsready.Verdict {
 	seen := fmt.Sprintf("there is no usable config for %s in %s", p.Plugins[0], dir)
-	return gate.Fail(gate.Missing, seen, "run doctor, or pass --conf-dir").For(gate.CheckSource)
+	return gate.Named(gate.Fail(hnsready.Missing, seen, "run doctor, or pass --conf-dir"), gate.CheckSource, "")
 }
 
 // SkipNotice says what is skipped, and how to undo that. It is empty if nothing is.

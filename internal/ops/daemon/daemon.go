@@ -9,6 +9,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Role is a set of things that a daemon does for the node.
@@ -116,13 +117,13 @@ func (d Daemon) Among(all []process.Process) []process.Process {
 }
 
 // Suspect returns the role of the daemons whose work a verdict finds missing. It is zero if none is to blame.
-func Suspect(v gate.Verdict) Role {
+func Suspect(v hnsready.Verdict) Role {
 	switch {
-	case v.BlamesAgent():
+	case gate.BlamesAgent(v):
 		return BuildsNetwork
-	case !v.Failed() || v.Reason == gate.Unreadable:
+	case !v.Failed() || v.Reason == hnsready.Unreadable:
 		return 0
-	case v.Check == gate.CheckSource, v.Check == gate.CheckPlugin && v.Reason == gate.Missing:
+	case v.Check == gate.CheckSource, v.Check == gate.CheckPlugin && v.Reason == hnsready.Missing:
 		return InstallsCNI
 	}
 	return 0

@@ -8,6 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // maxNamed keeps a finding on the screen when many are at fault.
@@ -30,8 +31,8 @@ func (e input) own() int {
 }
 
 // ofOwnNode is for a check that compares the node with its record in Kubernetes.
-func ofOwnNode(judge func(e input, own survey.Member) gate.Verdict) func(input) gate.Verdict {
-	return func(e input) gate.Verdict {
+func ofOwnNode(judge func(e input, own survey.Member) hnsready.Verdict) func(input) hnsready.Verdict {
+	return func(e input) hnsready.Verdict {
 		if i := e.own(); i >= 0 {
 			return judge(e, e.Members[i])
 		}
@@ -39,29 +40,31 @@ func ofOwnNode(judge func(e input, own survey.Member) gate.Verdict) func(input) 
 	}
 }
 
-func ownNode(e input) gate.Verdict {
+func ownNode(e input) hnsready.Verdict {
 	if e.Members != nil && e.own() < 0 {
-		return gate.Fail(gate.Missing, fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName),
-			"pass --node-name; if the name is right, kubelet has not registered").Expecting("a Node named " + e.NodeName)
+		return gate.Expecting(gate.Fail(hnsready.Missing, fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members),
+			e.NodeName),
+			"pass --node-name; if the name is right, kubelet has not registered"), "a Node named "+e.NodeName)
+
 	}
 	return ofOwnNode(deletion)(e)
 }
 
-func deletion(_ input, own survey.Member) gate.Verdict {
+func deletion(_ input, own survey.Member) hnsready.Verdict {
 	seen := fmt.Sprintf("%s has been pending deletion since %s", own.Name, own.DeletedAt)
 	switch {
 	case own.DeletedAt == "":
 		return gate.Pass(own.Name)
 	case own.Finalizers == "":
-		return gate.Fail(gate.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
+		return gate.Fail(hnsready.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
 	}
-	return gate.Fail(gate.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
+	return gate.Fail(hnsready.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
 		"let the finalizer's controller finish, or remove the finalizer; then restart kubelet so that it registers again")
 }
 
-func addresses(e input, own survey.Member) gate.Verdict {
+func addresses(e input, own survey.Member) hnsready.Verdict {
 	if fault := e.Gate.Network.Adapters.Fault; fault != nil {
-		return gate.Fail(gate.Unreadable, "listing the adapters failed: "+fault.Text, "try again")
+		return gate.Fail(hnsready.Unreadable, "listing the adapters failed: "+fault.Text, "try again")
 	}
 	var stale []string
 	for _, c := range own.Claims {
@@ -72,13 +75,13 @@ func addresses(e input, own survey.Member) gate.Verdict {
 	if len(stale) == 0 {
 		return gate.Pass("the Node's addresses are on this host")
 	}
-	return gate.Fail(gate.Mismatch, strings.Join(stale, " and ")+", which is not on this host",
+	return gate.Fail(hnsready.Mismatch, strings.Join(stale, " and ")+", which is not on this host",
 		"other nodes send this node's traffic there: "+
 			"remove a stale annotation and restart the network agent, or correct kubelet's --node-ip")
 }
 
 // nodeAdapter leaves an address that is on no adapter to the node-address check.
-func nodeAdapter(e input, own survey.Member) gate.Verdict {
+func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 	ip := e.network.ManagementIP
 	bound := e.owners[ip]
 	if bound == "" {
@@ -93,16 +96,16 @@ func nodeAdapter(e input, own survey.Member) gate.Verdict {
 		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s",
 			bound, ip, c.What, c.IP, owner)
 		if c.What != survey.InternalIP {
-			return gate.Fail(gate.Mismatch, seen,
+			return gate.Fail(hnsready.Mismatch, seen,
 				"other nodes send this node's traffic to that adapter, where it is lost: "+
 					"configure it in the network agent, delete the network and restart the agent")
 		}
-		v = gate.Warn(gate.Mismatch, seen, "unless pods should use another adapter than kubelet, correct the agent")
+		v = gate.Warn(hnsready.Mismatch, seen, "unless pods should use another adapter than kubelet, correct the agent")
 	}
 	return v
 }
 
-func conflicts(e input, own survey.Member) gate.Verdict {
+func conflicts(e input, own survey.Member) hnsready.Verdict {
 	var found []string
 	for _, n := range e.Members {
 		i := slices.IndexFunc(n.Claims, func(c survey.Claim) bool { return e.owners[c.IP] != "" && c.IP.IsGlobalUnicast() })
@@ -114,18 +117,18 @@ func conflicts(e input, own survey.Member) gate.Verdict {
 	if len(found) == 0 {
 		return gate.Pass("no other Node claims an address of this host")
 	}
-	return gate.Fail(gate.Mismatch, text.ListSome(found, maxNamed, "; "),
+	return gate.Fail(hnsready.Mismatch, text.ListSome(found, maxNamed, "; "),
 		"if that is this host under an earlier name, delete it with kubectl delete node")
 }
 
-func podCIDR(e input, own survey.Member) gate.Verdict {
+func podCIDR(e input, own survey.Member) hnsready.Verdict {
 	switch lease := e.Gate.Env.IPv4.Subnet.Masked(); {
 	case !lease.IsValid():
 		return nothing
 	case !own.PodCIDR.IsValid():
 		return gate.Warn(Risky, "the Node has no podCIDR", "flannel needs one unless it keeps its leases in etcd")
 	case own.PodCIDR != lease:
-		return gate.Fail(gate.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
+		return gate.Fail(hnsready.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
 			"subnet.env is from before the Node was recreated: restart flanneld, then delete the pods that have old addresses")
 	default:
 		return gate.Pass(lease.String())

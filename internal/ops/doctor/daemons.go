@@ -11,6 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/daemon"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // recentError is how old the error of a running daemon may be, and still explain a fault.
@@ -40,7 +41,7 @@ func (e input) brokenDaemons() (broken []daemonState, areDead bool) {
 	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsMissing }), false
 }
 
-func agent(e input) gate.Verdict {
+func agent(e input) hnsready.Verdict {
 	var seen []string
 	broken, areDead := e.brokenDaemons()
 	remedy := "start it, unless this node is meant to have none"
@@ -54,10 +55,10 @@ func agent(e input) gate.Verdict {
 		seen = append(seen, fmt.Sprintf("%s %s, so %s", d.Name, state, d.known.IfMissing))
 	}
 	if areDead {
-		return gate.Fail(gate.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
+		return gate.Fail(hnsready.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
 	}
 	if len(broken) > 0 {
-		return gate.Warn(gate.Missing, strings.Join(seen, "; "), remedy)
+		return gate.Warn(hnsready.Missing, strings.Join(seen, "; "), remedy)
 	}
 	for _, d := range e.daemons() {
 		if d.IsUnknown {

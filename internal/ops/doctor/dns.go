@@ -6,9 +6,10 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/daemon"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-func dns(e input) gate.Verdict {
+func dns(e input) hnsready.Verdict {
 	servers := strings.Trim(fmt.Sprint(e.DNS.Servers), "[]")
 	switch served := e.DNS.IsServed; {
 	case !served.Asked:
@@ -18,7 +19,7 @@ func dns(e input) gate.Verdict {
 	case served.Value:
 		return gate.Pass("a load balancer serves " + servers)
 	case e.DNS.MayBeNoService:
-		return gate.Verdict{Reason: gate.NotChecked,
+		return hnsready.Verdict{Reason: hnsready.NotChecked,
 			Seen: "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"}
 	}
 	remedy := "see that kube-proxy runs, or restart it"
@@ -28,6 +29,6 @@ func dns(e input) gate.Verdict {
 			remedy = "kube-proxy is not running: start it"
 		}
 	}
-	return gate.Fail(gate.Missing, "no load balancer serves "+servers+", the pods' DNS server",
+	return gate.Fail(hnsready.Missing, "no load balancer serves "+servers+", the pods' DNS server",
 		remedy+"; after a restart it can take many minutes to make all load balancers again")
 }

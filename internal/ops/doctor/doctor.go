@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Report is the result of doctor, and the shape of its JSON output.
@@ -38,9 +38,9 @@ type Report struct {
 	NotChecked []string  `json:"notChecked"`
 
 	// Verdict is that of the readiness checks, with the likely cause for its remedy.
-	Verdict  gate.Verdict `json:"-"`
-	Working  []Pod        `json:"-"` // those that have their endpoint
-	ThisBoot Boot         `json:"-"`
+	Verdict  hnsready.Verdict `json:"-"`
+	Working  []Pod            `json:"-"` // those that have their endpoint
+	ThisBoot Boot             `json:"-"`
 	// PodsKnown is whether CutOff is known, from this look or an earlier one.
 	PodsKnown bool `json:"-"`
 	// MayRepair is whether the node is ready, and nothing that is skipped leaves that or CutOff in doubt.
@@ -68,9 +68,9 @@ const (
 
 // The reasons that only doctor gives.
 const (
-	Slow    gate.Reason = "slow"
-	Risky   gate.Reason = "risky"   // it works, but can go wrong
-	Skipped gate.Reason = "skipped" // it depends on a check that is
+	Slow    hnsready.Reason = "slow"
+	Risky   hnsready.Reason = "risky"   // it works, but can go wrong
+	Skipped hnsready.Reason = "skipped" // it depends on a check that is
 )
 
 // Readiness is the group of the checks that an ADD waits for.
@@ -78,13 +78,13 @@ const Readiness = "readiness"
 
 // Finding is one row of the report. The texts are for people, and their wording may change.
 type Finding struct {
-	Group    string      `json:"group"`
-	Check    gate.Check  `json:"check"`
-	Status   Status      `json:"status"`
-	Reason   gate.Reason `json:"reason,omitempty"`
-	Seen     string      `json:"seen"`
-	Expected string      `json:"expected"`
-	Remedy   string      `json:"remedy"`
+	Group    string          `json:"group"`
+	Check    hnsready.Check  `json:"check"`
+	Status   Status          `json:"status"`
+	Reason   hnsready.Reason `json:"reason,omitempty"`
+	Seen     string          `json:"seen"`
+	Expected string          `json:"expected"`
+	Remedy   string          `json:"remedy"`
 
 	QuotedError string `json:"-"` // from a daemon's log; Remedy has it too
 	unquoted    string // the finding as one line, if its own texts quote a log
@@ -104,7 +104,7 @@ type input struct {
 	survey.Node
 	Options
 	profile   profile.Profile
-	network   hns.Network
+	network   hnsready.Network
 	owners    map[netip.Addr]string // the adapter of each address of this host
 	skippable []string
 }
@@ -119,22 +119,24 @@ func Judge(n survey.Node, o Options) Report {
 		Installed:  Installed{n.Installation.Wrapper.Version, n.Installation.Entry.Mode},
 		NotChecked: []string{"traffic"},
 	}
-	verdicts := n.Verdicts()
-	r.Verdict = verdicts.Verdict()
-	r.Verdict.Remedy = gate.Cause(n.Gate, verdicts)
+	look := gate.Judge(n.Gate)
+	decision := gate.Decide(look, gate.Progress{})
+	r.Verdict = decision.Fault()
+	r.Verdict.Remedy = look.Remedy(r.Verdict)
 	if mistake := n.Installation.Entry.Chain; mistake.Seen != "" && r.Verdict.Failed() {
 		r.Verdict.Remedy = "correct the CNI config first, as it decides what is checked: " + mistake.Remedy
 	}
-	for _, v := range verdicts {
+	for _, v := range look.Verdicts {
+		if waived := decision.Waived.Of(v.Check); waived.Check != "" {
+			v = waived
+		}
 		r.add(Readiness, e.readiness(v, r.Verdict))
 	}
 	for _, row := range table {
 		if row.name != Skip && n.Gate.Needs.Skips(row.name) {
 			continue
 		}
-		v := row.judge(e)
-		v.Check, v.Expected = row.name, cmp.Or(v.Expected, row.expected)
-		r.add(row.group, v)
+		r.add(row.group, gate.Named(row.judge(e), row.name, row.expected))
 	}
 	e.explain(&r)
 	if n.Installation.Entry.Path == "" {
@@ -154,37 +156,37 @@ func Judge(n survey.Node, o Options) Report {
 }
 
 // readiness adds to one of ADD's verdicts what only doctor says.
-func (e input) readiness(v, decisive gate.Verdict) gate.Verdict {
+func (e input) readiness(v, decisive hnsready.Verdict) hnsready.Verdict {
 	const slowQuery = 300 * time.Millisecond // ten times what a quiet HNS takes, with room for loading its DLL
 	switch {
-	case v.Check == gate.CheckHNS && v.Ready() && e.Gate.Slowest() > slowQuery:
+	case v.Check == hnsready.CheckHNS && v.Ready() && e.Gate.Slowest() > slowQuery:
 		v.Reason, v.Seen = Slow, fmt.Sprintf("HNS answers, but a query took %s", text.Round(e.Gate.Slowest()))
 		v.Remedy = "pods start slowly while it is this busy; if that lasts, count its endpoints and load balancers"
 	case v.Check == decisive.Check && !v.Ready():
-		v.Remedy = decisive.Remedy
+		return decisive
 	}
 	return v
 }
 
 // add leaves out a zero verdict, whose check does not apply. Unlike in ADD, a query that timed out fails.
-func (r *Report) add(group string, v gate.Verdict) {
+func (r *Report) add(group string, v hnsready.Verdict) {
 	f := Finding{
 		Group: group, Check: v.Check, Status: OK, Reason: v.Reason, Seen: v.Seen, Expected: v.Expected, Remedy: v.Remedy,
 	}
 	switch {
-	case v.State == gate.Unknown && v.Reason == "":
+	case v.State == hnsready.Unknown && v.Reason == "":
 		return
-	case v.State == gate.Unknown:
-		f.Status = Unknown
-	case v.State == gate.Fails:
-		f.Status = Fails
-	case v.Warns():
+	case gate.Warns(v):
 		f.Status = Warns
+	case v.Failed(), v.Silent():
+		f.Status = Fails
+	case v.State == hnsready.Unknown:
+		f.Status = Unknown
 	}
 	r.Findings = append(r.Findings, f)
 }
 
 // Failed reports whether this finding fails.
-func (r Report) Failed(check gate.Check) bool {
+func (r Report) Failed(check hnsready.Check) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == check && f.fails() })
 }

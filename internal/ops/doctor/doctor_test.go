@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -191,7 +191,7 @@ func TestTheBoundAdapter(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			var r Report
-			r.add("", nodeAdapter(input{owners: local, network: hns.Network{ManagementIP: second}}, survey.Member{Claims: tc.claims}))
+			r.add("", nodeAdapter(input{owners: local, network: hnsready.Network{ManagementIP: second}}, survey.Member{Claims: tc.claims}))
 			if got := r.Findings[0]; got.Status != tc.want {
 				t.Errorf("%v: got %+v", tc.claims, got)
 			}

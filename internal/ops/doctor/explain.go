@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/daemon"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // explainedBy lists, for a finding, the warnings that can be its cause. The probe
 // shows only the first failure, so they go into that one's remedy.
-var explainedBy = map[gate.Check][]gate.Check{
+var explainedBy = map[hnsready.Check][]hnsready.Check{
 	"config":     {"folders"},
 	PluginErrors: {"entry", "policies"},
 }
@@ -23,7 +23,7 @@ func (e input) explain(r *Report) {
 			continue
 		}
 		for _, warning := range r.Findings {
-			failsNoADD := warning.Check == "policies" && warning.Reason == gate.Missing
+			failsNoADD := warning.Check == "policies" && warning.Reason == hnsready.Missing
 			if warning.Status != Warns || failsNoADD || !slices.Contains(explainedBy[f.Check], warning.Check) {
 				continue
 			}
@@ -45,11 +45,11 @@ func (e input) explain(r *Report) {
 }
 
 // suspectsOf returns the daemons that are the likely cause of a finding. decisive is the first check that fails.
-func (e input) suspectsOf(f Finding, decisive gate.Verdict) []daemonState {
+func (e input) suspectsOf(f Finding, decisive hnsready.Verdict) []daemonState {
 	switch {
 	case f.Group == Readiness && f.Check == decisive.Check && e.Installation.Entry.Chain.Seen == "":
 		return e.withRole(daemon.Suspect(decisive))
-	case f.Check == "config" && f.Reason == gate.Missing:
+	case f.Check == "config" && f.Reason == hnsready.Missing:
 		return e.withRole(daemon.InstallsCNI)
 	case f.Check == PluginErrors && recognise(f.Seen).Phrase == "":
 		return e.withRole(daemon.BuildsNetwork | daemon.UpdatesNetwork)

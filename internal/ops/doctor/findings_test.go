@@ -16,10 +16,11 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // finding returns the status and the texts of one, or "" if the report lacks it.
-func finding(n survey.Node, check gate.Check) string {
+func finding(n survey.Node, check hnsready.Check) string {
 	for _, f := range Judge(n, Options{}).Findings {
 		if f.Check == check {
 			return fmt.Sprint(f.Status, " ", f)
@@ -210,7 +211,7 @@ func TestAnAcceptedLeftoverIsStillReported(t *testing.T) {
 		for _, want := range []string{"^fail.*until 01:10:00 UTC.*pod calico-node-windows", "^warn.*left over.*has not run", "^warn.*left over.*has not run"} {
 			surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Timeout: time.Minute}
 			node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
-			gate.Record(t.Context(), n, gate.Look{Verdicts: gate.Judge(node.Gate), Reading: node.Gate})
+			gate.Record(t.Context(), n, gate.Judge(node.Gate))
 			wants(t, "boot", finding(node, "boot"), want)
 			time.Sleep(11 * time.Minute)
 		}

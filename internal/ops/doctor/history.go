@@ -8,6 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // bootLog is what the log shows of one boot. The waits, the boots, the episodes and the verdict on enforcing
@@ -138,9 +139,10 @@ func (b *bootLog) addTry(pod string, e eventlog.Event, needs gate.Needs) {
 
 // pluginAttachesDespite reports whether the real plugin would have put the pod on the network, and not just failed.
 func pluginAttachesDespite(e eventlog.Event, needs gate.Needs) bool {
-	overlooked := []gate.Check{gate.CheckBoot, gate.CheckSubnet, gate.CheckInterface, gate.CheckNodeIP, gate.CheckEndpoint}
+	overlooked := []hnsready.Check{hnsready.CheckBoot, hnsready.CheckSubnet, hnsready.CheckInterface, hnsready.CheckNodeIP,
+		hnsready.CheckEndpoint}
 	if !needs.RemadeByADD { // Calico's plugin needs a management IP, and flannel's do not
-		overlooked = append(overlooked, gate.CheckManagementIP)
+		overlooked = append(overlooked, hnsready.CheckManagementIP)
 	}
 	return !e.IsSilence() && slices.Contains(overlooked, e.Check)
 }

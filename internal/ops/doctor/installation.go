@@ -12,14 +12,15 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // safeTimeout leaves the real plugin 5 s of the 30 s after which kubelet declares the runtime down.
 const safeTimeout = 25 * time.Second
 
 // ifConfigured is for a check that needs an entry to examine.
-func ifConfigured(judge func(input) gate.Verdict) func(input) gate.Verdict {
-	return func(e input) gate.Verdict {
+func ifConfigured(judge func(input) hnsready.Verdict) func(input) hnsready.Verdict {
+	return func(e input) hnsready.Verdict {
 		if e.Installation.Entry.Path == "" || len(e.Installation.Configs) == 0 {
 			return nothing
 		}
@@ -33,19 +34,19 @@ func (e input) isWrapped() bool { return e.Installation.Entry.Mode != "off" }
 func fileName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
 
 // folders says where the folders came from, and whether the config is in the right one.
-func folders(e input) gate.Verdict {
+func folders(e input) hnsready.Verdict {
 	switch r := e.Runtime; {
 	case r.Fault != nil:
 		seen := "the runtime's config cannot be read, so the folders may be wrong: " + r.Fault.Text
-		return gate.Warn(gate.Invalid, seen, "correct that file, or pass --conf-dir and --bin-dir")
+		return gate.Warn(hnsready.Invalid, seen, "correct that file, or pass --conf-dir and --bin-dir")
 	case r.Rivals != "":
 		seen := "there are CNI configs in " + r.Rivals +
 			", and no running or registered runtime shows which is in use; this report is of the first"
-		return gate.Warn(gate.Mismatch, seen, "pass --conf-dir, or delete the configs that are no longer used")
+		return gate.Warn(hnsready.Mismatch, seen, "pass --conf-dir, or delete the configs that are no longer used")
 	case r.Others != "" && len(e.Installation.Configs) == 0:
 		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s",
 			r.Conf, r.From, r.Others)
-		return gate.Fail(gate.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
+		return gate.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
 			"or move the CNI config; if that one is left from another set-up, start the CNI")
 	default:
 		return gate.Pass("from " + r.From)
@@ -53,33 +54,35 @@ func folders(e input) gate.Verdict {
 }
 
 // activeConfig judges the config that containerd loads.
-func activeConfig(e input) gate.Verdict {
+func activeConfig(e input) hnsready.Verdict {
 	in := e.Installation
 	if in.ListFault != nil {
-		return gate.Fail(gate.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
+		return gate.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
 	}
 	if len(in.Configs) == 0 && in.Withdrawn != "" {
-		return gate.Fail(gate.Missing, "there is no CNI config in "+e.Runtime.Conf+
+		return gate.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf+
 			": the distribution's is gone, so hnsgate has withdrawn its own, and the Node is NotReady",
 			"start the distribution's CNI; the watcher, or install, then restores hnsgate's config with its settings")
 	}
 	if len(in.Configs) == 0 {
-		return gate.Fail(gate.Missing, "there is no CNI config in "+e.Runtime.Conf,
+		return gate.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf,
 			"start the distribution's CNI, or pass --conf-dir")
 	}
 	switch first := in.Configs[0]; {
 	case first.Fault != nil:
-		return gate.Fail(gate.Invalid, "containerd cannot load "+first.Fault.Text,
+		return gate.Fail(hnsready.Invalid, "containerd cannot load "+first.Fault.Text,
 			"correct or delete it: containerd tries no other, so the node has no CNI")
 	case first.SavedAs != "":
-		return gate.Fail(gate.Invalid, "containerd cannot load "+first.Path+": it is saved as "+first.SavedAs,
+		return gate.Fail(hnsready.Invalid, "containerd cannot load "+first.Path+": it is saved as "+first.SavedAs,
 			"save it as ASCII, or as UTF-8 without a byte order mark")
 	case in.Entry.Path == "":
 		reason, remedy := confdir.WhyNotWrappable(e.profile, first.Path, first.FirstType)
-		return gate.Fail(gate.Mismatch, reason, remedy).Expecting("a config for " + e.profile.Plugins[0])
+		return gate.Expecting(gate.Fail(hnsready.Mismatch, reason, remedy), "a config for "+e.profile.Plugins[0])
 	case in.Entry.Fault != nil:
-		return gate.Fail(gate.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text, "until you correct it, no pod starts").
-			Expecting("a valid readiness block")
+		return gate.Expecting(gate.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text,
+			"until you correct it, no pod starts"),
+			"a valid readiness block")
+
 	case in.Entry.Chain.Seen != "":
 		return chainMistake(e)
 	default:
@@ -88,20 +91,20 @@ func activeConfig(e input) gate.Verdict {
 }
 
 // chainMistake only warns of a gate that waits for the wrong thing, as long as that is there too.
-func chainMistake(e input) gate.Verdict {
+func chainMistake(e input) hnsready.Verdict {
 	entry := e.Installation.Entry
-	v := gate.Fail(gate.Invalid, entry.Path+": "+entry.Chain.Seen, entry.Chain.Remedy)
-	if entry.Chain.IsMismatch && gate.Judge(e.Gate).Verdict().Ready() {
+	v := gate.Fail(hnsready.Invalid, entry.Path+": "+entry.Chain.Seen, entry.Chain.Remedy)
+	if entry.Chain.IsMismatch && gate.Judge(e.Gate).Ready() {
 		v = gate.Warn(Risky, v.Seen, v.Remedy)
 	}
-	return v.Expecting("a gateOnly entry that fits the real plugin's, and comes before it")
+	return gate.Expecting(v, "a gateOnly entry that fits the real plugin's, and comes before it")
 }
 
-func skipped(e input) gate.Verdict {
+func skipped(e input) hnsready.Verdict {
 	entry, names := e.Installation.Entry, e.Gate.Needs.Skip
 	switch err := netconf.CheckSkip(names, e.skippable); {
 	case err != nil:
-		return gate.Warn(gate.Invalid, err.Error(), "it is ignored: correct it with install --skip, "+
+		return gate.Warn(hnsready.Invalid, err.Error(), "it is ignored: correct it with install --skip, "+
 			"or in a config that you wrote under readiness.skip")
 	case len(names) == 0:
 		return nothing
@@ -112,10 +115,12 @@ func skipped(e input) gate.Verdict {
 		"; to check everything again, remove readiness.skip from " + fileName(entry.Path))
 }
 
-func entryFlaws(e input) gate.Verdict {
+func entryFlaws(e input) hnsready.Verdict {
 	if keys := strings.Join(e.Installation.Entry.Misplaced, ", "); keys != "" {
-		return gate.Warn(gate.Invalid, "the entry has "+keys+" outside its readiness block, where hnsgate ignores it",
-			`move it into "readiness": {...}`).Expecting("hnsgate's settings are in the readiness block")
+		return gate.Expecting(gate.Warn(hnsready.Invalid,
+			"the entry has "+keys+" outside its readiness block, where hnsgate ignores it",
+			`move it into "readiness": {...}`), "hnsgate's settings are in the readiness block")
+
 	}
 	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS && !e.Runtime.IsDocker {
 		return gate.Warn(Risky, flaws[0].Seen, flaws[0].Remedy)
@@ -123,21 +128,22 @@ func entryFlaws(e input) gate.Verdict {
 	return nothing
 }
 
-func policies(e input) gate.Verdict {
+func policies(e input) hnsready.Verdict {
 	if bad := e.Installation.Entry.BadAddresses; len(bad) > 0 {
-		return gate.Warn(gate.Invalid, text.ListSome(bad, maxNamed, "; "),
+		return gate.Warn(hnsready.Invalid, text.ListSome(bad, maxNamed, "; "),
 			"replace it with an IP or a CIDR of your cluster in the CNI config, and then restart the pods")
 	}
 	if e.Installation.Entry.LacksServiceRoute {
-		return gate.Warn(gate.Missing,
+		return gate.Expecting(gate.Warn(hnsready.Missing,
 			"the overlay's config has no route to Services, so its pods may reach none, not even DNS",
 			"add a policy of type SDNRoute with the cluster's Service range as DestinationPrefix and NeedEncap, as in "+
-				"hnsgate's examples, and then restart the pods").Expecting("an overlay's policies route the Service range")
+				"hnsgate's examples, and then restart the pods"), "an overlay's policies route the Service range")
+
 	}
 	return nothing
 }
 
-func shadow(e input) gate.Verdict {
+func shadow(e input) hnsready.Verdict {
 	configs, ours := e.Installation.Configs, e.Installation.Entry.Path
 	// It may be further down.
 	if i := slices.IndexFunc(configs, func(c survey.Config) bool { return c.NamesWrapper }); i >= 0 {
@@ -147,11 +153,11 @@ func shadow(e input) gate.Verdict {
 		return gate.Pass(fileName(ours) + " is the config that containerd loads")
 	}
 	seen := fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", configs[0].Path, fileName(ours))
-	return gate.Fail(gate.Mismatch, seen,
+	return gate.Fail(hnsready.Mismatch, seen,
 		"delete it if it is a leftover, such as a NAT config; otherwise run install again")
 }
 
-func maxConfigs(e input) gate.Verdict {
+func maxConfigs(e input) hnsready.Verdict {
 	limit := e.Runtime.MaxConfigs
 	seen := fmt.Sprintf("containerd has max_conf_num = %d, so ", limit)
 	source := slices.IndexFunc(e.Installation.Configs, func(c survey.Config) bool { return c.IsSource })
@@ -159,7 +165,7 @@ func maxConfigs(e input) gate.Verdict {
 	case limit == 1:
 	case source >= 0 && (limit < 1 || source < limit):
 		seen += "it attaches every pod to both " + fileName(e.Installation.Entry.Path) + " and its source"
-		return gate.Fail(gate.Mismatch, seen, "set max_conf_num = 1, or run uninstall")
+		return gate.Fail(hnsready.Mismatch, seen, "set max_conf_num = 1, or run uninstall")
 	case !e.isWrapped():
 		return gate.Warn(Risky, seen+"install would make it attach every pod twice, and refuses",
 			"set max_conf_num = 1, or wrap the config by hand")
@@ -167,20 +173,20 @@ func maxConfigs(e input) gate.Verdict {
 	return nothing
 }
 
-func wrapper(e input) gate.Verdict {
+func wrapper(e input) hnsready.Verdict {
 	w := e.Installation.Wrapper
 	switch deleted := whatDeletes(fileName(w.Path)); {
 	case !e.isWrapped() && e.Installation.Withdrawn != "":
-		return gate.Warn(gate.Missing,
+		return gate.Warn(hnsready.Missing,
 			"hnsgate's config is withdrawn, so pods do not wait",
 			"run "+e.Program+" install, which restores it with the settings in "+e.Installation.Withdrawn)
 	case !e.isWrapped():
-		return gate.Warn(gate.Missing, "not installed, so pods do not wait", "run "+e.Program+" install")
+		return gate.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install")
 	case w.Fault != nil:
-		return gate.Fail(gate.Missing, w.Fault.Text+", so every pod fails",
+		return gate.Fail(hnsready.Missing, w.Fault.Text+", so every pod fails",
 			e.runInstall()+", and puts it back whenever it goes")
 	case w.StartFault != nil:
-		return gate.Fail(gate.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text,
+		return gate.Fail(hnsready.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text,
 			"run install again")
 	case deleted != "":
 		return gate.Warn(Risky, w.Path+" "+deleted, "name the file and the config's type "+e.profile.InstallAs)
@@ -193,24 +199,24 @@ func wrapper(e input) gate.Verdict {
 }
 
 // binaries looks for them all. The plugin check sees only the first.
-func binaries(e input) gate.Verdict {
+func binaries(e input) hnsready.Verdict {
 	if chain := e.Installation.Entry.Chain; chain.Seen != "" && e.Gate.Needs.Plugin != "" {
 		return nothing // the entry was meant as a gate, so the plugins that it would run are beside the point
 	}
 	var names []string
 	for _, p := range e.Installation.Plugins {
 		if p.Fault != nil {
-			return gate.Fail(gate.Missing, p.Fault.Text, "let the distribution install it, or pass --bin-dir")
+			return gate.Fail(hnsready.Missing, p.Fault.Text, "let the distribution install it, or pass --bin-dir")
 		}
 		if p.IsEmpty {
-			return gate.Fail(gate.Invalid, p.Path+" is empty", "install it again")
+			return gate.Fail(hnsready.Invalid, p.Path+" is empty", "install it again")
 		}
 		names = append(names, p.Name)
 	}
 	return gate.Pass(strings.Join(names, ", "))
 }
 
-func timeout(e input) gate.Verdict {
+func timeout(e input) hnsready.Verdict {
 	entry := e.Installation.Entry
 	seen := entry.Timeout.String() + " can stall containerd: " +
 		"a config reload waits for every ADD, and after 30s kubelet declares the runtime down"
@@ -235,18 +241,18 @@ func (e input) runInstall() string {
 	return "run " + e.Program + " install --watch"
 }
 
-func follows(e input) gate.Verdict {
+func follows(e input) hnsready.Verdict {
 	switch entry := e.Installation.Entry; {
 	case entry.Source == "":
 		return nothing
 	case entry.NextStep != "":
-		return gate.Warn(gate.Mismatch,
+		return gate.Warn(hnsready.Mismatch,
 			"hnsgate's config does not match "+entry.Source+": the next step is to "+entry.NextStep,
 			e.runInstall()+"; a watcher that is running does that within seconds")
 	case entry.Refusal != "":
-		return gate.Warn(gate.Invalid, entry.Refusal, "until that is done, hnsgate's config stays as it is")
+		return gate.Warn(hnsready.Invalid, entry.Refusal, "until that is done, hnsgate's config stays as it is")
 	case entry.Differs != "":
-		return gate.Warn(gate.Mismatch,
+		return gate.Warn(hnsready.Mismatch,
 			"the wrapped config does not match "+entry.Source+": they differ in "+entry.Differs,
 			"unless that is intended, edit "+entry.Path)
 	case e.HasNoWatcher && confdir.IsOwn(fileName(entry.Path)):
@@ -257,11 +263,11 @@ func follows(e input) gate.Verdict {
 	}
 }
 
-func writable(e input) gate.Verdict {
+func writable(e input) hnsready.Verdict {
 	if len(e.Installation.Unwritable) == 0 {
 		return nothing
 	}
-	return gate.Warn(gate.Unreadable, strings.Join(e.Installation.Unwritable, "; "),
+	return gate.Warn(hnsready.Unreadable, strings.Join(e.Installation.Unwritable, "; "),
 		"free some disk space, or correct the folder's permissions; pods still start, "+
 			"but waits are not logged, and a leftover network may go unnoticed after a reboot")
 }

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // longestADD is more than kubelet gives a sandbox.
 const longestADD = 5 * time.Minute
 
-func leases(e input) gate.Verdict {
+func leases(e input) hnsready.Verdict {
 	store, isTaken, leaked := e.Leases, map[netip.Addr]bool{}, 0
 	for _, lease := range store.List {
 		isTaken[lease.Address] = true
@@ -24,10 +25,10 @@ func leases(e input) gate.Verdict {
 		"and keep any file without an ID, which is kube-proxy's"
 	switch isFull := len(isTaken) > 0 && !store.HasFree(isTaken); {
 	case isFull && leaked == 0:
-		return gate.Fail(gate.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),
+		return gate.Fail(hnsready.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),
 			"run fewer pods on this node, or give it a larger subnet")
 	case isFull:
-		return gate.Fail(gate.Missing, "no address is free: "+seen, remedy)
+		return gate.Fail(hnsready.Missing, "no address is free: "+seen, remedy)
 	case leaked > 0:
 		return gate.Warn(Risky, seen, remedy)
 	}

@@ -6,11 +6,11 @@ import (
 	"net/netip"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-func duplicates(e input) gate.Verdict {
+func duplicates(e input) hnsready.Verdict {
 	var same []string
 	for _, n := range e.Gate.Network.Networks.Value {
 		if n.Name == e.Gate.Needs.Network {
@@ -21,21 +21,21 @@ func duplicates(e input) gate.Verdict {
 		return nothing
 	}
 	seen := fmt.Sprintf("%d HNS networks share the name: %s", len(same), text.ListSome(same, maxNamed, " and "))
-	return gate.Fail(gate.Mismatch, seen,
+	return gate.Fail(hnsready.Mismatch, seen,
 		"the real plugin takes whichever HNS lists first: delete the one that is left from another set-up")
 }
 
 // routes only warns: no real node has confirmed how HNS shows them.
-func routes(e input) gate.Verdict {
+func routes(e input) hnsready.Verdict {
 	if !e.Routing.Known() || len(e.Routing.Value.Routes) > 0 {
 		return nothing
 	}
-	return gate.Warn(gate.Missing,
+	return gate.Warn(hnsready.Missing,
 		"HNS network "+e.Gate.Needs.Network+" has no route to any other node, so its pods can reach only each other",
 		"the network agent adds one for each Node: see that it runs and can reach the API server")
 }
 
-func hostIP(e input) gate.Verdict {
+func hostIP(e input) hnsready.Verdict {
 	bound := e.owners[e.network.ManagementIP]
 	switch {
 	case !e.HostIP.IsValid() || bound == "":
@@ -45,12 +45,12 @@ func hostIP(e input) gate.Verdict {
 	}
 	seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's IP %s is on %s",
 		bound, e.network.ManagementIP, e.HostIP, cmp.Or(e.owners[e.HostIP], "no adapter"))
-	return gate.Warn(gate.Mismatch, seen, "unless pods are meant to use an adapter of their own, "+
+	return gate.Warn(hnsready.Mismatch, seen, "unless pods are meant to use an adapter of their own, "+
 		"configure the right one in the network agent, delete the network and restart the agent")
 }
 
 // owners maps each address of this host to the name of its adapter.
-func owners(adapters []nic.Adapter) map[netip.Addr]string {
+func owners(adapters []hnsready.Adapter) map[netip.Addr]string {
 	local := map[netip.Addr]string{}
 	for _, adapter := range adapters {
 		for _, a := range adapter.Addrs {

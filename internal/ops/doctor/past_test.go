@@ -11,6 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 var midnight = time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
@@ -28,11 +29,11 @@ func (n *night) add(seconds int, e eventlog.Event) *night {
 	return n
 }
 
-func (n *night) state(seconds int, status Status, check gate.Check) *night {
+func (n *night) state(seconds int, status Status, check hnsready.Check) *night {
 	return n.add(seconds, eventlog.Event{Caller: eventlog.Caller{Verb: eventlog.Watch}, Group: eventlog.NodeState, Status: string(status), Check: check})
 }
 
-func (n *night) pod(seconds int, msg, pod string, check gate.Check) *night {
+func (n *night) pod(seconds int, msg, pod string, check hnsready.Check) *night {
 	return n.add(seconds, eventlog.Event{Msg: msg, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Check: check})
 }
 
@@ -109,19 +110,19 @@ func TestWhenThePluginsFailuresFail(t *testing.T) {
 	for _, tc := range []struct {
 		name string
 		node survey.Node
-		want gate.State
+		want hnsready.State
 	}{
-		{"three of two pods", failing().at(time.Minute), gate.Fails},
-		{"one pod", new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), gate.Fails},
-		{"two", new(night).fails(10, "a").fails(20, "b").at(time.Minute), gate.Passes},
-		{"a success since", failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), gate.Passes},
-		{"a pod attached between", withNewerPod.at(time.Minute), gate.Passes},
-		{"three minutes without one", failing().at(4 * time.Minute), gate.Passes},
-		{"an hour without an ADD", failing().at(61 * time.Minute), gate.Unknown},
+		{"three of two pods", failing().at(time.Minute), hnsready.Fails},
+		{"one pod", new(night).fails(10, "a").fails(20, "a").fails(30, "a").at(time.Minute), hnsready.Fails},
+		{"two", new(night).fails(10, "a").fails(20, "b").at(time.Minute), hnsready.Passes},
+		{"a success since", failing().pod(40, eventlog.Succeeded, "c", "").at(time.Minute), hnsready.Passes},
+		{"a pod attached between", withNewerPod.at(time.Minute), hnsready.Passes},
+		{"three minutes without one", failing().at(4 * time.Minute), hnsready.Passes},
+		{"an hour without an ADD", failing().at(61 * time.Minute), hnsready.Unknown},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			v := pluginErrors(input{Node: tc.node})
-			if v.State != tc.want || v.State != gate.Unknown && !strings.Contains(v.Remedy, "token has expired") {
+			if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
 				t.Errorf("%s: got %+v", tc.name, v)
 			}
 		})
@@ -156,7 +157,7 @@ func pastOf(n survey.Node, isReady bool) Report {
 }
 
 // try is one ADD of 20 s that found this network, and ended so.
-func (n *night) try(seconds int, msg, pod string, check gate.Check, network string) *night {
+func (n *night) try(seconds int, msg, pod string, check hnsready.Check, network string) *night {
 	caller := eventlog.Caller{Verb: "ADD", Pod: pod, Container: fmt.Sprint(pod, seconds)}
 	e := eventlog.Event{Msg: msg, Caller: caller, Check: check, Network: network, WaitedMs: 20_000}
 	if msg == eventlog.Delegated {
@@ -215,7 +216,7 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 func TestOnePodsOwnMistakeFailsNoProbe(t *testing.T) {
 	n := new(night).fails(10, "ns/a").fails(20, "ns/a").fails(30, "ns/a")
 	n.Log.Events[3].Seen = `pods "a" not found`
-	if v := pluginErrors(input{Node: n.at(time.Minute)}); !v.Warns() {
+	if v := pluginErrors(input{Node: n.at(time.Minute)}); !gate.Warns(v) {
 		t.Errorf("got %+v", v)
 	}
 }

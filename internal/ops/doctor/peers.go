@@ -8,11 +8,12 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // peers compares flannel's routes with what the other Nodes publish. flanneld makes a
 // route for each Node that has its annotations, so one without them is no peer.
-func peers(e input, own survey.Member) gate.Verdict {
+func peers(e input, own survey.Member) hnsready.Verdict {
 	routing := e.Routing.Value
 	if e.Gate.Needs.SubnetFile == "" || !e.Routing.Asked {
 		return nothing
@@ -38,7 +39,7 @@ func peers(e input, own survey.Member) gate.Verdict {
 		return gate.Pass(fmt.Sprintf("the routes to all %d other Nodes are right", count))
 	}
 	seen := fmt.Sprintf("%d of %d differ: %s", len(differing), count, text.ListSome(differing, maxNamed, "; "))
-	return gate.Fail(gate.Mismatch, seen, "pods cannot reach those nodes' pods: "+
+	return gate.Fail(hnsready.Mismatch, seen, "pods cannot reach those nodes' pods: "+
 		"give all nodes one VNI, 4096 or more, in net-conf.json, and restart flanneld here to have the routes made again")
 }
 

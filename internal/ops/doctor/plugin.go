@@ -10,6 +10,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 	minFailures = 3
 )
 
-func pluginErrors(e input) gate.Verdict {
+func pluginErrors(e input) hnsready.Verdict {
 	if count, pods, last := e.failedADDs(); count >= minFailures && (pods > 1 || !isAboutPodAlone(last)) {
 		seen := fmt.Sprintf("the last %d ADDs, of %s, have failed: %s", count, countPods(pods), last.Seen)
 		return gate.Fail(eventlog.PluginFailed, seen, remedyFor(last))

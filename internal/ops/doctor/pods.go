@@ -11,6 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -113,34 +114,34 @@ func (e input) podsAreKnown() bool {
 	return e.Pods.Fault == nil && !slices.ContainsFunc(e.Pods.List, survey.Pod.NeedsList)
 }
 
-func cutOff(e input) gate.Verdict {
+func cutOff(e input) hnsready.Verdict {
 	var unread string
 	if records := e.Pods.Unreadable; records != nil {
 		unread = "the runtime's records of some pods cannot be read: " + text.ListSome(records, maxNamed, "; ")
 	}
 	switch sure, unsure := e.cutOff(); {
 	case len(sure) > 0:
-		return gate.Fail(gate.Missing,
+		return gate.Fail(hnsready.Missing,
 			strings.TrimSuffix(fmt.Sprintf("%d of %d pods: %s; %s",
 				len(sure), max(len(e.Pods.List), len(sure)), listPods(sure), unread), "; "),
 			"once the node is ready, delete each such pod, or let install --repair restart them")
 	case len(unsure) > 0:
 		seen := "a CNI plugin is still running, so these may only be in the middle of their deletion: " + listPods(unsure)
-		return gate.Warn(gate.Missing, seen, "run doctor again")
+		return gate.Warn(hnsready.Missing, seen, "run doctor again")
 	case e.Gate.Network.Networks.Fault != nil:
-		return gate.Verdict{Reason: gate.NotChecked, Seen: "not checked"}
+		return gate.NotChecked
 	case e.Pods.Fault != nil:
 		return unknown("the pods or their endpoints cannot be read: " + e.Pods.Fault.Text)
 	case !e.podsAreKnown():
 		return unknown("v2 lacks the endpoint of a pod, and v1 has given no list that would confirm that")
 	case unread != "":
-		return gate.Warn(gate.Unreadable, fmt.Sprintf("%s; none of the other %d is cut off", unread, len(e.Pods.List)),
+		return gate.Warn(hnsready.Unreadable, fmt.Sprintf("%s; none of the other %d is cut off", unread, len(e.Pods.List)),
 			"correct that file's permissions, or delete its pod")
 	}
 	return gate.Pass(fmt.Sprintf("no pod is cut off (%d running)", len(e.Pods.List)))
 }
 
-func staleEndpoints(e input) gate.Verdict {
+func staleEndpoints(e input) hnsready.Verdict {
 	var shadowed []Pod
 	for _, p := range e.Pods.List {
 		if p.Shadowed && WhyCutOff(p) == "" {
@@ -150,13 +151,13 @@ func staleEndpoints(e input) gate.Verdict {
 	if shadowed == nil {
 		return nothing
 	}
-	return gate.Warn(gate.Mismatch, listPods(shadowed),
+	return gate.Warn(hnsready.Mismatch, listPods(shadowed),
 		"that endpoint is left from a pod of another node, and can take this pod's traffic: "+
 			"restart kube-proxy, or remove it with Remove-HnsEndpoint")
 }
 
 // endpointStates only warns: no real node has confirmed what the states mean.
-func endpointStates(e input) gate.Verdict {
+func endpointStates(e input) hnsready.Verdict {
 	var odd []Pod
 	for _, p := range e.Pods.List {
 		isStarting := p.Endpoint.State == hns.Created && e.Now.Sub(p.Written) < attachedWithin
@@ -169,12 +170,12 @@ func endpointStates(e input) gate.Verdict {
 	if odd == nil {
 		return nothing
 	}
-	return gate.Warn(gate.Mismatch, listPods(odd),
+	return gate.Warn(hnsready.Mismatch, listPods(odd),
 		"if such a pod has no traffic, delete it; repair leaves it alone")
 }
 
 func (e input) lacksNetwork(id string) bool {
 	networks := e.Gate.Network.Networks
 	return id != "" && networks.Known() &&
-		!slices.ContainsFunc(networks.Value, func(n hns.Network) bool { return n.ID == id })
+		!slices.ContainsFunc(networks.Value, func(n hnsready.Network) bool { return n.ID == id })
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 const (
@@ -23,7 +24,7 @@ func HasTimedOut(r survey.Repair, uptime time.Duration) bool {
 // whyNoRepair is empty if repair may trust the report. A pod that is stopped on a node that
 // is not ready does not come back.
 func (e input) whyNoRepair() string {
-	for _, check := range []gate.Check{CutOff, Repair, gate.CheckHNS, gate.CheckNetwork} {
+	for _, check := range []hnsready.Check{CutOff, Repair, hnsready.CheckHNS, hnsready.CheckNetwork} {
 		if e.Gate.Needs.Skips(check) {
 			return string(check) + " is skipped"
 		}
@@ -34,14 +35,16 @@ func (e input) whyNoRepair() string {
 	return ""
 }
 
-func repairWorks(e input) gate.Verdict {
+func repairWorks(e input) hnsready.Verdict {
 	if why := e.whyNoRepair(); why != "" && e.Repairs.IsOn {
-		return gate.Warn(Skipped, "repair stops no pod, because "+why,
-			"take that name out of --skip, or delete the pods that are cut off").Expecting("repair acts on checks that have run")
+		return gate.Expecting(gate.Warn(Skipped, "repair stops no pod, because "+why,
+			"take that name out of --skip, or delete the pods that are cut off"), "repair acts on checks that have run")
+
 	}
 	if e.Repairs.Obstacle != "" {
-		return gate.Fail(gate.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
-			"make crictl work for the watcher, or run it without --repair").Expecting("the watcher can run crictl")
+		return gate.Expecting(gate.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
+			"make crictl work for the watcher, or run it without --repair"), "the watcher can run crictl")
+
 	}
 	var timedOut []Pod
 	for _, r := range e.Repairs.Unverified {
@@ -52,7 +55,7 @@ func repairWorks(e input) gate.Verdict {
 	if len(timedOut) < MaxUnverified {
 		return nothing
 	}
-	return gate.Fail(gate.Missing,
+	return gate.Fail(hnsready.Missing,
 		"repair has halted, because the last pods that it restarted still have no network: "+listPods(timedOut),
 		"see those pods' events for why; repair resumes once a new pod gets a network, or those pods are deleted")
 }

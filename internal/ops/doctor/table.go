@@ -3,23 +3,24 @@ package doctor
 import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // row is a finding that only doctor reports: ADD does not wait for it.
 // Its function returns a zero verdict if there is nothing to say.
 type row struct {
 	group    string
-	name     gate.Check
+	name     hnsready.Check
 	expected string
-	judge    func(input) gate.Verdict
+	judge    func(input) hnsready.Verdict
 }
 
 // The findings that other code refers to.
 const (
-	CutOff       gate.Check = "cut-off"
-	PluginErrors gate.Check = "plugin-errors"
-	Repair       gate.Check = "repair"
-	Skip         gate.Check = "skip" // the one finding that cannot be skipped
+	CutOff       hnsready.Check = "cut-off"
+	PluginErrors hnsready.Check = "plugin-errors"
+	Repair       hnsready.Check = "repair"
+	Skip         hnsready.Check = "skip" // the one finding that cannot be skipped
 )
 
 // table is in the order of the report. The probe, the watcher's lines and the metrics all follow from it.
@@ -68,11 +69,11 @@ func Names() (names []string) {
 }
 
 // nothing is the verdict of a check that has nothing to say.
-var nothing gate.Verdict
+var nothing hnsready.Verdict
 
 // unknown is the verdict of a check whose input could not be read.
-func unknown(seen string) gate.Verdict {
-	return gate.Verdict{Reason: gate.Unreadable, Seen: seen}
+func unknown(seen string) hnsready.Verdict {
+	return hnsready.Verdict{Reason: hnsready.Unreadable, Seen: seen}
 }
 
 // CheckSkip returns an error for the first name that is neither a check nor a finding.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // slowFor keeps an HNS that is slow now and then from being reported each time.
@@ -76,7 +76,7 @@ func (l *looker) reportFindings(r doctor.Report) {
 	}
 	for _, f := range r.Findings {
 		last, wasReported := l.reported[f.Check]
-		isLeftOut := f.Reason == gate.NotChecked || f.Check == r.Verdict.Check && !r.Ready
+		isLeftOut := f.Reason == hnsready.NotChecked || f.Check == r.Verdict.Check && !r.Ready
 		switch {
 		case f.Status == doctor.OK, isLeftOut && !wasReported:
 			continue

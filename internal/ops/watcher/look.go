@@ -8,6 +8,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // queryTimeout, with lookInterval, has a hung HNS reported within 10 s.
@@ -19,9 +20,9 @@ type looker struct {
 	surveyor  survey.Surveyor
 	last      doctor.Report
 	network   string // as it was last known
-	reported  map[gate.Check]reportedFinding
-	quoted    map[gate.Check]string // the daemon's error that each last had
-	forRepair chan doctor.Report    // has the latest, until repair is free to take it
+	reported  map[hnsready.Check]reportedFinding
+	quoted    map[hnsready.Check]string // the daemon's error that each last had
+	forRepair chan doctor.Report        // has the latest, until repair is free to take it
 }
 
 func newLooker(w *Watcher) *looker {
@@ -31,7 +32,7 @@ func newLooker(w *Watcher) *looker {
 			Machine: w.Machine, Profile: w.Installer.Profile, Version: w.State.Version, HostIP: w.HostIP,
 			Timeout: queryTimeout, IsWatcher: true,
 		},
-		reported: map[gate.Check]reportedFinding{}, quoted: map[gate.Check]string{},
+		reported: map[hnsready.Check]reportedFinding{}, quoted: map[hnsready.Check]string{},
 		forRepair: make(chan doctor.Report, 1),
 	}
 }
@@ -46,7 +47,7 @@ func (l *looker) look(ctx context.Context) time.Duration {
 		return 0
 	}
 	// On a drained node no pod would record anything, and the next boot needs it.
-	gate.Record(ctx, l.Machine, gate.Look{Verdicts: gate.Judge(node.Gate), Reading: node.Gate})
+	gate.Record(ctx, l.Machine, gate.Judge(node.Gate))
 	report := doctor.Judge(node, doctor.Options{})
 	if report.Installed.Mode != "off" { // the log is still where the withdrawn config had it
 		l.logFile.set(node.Log.Path)

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 func TestATailMissesNothingWhenTheLogIsMoved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	write := func(i int) {
 		log := eventlog.New(path, eventlog.Caller{})
-		log.Add(eventlog.Reconciled, gate.Verdict{Seen: strings.Repeat("\x01", 1000)}, time.Duration(i)*time.Millisecond) // 6 KB
+		log.Add(eventlog.Reconciled, hnsready.Verdict{Seen: strings.Repeat("\x01", 1000)}, time.Duration(i)*time.Millisecond) // 6 KB
 		log.Close()
 	}
 	write(999)

@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // node has a watcher with repair running, in virtual time.
@@ -363,8 +363,8 @@ func TestEachThingIsReportedOnce(t *testing.T) {
 
 		for range 10 {
 			log := eventlog.New(n.Path("log"), eventlog.Caller{Verb: "ADD", Pod: "ns/web"})
-			log.Add(eventlog.Waiting, gate.Verdict{Check: "network", Seen: "it is missing"}, 0)
-			log.Add(eventlog.TimedOut, gate.Verdict{Check: "network", Seen: "it is missing"}, 20*time.Second)
+			log.Add(eventlog.Waiting, hnsready.Verdict{Check: "network", Seen: "it is missing"}, 0)
+			log.Add(eventlog.TimedOut, hnsready.Verdict{Check: "network", Seen: "it is missing"}, 20*time.Second)
 			log.Close()
 			said += n.during(22 * time.Second)
 		}

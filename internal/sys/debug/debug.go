@@ -21,11 +21,11 @@ func To(write func(line string)) {
 	}
 }
 
-// Print writes one line.
-func Print(line fmt.Stringer) {
+// Printf writes one line.
+func Printf(format string, args ...any) {
 	mu.Lock()
 	defer mu.Unlock()
 	if sink != nil {
-		sink(line.String())
+		sink(fmt.Sprintf(format, args...))
 	}
 }

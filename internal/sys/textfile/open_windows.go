@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Open differs from os.Open in sharing delete access. The files belong to other
-// programs, whose rename or removal must not fail because a pod is reading.
+// Open differs from os.Open in sharing delete access, so that the file's owner can remove or rename it meanwhile.
+// A rename that would replace the file still fails while it is open, so do not poll a file by opening it.
 func Open(path string) (*os.File, error) {
 	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 	name, err := windows.UTF16PtrFromString(path)

@@ -89,3 +89,9 @@ func Decode(data []byte) (text []byte, savedAs string) {
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
+
+// IsUnchanged compares a file at two times. It is false if either is nil.
+func IsUnchanged(before, now os.FileInfo) bool {
+	return before != nil && now != nil &&
+		before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
+}

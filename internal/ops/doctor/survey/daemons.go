@@ -140,7 +140,7 @@ func (s *Surveyor) readDaemon(
 
 // suspects returns the roles of the daemons whose work is missing.
 func (n Node) suspects() daemon.Role {
-	roles := daemon.Suspect(n.Verdicts().Verdict())
+	roles := daemon.Suspect(n.fault())
 	if n.Installation.Entry.Path == "" {
 		roles |= daemon.InstallsCNI
 	}

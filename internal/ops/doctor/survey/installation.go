@@ -11,7 +11,6 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
@@ -22,6 +21,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Installation is the content of the runtime's config and bin folders.
@@ -99,7 +99,7 @@ func (s *Surveyor) readInstallation(
 		Timeout: found.Timeout, Flaws: confdir.Flaws(followed.Config, look.Reading.Needs),
 	}
 	if attaching := found.RealEntry(followed); attaching.Entry != nil && attaching.IsComplete() {
-		isOverlay := look.Reading.HasHNS && s.Profile.Needs(attaching).Type == hns.Overlay
+		isOverlay := look.Reading.HasHNS && s.Profile.Needs(attaching).Type == hnsready.Overlay
 		in.Entry.BadAddresses = confdir.BadAddresses(attaching.Entry)
 		in.Entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching.Entry) == nil
 	}
@@ -135,7 +135,7 @@ func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
 	if p.Fault != nil {
 		return p
 	}
-	startedBefore := last.StartFault == nil && isUnchanged(last.info, p.info)
+	startedBefore := last.StartFault == nil && textfile.IsUnchanged(last.info, p.info)
 	if !startedBefore || !canOpen(p.Path) {
 		p.StartFault = files.FaultOf(s.Machine.CanStart(ctx, p.Path))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // Log is hnsgate's own.
@@ -27,7 +28,7 @@ func (s *Surveyor) readLog(path string) Log {
 	}
 	log := Log{Path: path}
 	log.read, _ = os.Stat(path) // an error shows below
-	if last := s.last.Log; last.Path == log.Path && isUnchanged(last.read, log.read) {
+	if last := s.last.Log; last.Path == log.Path && textfile.IsUnchanged(last.read, log.read) {
 		return last
 	}
 	events, err := eventlog.Read(path)
@@ -44,9 +45,4 @@ func (s *Surveyor) readLog(path string) Log {
 		log.redacted[e.Seen], events[i].Seen = redacted, redacted
 	}
 	return log
-}
-
-func isUnchanged(before, now os.FileInfo) bool {
-	return before != nil && now != nil &&
-		before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
 }

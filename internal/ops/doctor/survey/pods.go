@@ -11,7 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Pods are those that the runtime has attached in this boot.
@@ -165,7 +165,7 @@ func (s *Surveyor) askRuntime(ctx context.Context, n Node, pods []Pod) []Pod {
 	return pods
 }
 
-func findLinks(pods []Pod, links answer.Of[[]nic.Adapter]) {
+func findLinks(pods []Pod, links answer.Of[[]hnsready.Adapter]) {
 	exists := map[string]bool{}
 	for _, link := range links.Value {
 		exists[link.Name] = true

@@ -13,10 +13,11 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/nic"
+	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // What is not urgent is read again after slowInterval. What is also costly is read again after rareInterval.
@@ -43,7 +44,7 @@ type Node struct {
 	HasNoWatcher bool `json:",omitzero"`
 	Repairs      Repairs
 	// SkippedFailure is a check that would not pass if it were run. It is read only if there is a pod to repair.
-	SkippedFailure gate.Check `json:",omitzero"`
+	SkippedFailure hnsready.Check `json:",omitzero"`
 	Routing        answer.Of[hns.Routing]
 	Log            Log
 
@@ -53,6 +54,7 @@ type Node struct {
 // Machine is what a survey reads beside the files.
 type Machine interface {
 	gate.Machine
+	lock.Locker
 	process.Starter
 	HNS
 	DefaultLog() string
@@ -110,7 +112,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
 	}
 	n.Gate.ReadProcesses(s.Machine)
-	n.Gate.Network.Adapters.Ask(func() ([]nic.Adapter, error) {
+	n.Gate.Network.Adapters.Ask(func() ([]hnsready.Adapter, error) {
 		return answer.Limited(ctx, s.Timeout, s.Machine.Adapters)
 	})
 	n.Installation = s.readInstallation(ctx, found, entry, look, runtime)
@@ -139,7 +141,7 @@ func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[hns.R
 	if n.Gate.Network.Networks.Fault != nil {
 		return last
 	}
-	if !network.Is(hns.Overlay) || !s.Thorough && !s.IsWatcher {
+	if !network.Is(hnsready.Overlay) || !s.Thorough && !s.IsWatcher {
 		return none
 	}
 	interval := rareInterval
@@ -169,25 +171,18 @@ func askHNS[T any](
 	return value, err
 }
 
-// Verdicts are those of the readiness checks, for an operator. A fault that no longer
-// holds pods still fails, if the real plugin will not fix it or has not.
-func (n Node) Verdicts() gate.Verdicts {
-	verdicts := gate.Judge(n.Gate)
-	for i, v := range verdicts {
-		if v.Reason == gate.LeftToPlugin && (n.Gate.Pass.StillLost || n.Gate.KeepsWrongType()) {
-			verdicts[i].State = gate.Fails
-		}
-	}
-	return verdicts
-}
-
-func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Entry) gate.Check {
+func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Entry) hnsready.Check {
 	isSkipped := func(name string) bool { return slices.Contains(entry.Skip, name) }
 	hasWork := n.Repairs.Unverified != nil || slices.ContainsFunc(n.Pods.List, Pod.isMissing)
-	if !slices.ContainsFunc(gate.Skippable(), isSkipped) || !hasWork || !n.Verdicts().Verdict().Ready() {
+	if !slices.ContainsFunc(gate.Skippable(), isSkipped) || !hasWork || !n.fault().Ready() {
 		return ""
 	}
 	entry.Skip = nil
 	_, look := entry.Look(ctx, s.Machine, gate.Limits{PerRead: s.Timeout})
 	return look.Verdict().Check
+}
+
+// fault says where more is worth reading.
+func (n Node) fault() hnsready.Verdict {
+	return gate.Decide(gate.Judge(n.Gate), gate.Progress{}).Fault()
 }

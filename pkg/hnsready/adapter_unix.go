@@ -1,6 +1,6 @@
 //go:build !windows
 
-package nic
+package hnsready
 
 import (
 	"net"

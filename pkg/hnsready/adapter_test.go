@@ -1,4 +1,4 @@
-package gate
+package hnsready
 
 import "testing"
 

@@ -1,4 +1,4 @@
-package nic
+package hnsready
 
 import (
 	"errors"

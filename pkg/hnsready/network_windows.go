@@ -1,0 +1,79 @@
+package hnsready
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/netip"
+	"strings"
+
+	"github.com/Microsoft/hcsshim"
+	"github.com/Microsoft/hcsshim/hcn"
+
+	"github.com/hnsgate/hnsgate/internal/hns"
+)
+
+func networksV1(ctx context.Context, _ string) ([]Network, error) {
+	found, err := hns.NetworksV1(ctx)
+	return convertNetworks(found, err, networkFromV1)
+}
+
+func networksV2(ctx context.Context, name string) ([]Network, error) {
+	found, err := hns.NetworksV2(ctx, name)
+	return convertNetworks(found, err, networkFromV2)
+}
+
+func convertNetworks[T any](found []T, err error, convert func(T) Network) (networks []Network, _ error) {
+	for _, one := range found {
+		n := convert(one)
+		if n.ID == "" {
+			return nil, errors.New("its answer makes no sense: a network has no ID")
+		}
+		networks = append(networks, n)
+	}
+	return networks, err
+}
+
+func newNetwork(id, name, kind string) Network {
+	n := Network{ID: hns.PlainID(id), Name: name, Type: Type(kind)}
+	for _, usual := range []Type{Overlay, L2Bridge, "L2Tunnel", "NAT"} { // v1 uses either letter case
+		if strings.EqualFold(kind, string(usual)) {
+			n.Type = usual
+		}
+	}
+	return n
+}
+
+func appendPrefix(prefixes []netip.Prefix, cidr string) []netip.Prefix {
+	if prefix, err := netip.ParsePrefix(cidr); err == nil {
+		return append(prefixes, prefix)
+	}
+	return prefixes
+}
+
+func networkFromV1(from hcsshim.HNSNetwork) Network {
+	n := newNetwork(from.Id, from.Name, from.Type)
+	n.ManagementIP = hns.ParseAddr(from.ManagementIP)
+	for _, subnet := range from.Subnets {
+		n.Subnets = appendPrefix(n.Subnets, subnet.AddressPrefix)
+	}
+	return n
+}
+
+func networkFromV2(from hcn.HostComputeNetwork) Network {
+	n := newNetwork(from.Id, from.Name, string(from.Type))
+	for _, policy := range from.Policies {
+		// RemoteSubnetRoute policies have a ProviderAddress too: another node's.
+		var setting hcn.ProviderAddressEndpointPolicySetting
+		if policy.Type == hcn.ProviderAddress && json.Unmarshal(policy.Settings, &setting) == nil {
+			n.ManagementIP = cmp.Or(n.ManagementIP, hns.ParseAddr(setting.ProviderAddress))
+		}
+	}
+	for _, ipam := range from.Ipams {
+		for _, subnet := range ipam.Subnets {
+			n.Subnets = appendPrefix(n.Subnets, subnet.IpAddressPrefix)
+		}
+	}
+	return n
+}
