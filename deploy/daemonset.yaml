@@ -45,29 +45,16 @@ spec:
         - name: install
           image: "hnsgate:VERSION"
           command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe"]
-          args: ["install","--watch","--observe","--timeout=","--node-ip=","--interface="]
+          args: ["install","--service","--watch","--observe","--timeout=","--node-ip=","--interface=","--repair=","--repair-skip=","--crictl=","--metrics-file=","--conf-dir=","--bin-dir="]
           env:
             - name: HNSGATE_NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: HNSGATE_HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
-            - name: HNSGATE_POD_UID
-              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
-          # A config without a watcher could outlive its binary. The next pod restores it.
-          lifecycle:
-            preStop:
-              exec:
-                command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","withdraw"]
           readinessProbe:
             exec:
               command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief"]
             periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
             timeoutSeconds: 60 # doctor waits for a slow HNS
             failureThreshold: 1
-          livenessProbe:
-            exec:
-              command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","version","--check-watcher"]
-            periodSeconds: 60
-            timeoutSeconds: 60
-            failureThreshold: 2
           resources: {"requests":{"cpu":"5m","memory":"64Mi"}}

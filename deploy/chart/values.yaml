@@ -40,11 +40,11 @@ resources:
 podLabels: {}
 podAnnotations: {}
 
-# More flags for install. Of these, doctor, withdraw and uninstall get --conf-dir and --bin-dir.
+# More flags for install. Of these, uninstall gets --conf-dir and --bin-dir.
 extraArgs: []
 
-# A pod is unready while its node is, and counts against this. While a pod is being
-# replaced, new pods on its node start unwrapped, so a large value costs no availability.
+# A pod is unready while its node is, and counts against this. The gate stays
+# in place while a pod is replaced, so a large value costs no availability.
 maxUnavailable: 10
 
 # How long a new pod must be ready before the roll-out goes on.

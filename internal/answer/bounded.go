@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,9 +30,14 @@ func Bounded[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	case <-done:
 		return value, err
 	case <-ctx.Done():
+		Abandoned.Add(1)
+		go func() { <-done; Abandoned.Add(-1) }()
 		return none, ctx.Err()
 	}
 }
+
+// Abandoned counts the reads that were given up on, and have not returned. Each keeps a thread.
+var Abandoned atomic.Int64
 
 // IsSilence reports whether err is a timeout or a cancellation, and so says nothing about the node.
 func IsSilence(err error) bool {

@@ -2,6 +2,8 @@
 package host
 
 import (
+	"cmp"
+	"os"
 	"runtime"
 
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
@@ -30,6 +32,14 @@ func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
 
 // StateDir implements [boot.Machine].
 func (Local) StateDir() string { return boot.StateDir }
+
+// SettingsDir is where only administrators can write.
+func (l Local) SettingsDir() string {
+	if l.HasHNS() {
+		return cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`) + `\hnsgate`
+	}
+	return "/var/lib/hnsgate"
+}
 
 // Path adds the current drive, which is the runtime's.
 func (Local) Path(fromRoot string) string { return files.Abs(fromRoot) }

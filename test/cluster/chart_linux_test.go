@@ -6,11 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -64,67 +62,76 @@ func TestValues(t *testing.T) {
 	}
 }
 
-// commandLines returns the container's, its hook's and the probes', as kubelet expands them and the runtime passes them to cmd.
-func commandLines(t *testing.T, manifest string) (container, preStop, readiness, liveness []string) {
+// commandLines returns the container's and the probe's, as kubelet expands them and the runtime passes them to cmd.
+func commandLines(t *testing.T, manifest string) (container, readiness []string) {
 	manifest = strings.ReplaceAll(manifest, "$(HNSGATE_HOST_IP)", node.IP)
-	var lists [5][]string
+	var lists [3][]string
 	for i, match := range regexp.MustCompile(`(?m)^ +(?:command|args): (.*)$`).FindAllStringSubmatch(manifest, -1) {
 		build.Must(t, json.Unmarshal([]byte(match[1]), &lists[i]))
 	}
-	return append(lists[0], lists[1]...), lists[2], lists[3], lists[4]
+	return append(lists[0], lists[1]...), lists[2]
 }
 
 func inPod(args []string, env ...string) agent.Command {
-	return agent.Command{Args: append([]string{"cmd", "/c"}, args...), Env: append(env, `CONTAINER_SANDBOX_MOUNT_POINT=C:\hpc`, "HNSGATE_POD_UID=1")}
+	return agent.Command{Args: append([]string{"cmd", "/c"}, args...), Env: append(env, `CONTAINER_SANDBOX_MOUNT_POINT=C:\hpc`)}
 }
 
+// The node starts as the pod of 6d7a402's chart has left it: enforcing, with its config withdrawn.
 func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
-	for _, tc := range []struct {
-		cni string
-		d   node.Deployment
-	}{
-		{"flannel", node.RKE2Flannel},
-		{"calico", node.Operator},
-	} {
-		t.Run(tc.cni, func(t *testing.T) {
-			s := node.Deploy(t, tc.d)
-			s.BringUp()
-			s.SetAdapter("Backup", "198.51.100.7/24")
-			s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
-			s.Put("crictl", s.Exe("crictl"))
-			const metrics = `C:\Program Files (x86)\an exporter\hnsgate.prom`
-			for _, mode := range []string{"observe", "enforce", "off"} {
-				container, preStop, probe, liveness := commandLines(t, render(t, "--set", "repair=true,holdForHostIP=true,extraArgs={--timeout,5},cni="+tc.cni+",mode="+mode, "--set-literal", "metricsFile="+metrics))
-				pod := s.Start(inPod(container))
-				if mode == "off" {
-					build.Eventually(t, "it uninstalls", func() bool { return strings.Contains(pod.Peek().Stdout, "stays at") })
-					time.Sleep(time.Second)
-					if len(s.List(s.Conf)) != 1 || len(s.Processes(`C:\hpc`)) != 1 || probe != nil || liveness != nil {
-						t.Errorf("off: %v, %s", s.List(s.Conf), pod.Peek())
-					}
-					continue
-				}
-				build.Eventually(t, "the metrics show "+mode, func() bool { return strings.Contains(s.Read(metrics), `mode="`+mode+`"`) })
-				if out := s.Start(inPod(probe)).Wait(); out.ExitCode != 0 || out.Stdout != "ready\n" {
-					t.Errorf("%s, %s: the probe says %s", tc.cni, mode, out)
-				}
-				if out := s.Start(inPod(liveness)).Wait(); out.ExitCode != 0 {
-					t.Errorf("%s, %s: the liveness probe says %s", tc.cni, mode, out)
-				}
-				out := s.Start(inPod(probe[:2], "HNSGATE_HOST_IP=198.51.100.7")).Wait()
-				if !strings.Contains(out.Stdout, "warn    host-ip") || !strings.Contains(out.Stdout, mode) {
-					t.Errorf("%s, %s: doctor says %s", tc.cni, mode, out)
-				}
-				out = s.Start(inPod(preStop)).Wait()
-				if time.Sleep(2 * time.Second); out.ExitCode != 0 || !slices.Equal(s.List(s.Conf), []string{"00-hnsgate.conflist.withdrawn", s.ConfName}) {
-					t.Errorf("%s, %s: the hook says %s, and has left %v", tc.cni, mode, out, s.List(s.Conf))
-				}
-				for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
-					build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-				}
-				pod.Wait()
-			}
-		})
+	const metrics, settings = `C:\Program Files (x86)\an exporter\hnsgate.prom`, `C:\Program Files\hnsgate\settings.json`
+	s := node.Deploy(t, node.Operator)
+	s.BringUp()
+	s.SetAdapter("Backup", "198.51.100.7/24")
+	s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
+	s.Put("crictl", s.Exe("crictl"))
+	for name, dir := range map[string]string{"00-hnsgate.conflist.withdrawn": s.Conf, "calico-win.conflist.backup": node.StateDir} {
+		stored, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "6d7a402", name))
+		build.Must(t, err)
+		s.Write(dir+`\`+name, string(stored))
+	}
+	start := func(values ...string) (pod node.Process, probe func() agent.Output) {
+		container, readiness := commandLines(t, render(t, append([]string{"--set", "cni=calico"}, values...)...))
+		return s.Start(inPod(container, "HNSGATE_HOST_IP=198.51.100.7")), func() agent.Output { return s.Start(inPod(readiness)).Wait() }
+	}
+	says := func(pod node.Process, text string) {
+		build.Eventually(t, "the pod says "+text, func() bool { return strings.Contains(pod.Peek().Stdout, text) })
+	}
+	end := func(pod node.Process) {
+		for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
+			build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+		}
+		pod.Wait()
+	}
+
+	pod, probe := start("--set", "mode=enforce,repair=true,repairSkip={a,b=c},holdForHostIP=true,extraArgs={--timeout,5}", "--set-literal", "metricsFile="+metrics)
+	says(pod, "warn host-ip") // the service has got that address through the settings
+	says(pod, "the node is ready")
+	build.Eventually(t, "the service has metrics", func() bool { return strings.Contains(s.Read(metrics), `mode="enforce"`) })
+	if out := probe(); out.Stdout != "ready\n" || !strings.Contains(s.Read(settings), `"dns"`) || len(s.List(s.Conf)) != 2 {
+		t.Fatalf("the probe says %s, with %s and %v", out, s.Read(settings), s.List(s.Conf))
+	}
+
+	// Without its pod the gate stays, through an upgrade that takes the binary, and a reboot.
+	end(pod)
+	s.Remove(s.Exe("hnsgate-calico"))
+	s.Reboot()
+	build.Eventually(t, "the service restores the binary", func() bool { return s.Read(s.Exe("hnsgate-calico")) != "" })
+	if r := s.Call("ADD", "early"); !strings.Contains(r.Err, "not ready after 5s: boot: ") {
+		t.Errorf("an early pod: %+v", r)
+	}
+
+	pod, probe = start("--set", "skip={boot}")
+	says(pod, "pod default/early is held: boot: ") // before the pod was there
+	says(pod, "settings: mode observe, repair false, service true")
+	build.Eventually(t, "the probe passes", func() bool { return probe().ExitCode == 0 })
+	s.Run(`C:\windows\system32\sc.exe`, "stop", "hnsgate")
+	build.Eventually(t, "the probe fails", func() bool { return strings.Contains(probe().Stdout, "the service hnsgate is not running") })
+	end(pod)
+
+	pod, _ = start("--set", "mode=off")
+	says(pod, "stays at")
+	if len(s.List(s.Conf)) != 1 || len(s.Processes(`C:\hpc`)) != 1 || s.Read(settings) != "" || s.Read(metrics) != "" {
+		t.Errorf("off: %v, %s", s.List(s.Conf), pod.Peek())
 	}
 }
 
@@ -132,7 +139,7 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 func TestTheReleasedValuesKeepWorking(t *testing.T) {
 	chart := filepath.Join(t.TempDir(), "chart")
 	build.Must(t, os.CopyFS(chart, os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
-	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "58a0382", "values.yaml"))
+	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "6d7a402", "values.yaml"))
 	build.Must(t, err)
 	build.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644))
 
@@ -141,7 +148,7 @@ func TestTheReleasedValuesKeepWorking(t *testing.T) {
 	got, err := build.Run("", nil, tool(t, "helm"), "template", "hnsgate", chart, "-n", "kube-system", "--set", all)
 	build.Must(t, err)
 	for _, want := range []string{
-		`["install","--watch","--enforce","--timeout=","--node-ip=","--interface=","--repair","--node-ip=$(HNSGATE_HOST_IP)","--metrics-file=C:/m/h.prom","--timeout","5"]`,
+		`"--enforce",`, `"--bin-dir=","--repair","--node-ip=$(HNSGATE_HOST_IP)","--metrics-file=C:/m/h.prom","--timeout","5"]`,
 		"calico-win.exe", `image: "i:1"`, `canary: "true"`, "maxUnavailable: 25%",
 		"matchLabels:\n      app.kubernetes.io/name: hnsgate\n  updateStrategy:",
 	} {
@@ -183,9 +190,9 @@ func TestThePackagedChart(t *testing.T) {
 
 func TestTheSkipValue(t *testing.T) {
 	for _, tc := range []struct{ name, value, wantArgs string }{
-		{"not set", "null", `"--interface="]`},
-		{"empty", "[]", `"--interface=","--skip="]`},
-		{"two names", `["dns","boot"]`, `"--interface=","--skip=dns,boot"]`},
+		{"not set", "null", `"--bin-dir="]`},
+		{"empty", "[]", `"--bin-dir=","--skip="]`},
+		{"two names", `["dns","boot"]`, `"--bin-dir=","--skip=dns,boot"]`},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			if manifest := render(t, "--set-json", "skip="+tc.value); !strings.Contains(manifest, tc.wantArgs) {

@@ -11,7 +11,7 @@ import (
 )
 
 // chartForLinux copies the chart, and patches only what is particular to Windows: the program's path, the selector,
-// and how the pod reaches the host.
+// how the pod reaches the host, and the service. So here the pod is the watcher.
 func (c *cluster) chartForLinux() string {
 	const dir = "chart"
 	file := dir + "/templates/daemonset.yaml"
@@ -22,7 +22,7 @@ func (c *cluster) chartForLinux() string {
 	template := regexp.MustCompile(`%%CONTAINER_SANDBOX_MOUNT_POINT%%\S*\.exe`).ReplaceAllString(string(original), "/%s-win")
 	template = regexp.MustCompile(`(?s)securityContext:.*?SYSTEM`).ReplaceAllString(template,
 		"volumes: [{name: lib, hostPath: {path: /var/lib}}, {name: log, hostPath: {path: /var/log}}, {name: run, hostPath: {path: /run}}]")
-	c.files.Write(file, strings.NewReplacer(`os" "windows"`, `os" "linux"`, "          resources:",
+	c.files.Write(file, strings.NewReplacer(`"--service" `, "", `os" "windows"`, `os" "linux"`, "          resources:",
 		"          volumeMounts: [{name: lib, mountPath: /var/lib}, {name: log, mountPath: /var/log}, {name: run, mountPath: /run}]\n          resources:").Replace(template))
 	return c.files.Path(dir)
 }
@@ -90,6 +90,22 @@ func (c *cluster) rollsOutTheChart() {
 	c.write(subnetFile, local.SubnetEnv)
 	c.awaitNode("True")
 	awaitProbe("true")
+
+	// A roll-out that goes wrong takes nothing away.
+	c.helm("upgrade", "hnsgate", chart, "--reuse-values", "--set", "skip={bot}")
+	c.await("logs"+selected, `the nearest valid one is "boot"`)
+	if c.read(ours) == "" {
+		t.Fatal("the gate has gone with its pod")
+	}
+	c.helm("upgrade", "hnsgate", chart, "--reuse-values", "--set", "skip={dns}")
+	c.await("logs"+selected, "the node is ready")
+
+	// The off switch works under the chart's watcher.
+	c.ns.Run(binDir+"/flannel-win", "install", "--observe")
+	c.await("logs"+selected, "settings: mode observe")
+	if !strings.Contains(c.read(ours), "onTimeout") {
+		t.Fatalf("the watcher has undone --observe: %s", c.read(ours))
+	}
 
 	// The watcher takes up a renamed source, and containerd reloads.
 	c.ns.Run("mv", confDir+"/10-flannel.conflist", confDir+"/20-flannel.conflist")

@@ -153,7 +153,7 @@ func TestUnderARealContainerdOurConfigDoesNotOutliveItsSource(t *testing.T) {
 		t.Errorf("our config was withdrawn after %s", time.Since(removed))
 	}
 	stopWatching()
-	if said := hnsgate("doctor --brief"); !strings.Contains(said, "hnsgate has withdrawn its own") {
+	if said := hnsgate("doctor --brief"); !strings.Contains(said, "there is no CNI config") {
 		t.Errorf("doctor says %s", said)
 	}
 

@@ -31,7 +31,7 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		{"a plugin floods stderr", "", entry, "stderr", 0, "10.42.2.99"},
 		{"too many Nodes", "doctor --nodes -" + dirs, `{"items": [` + strings.Repeat("{},", 3e6), "", 2, "over the limit of 50000 items"},
 		{"a huge Node", "doctor --nodes -" + dirs, `{"items": [{"a": "` + strings.Repeat("x", 100e6), "", 2, "over the limit of 2 MiB"},
-		{"a deeply nested source", "install" + dirs, "", "", 1, "nested over 32 levels"},
+		{"a deeply nested source", "install --dry-run" + dirs, "", "", 1, "nested over 32 levels"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			build.Must(t, flannel.SetScript(recorder.Script{Flood: tc.flood}))

@@ -192,7 +192,6 @@ func TestCommandLine(t *testing.T) {
 	// script gives them a terminal.
 	for _, tc := range []struct{ command, want string }{
 		{"doctor", "\x1b[1;31mfail"},
-		{"wait --timeout 1.2", "\r\x1b[K\x1b[?7l  1s waiting on subnet-file"},
 	} {
 		t.Run(tc.command+" on a terminal", func(t *testing.T) {
 			out := n.Wait(n.Start(agent.Command{Args: []string{"script", "-qc", exe + " " + tc.command + dirs, os.DevNull}, Env: []string{"TERM=xterm", "NO_COLOR="}}))

@@ -62,12 +62,18 @@ func Boot(t build.T) *Node {
 // that are not persistent. Files, other keys and the adapters stay.
 func (n *Node) Reboot() {
 	n.t.Helper()
-	n.powerOff()
-	n.HNS.Reboot()
-	n.powerOn()
+	n.PowerCycle()
 	if n.dirs != (agent.Dirs{}) {
 		n.Use(n.dirs)
 	}
+}
+
+// PowerCycle is Reboot without the start of the runtime, which needs a CNI config.
+func (n *Node) PowerCycle() {
+	n.t.Helper()
+	n.powerOff()
+	n.HNS.Reboot()
+	n.powerOn()
 }
 
 func (n *Node) powerOn() {

@@ -58,7 +58,7 @@ func (v *virtual) awaitFile() error {
 func replayBoot(t *testing.T, seed uint64, how setUp) (outcomes [podsPerBoot]outcome) {
 	v := newVirtual(t, newScript(seed))
 	if how >= hnsgate {
-		v.install(install.Options{})
+		v.install(install.Settings{Repair: how == withRepair}, false)
 	}
 	v.earlierBoot(func() { _, _ = v.addSandbox("earlier", nil) }, func() { time.Sleep(time.Hour); v.Reboot() })
 	var before func() error
@@ -67,7 +67,7 @@ func replayBoot(t *testing.T, seed uint64, how setUp) (outcomes [podsPerBoot]out
 		before = v.awaitFile
 	case withRepair:
 		defer time.Sleep(time.Minute) // the model's crictl finishes a stop that is under way
-		defer v.watch(install.Options{}, "crictl")()
+		defer v.watch()()
 	}
 
 	ctx, end := context.WithCancel(t.Context())

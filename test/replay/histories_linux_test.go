@@ -133,7 +133,7 @@ func (l *life) startUpAgain(steps []step) {
 }
 
 // playHistory returns, for each pod, its event and what the real plugins got; or only the event if it ends without a network.
-func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes [][2]string) {
+func playHistory(t *testing.T, seed uint64, mode string) (outcomes [][2]string) {
 	r := rand.New(rand.NewPCG(seed, 1))
 	s := script{kind: kind(r.IntN(3)), l2bridge: r.IntN(4) == 0, pluginTime: between(r, 0.25, 3)}
 	s.leftover = s.kind != flannel || s.l2bridge
@@ -142,9 +142,9 @@ func playHistory(t *testing.T, seed uint64, options *install.Options) (outcomes 
 	l.Write("bin/other", "x")
 	l.bringUp()
 	l.writeFile(node.SubnetEnv)
-	if options != nil {
-		l.install(*options)
-		defer l.watch(*options, "")()
+	if mode != "" {
+		l.install(install.Settings{Mode: mode}, false)
+		defer l.watch()()
 	}
 
 	for i := range 7 {
@@ -186,14 +186,14 @@ func TestNeverWorseThanWithoutIt(t *testing.T) {
 	worse, working, seen := map[string]int{}, 0, map[string]bool{}
 	for seed := range uint64(*histories) {
 		var bare [][2]string
-		synctest.Test(t, func(t *testing.T) { bare = playHistory(t, seed, nil) })
-		for _, options := range []install.Options{{Observe: new(true)}, {}} {
+		synctest.Test(t, func(t *testing.T) { bare = playHistory(t, seed, "") })
+		for _, mode := range []string{install.Observe, install.Enforce} {
 			synctest.Test(t, func(t *testing.T) {
-				for i, got := range playHistory(t, seed, &options) {
+				for i, got := range playHistory(t, seed, mode) {
 					if event, want := bare[i][0], bare[i][1]; want != "" {
 						working, seen[event] = working+1, true
 						if got[1] != want {
-							worse[fmt.Sprintf("%s, observing: %t", event, options.Observe != nil)]++
+							worse[fmt.Sprintf("%s, observing: %t", event, mode == install.Observe)]++
 							t.Logf("seed %d, pod %d, after %q:\nunwrapped: %s\n  wrapped: %s", seed, i, event, want, got[1])
 						}
 					}

@@ -44,8 +44,8 @@ func TestNoWorkingPodIsEverStopped(t *testing.T) {
 			v := newVirtual(t, script{kind: kind(r.IntN(3)), pluginTime: time.Second})
 			v.bringUp()
 			v.writeFile(node.SubnetEnv)
-			v.install(install.Options{})
-			stopWatching := v.watch(install.Options{}, "crictl")
+			v.install(install.Settings{Repair: true}, false)
+			stopWatching := v.watch()
 			ctx, end := context.WithCancel(t.Context())
 			var pods sync.WaitGroup
 			var running [4]atomic.Pointer[sandbox]
@@ -62,7 +62,7 @@ func TestNoWorkingPodIsEverStopped(t *testing.T) {
 				time.Sleep(between(r, 5, 40))
 				if r.IntN(4) == 0 && survey.LastWatcher(v).Repairs.Unverified == nil {
 					stopWatching()
-					stopWatching = v.watch(install.Options{}, "crictl")
+					stopWatching = v.watch()
 				}
 			}
 			v.lie.Store(nil)

@@ -90,24 +90,32 @@ func (v *virtual) runtime() containerd.Runtime {
 	return containerd.Runtime{Dirs: containerd.Dirs{Conf: v.Path("net.d"), Bin: v.Path("bin")}, MaxConfigs: 1}
 }
 
-func (v *virtual) installer(options install.Options) *install.Installer {
+func (v *virtual) installer() *install.Installer {
 	const program = "hnsgate"
-	return &install.Installer{Profile: v.profile, Runtime: v.runtime(), Options: options, StateDir: v.StateDir(), Self: install.NewProgram(strings.NewReader(program), int64(len(program)))}
+	detect := func(containerd.Dirs) containerd.Runtime { return v.runtime() }
+	return &install.Installer{Machine: v, Profile: v.profile, Detect: detect, Self: install.NewProgram(strings.NewReader(program), int64(len(program)))}
 }
 
-// install runs install. The one setting that is not its own moves the log off this machine's.
-func (v *virtual) install(options install.Options) {
-	v.Write("net.d/00-hnsgate.conflist", fmt.Sprintf(`{"type": %q, "readiness": {"logFile": ""}}`, v.profile.InstallAs))
-	plan, err := v.installer(options).Plan()
-	build.Must(v.t, cmp.Or(err, plan.Apply(func(install.Step) {})))
+// install writes the settings, and does the first round.
+func (v *virtual) install(s install.Settings, hasLog bool) {
+	if s.Readiness = []byte(`{"logFile": ""}`); hasLog {
+		s.Readiness = fmt.Appendf(nil, `{"logFile": %q}`, v.DefaultLog())
+	}
+	in := v.installer()
+	for _, plan := range []install.Plan{in.PlanChange(s.With(nil)), in.Plan()} {
+		build.Must(v.t, cmp.Or(plan.Problem, plan.Apply(func(install.Step) {})))
+	}
 }
 
 // watch runs the watcher until stop is called.
-func (v *virtual) watch(options install.Options, crictl string) (stop func()) {
+func (v *virtual) watch() (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithValue(v.t.Context(), inFlightUntil{}, new(atomic.Int64)))
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		(&watcher.Watcher{Machine: v, Installer: v.installer(options), Detect: v.runtime, FindCrictl: func(containerd.Runtime) (string, error) { return crictl, nil }, Repair: crictl != "", Stdout: io.Discard, Stderr: io.Discard}).Run(ctx)
+		findCrictl := func(string, containerd.Runtime) (string, error) { return "crictl", nil }
+		if err := (&watcher.Watcher{Machine: v, Installer: v.installer(), FindCrictl: findCrictl, Stdout: io.Discard, Stderr: io.Discard}).Run(ctx); err != nil {
+			v.t.Error(err)
+		}
 	})
 	return func() { cancel(); wg.Wait() }
 }

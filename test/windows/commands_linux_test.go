@@ -113,8 +113,8 @@ func TestInstallRefuses(t *testing.T) {
 	contains(t, changesNothing(t, s, 2, exe, "install", "--timeout", "1h"), "over the limit")
 
 	s.Write(s.Conf+`\0-containerd-nat.conf`, `{"name": "nat", "type": "nat"}`)
-	contains(t, changesNothing(t, s, 1, exe, "install"), "0-containerd-nat.conf is a NAT config", "delete it")
 	contains(t, changesNothing(t, s, 1, exe, "doctor"), "0-containerd-nat.conf sorts ahead of")
+	exits(t, s.Run(exe, "install", "--service=false"), 1, "0-containerd-nat.conf is a NAT config", "delete it")
 	s.Write(s.Conf+`\0-containerd-nat.conf`, `{"name":`)
 	contains(t, changesNothing(t, s, 1, exe, "install"), "containerd cannot load")
 	s.Remove(s.Conf + `\0-containerd-nat.conf`)

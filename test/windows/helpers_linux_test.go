@@ -144,3 +144,7 @@ func unwrapLines(out agent.Output) agent.Output {
 	out.Stdout = strings.Join(strings.Fields(out.Stdout), " ")
 	return out
 }
+
+const settingsFile = `C:\Program Files\hnsgate\settings.json`
+
+func serviceProgram(s node.Site) string { return `C:\Program Files\hnsgate\` + s.Wrapper() + ".exe" }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,19 +49,6 @@ func TestANetworkThatThePluginHasNotMadeAgainStaysAFault(t *testing.T) {
 	exits(t, doctor(s, "--brief"), 0, "ready")
 	getsAddress(t, s.Call("ADD", "web"))
 	exits(t, doctor(s, "--brief"), 1, "network: HNS network Calico does not exist")
-}
-
-func TestTheWatcherAsksAgainAfterACallThatNeverReturns(t *testing.T) {
-	s := deploy(t, node.RKE2Flannel)
-	s.BringUp()
-	d := openDesk(t, s)
-	var isCaught atomic.Bool
-	defer s.HNS.Hang(func(hnssim.Call) bool { return !isCaught.Swap(true) })()
-	says(t, d.logs, "whether the node is ready: hns: ")
-	build.Eventually(t, "it has an answer again", func() bool {
-		time.Sleep(time.Second)
-		return strings.HasSuffix(d.logs.Peek().Stdout, "Z the node is ready\n")
-	})
 }
 
 func TestARuntimeConfigThatCannotBeParsedIsNamed(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -25,7 +24,7 @@ func TestTheWatcherFollowsTheSourceAndNoPodDoes(t *testing.T) {
 		t.Fatalf("calico got %s, and our config is %s", calls[0].Stdin, s.Read(s.Conf+ours))
 	}
 
-	exits(t, s.Run(tool(s), "install"), 0, "start the service hnsgate")
+	exits(t, s.Run(tool(s), "install", "--service"), 0, "start the service hnsgate")
 	exits(t, unwrapLines(doctor(s)), 0, "ok follows")
 	becomes := func(text string) {
 		t.Helper()
@@ -54,7 +53,7 @@ func TestTheBinaryOfAConfigThatWasEditedByHandStays(t *testing.T) {
 	upgrade := linkBin(t, s)
 	exits(t, unwrapLines(doctor(s)), 0, "warn wrapper the bin folder is a link")
 	upgrade()
-	exits(t, s.Run(tool(s), "install", "--observe"), 1, "stays as it is")
+	exits(t, s.Run(tool(s), "install", "--observe"), 1, `"readiness": {"timeout":"0s","onTimeout":"delegate"}`)
 	exits(t, s.Run(tool(s), "install"), 0, "stays as it is")
 	getsAddress(t, s.Call("ADD", "web"))
 	upgrade()
@@ -85,28 +84,41 @@ func TestRacingCommandsAllSucceed(t *testing.T) {
 func TestThereIsOneWatcher(t *testing.T) {
 	s := deploy(t, node.RKE2Flannel)
 	s.BringUp()
-	watch := func(args ...string) node.Process {
-		return s.Start(agent.Command{Args: append([]string{tool(s)}, args...)})
-	}
-	first := watch("install", "--watch", "--enforce")
+	watch := func() node.Process { return s.Start(agent.Command{Args: []string{tool(s), "install", "--watch"}}) }
+	first := watch()
 	says(t, first, "the node is ready")
-	second := watch("install", "--watch", "--enforce")
+	second := watch()
 	says(t, second, fmt.Sprintf("process %d (flannel-win install --watch)", first.Peek().PID))
 	changesNothing(t, s, 0, tool(s), "install")
+	exits(t, s.Run(release(s, 2), "install"), 1, "the binary stays that of the watcher")
 	exits(t, s.Run(tool(s), "install", "--observe"), 0, "mode observe")
-	time.Sleep(2500 * time.Millisecond)
-	if contains(t, s.Read(s.Conf+ours), `"onTimeout"`); len(s.List(`C:\Program Files\hnsgate`)) > 0 {
+	first.Kill()
+	says(t, second, "settings: mode observe")
+	if contains(t, s.Read(s.Conf+ours), `"onTimeout"`); s.Read(serviceProgram(s)) != "" {
 		t.Error("it has made a service beside the watcher")
 	}
-	first.Kill()
-	build.Eventually(t, "the next watcher sets its own flags", func() bool { return !strings.Contains(s.Read(s.Conf+ours), "onTimeout") })
-	second.Kill()
-	off := watch("uninstall", "--watch")
-	says(t, off, `stays at `+node.LogFile)
-	build.Eventually(t, "it is the node's watcher", func() bool { return s.Run(tool(s), "install", "--dry-run").ExitCode == 1 })
-	if s.Read(s.Conf+ours) != "" || s.Read(installed(s)) != "" {
-		t.Errorf("left: %v and %v", s.List(s.Conf), s.List(s.Bin))
-	}
+}
+
+func TestAMachineImageIsGatedFromItsFirstBoot(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.Remove(s.ConfPath())
+	exits(t, s.Run(tool(s), "install", "--timeout", "200"), 0, "hnsgate is waiting for")
+	s.Remove(`C:\download`)
+	s.PowerCycle()
+	s.Write(s.ConfPath(), s.Unwrapped())
+	build.Eventually(t, "the service installs", func() bool { return s.Read(s.Conf+ours) != "" })
+	s.Use(s.Dirs)
+	add := s.Crowd("web", 1)[0]
+	s.BringUp()
+	getsAddress(t, <-add)
+}
+
+func TestTheOffSwitchWorksOnABinFolderThatCannotBeWritten(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	install(t, s)
+	s.MakeReadOnly(s.Bin)
+	exits(t, s.Run(release(s, 2), "install", "--observe"), 0, "warning: cannot replace", "no pod is held")
+	contains(t, s.Read(s.Conf+ours), `"onTimeout": "delegate"`)
 }
 
 // linkBin makes the bin folder a link, as RKE2's is, and returns what an upgrade does to it.
@@ -135,10 +147,10 @@ func TestTheServiceOutlivesUpgradesAndReboots(t *testing.T) {
 		build.Eventually(t, "the service restores the binary", func() bool { return s.Read(installed(s)) == s.Read(program) })
 	}
 	exits(t, s.Run(tool(s), "install", "--service=false"), 0, "warning: without a watcher")
-	if s.Read(program) != "" {
+	if exits(t, s.Run(tool(s), "install"), 0); s.Read(program) != "" {
 		t.Fatal("the service was not declined")
 	}
-	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether*"), 0, "start the service hnsgate")
+	exits(t, s.Run(tool(s), "install", "--service", "--observe", "--interface", "Ether*"), 0, "start the service hnsgate")
 	exits(t, s.Run(tool(s), "install", "--observe", "--interface", "Ether*"), 0, "nothing to change")
 	restored()
 	exits(t, s.Run(tool(s), "install", "--metrics-file", `C:\metrics\hnsgate.prom`, "--skip", "dns"), 0, "mode observe")

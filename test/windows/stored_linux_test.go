@@ -34,12 +34,13 @@ func containsAllMatches(t *testing.T, text, pattern, old string) {
 
 func TestAStoredStateFileAndAConfigWithoutAChainOpen(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
-	s.BringUp() // its first network has the ID that is in the state files
+	s.BringUp()
 	s.Put("calico-win", installed(s))
 	s.Write(s.Conf+ours, stored(t, "34f70b7", "00-hnsgate.conflist"))
 	s.Use(s.Dirs)
-	for _, commit := range []string{"34f70b7", "58a0382"} {
-		s.Write(node.StateDir+`\boot-Calico.json`, stored(t, commit, "boot-Calico.json"))
+	for _, commit := range []string{"34f70b7", "58a0382", "6d7a402"} {
+		file := regexp.MustCompile(`[0-9a-f-]{36}`).ReplaceAllString(stored(t, commit, "boot-Calico.json"), s.HNS.Networks()[0].ID)
+		s.Write(node.StateDir+`\boot-Calico.json`, file)
 		timesOut(t, s.Call("ADD", "held"), time.Second, "boot: ", "it was in use in an earlier boot")
 	}
 	s.Remove(node.StateDir)
@@ -61,7 +62,7 @@ func TestAStoredChainShowsWhatCameFromTheSource(t *testing.T) {
 func TestEveryStoredLogGivesAReport(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
-	for _, commit := range []string{"34f70b7", "bc679d3", "dd23c60", "58a0382"} {
+	for _, commit := range []string{"34f70b7", "bc679d3", "dd23c60", "58a0382", "6d7a402"} {
 		log := stored(t, commit, "hnsgate.log")
 		s.Write(node.LogFile, log)
 		var report struct {
@@ -86,7 +87,7 @@ func TestEveryStoredNodeGivesItsFindings(t *testing.T) {
 		Findings  []struct{ Group, Check, Status, Reason string }
 		CutOff    []struct{ Namespace, Name, Sandbox, Address string }
 	}
-	for _, commit := range []string{"dd23c60", "58a0382"} {
+	for _, commit := range []string{"dd23c60", "58a0382", "6d7a402"} {
 		var then, now report
 		out, _ := onLinux(t, "--from", filepath.Join("testdata", commit, "node.zip"), "--json", "--since", "1d")
 		build.Must(t, errors.Join(json.Unmarshal([]byte(stored(t, commit, "doctor.json")), &then), json.Unmarshal([]byte(out), &now)))
@@ -103,33 +104,44 @@ func TestEveryStoredNodeGivesItsFindings(t *testing.T) {
 }
 
 func TestAnUpgradeKeepsEverySetting(t *testing.T) {
-	const program, metrics, sc = `C:\Program Files\hnsgate\calico-win.exe`, `C:\metrics\hnsgate.prom`, `C:\windows\system32\sc.exe`
-	for _, tc := range []struct{ commit, config string }{
-		{"58a0382", "00-hnsgate.conflist"}, {"58a0382", "00-hnsgate.conflist.withdrawn"}, {"bc679d3", "00-hnsgate.conflist"},
+	const metrics, sc = `C:\metrics\hnsgate.prom`, `C:\windows\system32\sc.exe`
+	for _, tc := range []struct{ commit, config, by string }{
+		{"6d7a402", "00-hnsgate.conflist", "install"}, {"6d7a402", "calico-win.conflist.backup", "the service"},
+		{"58a0382", "00-hnsgate.conflist.withdrawn", "install"}, {"bc679d3", "00-hnsgate.conflist", "install"},
 	} {
 		t.Run(tc.commit+" "+tc.config, func(t *testing.T) {
 			s := deploy(t, node.Operator)
 			s.BringUp()
-			s.Put("recorder", s.Exe("portmap"))
-			s.Put("recorder", s.Exe("crictl"))
-			s.Write(program, "an earlier build")
+			for _, plugin := range []string{"portmap", "crictl", "istio-cni"} {
+				s.Put("recorder", s.Exe(plugin))
+			}
+			s.Write(serviceProgram(s), s.Read(tool(s))+"an earlier build")
 			s.Write(s.ConfPath(), stored(t, tc.commit, "10-calico.conflist"))
-			s.Write(s.Conf+`\`+tc.config, stored(t, tc.commit, tc.config))
+			folder := map[bool]string{true: node.StateDir, false: s.Conf}[strings.HasSuffix(tc.config, ".backup")]
+			s.Write(folder+`\`+tc.config, stored(t, tc.commit, tc.config))
 			s.Write(s.Conf+`\hnsgate.skip`, stored(t, "58a0382", "hnsgate.skip"))
 			service := strings.TrimSpace(stored(t, tc.commit, "service.txt"))
 			exits(t, s.Run(sc, "create", "hnsgate", "binpath=", service), 0)
 
-			out := s.Run(tool(s), "install")
-			exits(t, out, 0)
-			containsAllMatches(t, out.Stdout, `--(repair|crictl|metrics-file)\S*`, service)
-			config := s.Read(s.Conf + ours)
-			containsAllMatches(t, config, `"(timeout|onTimeout|interface)": "[^"]*"|"node-ip"`, stored(t, tc.commit, tc.config))
-			if contains(t, config, `"dns",`, `"confirm"`); len(s.List(s.Conf)) != 2 {
-				t.Errorf("the folder has %v", s.List(s.Conf))
+			if tc.by == "install" {
+				exits(t, s.Run(tool(s), "install"), 0, "register the service")
+			} else {
+				exits(t, s.Run(sc, "start", "hnsgate"), 0)
 			}
 			s.SetAdapter("Ethernet")
 			build.Eventually(t, "it reports", func() bool { return strings.Contains(s.Read(metrics), "hnsgate_ready 0") })
-			containsAllMatches(t, s.Read(metrics), `(?m)^# TYPE .*|^\w+\{(outcome|result)=.*\}`, stored(t, "58a0382", "hnsgate.prom"))
+			containsAllMatches(t, s.Read(metrics), `(?m)^# TYPE .*|^\w+\{(outcome|result)=.*\}`, strings.ReplaceAll(stored(t, "6d7a402", "hnsgate.prom"), "# TYPE hnsgate_pods_cut_off", ""))
+			config, settings := s.Read(s.Conf+ours), s.Read(settingsFile)
+			containsAllMatches(t, strings.ReplaceAll(settings, `\\`, `\`), `app=db|C:\\(opt|etc|metrics)\S+`, service)
+			contains(t, settings, `"repair": true`, `"service": true`)
+			containsAllMatches(t, config, `"(onTimeout|interface)": "[^"]*"|"node-ip"`, stored(t, tc.commit, tc.config))
+			if contains(t, config, `"dns",`, `"confirm"`); len(s.List(s.Conf)) != 2 || s.Read(node.StateDir+`\calico-win.conflist.backup`) != "" {
+				t.Errorf("the folders have %v and %v", s.List(s.Conf), s.List(node.StateDir))
+			}
+			if tc.commit == "6d7a402" && folder == s.Conf {
+				contains(t, config, "istio-cni")
+			}
+			exits(t, s.Run(tool(s), "install", "--enforce"), 0, map[bool]string{true: "for up to 7s", false: "for up to 1s"}[tc.commit == "6d7a402"])
 			exits(t, s.Run(tool(s), "uninstall"), 0, "remove the service")
 		})
 	}
@@ -137,7 +149,7 @@ func TestAnUpgradeKeepsEverySetting(t *testing.T) {
 
 func TestTheDocumentedFlagsAndExitCodes(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
-	for _, usage := range strings.Split(stored(t, "58a0382", "flags.txt"), "usage: calico-win ")[1:] {
+	for _, usage := range strings.Split(stored(t, "6d7a402", "flags.txt"), "usage: calico-win ")[1:] {
 		// A flag, and the name of its value if it takes one.
 		exits(t, s.Run(tool(s), "help", strings.Fields(usage)[0]), 0, regexp.MustCompile(`(?m)^  --\S+ \S*`).FindAllString(usage, -1)...)
 	}
@@ -152,7 +164,7 @@ func TestTheDocumentedFlagsAndExitCodes(t *testing.T) {
 		{"wait --ip " + node.IP, 0},
 		{"doctor", 1},
 		{"wait --timeout 0", 1},
-		{`install --conf-dir C:\absent`, 1},
+		{`install --dry-run --conf-dir C:\absent`, 0},
 		{"instal", 2},
 		{"doctor --jsn", 2},
 		{`doctor --nodes C:\absent`, 2},

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -15,21 +16,19 @@ func TestWhatIsSkippedIsShown(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
 	const notice = "skipping boot, dns; to check everything again, run install with --skip="
-	if out := s.Run(tool(s), "install", "--service=false", "--skip", "boot,dns"); !strings.HasPrefix(out.Stdout, notice) {
-		t.Errorf("install says %s, and has written %s", out, s.Read(s.Conf+ours))
-	}
+	exits(t, s.Run(tool(s), "install", "--service=false", "--skip", "boot,dns"), 0, notice)
 	exits(t, unwrapLines(doctor(s)), 0, "ok skip "+notice)
 	watch := s.Start(agent.Command{Args: []string{tool(s), "install", "--watch"}})
 	says(t, watch, "the node is ready")
-	if first, _, _ := strings.Cut(watch.Kill().Stdout, "\n"); !strings.HasSuffix(first, notice) {
+	if first, _, _ := strings.Cut(watch.Kill().Stdout, "\n"); !strings.Contains(first, `readiness.skip ["boot","dns"]`) {
 		t.Errorf("the watcher's first line is %s", first)
 	}
 
-	s.Write(s.Conf+ours, strings.Replace(s.Read(s.Conf+ours), `"boot"`, `"bot"`, 1))
+	s.Write(settingsFile, asUTF16(strings.Replace(s.Read(settingsFile), `"boot"`, `"bot"`, 1)))
+	exits(t, s.Run(tool(s), "install"), 0, `warning: skip: unknown value "bot"`)
 	succeeds(t, s.Call("RELOAD", ""))
 	getsAddress(t, s.Call("ADD", "web"))
 	exits(t, unwrapLines(doctor(s)), 0, `warn skip skip: unknown value "bot"`)
-	exits(t, s.Run(tool(s), "install", "--service=false"), 0, `warning: skip: unknown value "bot"`)
 	install(t, s, "--skip=")
 	if out := doctor(s); strings.Contains(out.Stdout, "skip") || len(s.List(s.Conf)) != 2 {
 		t.Errorf("the folder has %v, and doctor says %s", s.List(s.Conf), out)
@@ -42,10 +41,14 @@ func TestANewerBinaryUpgradesTheServiceToo(t *testing.T) {
 	install(t, s, "--service")
 	build.Eventually(t, "the service runs", func() bool { return strings.Contains(s.Read(node.LogFile), "the node is ready") })
 	next := release(s, 2)
-	exits(t, s.Run(next, "install", "--service=false"), 1, "the binary stays that of the watcher")
+	s.Write(serviceProgram(s)+".new.tmp", "")
+	unlock := s.Lock(serviceProgram(s) + ".new.tmp") // the new program cannot be put beside the old
+	exits(t, s.Run(next, "install"), 1)
+	contains(t, unwrapLines(doctor(s)).Stdout, "ok follows")
+	unlock()
 	out := s.Run(next, "install")
-	exits(t, out, 0, "done: replace "+installed(s))
-	if s.Read(installed(s)) != s.Read(next) || strings.Count(out.Stdout, s.Bin+`\`) != 1 {
+	exits(t, out, 0, "done: replace "+serviceProgram(s))
+	if time.Sleep(1500 * time.Millisecond); s.Read(installed(s)) != s.Read(next) || len(s.Processes(`Files\hnsgate`)) != 1 {
 		t.Errorf("install says:\n%s", out)
 	}
 }

@@ -12,7 +12,8 @@
 {{- $args := concat (list "uninstall" "--watch") $folders }}
 {{- if ne $mode "off" }}
   {{- /* A flag that is left out keeps its value on the node, so these are cleared unless a later one sets them. */}}
-  {{- $args = list "install" "--watch" (print "--" $mode) "--timeout=" "--node-ip=" "--interface=" }}
+  {{- $args = list "install" "--service" "--watch" (print "--" $mode) "--timeout=" "--node-ip=" "--interface=" }}
+  {{- $args = concat $args (list "--repair=" "--repair-skip=" "--crictl=" "--metrics-file=" "--conf-dir=" "--bin-dir=") }}
   {{- if .Values.repair }}
     {{- $args = append $args "--repair" }}
     {{- range .Values.repairSkip }}{{ $args = append $args (print "--repair-skip=" .) }}{{ end }}
@@ -82,25 +83,12 @@ spec:
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: HNSGATE_HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
-            - name: HNSGATE_POD_UID
-              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
           {{- if ne $mode "off" }}
-          # A config without a watcher could outlive its binary. The next pod restores it.
-          lifecycle:
-            preStop:
-              exec:
-                command: {{ toJson (concat (list $program "withdraw") $folders) }}
           readinessProbe:
             exec:
-              command: {{ toJson (concat (list $program "doctor" "--brief") $folders) }}
+              command: {{ toJson (list $program "doctor" "--brief") }}
             periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
             timeoutSeconds: 60 # doctor waits for a slow HNS
             failureThreshold: 1
-          livenessProbe:
-            exec:
-              command: {{ toJson (list $program "version" "--check-watcher") }}
-            periodSeconds: 60
-            timeoutSeconds: 60
-            failureThreshold: 2
           {{- end }}
           resources: {{ toJson .Values.resources }}

@@ -81,15 +81,11 @@ func (n *Node) SetVolatileText(name, value string) error {
 	return nil
 }
 
-// HasVolatileTexts stands in for that of host.Local.
-func (n *Node) HasVolatileTexts() bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return len(n.texts) > 0
-}
-
 // DeleteVolatileTexts stands in for that of host.Local.
 func (n *Node) DeleteVolatileTexts() error {
 	n.LoseVolatileValues()
 	return nil
 }
+
+// SettingsDir stands in for that of host.Local.
+func (n *Node) SettingsDir() string { return n.Path("settings") }

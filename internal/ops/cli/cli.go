@@ -22,10 +22,12 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/saved"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/services"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
@@ -52,10 +54,9 @@ usage: %[1]s COMMAND [flags]
 
   doctor     say whether the node is ready and its pods have a network, and if not, why
   wait       wait until the node, a network or an address is ready
-  install    write a CNI config that runs the wrapper before the node's own plugin
-  uninstall  remove that config and the wrapper
-  withdraw   set that config aside until the next install; the chart's pod does so before it ends
-  version    print the version; with --check-watcher, fail if the watcher is stuck
+  install    store the settings, and write a CNI config that runs the wrapper before the node's own plugin
+  uninstall  remove the settings, that config and the wrapper
+  version    print the version
   help       print this; help COMMAND lists a command's flags
 
 With CNI_COMMAND set it is a CNI plugin.
@@ -72,7 +73,7 @@ type usageError struct{ error }
 func Main(machine host.Local, p profile.Profile) int {
 	debug.To(func(line string) { _, _ = fmt.Fprintln(os.Stderr, "debug:", text.Printable(line)) })
 	c := command{
-		machine: machine, profile: p,
+		machine: machine, service: services.Own, profile: p,
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, onTerminal: onTerminal(),
 	}
 	code := c.run(context.Background(), os.Args[1:])
@@ -84,13 +85,13 @@ func Main(machine host.Local, p profile.Profile) int {
 type machine interface {
 	watcher.Machine
 	saved.Machine
-	HasVolatileTexts() bool
 	DeleteVolatileTexts() error
 }
 
 // command is one run of an operator's command.
 type command struct {
 	machine        machine
+	service        services.Controller
 	profile        profile.Profile
 	stdin          io.Reader
 	stdout, stderr io.Writer
@@ -118,15 +119,10 @@ func (c *command) run(ctx context.Context, args []string) int {
 		err = c.install(ctx)
 	case "uninstall":
 		err = c.uninstall(ctx)
-	case "withdraw":
-		err = c.withdraw(ctx)
-	case serviceCommand:
-		err = c.service(ctx)
+	case install.ServiceCommand: // it is not for people, so help leaves it out
+		err = c.runAsService(ctx)
 	case "version", "--version", "-version":
 		c.printf("%s %s %s/%s\n", c.profile.Name, programVersion(), runtime.GOOS, runtime.GOARCH)
-		if slices.Contains(c.args, "--check-watcher") {
-			err = watcher.CheckAlive(ctx, c.machine, os.Getenv(podVariable))
-		}
 	case "help", "--help", "-help", "-h", "/?":
 		c.printf(overview, c.profile.Name, programVersion())
 	default:
@@ -163,8 +159,8 @@ func (c *command) complain(err error) {
 // parse adds the flags that all commands have, and reads the command line. paths are
 // the values of the command's own flags that name files.
 func (c *command) parse(paths ...*string) error {
-	c.flags.StringVar(&c.given.Conf, "conf-dir", "", "the CNI config `folder` (default: detected)")
-	c.flags.StringVar(&c.given.Bin, "bin-dir", "", "the CNI plugin `folder` (default: detected)")
+	c.flags.StringVar(&c.given.Conf, "conf-dir", "", "the CNI config `folder` (default: as in the settings, or detected)")
+	c.flags.StringVar(&c.given.Bin, "bin-dir", "", "the CNI plugin `folder` (default: as in the settings, or detected)")
 	c.flags.SetOutput(io.Discard)
 	err := c.flags.Parse(c.args)
 	switch {
@@ -184,7 +180,23 @@ func (c *command) parse(paths ...*string) error {
 	return nil
 }
 
-func (c *command) detect() containerd.Runtime { return containerd.Detect(c.machine, c.given) }
+// detect finds the runtime. A folder comes from its flag, or else from the settings.
+func (c *command) detect() containerd.Runtime {
+	s, _ := install.LoadSettings(c.machine) // doctor reports a file that is broken
+	return c.detectWith(containerd.Dirs{Conf: cmp.Or(c.given.Conf, s.ConfDir), Bin: cmp.Or(c.given.Bin, s.BinDir)})
+}
+
+// detectWith also moves this process to containerd's current drive. The records of pods,
+// the leases, subnet.env and our own state all have paths without a drive letter.
+func (c *command) detectWith(given containerd.Dirs) containerd.Runtime {
+	processes, _ := c.machine.Processes(containerd.Programs...) // without them, services and files decide
+	for _, p := range processes {
+		if p.Name == "containerd" {
+			files.EnterDriveOf(p.Dir)
+		}
+	}
+	return containerd.Detect(processes, given, c.profile.Plugins)
+}
 
 func (c *command) find(dirs containerd.Dirs) confdir.Found {
 	return confdir.Find(c.profile, dirs.Conf, dirs.Bin)

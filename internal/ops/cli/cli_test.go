@@ -2,16 +2,13 @@ package cli
 
 import (
 	"context"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
-	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
-	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
@@ -27,9 +24,6 @@ func newNode(t *testing.T, faults ...hosttest.Fault) *hosttest.Node {
 func run(ctx context.Context, n *hosttest.Node, line string) (code int, output string) {
 	var out strings.Builder
 	c := command{machine: n, profile: profile.Flannel, stdin: strings.NewReader(""), stdout: &out, stderr: &out}
-	if strings.HasPrefix(line, "install") { // the described node has no service manager
-		line += " --service=false"
-	}
 	return c.run(ctx, append(strings.Fields(line), "--conf-dir", n.Path("net.d"), "--bin-dir", n.Path("bin"))), out.String()
 }
 
@@ -74,6 +68,9 @@ func TestCommands(t *testing.T) {
 		{"", "install --observe --timeout 5", 0, "mode observe: a new pod is held for up to 5s"},
 		{"", "install --skip bot", 2, `the nearest valid one is "boot"`},
 		{"", "install --observe --enforce", 2, "exclude each other"},
+		{"", "install --service", 2, "--service is for Windows"},
+		{"", "install --observe --timeout 5", 0, "observeTimeout: not set -> 5"},
+		{"", "doctor", 0, "run flannel-win install --observe"},
 		{"", "install --repair", 2, "need --watch or --service"},
 		{"", "install --interface Backup", 0, "warning: only --interface or --node-ip keeps this node from being ready"},
 		{"", "uninstall", 0, "nothing to change"},
@@ -116,44 +113,98 @@ func TestStableStartsAgainAfterABreak(t *testing.T) {
 	})
 }
 
+// watch runs a watcher in the foreground until the test ends.
+func watch(t *testing.T, n *hosttest.Node, flags string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan struct{})
+	go func() { run(ctx, n, "install --watch "+flags); close(ended) }()
+	t.Cleanup(func() { cancel(); <-ended })
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(n.Read("log"), "the node is ready"); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal(n.Read("log"))
+		}
+	}
+}
+
 func TestInstallUnderAWatcher(t *testing.T) {
+	n := newNode(t)
+	n.Write("settings/settings.json", fmt.Sprintf(`{"format": 1, "mode": "enforce", "readiness": {"logFile": %q}}`, n.Path("log")))
+	watch(t, n, "--repair")
+	for _, step := range []struct{ line, want string }{
+		{"install --observe", "repair stays on"},
+		{"doctor", "mode observe"},
+		{"install --repair=false", "repair: true -> false"},
+		{"uninstall", "runs on until it is stopped"},
+	} {
+		if _, out := run(t.Context(), n, step.line); !strings.Contains(out, step.want) {
+			t.Errorf("%s: %s", step.line, out)
+		}
+	}
+	if time.Sleep(1500 * time.Millisecond); n.Read("net.d/00-hnsgate.conflist") != "" {
+		t.Error("the watcher has installed again")
+	}
+}
+
+func TestTheOffSwitchHasNoHoles(t *testing.T) {
+	const ours = "net.d/00-hnsgate.conflist"
 	for _, tc := range []struct {
-		name    string
-		watcher survey.Watcher
-		line    string
-		code    int
-		want    string
+		name  string
+		spoil func(*hosttest.Node)
+		code  int
+		want  string
 	}{
-		{"the off switch", survey.Watcher{Program: "flannel-win"}, "install --observe", 0, "mode observe"},
-		{"an upgrade", survey.Watcher{Program: "flannel-win"}, "install", 1, "the binary stays that of the watcher"},
-		{"an uninstaller", survey.Watcher{Program: "flannel-win", Removes: true}, "install --observe", 1, "would be undone"},
-		{"a watcher of another folder", survey.Watcher{Program: "flannel-win", ConfDir: "other"}, "install", 0, "done: replace"},
+		{"an empty config folder", func(n *hosttest.Node) { n.Remove("net.d") }, 0, "hnsgate is waiting for"},
+		{"no source", func(n *hosttest.Node) { n.Remove("net.d/10-flannel.conf") }, 0, "mode observe: no pod is held"},
+		{"a bin folder that cannot be written", func(n *hosttest.Node) { n.Remove("bin"); n.Write("bin", "a file") }, 0, "done: withdraw"},
+		{"broken settings", func(n *hosttest.Node) { n.Write("settings/settings.json", "{\n,") }, 1, "line 2"},
+		{"a config that was wrapped by hand", func(n *hosttest.Node) { n.Write("net.d/10-flannel.conf", n.Entry("flannel-win", "")) }, 1,
+			`,"timeout":"0s","onTimeout":"delegate"}`},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			n := newNode(t)
-			run(t.Context(), n, "install")
-			binary, _ := gate.LocatePlugin("flannel-win", []string{n.Path("bin")})
-			n.Write("bin/"+filepath.Base(binary), "the watcher's build")
-			release, _ := watcher.Claim(t.Context(), n, nil)
-			defer release()
-			watcher.Publish(n, tc.watcher)
-			if code, out := run(t.Context(), n, tc.line); code != tc.code || !strings.Contains(out, tc.want) {
-				t.Errorf("exit code %d: %s", code, out)
+			run(t.Context(), n, "install --observe --timeout 8s")
+			tc.spoil(n)
+			code, out := run(t.Context(), n, "install --observe")
+			if config := n.Read(ours); code != tc.code || !strings.Contains(out, tc.want) || config != "" && !strings.Contains(config, `"timeout": "0s"`) {
+				t.Errorf("exit code %d: %s\n%s", code, out, config)
 			}
 		})
 	}
 }
 
-func TestWaitDoesNotQueueBehindPods(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		n := newNode(t)
-		unlock, _ := n.Lock(t.Context(), "poll", 0)
-		defer unlock()
-		time.AfterFunc(time.Second, func() { n.Set(hosttest.NoNetwork, true) })
-		if _, out := run(t.Context(), n, "wait --gone --network n"); !strings.Contains(out, "gone after 1s") {
-			t.Error(out)
+func TestEveryCommandTakesTheFoldersFromTheSettings(t *testing.T) {
+	n := newNode(t)
+	run(t.Context(), n, "install")
+	for _, step := range []struct{ line, want string }{
+		{"doctor", "config in " + n.Path("net.d")}, {"wait --timeout 0", "ready after"}, {"install", "nothing to change"},
+		{"uninstall", "remove " + n.Path("net.d/00-hnsgate.conflist")},
+	} {
+		var out strings.Builder
+		c := command{machine: n, profile: profile.Flannel, stdout: &out, stderr: &out}
+		if c.run(t.Context(), strings.Fields(step.line)); !strings.Contains(out.String(), step.want) {
+			t.Errorf("%s: %s", step.line, &out)
 		}
-	})
+	}
+	if n.Read("settings/settings.json") != "" {
+		t.Error("the settings are left")
+	}
+}
+
+func TestTheProbeFailsWhileTheGateIsAbsentOrTheSettingsAreBroken(t *testing.T) {
+	for want, spoil := range map[string]func(*hosttest.Node){
+		"wrapper: hnsgate is installed, but its config is absent": func(n *hosttest.Node) { n.Remove("net.d/00-hnsgate.conflist") },
+		"follows: the service hnsgate is not running": func(n *hosttest.Node) {
+			n.Write("settings/settings.json", `{"format": 1, "mode": "enforce", "service": true}`)
+		},
+		"settings.json: line 2": func(n *hosttest.Node) { n.Write("settings/settings.json", "{\n,") },
+	} {
+		n := newNode(t)
+		run(t.Context(), n, "install")
+		spoil(n)
+		if code, out := run(t.Context(), n, "doctor --brief"); code != 1 || !strings.Contains(out, want) {
+			t.Errorf("exit code %d: %s", code, out)
+		}
+	}
 }
 
 func TestStableNeedsLooksThatCoverTheWholeTime(t *testing.T) {

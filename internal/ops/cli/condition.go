@@ -26,7 +26,7 @@ const (
 type condition struct {
 	machine gate.Machine
 	profile profile.Profile
-	given   containerd.Dirs // the folders that are not to be detected
+	detect  func() containerd.Runtime
 
 	network string        // only this network
 	ip      netip.Prefix  // on the bound adapter; without a network only this, on any adapter
@@ -70,7 +70,7 @@ func (c *condition) isOfConfig() bool { return c.network == "" && !c.ip.IsValid(
 
 func (c *condition) look(ctx context.Context, limits gate.Limits) (look gate.Look) {
 	if c.found.File.Path == "" { // a script may run before the distribution has written its config
-		dirs := containerd.Detect(c.machine, c.given).Dirs
+		dirs := c.detect().Dirs
 		if c.found = confdir.Find(c.profile, dirs.Conf, dirs.Bin); c.found.File.Path == "" && c.isOfConfig() {
 			return gate.Look{Verdicts: gate.Verdicts{confdir.NoConfig(c.profile, dirs.Conf)}}
 		}

@@ -21,7 +21,6 @@ import (
 // The DaemonSet sets these from the downward API.
 const (
 	nodeNameVariable = "HNSGATE_NODE_NAME"
-	podVariable      = "HNSGATE_POD_UID"
 	hostIPVariable   = "HNSGATE_HOST_IP"
 )
 

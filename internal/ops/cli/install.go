@@ -8,185 +8,202 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
+	"github.com/hnsgate/hnsgate/internal/ops/watcher"
+	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 // lockTimeout outlasts any other command that is changing the installation.
 const lockTimeout = 2 * time.Minute
 
-func (c *command) install(ctx context.Context) error {
-	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
-	watch := c.flags.Bool("watch", false, "keep running: restore the installation if it changes, and report on the node")
-	service := c.flags.Bool("service", false,
-		"run the watcher as a Windows service (default: unless another watcher is running)")
-	f, err := c.parseInstallFlags()
-	switch {
-	case err != nil:
+// installation is one run of install.
+type installation struct {
+	*command
+	in            *install.Installer
+	flags         install.Flags
+	dryRun, watch bool
+	other         survey.Watcher // one that is running outside the service
+	isStored      bool           // the settings are
+}
+
+func (c *command) install(ctx context.Context) (err error) {
+	i := installation{command: c}
+	c.flags.BoolVar(&i.dryRun, "dry-run", false, "print what would change, and change nothing")
+	c.flags.BoolVar(&i.watch, "watch", false, "keep running as the watcher; with --service, print what that logs")
+	if i.flags, err = c.parseInstallFlags(); err != nil {
 		return err
-	case *dryRun && *watch:
+	} else if i.dryRun && i.watch {
 		return usageError{errors.New("--dry-run and --watch exclude each other")}
-	case *service && *watch:
-		return usageError{errors.New("--service and --watch exclude each other")}
+	} else if i.in, err = c.installer(); err != nil {
+		return err
 	}
-	namesRepairFlag := f.crictl != "" || f.repairSkip != nil
-	if *watch {
-		if err := c.checkWatcherFlags(f, namesRepairFlag); err != nil {
-			return err
-		}
-		return c.watch(ctx, f)
+	if err = i.run(ctx); !i.watch || !i.isStored {
+		return err
 	}
-	unlock, err := install.Lock(ctx, c.machine, lockTimeout)
+	ctx, stop := untilStopped(ctx)
+	defer stop()
+	if i.isWatcher() {
+		return c.newWatcher(i.in).Run(ctx)
+	}
+	if err != nil { // the service may yet mend it
+		c.complain(err)
+	}
+	watcher.Follow(ctx, c.machine, func() string { return c.logPath(i.in) }, c.stdout)
+	return nil
+}
+
+func (i *installation) isWatcher() bool { return i.watch && !i.flags.IsOn("service") }
+
+// run changes the settings, and then does what the watcher does in one round.
+func (i *installation) run(ctx context.Context) error {
+	unlock, err := install.Lock(ctx, i.machine, lockTimeout)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-
-	other, isWatched := survey.RunningWatcher(ctx, c.machine)
-	if !c.isGiven("service") {
-		*service = install.HasService && (!isWatched || other.IsService)
+	if other, isRunning := survey.RunningWatcher(ctx, i.machine); isRunning && !other.IsService {
+		i.other = other
 	}
-	if !*service && (f.repair || f.metricsFile != "") {
-		return usageError{errors.New("--repair and --metrics-file need --watch or --service; " +
-			"for the chart's watcher, set them in its values")}
-	}
-	registered := (&install.Installer{Profile: c.profile}).ServiceArgs()
-	if err := cmp.Or(c.keepServiceFlags(registered), c.checkWatcherFlags(f, namesRepairFlag)); err != nil {
-		return err
-	}
-	in, err := c.installer(f)
+	warnings, err := i.in.Load(i.given)
 	if err != nil {
-		return err
+		return i.observeAnyway(fmt.Errorf("nothing installed: %w", err), false)
 	}
-	self := in.Self
-	// A watcher that this command does not replace keeps its own binary in place.
-	isWatched = isWatched && other.Watches(in.Runtime.Conf) && (!*service || !other.IsService)
-	if isWatched && (other.Removes || other.Program != c.profile.Name) {
-		return fmt.Errorf("nothing installed: the change would be undone by the watcher, %s: stop that first", other)
-	} else if isWatched {
+	change := i.in.PlanChange(i.newSettings())
+	if err := checkSettings(i.in, i.flags, i.watch || i.in.Settings.HasService() || i.other.PID != 0); err != nil {
+		return usageError{err}
+	}
+	if plan := i.in.Plan(); i.isForOtherBinary(plan) {
+		return fmt.Errorf("nothing installed: %w", plan.Problem)
+	}
+	change.Warnings = warnings
+	if err := i.carryOut(i.in, change, i.dryRun); err != nil {
+		return i.observeAnyway(err, true)
+	}
+	if i.isStored = true; i.isWatcher() {
+		return nil
+	}
+	return i.apply(ctx, len(change.Steps) > 0)
+}
+
+// newSettings adds to the flags what only this process can know.
+func (i *installation) newSettings() install.Settings {
+	s := i.in.Settings.With(i.flags)
+	s.HostIP = cmp.Or(hostIP(), s.HostIP)
+	if s.Service == nil && i.service != nil && !i.watch && i.other.PID == 0 {
+		s.Service = new(true)
+	}
+	if s.Repair && s.HasService() { // the service's PATH is not this shell's
+		found, err := containerd.FindCrictl(s.Crictl, i.detectWith(s.Dirs()))
+		if s.Crictl = cmp.Or(found, s.Crictl); err != nil {
+			i.say("warning: no pod is repaired yet: " + err.Error())
+		}
+	}
+	return s
+}
+
+// isForOtherBinary keeps the wrong one of the two from taking the node over.
+func (i *installation) isForOtherBinary(plan install.Plan) bool {
+	fits := func(p profile.Profile) bool { return p.WrappableIn(plan.Source) >= 0 || p.WrapperIn(plan.Source) >= 0 }
+	return plan.Problem != nil && plan.Ours.Path == "" && !fits(i.profile) && (fits(profile.Flannel) ||
+		fits(profile.Calico))
+}
+
+// observeAnyway ends every hold although the settings cannot be changed.
+func (i *installation) observeAnyway(cause error, stopService bool) error {
+	plan := i.in.PlanWithdrawal(stopService)
+	if !i.flags.IsOn("observe") || i.dryRun || len(plan.Steps) == 0 {
+		return cause
+	} else if err := i.carryOut(i.in, plan, false); err != nil {
+		return fmt.Errorf("%w; %w", cause, err)
+	}
+	return fmt.Errorf("%w; hnsgate's config is removed, so that no pod is held: correct that, and run this again", cause)
+}
+
+// apply makes the node match the settings, and says how that leaves it.
+func (i *installation) apply(ctx context.Context, hasChanged bool) error {
+	in, self := i.in, i.in.Self
+	if i.other.PID != 0 { // it would put its own binary back
 		in.Self = nil
 	}
-
-	plan, refusal := in.Plan()
-	if refusal != nil && !plan.StoresOptions && (plan.Binary == "" || !f.options.IsZero()) {
-		return fmt.Errorf("nothing installed: %w", refusal)
-	}
-	if isWatched && plan.Binary != "" && !self.IsAt(plan.Binary) {
-		stays := fmt.Sprintf("the binary stays that of the watcher, %s, version %s: to change it, stop that "+
-			"and start this binary's install --watch, or run helm upgrade if it is the chart's", other, other.Version)
-		if f.options.IsZero() {
-			return errors.New("nothing installed: " + stays)
+	service, plan := in.PlanService(self), in.Plan()
+	if in.Self == nil && plan.Binary != "" && !self.IsAt(plan.Binary) {
+		stays := fmt.Sprintf("the binary stays that of the watcher, %s, version %s: to change it, stop that first",
+			i.other, i.other.Version)
+		if len(i.flags) == 0 {
+			return errors.New(stays)
 		}
 		plan.Warnings = append(plan.Warnings, stays)
 	}
-	if *service {
-		if err := in.AddService(&plan, self, c.serviceArgs(c.withCrictl(f, in.Runtime))); err != nil {
-			return fmt.Errorf("nothing installed: %w", err)
-		}
-	} else if !isWatched && install.HasService {
-		plan.Warnings = append(plan.Warnings, "without a watcher nothing follows a change of the CNI config, or "+
+	i.sayRisks()
+	if len(plan.Steps) > 0 {
+		i.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
+	} else if len(service.Steps) == 0 && !hasChanged {
+		i.say("nothing to change: already installed")
+	}
+	failure := errors.Join(i.carryOut(in, service, i.dryRun), i.carryOut(in, plan, i.dryRun))
+	return i.conclude(ctx, plan, failure)
+}
+
+func (i *installation) sayRisks() {
+	s := i.in.Settings
+	if notice := confdir.SkipNotice(s.Gate().Skip); notice != "" {
+		i.say(notice)
+	}
+	if err := doctor.CheckSkip(s.Gate().Skip); err != nil {
+		i.say("warning: " + err.Error())
+	}
+	if fault := i.in.Runtime.Fault; fault != nil {
+		i.say("warning: the runtime's config cannot be read, so the folders may be wrong: " + fault.Text)
+	}
+	if i.service != nil && !s.HasService() && i.other.PID == 0 {
+		i.say("warning: without a watcher nothing follows a change of the CNI config, or " +
 			"puts back a binary that an upgrade has taken away: every pod then fails until you run install again")
 	}
-	return c.applyInstall(ctx, in, plan, refusal, *dryRun)
 }
 
-// withCrictl finds it for the service, whose PATH is not this shell's.
-func (c *command) withCrictl(f *installFlags, runtime containerd.Runtime) *installFlags {
-	if f.repair {
-		found, err := containerd.FindCrictl(f.crictl, runtime)
-		if err != nil {
-			c.say("warning: no pod is repaired yet: " + err.Error())
-		}
-		f.crictl = cmp.Or(found, f.crictl)
+// conclude fails if the node is not as it was asked to be. For the off switch that only takes that no pod is held.
+func (i *installation) conclude(ctx context.Context, plan install.Plan, failure error) error {
+	s, found := i.in.Settings, i.find(i.in.Runtime.Dirs)
+	isOff := i.flags.IsOn("observe") && (!found.Wrapped || found.DelegateOnTimeout && found.Timeout == s.Gate().Timeout)
+	switch {
+	case plan.IsByHand && i.flags.IsOn("observe") && i.in.EditToObserve(plan.Source) != "":
+		return fmt.Errorf("pods are still held, as hnsgate never changes a config that you have wrapped: %s",
+			i.in.EditToObserve(plan.Source))
+	case failure != nil && (!isOff || plan.Ours.Path == ""):
+		return failure
+	case plan.IsByHand && !isOff && i.isGiven("enforce", "timeout", "node-ip", "interface", "skip"),
+		plan.Problem != nil && plan.Binary == "" && !plan.AwaitsSource && (!isOff || plan.Ours.Path == ""):
+		return fmt.Errorf("the settings do not apply yet: %w", plan.Problem)
 	}
-	return f
-}
-
-// applyInstall carries out a plan, and says how that leaves the node. refusal is why no source can be wrapped.
-func (c *command) applyInstall(
-	ctx context.Context, in *install.Installer, plan install.Plan, refusal error, dryRun bool,
-) error {
-	if notice := confdir.SkipNotice(plan.Settings.Skipped()); notice != "" {
-		c.say(notice)
+	if err := cmp.Or(failure, plan.Problem); err != nil {
+		i.say("warning: " + err.Error())
 	}
-	if fault := in.Runtime.Fault; fault != nil {
-		c.say("warning: the runtime's config cannot be read, so the folders may be wrong: " + fault.Text)
+	if i.dryRun || plan.IsByHand {
+		return nil
 	}
-	if err := doctor.CheckSkip(plan.Settings.Skipped()); err != nil {
-		c.say("warning: " + err.Error())
+	if found.Wrapped {
+		i.lookAfterInstall(ctx, found)
 	}
-	if refusal != nil && plan.Binary != "" {
-		c.say("warning: " + refusal.Error())
-	}
-	if len(plan.Steps) > 0 {
-		c.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
-	}
-	if err := c.carryOut(plan, in.Runtime.Dirs, dryRun, "already installed"); err != nil || dryRun {
-		return err
-	}
-	in.BackUp()
-	if plan.Binary == "" {
-		return fmt.Errorf("the settings are stored, but hnsgate's config is withdrawn: %w", refusal)
-	}
-	found := c.find(in.Runtime.Dirs)
-	c.lookAfterInstall(ctx, found)
-	c.say(modeNotice(found.Config))
+	i.say(modeNotice(s))
 	return nil
 }
 
-func modeNotice(conf netconf.Config) string {
-	switch {
-	case !conf.DelegateOnTimeout:
-		return fmt.Sprintf("mode enforce: a new pod is held until the network is ready, for up to %s at each try",
-			conf.Timeout)
-	case conf.Timeout > 0:
-		return fmt.Sprintf("mode observe: a new pod is held for up to %s, and then starts even if a check fails",
-			conf.Timeout)
+func modeNotice(s install.Settings) string {
+	notice := "mode observe: no pod is held, and the log shows which would have been"
+	if timeout := s.Gate().Timeout; s.Mode == install.Enforce {
+		return fmt.Sprintf("mode enforce: a new pod is held until the network is ready, for up to %s at each try", timeout)
+	} else if timeout > 0 {
+		notice = fmt.Sprintf("mode observe: a new pod is held for up to %s, and then starts even if a check fails", timeout)
 	}
-	return "mode observe: no pod is held, and the log shows which would have been"
-}
-
-func (c *command) installer(f *installFlags) (*install.Installer, error) {
-	self, err := install.OpenSelf()
-	if err != nil {
-		return nil, fmt.Errorf("reading this program: %w", err)
+	if s.Repair {
+		notice += "; repair stays on and restarts pods, until install --repair=false"
 	}
-	in := c.newInstaller()
-	in.Options, in.Self = f.options, self
-	return in, nil
-}
-
-func (c *command) newInstaller() *install.Installer {
-	return &install.Installer{Profile: c.profile, Runtime: c.detect(), StateDir: c.machine.StateDir()}
-}
-
-func (c *command) carryOut(plan install.Plan, dirs containerd.Dirs, dryRun bool, ifNothing string) error {
-	for _, warning := range plan.Warnings {
-		c.say("warning: " + warning)
-	}
-	if len(plan.Steps) == 0 {
-		c.say("nothing to change: " + ifNothing)
-	}
-	if dryRun {
-		for _, step := range plan.Steps {
-			c.say("would " + step.Description)
-		}
-		return nil
-	}
-	caller := eventlog.Caller{Verb: c.flags.Name(), Boot: c.machine.Clock().BootedThen}
-	log := eventlog.New(c.find(dirs).LogPath(c.machine.DefaultLog()), caller)
-	defer log.Close()
-	return plan.Apply(func(step install.Step) {
-		c.say("done: " + step.Description)
-		log.Add(eventlog.Reconciled, hnsready.Verdict{Seen: step.Description}, 0)
-	})
+	return notice
 }
 
 // lookAfterInstall records today's network, which on a drained node no pod would

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -49,16 +50,13 @@ func (c *command) wait(ctx context.Context) error {
 		return usageError{fmt.Errorf("--stable %s does not fit in --timeout %s", condition.stable, timeout)}
 	}
 
-	progress := showProgress(c.stdout, c.onTerminal && !*asJSON)
+	progress := &progress{Machine: c.machine, out: c.stdout, began: time.Now()}
 	if *asJSON {
-		progress.close()
+		progress.out = io.Discard
 	}
-	defer progress.close()
-	condition.machine, condition.given = slowHNS{c.machine, progress}, c.given
-	began := time.Now()
+	condition.machine, condition.detect = progress, c.detect
 	outcome, fault := condition.await(ctx, timeout, func(verdict hnsready.Verdict) { progress.show(verdict.String()) })
-	outcome.Waited = time.Since(began)
-	progress.close()
+	outcome.Waited = time.Since(progress.began)
 	if *asJSON {
 		return c.printWaitJSON(outcome, fault)
 	} else if fault != nil {

@@ -11,51 +11,32 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/services"
 )
-
-// serviceCommand is how the service is started. It is not for people, so help leaves it out.
-const serviceCommand = "service"
 
 func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 }
 
-func (c *command) newWatcher(f *installFlags) (*watcher.Watcher, error) {
-	in, err := c.installer(f)
-	if err != nil {
-		return nil, err
-	}
-	if f.metricsFile != "" {
-		f.metricsFile = files.Abs(f.metricsFile)
-	}
+func (c *command) newWatcher(in *install.Installer) *watcher.Watcher {
 	return &watcher.Watcher{
-		Machine: c.machine, Installer: in, Detect: c.detect, HostIP: hostIP(),
-		State:      survey.Watcher{Version: programVersion(), ConfDir: c.given.Conf, Pod: os.Getenv(podVariable)},
-		FindCrictl: func(r containerd.Runtime) (string, error) { return containerd.FindCrictl(f.crictl, r) },
-		Repair:     f.repair, RepairSkip: f.repairSkip, MetricsFile: f.metricsFile, Stdout: c.stdout, Stderr: c.stderr,
-	}, nil
+		Machine: c.machine, Installer: in, State: survey.Watcher{Version: programVersion()},
+		FindCrictl: containerd.FindCrictl, Stdout: c.stdout, Stderr: c.stderr,
+	}
 }
 
-func (c *command) watch(ctx context.Context, f *installFlags) error {
-	w, err := c.newWatcher(f)
+// runAsService ignores its arguments: those of an earlier release are taken over from the registration.
+func (c *command) runAsService(ctx context.Context) error {
+	files.EnterRuntimeDrive()
+	in, err := c.installer()
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilStopped(ctx)
-	defer stop()
-	w.Run(ctx)
-	return nil
-}
-
-func (c *command) service(ctx context.Context) error {
-	f, err := c.parseInstallFlags()
-	if err != nil {
-		return err
-	}
-	w, err := c.newWatcher(f)
-	if err != nil {
-		return err
-	}
+	w := c.newWatcher(in)
 	w.State.IsService = true
-	return install.RunService(ctx, w.Run)
+	return services.Run(ctx, func(ctx context.Context) {
+		if w.Run(ctx) != nil {
+			os.Exit(exitProblem) // Windows restarts only a service that dies without reporting a stop
+		}
+	})
 }

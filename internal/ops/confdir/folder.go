@@ -17,9 +17,6 @@ import (
 // ahead of the distribution's.
 var OwnNames = []string{"00-hnsgate.conflist", "0-0-hnsgate.conflist", "!hnsgate.conflist"}
 
-// WithdrawnSuffix is added to the name of our config when it is withdrawn. No runtime loads such a file.
-const WithdrawnSuffix = ".withdrawn"
-
 // IsOwn reports whether install wrote the config at path.
 func IsOwn(path string) bool { return slices.Contains(OwnNames, filepath.Base(path)) }
 

@@ -59,7 +59,14 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 			if s.ConfDir != "" {
 				r.Conf, r.From = s.ConfDir, "conf_dir in "+queue[i]
 			}
-			r.Bin = cmp.Or(s.BinDir, cmp.Or(s.BinDirs...), r.Bin)
+			switch {
+			case s.BinDir != "" && file.Version < 3:
+				r.Bin, r.binDirs, r.OtherBin = s.BinDir, nil, ""
+			case cmp.Or(s.BinDirs...) != "":
+				r.Bin, r.binDirs, r.OtherBin = cmp.Or(s.BinDirs...), s.BinDirs, ""
+			case s.BinDir != "" && file.Version == 3 && r.binDirs == nil:
+				r.OtherBin = s.BinDir
+			}
 			if s.MaxConfNum != nil {
 				r.MaxConfigs = *s.MaxConfNum
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
@@ -31,6 +32,11 @@ type Runtime struct {
 	Rivals     string        // it and others that are as likely to be the one in use, if there are any
 	Others     string        // all others whose config folder has a config
 
+	// OtherBin is a bin_dir in a config of version 3, which containerd reads up to 2.3 and then
+	// ignores. It is set if the real plugin is in both that and Bin, so that either may be in use.
+	OtherBin string `json:",omitzero"`
+
+	binDirs          []string
 	evidence         evidence
 	hasForeignConfig bool
 }
@@ -54,18 +60,38 @@ func (r Runtime) HasConfig() bool {
 	return len(paths) > 0
 }
 
+// Programs are the names of the processes that [Detect] goes by.
+var Programs = []string{"containerd", "rke2", "dockerd"}
+
 // Detect finds the runtime that is in use. Folders that are given overrule it.
-//
-// It also moves this process to containerd's current drive. The records of pods, the leases, subnet.env
-// and our own state all have paths without a drive letter.
-func Detect(m process.Lister, given Dirs) Runtime {
-	processes, _ := m.Processes("containerd", "rke2", "dockerd") // without them, services and files decide
-	for _, p := range processes {
-		if p.Name == "containerd" {
-			files.EnterDriveOf(p.Dir)
-		}
+// Of several bin folders it takes one that has one of the plugins.
+func Detect(processes []process.Process, given Dirs, plugins []string) Runtime {
+	all := candidates(processes)
+	for i := range all {
+		all[i].pickBin(plugins)
 	}
-	return choose(candidates(processes), given)
+	r := choose(all, given)
+	if given.Bin != "" {
+		r.OtherBin = ""
+	}
+	return r
+}
+
+func (r *Runtime) pickBin(plugins []string) {
+	hasPlugin := func(dir string) bool {
+		return slices.ContainsFunc(plugins, func(name string) bool {
+			_, err := gate.LocatePlugin(name, []string{dir})
+			return err == nil
+		})
+	}
+	if i := slices.IndexFunc(r.binDirs, hasPlugin); i >= 0 {
+		r.Bin = r.binDirs[i]
+	}
+	if r.OtherBin == "" || files.SamePath(r.OtherBin, r.Bin) || !hasPlugin(r.OtherBin) {
+		r.OtherBin = ""
+	} else if !hasPlugin(r.Bin) {
+		r.Bin, r.OtherBin = r.OtherBin, ""
+	}
 }
 
 // choose goes by the evidence, then by which config folder has a config, then by which exists.

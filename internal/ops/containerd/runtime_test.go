@@ -95,20 +95,41 @@ func (f folder) write(t *testing.T, name, content string) {
 	}
 }
 
-// askedNames is a list of processes that only notes what it was asked for.
-type askedNames []string
-
-func (a *askedNames) Processes(names ...string) ([]process.Process, error) {
-	*a = names
-	return nil, nil
-}
-
 // The watcher detects every 5 s, a node has a shim for each pod, and each process that is listed is opened and read.
 func TestDetectLeavesThePodsShimsAlone(t *testing.T) {
-	var asked askedNames
-	Detect(&asked, Dirs{})
-	if !process.IsOneOf("containerd", asked) || process.IsOneOf("containerd-shim-runhcs-v1", asked) {
-		t.Errorf("it asks for %q", asked)
+	if !process.IsOneOf("containerd", Programs) || process.IsOneOf("containerd-shim-runhcs-v1", Programs) {
+		t.Errorf("it asks for %q", Programs)
+	}
+}
+
+func TestTheBinFolderIsTheOneThatContainerdUses(t *testing.T) {
+	for _, tc := range []struct {
+		name            string
+		version         int
+		keys            string
+		hasPlugin, want string // want is the folder, and the other that may be in use
+	}{
+		{"version 2 has only bin_dir", 2, "bin_dir = 'old'\nbin_dirs = ['new']", "old new", "old "},
+		{"from version 3 on, bin_dirs wins", 3, "bin_dir = 'old'\nbin_dirs = ['new']", "old new", "new "},
+		{"containerd searches all of them", 3, "bin_dirs = ['empty', 'new']", "new", "new "},
+		{"version 4 has no bin_dir", 4, "bin_dir = 'old'", "old", "default "},
+		{"2.4 ignores it in version 3", 3, "bin_dir = 'old'", "default", "default "},
+		{"up to 2.3 it is read", 3, "bin_dir = 'old'", "old", "old "},
+		{"nothing shows which it is", 3, "bin_dir = 'old'", "old default", "default old"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := folder(t.TempDir())
+			t.Chdir(string(n))
+			section := map[bool]string{true: "io.containerd.grpc.v1.cri", false: "io.containerd.cri.v1.runtime"}[tc.version == 2]
+			n.write(t, "config.toml", fmt.Sprintf("version = %d\n[plugins.'%s'.cni]\n%s", tc.version, section, tc.keys))
+			for _, dir := range strings.Fields(tc.hasPlugin) {
+				n.write(t, dir+"/flannel", "x")
+			}
+			r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "default"})
+			if r.pickBin([]string{"flannel"}); r.Bin+" "+r.OtherBin != tc.want {
+				t.Errorf("got %s and %s", r.Bin, r.OtherBin)
+			}
+		})
 	}
 }
 

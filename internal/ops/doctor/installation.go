@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
@@ -58,11 +59,6 @@ func activeConfig(e input) hnsready.Verdict {
 	in := e.Installation
 	if in.ListFault != nil {
 		return gate.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
-	}
-	if len(in.Configs) == 0 && in.Withdrawn != "" {
-		return gate.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf+
-			": the distribution's is gone, so hnsgate has withdrawn its own, and the Node is NotReady",
-			"start the distribution's CNI; the watcher, or install, then restores hnsgate's config with its settings")
 	}
 	if len(in.Configs) == 0 {
 		return gate.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf,
@@ -176,12 +172,11 @@ func maxConfigs(e input) hnsready.Verdict {
 func wrapper(e input) hnsready.Verdict {
 	w := e.Installation.Wrapper
 	switch deleted := whatDeletes(fileName(w.Path)); {
-	case !e.isWrapped() && e.Installation.Withdrawn != "":
-		return gate.Warn(hnsready.Missing,
-			"hnsgate's config is withdrawn, so pods do not wait",
-			"run "+e.Program+" install, which restores it with the settings in "+e.Installation.Withdrawn)
+	case !e.isWrapped() && e.Installation.Settings.Path != "":
+		return gate.Fail(hnsready.Missing, "hnsgate is installed, but its config is absent, so pods do not wait",
+			cmp.Or(e.Installation.Entry.Refusal, "run "+e.Program+" install, which says what is in the way"))
 	case !e.isWrapped():
-		return gate.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install")
+		return gate.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install --observe")
 	case w.Fault != nil:
 		return gate.Fail(hnsready.Missing, w.Fault.Text+", so every pod fails",
 			e.runInstall()+", and puts it back whenever it goes")
@@ -236,13 +231,17 @@ func timeout(e input) hnsready.Verdict {
 // runInstall is the remedy for a node without a watcher.
 func (e input) runInstall() string {
 	if e.Gate.HasHNS {
-		return "run " + e.Program + " install, which starts the watcher as a service"
+		return "run " + e.Program + " install --service, which starts the watcher"
 	}
 	return "run " + e.Program + " install --watch"
 }
 
 func follows(e input) hnsready.Verdict {
 	switch entry := e.Installation.Entry; {
+	case e.HasNoWatcher && e.Installation.Settings.HasService:
+		return gate.Expecting(gate.Fail(hnsready.Missing,
+			"the service hnsgate is not running, so nothing looks after the gate",
+			e.runInstall()), "the watcher runs")
 	case entry.Source == "":
 		return nothing
 	case entry.NextStep != "":
@@ -261,6 +260,19 @@ func follows(e input) hnsready.Verdict {
 	default:
 		return gate.Pass("hnsgate's config matches " + fileName(entry.Source))
 	}
+}
+
+func settings(e input) hnsready.Verdict {
+	switch s := e.Installation.Settings; {
+	case s.Fault.Has(answer.Denied):
+		return gate.Fail(hnsready.Unreadable, s.Fault.Text, "run as administrator")
+	case s.Fault != nil:
+		return gate.Fail(hnsready.Invalid, s.Fault.Text,
+			"correct it: until then the watcher changes nothing, and stops no pod")
+	case s.Path != "":
+		return gate.Pass(s.Path + ": " + s.Summary)
+	}
+	return nothing
 }
 
 func writable(e input) hnsready.Verdict {

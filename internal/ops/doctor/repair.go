@@ -43,7 +43,7 @@ func repairWorks(e input) hnsready.Verdict {
 	}
 	if e.Repairs.Obstacle != "" {
 		return gate.Expecting(gate.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
-			"make crictl work for the watcher, or run it without --repair"), "the watcher can run crictl")
+			"make crictl work for the watcher, or run install --repair=false"), "the watcher can run crictl")
 
 	}
 	var timedOut []Pod

@@ -30,6 +30,7 @@ var table = []row{
 	{"node", "duplicate", "one network of that name", duplicates},
 	{"node", "host-ip", "the network is bound to the adapter that has the Node's IP", hostIP},
 
+	{"installation", "settings", "a valid settings file", settings},
 	{"installation", "folders", "the CNI config is in the folder that the runtime reads", folders},
 	{"installation", "config", "a config that containerd can load", activeConfig},
 	{"installation", "entry", "an entry that works under containerd", ifConfigured(entryFlaws)},

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,16 +17,6 @@ import (
 )
 
 const exe = ".exe"
-
-// replace is for a binary that pods may be waiting in. Windows cannot replace a running program, only
-// rename it. Its name is then empty between two renames, and kubelet tries a pod again that meets that moment.
-func (p *Program) replace(path string) error {
-	staged := path + ".new.tmp"
-	if err := files.ReplaceFrom(staged, p.reader(), 0o755); err != nil || os.Rename(staged, path) == nil {
-		return err
-	}
-	return cmp.Or(discard(path), files.WhileInUse(func() error { return os.Rename(staged, path) }))
-}
 
 // discard removes a file. A running program cannot be, so it is moved to the state
 // folder or, from another volume, renamed where it is. It goes at the next change or reboot.

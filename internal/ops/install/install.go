@@ -1,4 +1,4 @@
-// Package install puts hnsgate on a node, keeps its config up to date, and removes it.
+// Package install keeps the operator's settings, and makes the node match them.
 //
 // It plans first and acts second. Each step of a plan leaves the node with a working
 // CNI, so a run may be killed anywhere, and the next run plans what is left.
@@ -6,12 +6,12 @@ package install
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
@@ -21,89 +21,107 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/services"
 )
+
+// Machine is what an installer needs of the node, beside its files.
+type Machine interface {
+	SettingsDir() string
+	StateDir() string
+	VolatileText(name string) string
+	CanStart(ctx context.Context, path string) error
+}
 
 // Installer plans changes to one node.
 type Installer struct {
-	Profile  profile.Profile
-	Runtime  containerd.Runtime
-	StateDir string
-	// Options are for the next plan. A watcher clears them once that has stored them.
-	Options Options
-	// Self is nil for a caller that leaves the binary alone, and so only changes a config that is there.
-	Self *Program
+	Machine Machine
+	Profile profile.Profile
+	Detect  func(given containerd.Dirs) containerd.Runtime
+	Service services.Controller // nil where there are no services
+	Self    *Program            // nil for a caller that leaves the binary alone
 
-	lastSeen      Installed // by this process
+	Settings Settings
+	Runtime  containerd.Runtime
+
+	abandoned     []string // our configs in a folder that the settings no longer name
 	noSourceSince time.Time
 }
 
-// refusal is why nothing was installed or removed.
-type refusal struct {
-	reason, remedy string
+// Use makes later plans follow these settings, and detects the runtime again.
+func (in *Installer) Use(s Settings) {
+	before, paths := in.Runtime.Conf, in.ownPaths("")
+	isMoved := s.Dirs() != in.Settings.Dirs() && before != ""
+	in.Settings, in.Runtime = s, in.Detect(s.Dirs())
+	if !files.SamePath(before, in.Runtime.Conf) {
+		if in.abandoned = nil; isMoved {
+			in.abandoned = paths
+		}
+	}
 }
+
+// refusal is why nothing was installed or removed.
+type refusal struct{ reason, remedy string }
 
 func (r *refusal) Error() string { return r.reason + ": " + r.remedy }
 
-func reasonOf(err error) string {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.reason
-	}
-	return err.Error()
-}
-
-// Plan says what the folders should contain: the binary first and the config last.
-// With an error no source can be wrapped. The steps then still store the options,
-// and keep an earlier installation from doing harm.
-func (in *Installer) Plan() (Plan, error) {
+// Plan says what the folders should contain: the binary first and the config last. If no source can be
+// wrapped, its steps still apply the settings, and keep an earlier installation from doing harm.
+func (in *Installer) Plan() (plan Plan) {
 	paths, err := confdir.List(in.Runtime.Conf)
-	if err != nil {
-		return Plan{}, err
-	}
 	own := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !confdir.IsOwn(path) })
-	var plan Plan
-	if plan.Ours, err = in.findOurs(own...); plan.Ours.Path == "" && err == nil {
-		plan.Withdrawn, err = in.findOurs(in.withdrawnPaths()...)
+	if err == nil {
+		plan.Ours, err = in.findOurs(own...)
 	}
 	if err != nil {
-		return Plan{}, err
+		return Plan{Problem: err}
 	}
-	previous := in.previous(plan)
-	plan.Settings = in.Options.apply(in.withSkipFile(previous.Settings))
-
 	withdraw, err := in.findSource(&plan, slices.DeleteFunc(paths, confdir.IsOwn))
 	if err == nil {
-		withdraw, err = in.planConfig(&plan, previous, own)
+		withdraw, err = in.planConfig(&plan, own)
 	}
-	if err != nil {
-		plan.Steps = storeSettings(plan)
-	}
-	if err == nil || plan.stored().Source != "" {
-		plan.StoresOptions = true
-		plan.Steps = append(plan.Steps, removals([]string{in.skipFile()})...)
-	}
-	if withdraw = withdraw && plan.Ours.Source != ""; withdraw { // a config that install did not write stays
-		plan.Steps = append(plan.Steps, withdrawal(plan.Ours.Path, reasonOf(err)))
-	}
-
-	wrapper := in.Profile.InstallAs
-	switch {
+	ours, wrapper := plan.Ours, ""
+	switch plan.Problem = err; {
 	case err == nil:
-	case plan.IsByHand:
+		wrapper = in.Profile.InstallAs
+	case withdraw && ours.Source != "": // a config that install did not write stays
+		why, _, _ := strings.Cut(err.Error(), ": ")
+		plan.Steps = []Step{withdrawal(ours.Path, why)}
+	case ours.Path != "":
+		wrapper = netconf.Type(ours.Entries[ours.Index])
+		if block := in.following(ours.Source, ours.Readiness.Text("plugin")); ours.Source != "" {
+			_ = in.planWrite(&plan, ours.Path, ours, block) // the off switch works without a source too
+		}
+	}
+	if plan.IsByHand {
 		wrapper = netconf.Type(plan.Source.Entries[in.Profile.WrapperIn(plan.Source)])
-	case plan.Ours.Path != "" && !withdraw:
-		wrapper = netconf.Type(plan.Ours.Entries[plan.Ours.Index])
-	default:
-		return plan, err
 	}
-	plan.Binary = in.binary(wrapper)
-	if in.Self != nil {
-		plan.Steps = slices.Concat(in.Self.steps(plan.Binary), plan.Steps, removals(in.strayConfigs()))
+	if wrapper != "" {
+		plan.Binary = in.binaries(wrapper)[0]
+		plan.Steps = append(in.binarySteps(wrapper, ours), plan.Steps...)
 	}
-	return plan, err
+	plan.Steps = slices.Concat(plan.Steps, removals(in.abandoned), removals(in.litter()))
+	return plan
+}
+
+// binarySteps put the wrapper in place. If that fails, the plan goes on only with a binary that starts.
+func (in *Installer) binarySteps(wrapper string, ours Installed) (steps []Step) {
+	for _, path := range in.binaries(wrapper) {
+		for _, step := range in.Self.steps(path, nil) {
+			step.ifFailed = func() (instead []Step, goOn bool) {
+				goOn = in.Machine.CanStart(context.Background(), path) == nil
+				if !goOn && ours.Source != "" {
+					instead = []Step{withdrawal(ours.Path, "every pod would fail without "+path)}
+				}
+				return instead, goOn
+			}
+			steps = append(steps, step)
+		}
+	}
+	return steps
 }
 
 // planConfig fills in the steps in the config folder, for a plan that has its source. For withdraw see findSource.
-func (in *Installer) planConfig(plan *Plan, previous Installed, own []string) (withdraw bool, err error) {
+func (in *Installer) planConfig(plan *Plan, own []string) (withdraw bool, err error) {
 	source := plan.Source
 	index := in.Profile.WrappableIn(source)
 	name := slices.IndexFunc(confdir.OwnNames, func(name string) bool { return name < filepath.Base(source.Path) })
@@ -114,73 +132,73 @@ func (in *Installer) planConfig(plan *Plan, previous Installed, own []string) (w
 		return true, &refusal{fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both "+
 			"hnsgate's config and %s", in.Runtime.MaxConfigs, source.Path),
 			"set max_conf_num = 1, or wrap that config by hand"}
-	case plan.Ours.Path == "" && in.Self == nil:
-		return false, &refusal{"the watcher has not installed hnsgate's config", "run doctor to see why"}
+	case plan.Ours.Path == "" && in.Self == nil && !exists(in.binaries(in.Profile.InstallAs)[0]):
+		return false, &refusal{"the watcher has not installed hnsgate's binary", "run doctor to see why"}
 	}
-	settings := in.following(plan.Settings, source, index)
+	block := in.following(source.Path, netconf.Type(source.Entries[index]))
 	if plan.Ours.Path == "" {
-		plugin := cmp.Or(settings.Readiness.Text("plugin"), source.Entries[index].Text("type"))
+		plugin := cmp.Or(block.Text("plugin"), source.Entries[index].Text("type"))
 		if _, err := gate.FindPlugin(plugin, []string{in.Runtime.Bin}); err != nil {
 			return false, &refusal{"the real plugin is absent: " + err.Error(),
 				"let the distribution install it first, or pass --bin-dir"}
 		}
 	}
-	content, err := in.render(source, index, settings, previous)
-	if err != nil {
-		return errors.Is(err, errTooLarge), err
-	}
-	plan.Settings, plan.Warnings = settings, warnings(source, settings)
 	path := filepath.Join(in.Runtime.Conf, confdir.OwnNames[name])
-	if path != plan.Ours.Path || plan.Ours.SavedAs != "" || !jsonobj.Equal(plan.Ours.Data, content) {
-		plan.Steps = []Step{writeConfig(path, content, settings, source.Path)}
+	if err := in.planWrite(plan, path, in.wrapped(source, index, plan.Ours), block); err != nil {
+		return true, err
 	}
-	others := slices.DeleteFunc(own, func(other string) bool { return other == path })
-	plan.Steps = slices.Concat(plan.Steps, removals(others), removals(in.withdrawnPaths()))
+	if source.SavedAs != "" {
+		plan.Warnings = append(plan.Warnings,
+			fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
+	}
+	plan.Steps = append(plan.Steps, removals(slices.DeleteFunc(own, func(other string) bool { return other == path }))...)
 	return false, nil
 }
 
-func warnings(source netconf.File, s Settings) (all []string) {
-	if source.SavedAs != "" {
-		all = append(all,
-			fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
+// planWrite adds the step that gives our config this content and readiness block, unless it has them.
+func (in *Installer) planWrite(plan *Plan, path string, config Installed, block jsonobj.Object) error {
+	ours := plan.Ours
+	content, err := config.with(block)
+	if err != nil || path == ours.Path && ours.SavedAs == "" && jsonobj.Equal(ours.Data, content) {
+		return err
 	}
-	if _, err := s.parse(); err != nil {
-		all = append(all, fmt.Sprintf("an edit to hnsgate's config is invalid (%v): correct it", err))
+	isSame := func(except ...string) bool {
+		return jsonobj.Equal(ours.Readiness.Without(except...).Bytes(), block.Without(except...).Bytes())
 	}
-	return all
-}
-
-// storeSettings is for a config that cannot follow its source just now. The off switch must work then too.
-func storeSettings(plan Plan) []Step {
-	stored := plan.stored()
-	if stored.Source == "" || jsonobj.Equal(stored.Settings.Readiness.Bytes(), plan.Settings.Readiness.Bytes()) {
-		return nil
+	if settings := SettingsPath(in.Machine); !isSame("source", "plugin") && isNewer(ours.Path, settings) {
+		plan.Warnings = append(plan.Warnings,
+			"an edit to the readiness block of "+ours.Path+" is undone: make it in "+settings)
 	}
-	content, err := stored.with(plan.Settings)
-	if err != nil {
-		return []Step{NewStep("write "+stored.Path, func() error { return err })}
-	}
-	return []Step{writeConfig(stored.Path, content, plan.Settings, stored.Path)}
-}
-
-func writeConfig(path string, content []byte, settings Settings, source string) Step {
-	return NewStep(fmt.Sprintf("write %s, with %s", path, settings), func() error {
-		// The copy of the entry may contain credentials, so it is no more readable than its source.
-		// On Windows, where a mode does not say who may read, it is left to administrators.
-		perm := os.FileMode(0o600)
-		if info, err := os.Stat(source); err == nil && runtime.GOOS != "windows" {
-			perm |= info.Mode().Perm()
+	step := writeConfig(path, content, block, config.Path)
+	// Each ADD reads the source's own entry, so an old copy of that does no harm.
+	if ours.Source != "" && (!isSame() || !slices.Equal(ours.Types(), config.Types()) || ours.SavedAs != "" ||
+		!jsonobj.Equal(ours.Top.Without("plugins").Bytes(), config.Top.Without("plugins").Bytes())) {
+		step.ifFailed = func() ([]Step, bool) {
+			return []Step{withdrawal(ours.Path, "it no longer matches its source or the settings")}, false
 		}
-		return files.Replace(path, content, perm)
-	})
+	}
+	plan.Steps = append(plan.Steps, step)
+	return nil
 }
 
-// strayConfigs returns what a killed run left in the config folder.
-func (in *Installer) strayConfigs() (paths []string) {
+func isNewer(path, than string) bool {
+	a, errA := os.Stat(path)
+	b, errB := os.Stat(than)
+	return errA == nil && errB == nil && a.ModTime().After(b.ModTime())
+}
+
+// ownPaths are those that our config may have, with a suffix.
+func (in *Installer) ownPaths(suffix string) (paths []string) {
 	for _, name := range confdir.OwnNames {
-		paths = append(paths, files.Beside(filepath.Join(in.Runtime.Conf, name), ".tmp")...)
+		paths = append(paths, filepath.Join(in.Runtime.Conf, name+suffix))
 	}
 	return paths
 }
 
-func (in *Installer) binary(name string) string { return filepath.Join(in.Runtime.Bin, name+exe) }
+func (in *Installer) binaries(name string) []string {
+	paths := []string{filepath.Join(in.Runtime.Bin, name+exe)}
+	if in.Runtime.OtherBin != "" {
+		paths = append(paths, filepath.Join(in.Runtime.OtherBin, name+exe))
+	}
+	return paths
+}

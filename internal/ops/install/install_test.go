@@ -1,7 +1,10 @@
 package install
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +17,7 @@ import (
 
 	"github.com/containernetworking/cni/pkg/invoke"
 
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
@@ -24,14 +28,14 @@ const theirs = `{"name": "k8s", "cniVersion": "1.0.0", "disableCheck": true, "pl
 	{"type": "calico", "vxlan_vni": 9007199254740993, "capabilities": {"dns": true}}, {"type": "portmap"}]}`
 
 type node struct {
-	t     *testing.T
-	root  string
-	state string
+	*hosttest.Node // for its settings, its state and its memory
+	t              *testing.T
+	root           string
 }
 
 // newNode has Calico installed. Programs are short texts.
 func newNode(t *testing.T) node {
-	n := node{t, t.TempDir(), t.TempDir()}
+	n := node{hosttest.New(t), t, t.TempDir()}
 	n.write("conf/10-calico.conflist", theirs)
 	n.write("bin/calico"+exe, "calico")
 	return n
@@ -49,9 +53,30 @@ func (n node) write(name, content string) {
 	n.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
 }
 
-func (n node) installer(program string, options Options) *Installer {
-	dirs := containerd.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
-	return &Installer{Profile: profile.Calico, Runtime: containerd.Runtime{Dirs: dirs, MaxConfigs: 1}, Self: NewProgram(strings.NewReader(program), int64(len(program))), Options: options, StateDir: n.state}
+// installer has stored the settings as the flags change them.
+func (n node) installer(program string, flags Flags) *Installer {
+	in := &Installer{Machine: n.Node, Profile: profile.Calico, Self: NewProgram(strings.NewReader(program), int64(len(program)))}
+	in.Detect = func(given containerd.Dirs) containerd.Runtime {
+		return containerd.Runtime{Dirs: containerd.Dirs{Conf: cmp.Or(given.Conf, filepath.Join(n.root, "conf")), Bin: filepath.Join(n.root, "bin")}, MaxConfigs: 1}
+	}
+	_, err := in.Load(containerd.Dirs{})
+	n.do(in.PlanChange(in.Settings.With(flags)), err)
+	return in
+}
+
+func (n node) plan(program string, flags Flags) (Plan, error) {
+	plan := n.installer(program, flags).Plan()
+	return plan, plan.Problem
+}
+
+// flags takes name=value, and a name alone for a switch.
+func flags(line string) Flags {
+	f := Flags{}
+	for _, word := range strings.Fields(line) {
+		name, value, hasValue := strings.Cut(word, "=")
+		f[name] = append(f[name], map[bool]string{true: value, false: "true"}[hasValue])
+	}
+	return f
 }
 
 func (n node) do(plan Plan, err error) {
@@ -93,38 +118,40 @@ func (n node) ours() string {
 
 func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
 	n := newNode(t)
-	n.do(n.installer("v1", Options{Observe: new(true), NodeIP: new("192.0.2.1")}).Plan())
+	n.do(n.plan("v1", flags("observe node-ip=192.0.2.1")))
 	const want = `{"name":"k8s","cniVersion":"1.0.0","disableCheck":true,"plugins":[{"type":"hnsgate-calico","vxlan_vni":9007199254740993,"capabilities":{"dns":true},` +
-		`"readiness":{"timeout":"0s","onTimeout":"delegate","nodeIP":"192.0.2.1","source":"ROOT/conf/10-calico.conflist"},` +
+		`"readiness":{"nodeIP":"192.0.2.1","timeout":"0s","onTimeout":"delegate","source":"ROOT/conf/10-calico.conflist"},` +
 		`"hnsgate/chain":{"after":["portmap"]}},{"type":"portmap"}]}`
 	if n.ours() != want || n.files()["conf/10-calico.conflist"] != theirs {
 		t.Errorf("got %s", n.ours())
 	}
 }
 
-// settings returns the readiness block without the source.
+// settings returns our config's readiness block without the source.
 func (n node) settings() string {
-	plan, _ := n.installer("v1", Options{}).Plan()
-	return Settings{Readiness: plan.stored().Settings.Readiness.Without("source")}.String()
+	plan, _ := n.plan("v1", nil)
+	return strings.Join(strings.Fields(string(plan.Ours.Readiness.Without("source").Bytes())), "")
 }
 
 func TestASettingStaysUntilItIsChanged(t *testing.T) {
 	n := newNode(t)
-	for _, step := range []struct {
-		options Options
-		want    string
-	}{
-		{Options{}, `{}`},
-		{Options{Timeout: new("5"), Interface: new("E*")}, `{"timeout":"5","interface":"E*"}`},
-		{Options{Observe: new(true)}, `{"timeout":"0s","interface":"E*","onTimeout":"delegate"}`},
-		{Options{Skip: []string{"DNS"}, Interface: new("")}, `{"timeout":"0s","onTimeout":"delegate","skip":["dns"]}`},
-		{Options{}, `{"timeout":"0s","onTimeout":"delegate","skip":["dns"]}`},
-		{Options{Observe: new(false)}, `{"timeout":"5","skip":["dns"]}`},
-		{Options{Observe: new(true), Timeout: new(""), Skip: []string{}}, `{"timeout":"0s","onTimeout":"delegate"}`},
-		{Options{Observe: new(false)}, `{}`},
+	const observing = `{"timeout":"0s","onTimeout":"delegate"}`
+	for _, step := range []struct{ flags, want string }{
+		{"", `{}`},
+		{"timeout=5 interface=E*", `{"timeout":"5","interface":"E*"}`},
+		{"observe", `{"timeout":"0s","interface":"E*","onTimeout":"delegate"}`},
+		{"skip=DNS,dns interface=", `{"timeout":"0s","skip":["dns"],"onTimeout":"delegate"}`},
+		{"", `{"timeout":"0s","skip":["dns"],"onTimeout":"delegate"}`},
+		{"enforce skip=", `{"timeout":"5"}`},
+		{"observe timeout=8s", `{"timeout":"8s","onTimeout":"delegate"}`},
+		{"observe", observing},
+		{"observe timeout=0", `{"timeout":"0","onTimeout":"delegate"}`},
+		{"enforce", `{"timeout":"5"}`},
+		{"observe timeout=", observing},
+		{"observe=false", `{}`},
 	} {
-		if n.do(n.installer("v1", step.options).Plan()); n.settings() != step.want {
-			t.Fatalf("got %s, want %s", n.settings(), step.want)
+		if n.do(n.plan("v1", flags(step.flags))); n.settings() != step.want {
+			t.Fatalf("%s: got %s, want %s", step.flags, n.settings(), step.want)
 		}
 	}
 }
@@ -133,7 +160,7 @@ func TestWhatWasAddedByHandStaysAndTheSkipFileIsFoldedIn(t *testing.T) {
 	n := newNode(t)
 	n.write("conf/00-hnsgate.conflist", `{"plugins": [{"type": "hnsgate-calico", "readiness": {"plugin": "calico-v3", "skip": ["bot"]}}, {"type": "istio-cni"}]}`)
 	n.write("conf/hnsgate.skip", "dns\r\nbot\r\n")
-	n.do(n.installer("v1", Options{}).Plan())
+	n.do(n.plan("v1", nil))
 	if _, isLeft := n.files()["conf/hnsgate.skip"]; isLeft || n.settings() != `{"plugin":"calico-v3","skip":["bot","dns"]}` {
 		t.Errorf("got %q", n.files())
 	}
@@ -141,33 +168,32 @@ func TestWhatWasAddedByHandStaysAndTheSkipFileIsFoldedIn(t *testing.T) {
 
 func TestWhatAnotherInstallerAppendsIsKept(t *testing.T) {
 	n := newNode(t)
-	n.do(n.installer("v1", Options{}).Plan())
+	n.do(n.plan("v1", nil))
 	n.write("conf/00-hnsgate.conflist", strings.NewReplacer("ROOT", strings.ReplaceAll(n.root, `\`, `\\`), `"type": "portmap"`, `"type": "portmap"}, {"type": "istio-cni"`).
 		Replace(n.files()["conf/00-hnsgate.conflist"]))
 	n.write("conf/10-calico.conflist", strings.Replace(theirs, "portmap", "bandwidth", 1))
-	if n.do(n.installer("v1", Options{}).Plan()); !strings.HasSuffix(n.ours(), `}},{"type":"bandwidth"},{"type":"istio-cni"}]}`) {
+	if n.do(n.plan("v1", nil)); !strings.HasSuffix(n.ours(), `}},{"type":"bandwidth"},{"type":"istio-cni"}]}`) {
 		t.Errorf("got %s", n.ours())
 	}
 }
 
 func TestTheSettingsOutliveAnEmptiedFolder(t *testing.T) {
 	n := newNode(t)
-	in := n.installer("v1", Options{Observe: new(true)})
-	n.do(in.Plan())
-	in.BackUp()
+	n.do(n.plan("v1", flags("observe")))
+	n.Remove("state")
 	n.must(os.RemoveAll(filepath.Join(n.root, "conf")))
 	n.write("conf/10-calico.conflist", theirs)
-	if n.do(n.installer("v1", Options{}).Plan()); !strings.Contains(n.settings(), "delegate") {
+	if n.do(n.plan("v1", nil)); !strings.Contains(n.settings(), "delegate") {
 		t.Errorf("got %s", n.settings())
 	}
 }
 
 func TestTheOffSwitchWorksWhileTheSourceIsBroken(t *testing.T) {
 	n := newNode(t)
-	n.do(n.installer("v1", Options{}).Plan())
+	n.do(n.plan("v1", nil))
 	n.write("conf/10-calico.conflist", "{")
 	n.must(os.Chtimes(filepath.Join(n.root, "conf/10-calico.conflist"), time.Time{}, time.Now().Add(-time.Hour)))
-	plan, _ := n.installer("v1", Options{Observe: new(true)}).Plan()
+	plan, _ := n.plan("v1", flags("observe"))
 	if n.do(plan, nil); !strings.Contains(n.ours(), "delegate") {
 		t.Errorf("got %q", n.files())
 	}
@@ -177,7 +203,7 @@ func TestAConfigThatWasEditedByHandGetsItsBinaryBack(t *testing.T) {
 	n := newNode(t)
 	edited := strings.Replace(theirs, "calico", "calico-win", 1)
 	n.write("conf/10-calico.conflist", edited)
-	plan, _ := n.installer("v1", Options{}).Plan()
+	plan, _ := n.plan("v1", nil)
 	if n.do(plan, nil); n.runs() != "v1" || n.ours() != "" || n.files()["conf/10-calico.conflist"] != edited {
 		t.Errorf("got %q", n.files())
 	}
@@ -186,8 +212,8 @@ func TestAConfigThatWasEditedByHandGetsItsBinaryBack(t *testing.T) {
 func TestOurCopyOfTheDeepestSourceIsWrittenOnce(t *testing.T) {
 	n := newNode(t)
 	n.write("conf/05.conf", `{"name": "k8s", "type": "calico", "a": `+strings.Repeat("[", 31)+strings.Repeat("]", 31)+"}")
-	n.do(n.installer("v1", Options{}).Plan())
-	if plan, err := n.installer("v1", Options{}).Plan(); err != nil || len(plan.Steps) > 0 {
+	n.do(n.plan("v1", nil))
+	if plan, err := n.plan("v1", nil); err != nil || len(plan.Steps) > 0 {
 		t.Errorf("the next plan has %d steps, %v", len(plan.Steps), err)
 	}
 }
@@ -195,9 +221,9 @@ func TestOurCopyOfTheDeepestSourceIsWrittenOnce(t *testing.T) {
 func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
 	n := newNode(t)
 	for _, name := range []string{"00-calico.conf", "0-calico.conf", "0-0-a.conf"} {
-		n.do(n.installer("v1", Options{}).Plan())
+		n.do(n.plan("v1", nil))
 		n.write("conf/"+name, `{"name": "k8s", "type": "calico"}`)
-		n.do(n.installer("v1", Options{}).Plan())
+		n.do(n.plan("v1", nil))
 		paths, _ := confdir.List(filepath.Join(n.root, "conf"))
 		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], confdir.IsOwn) {
 			t.Errorf("%s: the folder has %q", name, paths)
@@ -207,9 +233,13 @@ func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
 
 func TestKilledAtAnyStep(t *testing.T) {
 	install := func(program string) func(node) (Plan, error) {
-		return func(n node) (Plan, error) { return n.installer(program, Options{}).Plan() }
+		return func(n node) (Plan, error) { return n.plan(program, nil) }
 	}
-	uninstall := func(n node) (Plan, error) { return n.installer("", Options{}).PlanRemoval() }
+	uninstall := func(n node) (Plan, error) {
+		in := newNode(t).installer("", nil) // so that it stores no settings on n
+		in.Machine, in.Runtime.Dirs = n.Node, containerd.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
+		return in.PlanRemoval()
+	}
 	for _, tc := range []struct {
 		name      string
 		installed bool
@@ -272,7 +302,7 @@ func TestRefusals(t *testing.T) {
 			if tc.content == "" {
 				n.must(os.Remove(filepath.Join(n.root, tc.file)))
 			}
-			_, err := n.installer("v1", Options{}).Plan()
+			_, err := n.plan("v1", nil)
 			if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
 			}
@@ -282,11 +312,11 @@ func TestRefusals(t *testing.T) {
 
 func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
 	n := newNode(t)
-	n.do(n.installer("v1", Options{}).Plan())
+	n.do(n.plan("v1", nil))
 	n.must(os.RemoveAll(filepath.Join(n.root, "bin")))
 	n.write("bin/other", "")
 	n.write("conf/10-calico.conflist", "{")
-	plan, err := n.installer("v1", Options{}).Plan()
+	plan, err := n.plan("v1", nil)
 	n.do(plan, nil)
 	if err == nil || n.runs() != "v1" {
 		t.Errorf("got %v", err)
@@ -296,7 +326,53 @@ func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
 func TestUninstallKeepsABinaryThatAnEditedConfigNeeds(t *testing.T) {
 	n := newNode(t)
 	n.write("conf/05-mine.conf", `{"name": "k8s", "type": "hnsgate-calico"}`)
-	if _, err := n.installer("", Options{}).PlanRemoval(); err == nil || !strings.Contains(err.Error(), "05-mine.conf names calico-win") {
+	if _, err := n.installer("", nil).PlanRemoval(); err == nil || !strings.Contains(err.Error(), "05-mine.conf names calico-win") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnEditToOurConfigIsUndoneWithAHint(t *testing.T) {
+	n := newNode(t)
+	n.do(n.plan("v1", flags("timeout=5")))
+	n.must(os.Chtimes(SettingsPath(n.Node), time.Time{}, time.Now().Add(-time.Minute)))
+	path := filepath.Join(n.root, "conf/00-hnsgate.conflist")
+	data, err := os.ReadFile(path)
+	n.must(errors.Join(err, os.WriteFile(path, bytes.Replace(data, []byte(`"5"`), []byte(`"9"`), 1), 0o600)))
+	plan, err := n.plan("v1", nil)
+	if n.do(plan, err); n.settings() != `{"timeout":"5"}` || !strings.HasSuffix(fmt.Sprint(plan.Warnings), "make it in "+SettingsPath(n.Node)+"]") {
+		t.Errorf("got %s, and %q", n.settings(), plan.Warnings)
+	}
+	if plan, _ := n.plan("v1", flags("timeout=7")); plan.Warnings != nil {
+		t.Errorf("after a change of the settings: %q", plan.Warnings)
+	}
+}
+
+func TestAnotherConfigFolderLeavesNoConfigInTheOldOne(t *testing.T) {
+	n := newNode(t)
+	n.do(n.plan("v1", nil))
+	n.write("other/10-calico.conflist", theirs)
+	n.do(n.plan("v1", Flags{"conf-dir": {filepath.Join(n.root, "other")}}))
+	if n.ours() != "" || n.files()["other/00-hnsgate.conflist"] == "" {
+		t.Errorf("got %q", n.files())
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) ReadAt([]byte, int64) (int, error) { return 0, errors.New("no space left on device") }
+
+func TestABinaryThatCannotBeWrittenTakesOurConfigAwayOnlyIfPodsWouldFail(t *testing.T) {
+	for binary, want := range map[string]string{"v1": "v1", "": "calico"} {
+		n := newNode(t)
+		n.do(n.plan("v1", nil))
+		n.write("bin/hnsgate-calico"+exe, binary)
+		in := n.installer("", flags("observe"))
+		in.Self = NewProgram(fullDisk{}, 9)
+		if err := in.Plan().Apply(func(Step) {}); err == nil || n.runs() != want || binary != "" && !strings.Contains(n.ours(), "delegate") {
+			t.Errorf("with the binary %q: %v, and %q", binary, err, n.files())
+		}
+		if n.do(n.plan("v2", nil)); n.runs() != "v2" {
+			t.Errorf("once there is room: %q", n.files())
+		}
 	}
 }

@@ -19,7 +19,7 @@ func TestAStepOutwaitsAReader(t *testing.T) {
 		step Step
 	}{
 		{"removing", "", removal(path)},
-		{"replacing", "new", writeConfig(path, []byte("new"), Settings{}, path)},
+		{"replacing", "new", writeConfig(path, []byte("new"), nil, path)},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {

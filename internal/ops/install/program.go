@@ -40,19 +40,39 @@ func OpenSelf() (*Program, error) {
 
 func (p *Program) reader() io.Reader { return io.NewSectionReader(p.content, 0, p.content.Size()) }
 
-// steps make path a copy of p.
-func (p *Program) steps(path string) []Step {
-	steps := removals(files.Beside(path, ".tmp")) // of a run that was killed
-	if !exists(path) {
-		return append(steps, p.write(path))
-	} else if !p.IsAt(path) {
-		return append(steps, NewStep("replace "+path, func() error { return p.replace(path) }))
+// steps make path a copy of p. An earlier file is replaced only once the new one is
+// beside it, and within around if that is set. A nil p has no steps.
+func (p *Program) steps(path string, around func(swap func() error) error) []Step {
+	if p == nil {
+		return nil
 	}
-	return steps
+	steps := removals(files.Beside(path, ".tmp")) // of a run that was killed
+	if p.IsAt(path) {
+		return steps
+	}
+	verb := map[bool]string{false: "write ", true: "replace "}[exists(path)]
+	return append(steps, newStep(verb+path, func() error {
+		staged := path + ".new.tmp"
+		if err := files.ReplaceFrom(staged, p.reader(), 0o755); err != nil {
+			return err
+		}
+		defer files.RemoveTemporary(path)
+		if around != nil {
+			return around(func() error { return swap(staged, path) })
+		}
+		return swap(staged, path)
+	}))
 }
 
-func (p *Program) write(path string) Step {
-	return NewStep("write "+path, func() error { return files.ReplaceFrom(path, p.reader(), 0o755) })
+// swap is for a binary that pods may be waiting in. Windows cannot replace a running program, only
+// rename it. Its name is then empty between two renames, and kubelet tries a pod again that meets that moment.
+func swap(staged, path string) error {
+	if os.Rename(staged, path) == nil {
+		return nil
+	} else if err := discard(path); err != nil {
+		return err
+	}
+	return files.WhileInUse(func() error { return os.Rename(staged, path) })
 }
 
 // IsAt reports whether path is a copy of p. It spares the watcher from reading the whole binary every second.

@@ -14,25 +14,19 @@ import (
 
 var errTooLarge = &refusal{"the wrapped config would be over 1 MiB", "reduce the source to under 1 MiB"}
 
-// note is what the wrapped entry has under [netconf.ChainKey].
-type note struct {
-	// After has the types of the source's entries after the wrapped one. Without it, an entry that the
-	// source has dropped would look like one that another installer has appended to our file.
-	After            []string        `json:"after,omitempty"`
-	EnforcingTimeout json.RawMessage `json:"enforcingTimeout,omitempty"`
-}
-
 // Installed is a config of ours. It is zero if there is none.
 type Installed struct {
 	netconf.File
-	Index    int // of the wrapped entry
-	Settings Settings
-	Source   string // empty if it was not install that wrote it
+	Index     int // of the wrapped entry
+	Readiness jsonobj.Object
+	Source    string // empty if it was not install that wrote it
 
-	after []string // see [note]
+	// after has the types of the source's entries after the wrapped one, under [netconf.ChainKey]. Without it, an
+	// entry that the source has dropped would look like one that another installer has appended to our file.
+	after []string
 }
 
-// findOurs fails for a file that is there and cannot be read just now, since its settings would be lost.
+// findOurs fails for a file that is there and cannot be read just now, since what it has would be lost.
 func (in *Installer) findOurs(paths ...string) (Installed, error) {
 	for _, path := range paths {
 		f, err := netconf.LoadFile(path)
@@ -52,10 +46,9 @@ func (in *Installer) installed(f netconf.File) Installed {
 	if i < 0 {
 		return Installed{}
 	}
-	var n note
-	_ = json.Unmarshal(f.Entries[i].Get(netconf.ChainKey), &n) // it may be absent
 	readiness := f.Entries[i].Object("readiness")
-	ours := Installed{File: f, Index: i, Settings: Settings{readiness, n.EnforcingTimeout}, after: n.After}
+	ours := Installed{File: f, Index: i, Readiness: readiness}
+	_ = json.Unmarshal(f.Entries[i].Object(netconf.ChainKey).Get("after"), &ours.after) // it may be absent
 	if string(readiness.Get("gateOnly")) != "true" {
 		ours.Source = readiness.Text("source")
 	}
@@ -68,21 +61,21 @@ func isBroken(err error) bool {
 	return ok && failure.Op == "parse" || netconf.OverLimit(err)
 }
 
-// following returns the settings for a config that wraps this entry of the source.
-func (in *Installer) following(s Settings, source netconf.File, index int) Settings {
-	s.Readiness = s.Readiness.WithText("source", source.Path).Without("gateOnly")
-	plugin, named := netconf.Type(source.Entries[index]), netconf.PluginName(s.Readiness.Text("plugin"))
+// following returns the readiness block for a config that wraps this plugin's entry in the source.
+func (in *Installer) following(source, plugin string) jsonobj.Object {
+	block := in.Settings.block().WithText("source", source)
+	named := netconf.PluginName(block.Text("plugin"))
 	// Any other name was set by hand, for a plugin whose file is named differently.
 	isOutdated := named == "" || slices.Contains(in.Profile.Plugins, named)
-	if isOutdated && plugin != cmp.Or(named, in.Profile.Plugins[0]) {
-		s.Readiness = s.Readiness.WithText("plugin", plugin)
+	if isOutdated && slices.Contains(in.Profile.Plugins, plugin) && plugin != cmp.Or(named, in.Profile.Plugins[0]) {
+		return block.WithText("plugin", plugin)
 	}
-	return s
+	return block
 }
 
-// render returns our conflist. That is the source's list, with one entry wrapped. The entry keeps
+// wrapped returns our conflist. That is the source's list, with one entry wrapped. The entry keeps
 // a copy of the source's keys: the runtime reads capabilities from it, and DEL falls back on it.
-func (in *Installer) render(source netconf.File, index int, s Settings, previous Installed) ([]byte, error) {
+func (in *Installer) wrapped(source netconf.File, index int, previous Installed) Installed {
 	ours := Installed{File: source, Index: index, after: source.Types()[index+1:]}
 	ours.Entries = append(slices.Clone(source.Entries), previous.appended(source)...)
 	ours.Entries[index] = source.Entries[index].WithText("type", in.Profile.InstallAs)
@@ -91,15 +84,18 @@ func (in *Installer) render(source netconf.File, index int, s Settings, previous
 		ours.Top = set(ours.Top, "cniVersion", source.Top.Text("cniVersion"))
 		ours.Entries[index] = ours.Entries[index].Without("name", "cniVersion")
 	}
-	return ours.with(s)
+	return ours
 }
 
-// with returns the content of the file, with these settings.
-func (ours Installed) with(s Settings) ([]byte, error) {
+// with returns the content of the file, with this readiness block.
+func (ours Installed) with(block jsonobj.Object) ([]byte, error) {
+	if _, err := parseReadiness(block); err != nil {
+		return nil, &refusal{"the settings do not fit the source", err.Error()}
+	}
 	entries := slices.Clone(ours.Entries)
-	entry := entries[ours.Index].With("readiness", s.Readiness.Bytes()).Without(netconf.ChainKey)
-	if n, _ := json.Marshal(note{ours.after, s.enforcingTimeout}); string(n) != "{}" {
-		entry = entry.With(netconf.ChainKey, n)
+	entry := entries[ours.Index].With("readiness", block.Bytes()).Without(netconf.ChainKey)
+	if len(ours.after) > 0 {
+		entry = entry.With(netconf.ChainKey, jsonobj.Object{}.WithTexts("after", ours.after).Bytes())
 	}
 	entries[ours.Index] = entry
 	var out bytes.Buffer

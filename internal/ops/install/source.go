@@ -2,6 +2,7 @@ package install
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
@@ -17,11 +18,12 @@ const sourceGrace = time.Minute
 // findSource fills in the config that containerd would load without ours. With an error, withdraw
 // is whether the node would be better off with containerd alone than with our config.
 func (in *Installer) findSource(plan *Plan, theirs []string) (withdraw bool, err error) {
-	if in.Runtime.Rivals != "" && plan.stored().Path == "" {
+	if in.Runtime.Rivals != "" && plan.Ours.Path == "" {
 		return false, &refusal{"there are CNI configs in " + in.Runtime.Rivals +
 			", and nothing shows which the runtime reads", "start the runtime, or pass --conf-dir"}
 	}
 	if len(theirs) == 0 {
+		plan.AwaitsSource = in.Runtime.Fault == nil && in.Runtime.Others == ""
 		return in.hasLackedSourceTooLong(), in.whyNoConfig()
 	}
 	source, err := confdir.Load(theirs[0])
@@ -38,7 +40,7 @@ func (in *Installer) findSource(plan *Plan, theirs []string) (withdraw bool, err
 	if in.Profile.WrapperIn(source) >= 0 {
 		plan.IsByHand = true
 		return true, &refusal{fmt.Sprintf("%s names %s already, and stays as it is", source.Path, in.Profile.Name),
-			`change its settings in its readiness block, where "timeout": 0 and "onTimeout": "delegate" only observe`}
+			"its settings are those of its own readiness block"}
 	}
 	if in.Profile.WrappableIn(source) < 0 {
 		kind := netconf.Type(source.Entries[0])
@@ -72,6 +74,17 @@ func (in *Installer) whyNoConfig() error {
 		return &refusal{fmt.Sprintf("%s (%s), but there is one in %s", reason, r.From, r.Others),
 			"the runtime does not read that folder: correct its conf_dir and bin_dir, or move the config"}
 	}
-	return &refusal{reason,
-		"start the distribution's CNI first, pass --conf-dir, or use --watch to install when it appears"}
+	return &refusal{reason, "hnsgate is waiting for the distribution to write one"}
+}
+
+// EditToObserve says how a config that was wrapped by hand comes to hold no pod. It is "" if that holds none.
+func (in *Installer) EditToObserve(source netconf.File) string {
+	entry := source.Entries[in.Profile.WrapperIn(source)]
+	block := entry.Object("readiness")
+	if now, _ := parseReadiness(block); now.DelegateOnTimeout && now.Timeout == 0 {
+		return ""
+	}
+	block = block.WithText("timeout", "0s").WithText("onTimeout", "delegate")
+	return fmt.Sprintf(`in %s, give the entry of type %s this: "readiness": %s`, source.Path, entry.Text("type"),
+		strings.Join(strings.Fields(string(block.Bytes())), " "))
 }

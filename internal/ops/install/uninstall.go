@@ -10,9 +10,10 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/services"
 )
 
-// PlanRemoval plans the way back: the config first and the binary last.
+// PlanRemoval plans the way back: the service, which would undo the rest, then the config, and then the binary.
 func (in *Installer) PlanRemoval() (Plan, error) {
 	paths, err := confdir.List(in.Runtime.Conf)
 	if err != nil {
@@ -33,13 +34,28 @@ func (in *Installer) PlanRemoval() (Plan, error) {
 				in.Profile.Name), "take that edit out first"}
 		}
 	}
-	if !plan.OtherBinaryStays {
-		remove = slices.Concat(remove, in.withdrawnPaths(), []string{in.skipFile()})
+	if in.Service != nil && in.Service.CommandLine() != nil && in.ownService() == nil {
+		plan.OtherBinaryStays = true
 	}
-	binary := in.binary(in.Profile.InstallAs)
-	plan.Steps = removals(slices.Concat(remove, []string{in.backupPath()}, in.strayConfigs(), []string{binary},
-		files.Beside(binary, ".tmp"), files.Beside(binary, ".old")))
+	for _, binary := range in.binaries(in.Profile.InstallAs) {
+		remove = slices.Concat(remove, []string{binary}, files.Beside(binary, ".tmp"), files.Beside(binary, ".old"))
+	}
+	plan.Steps = append(in.serviceRemoval(), removals(slices.Concat(in.abandoned, remove))...)
+	if settings := SettingsPath(in.Machine); !plan.OtherBinaryStays { // last, so that a run that is killed can be repeated
+		plan.Steps = slices.Concat(plan.Steps, MetricsRemoval(in.Settings.MetricsFile),
+			removals(slices.Concat(in.litter(), files.Beside(settings, ".tmp"), []string{settings})))
+	}
 	return plan, nil
+}
+
+// PlanWithdrawal is the off switch of last resort: it leaves the node to its own config.
+// stopService keeps the watcher from putting ours back.
+func (in *Installer) PlanWithdrawal(stopService bool) (plan Plan) {
+	if stopService && in.ownService() != nil {
+		plan.Steps = []Step{newStep("stop the service "+services.OwnName, in.Service.Stop)}
+	}
+	plan.Steps = append(plan.Steps, removals(in.ownPaths(""))...)
+	return plan
 }
 
 // MetricsRemoval plans the removal of a watcher's metrics file, which would go on saying that the node is ready.
@@ -49,7 +65,7 @@ func MetricsRemoval(path string) []Step {
 	if err != nil || !bytes.HasPrefix(data, []byte("# HELP hnsgate_")) {
 		return nil
 	}
-	return []Step{NewStep("remove "+path, func() error {
+	return []Step{newStep("remove "+path, func() error {
 		return files.InFolder(filepath.Dir(path), func() error {
 			return files.WhileInUse(func() error { return os.Remove(path) })
 		})

@@ -29,7 +29,7 @@ func newLooker(w *Watcher) *looker {
 	return &looker{
 		Watcher: w,
 		surveyor: survey.Surveyor{
-			Machine: w.Machine, Profile: w.Installer.Profile, Version: w.State.Version, HostIP: w.HostIP,
+			Machine: w.Machine, Profile: w.Installer.Profile, Version: w.State.Version,
 			Timeout: queryTimeout, IsWatcher: true,
 		},
 		reported: map[hnsready.Check]reportedFinding{}, quoted: map[hnsready.Check]string{},
@@ -41,7 +41,7 @@ func newLooker(w *Watcher) *looker {
 func (l *looker) look(ctx context.Context) time.Duration {
 	bounded, cancel := context.WithTimeout(ctx, stuckAfter/2) // the next look goes on with the pods that are left
 	defer cancel()
-	l.surveyor.Crictl, _ = l.FindCrictl(l.runtime.get()) // without it every record counts
+	l.surveyor.Crictl, _ = l.FindCrictl(l.settings.get().Crictl, l.runtime.get()) // without it every record counts
 	node := l.surveyor.Read(bounded, l.runtime.get())
 	if ctx.Err() != nil {
 		return 0
@@ -49,12 +49,13 @@ func (l *looker) look(ctx context.Context) time.Duration {
 	// On a drained node no pod would record anything, and the next boot needs it.
 	gate.Record(ctx, l.Machine, gate.Judge(node.Gate))
 	report := doctor.Judge(node, doctor.Options{})
-	if report.Installed.Mode != "off" { // the log is still where the withdrawn config had it
+	if report.Installed.Mode != "off" ||
+		l.logFile.value.Load() == nil { // the log is still where the withdrawn config had it
 		l.logFile.set(node.Log.Path)
 	}
 	l.lastReport.set(report)
 	interval := intervalAfter(node.HNSTime)
-	isRepairing := len(node.Repairs.Unverified) > 0 || l.Repair && len(report.CutOff) > 0
+	isRepairing := len(node.Repairs.Unverified) > 0 || l.settings.get().Repair && len(report.CutOff) > 0
 	if !report.Ready || isRepairing { // poll quickly until this clears
 		interval = lookInterval
 	}

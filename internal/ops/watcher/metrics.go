@@ -1,6 +1,7 @@
 package watcher
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher/repair"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
@@ -114,4 +116,12 @@ func removeTemporary(path string) {
 			_ = files.InFolder(dir, func() error { return os.Remove(dir + e.Name()) }) // it only wastes room
 		}
 	}
+}
+
+// CheckMetricsFile returns an error for a place in which the file cannot be.
+func CheckMetricsFile(path string, r containerd.Runtime) error {
+	if files.SamePath(filepath.Dir(path), r.Conf) {
+		return errors.New("the metrics file must be outside the CNI config folder, where each write makes containerd reload")
+	}
+	return nil
 }

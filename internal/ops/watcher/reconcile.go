@@ -3,6 +3,9 @@ package watcher
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
@@ -23,79 +26,100 @@ type reconciler struct {
 	*Watcher
 	detected time.Time
 	problem  problem
-	settled  bool // it has said that all is in place
+	settled  bool   // it has said that all is in place
+	shown    string // the settings, as they were last reported
 
-	skipNotice string // as it was last reported
-
-	failed  string // the first step of the plan that failed
+	failed  string // the steps of the plan that failed
 	pause   time.Duration
 	retryAt time.Time
 }
 
-func (m *reconciler) isStopping() bool { return m.Machine.VolatileText(stoppingName) != "" }
+// start takes over what an earlier release has stored. It also has a round, so that the first look is of our config.
+func (m *reconciler) start(ctx context.Context) time.Duration {
+	in := m.Installer
+	if unlock, err := install.Lock(ctx, m.Machine, time.Minute); err == nil {
+		warnings, err := in.Load(in.Settings.Dirs())
+		m.logFile.set(confdir.Find(in.Profile, in.Runtime.Conf, in.Runtime.Bin).LogPath(m.Machine.DefaultLog()))
+		if err == nil && in.Settings.Mode != "" {
+			plan := in.PlanChange(in.Settings)
+			plan.Warnings = warnings
+			m.problem.update(m.Watcher, m.apply(plan))
+		}
+		unlock()
+	}
+	return m.reconcile(ctx)
+}
 
-func (m *reconciler) reconcile(ctx context.Context) {
-	if m.isStopping() {
-		return
+// plan reads the settings. Without them it has no steps, and the watcher reports on the folders that it last knew.
+func (m *reconciler) plan() install.Plan {
+	in := m.Installer
+	s, err := install.LoadSettings(m.Machine)
+	if errors.Is(err, fs.ErrNotExist) {
+		s.ConfDir, s.BinDir = in.Settings.ConfDir, in.Settings.BinDir
+	} else if err != nil {
+		s = in.Settings
 	}
 	wasRefused := m.problem.last != "" && m.failed == "" // perhaps because the folders have moved
-	if wasRefused || time.Since(m.detected) >= detectInterval {
-		m.Installer.Runtime, m.detected = m.Detect(), time.Now()
-		m.runtime.set(m.Installer.Runtime)
+	if wasRefused || s.Dirs() != in.Settings.Dirs() || time.Since(m.detected) >= detectInterval {
+		in.Use(s)
+		m.detected = time.Now()
 	}
-	plan, err := m.Installer.Plan()
-	if notice := confdir.SkipNotice(plan.Settings.Skipped()); err == nil && notice != m.skipNotice {
-		m.skipNotice = notice
-		m.report(eventlog.Noted, "%s", cmp.Or(notice, "nothing is skipped any more"))
+	in.Settings = s
+	m.settings.set(s)
+	m.runtime.set(in.Runtime)
+	if err != nil {
+		return install.Plan{Problem: fmt.Errorf("the watcher changes nothing, and stops no pod: %w", err)}
+	} else if s.String() != m.shown {
+		m.shown = s.String()
+		m.report(eventlog.Noted, "settings: %s", s)
 	}
-	switch {
-	case len(plan.Steps) == 0:
-		m.failed = ""
-	case plan.Steps[0].Description == m.failed && time.Now().Before(m.retryAt):
-		return
-	default:
-		plan, err = m.apply(ctx)
+	return in.Plan()
+}
+
+func stepsOf(plan install.Plan) (all string) {
+	for _, step := range plan.Steps {
+		all += step.Description
 	}
-	if ctx.Err() != nil || m.isStopping() {
-		return
+	return all
+}
+
+func (m *reconciler) reconcile(ctx context.Context) time.Duration {
+	plan := m.plan()
+	var failure error
+	if len(plan.Steps) > 0 {
+		if stepsOf(plan) == m.failed && time.Now().Before(m.retryAt) {
+			return reconcileInterval
+		}
+		unlock, err := install.Lock(ctx, m.Machine, time.Minute)
+		if err != nil {
+			return reconcileInterval
+		}
+		defer unlock()
+		plan = m.plan() // another process may have been first
+		failure = m.apply(plan)
 	}
-	if plan.StoresOptions && m.failed == "" { // from now on the config has the settings, and install may change them
-		m.Installer.Options = install.Options{}
+	if failure == nil || m.failed != stepsOf(plan) {
+		m.failed, m.pause = "", reconcileInterval
 	}
-	m.Installer.BackUp()
+	if failure != nil {
+		m.failed, m.pause = stepsOf(plan), min(2*m.pause, maxRetryPause)
+		m.retryAt = time.Now().Add(m.pause)
+	}
+	err := cmp.Or(failure, plan.Problem)
 	m.problem.update(m.Watcher, err)
 	if err == nil && !m.settled && len(plan.Steps) == 0 {
 		m.report(eventlog.Noted, "installed as %s", plan.Ours.Path)
 	}
 	m.settled = err == nil
+	return reconcileInterval
 }
 
-func (m *reconciler) apply(ctx context.Context) (install.Plan, error) {
-	unlock, err := install.Lock(ctx, m.Machine, time.Minute)
-	if err != nil {
-		return install.Plan{}, err
-	}
-	defer unlock()
-	if m.isStopping() {
-		return install.Plan{}, nil
-	}
-	plan, refusal := m.Installer.Plan() // another process may have been first
-	next := 0
-	err = plan.Apply(func(step install.Step) {
-		next++
-		m.report(eventlog.Reconciled, "done: %s", step.Description)
-	})
-	if err != nil {
-		if m.failed != plan.Steps[next].Description {
-			m.failed, m.pause = plan.Steps[next].Description, reconcileInterval
-		}
-		m.pause = min(2*m.pause, maxRetryPause)
-		m.retryAt = time.Now().Add(m.pause)
-		return plan, err
-	}
-	m.failed = ""
+func (m *reconciler) apply(plan install.Plan) error {
+	err := plan.Apply(func(step install.Step) { m.report(eventlog.Reconciled, "done: %s", step.Description) })
 	for _, warning := range plan.Warnings {
-		m.report(eventlog.Noted, "warning: %s", warning)
+		if err == nil && len(plan.Steps) > 0 {
+			m.report(eventlog.Noted, "warning: %s", warning)
+		}
 	}
-	return plan, refusal
+	return err
 }

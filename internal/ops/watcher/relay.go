@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
@@ -21,6 +24,7 @@ type relay struct {
 	totals  totals
 	printed map[string]time.Time // when each kind of line last came for a pod
 	written time.Time            // of the report that the metrics file has
+	path    string               // of that file
 	problem problem
 }
 
@@ -44,31 +48,57 @@ func (r *relay) isRepeat(e eventlog.Event) bool {
 	return isRepeat && e.Msg != eventlog.Reconciled
 }
 
-func (r *relay) pass(context.Context) {
+func (r *relay) pass(context.Context) time.Duration {
 	if path := r.logFile.get(); path != r.tail.Path {
 		r.tail = newTail(path)
 	}
 	events := r.tail.Next()
 	for _, e := range events {
-		if line := describe(e); line != "" && !r.isRepeat(e) {
-			r.print(r.Stdout, e.Time, line)
-		}
+		r.show(e)
 		r.totals.add(e)
 	}
-
+	if path := r.settings.get().MetricsFile; path != r.path {
+		_ = install.Plan{Steps: install.MetricsRemoval(r.path)}.Apply(func(install.Step) {}) // install has tried too
+		removeTemporary(path)
+		r.path, r.written = path, time.Time{}
+	}
 	report := r.lastReport.get()
-	if r.MetricsFile == "" || report.At.IsZero() || report.At.Equal(r.written) && events == nil {
-		return
+	if r.path != "" && !report.At.IsZero() && (!report.At.Equal(r.written) || events != nil) {
+		r.written = report.At // after a failure too: the next look brings the next try
+		err := CheckMetricsFile(r.path, r.runtime.get())
+		if err == nil {
+			err = r.totals.writeMetrics(r.path, report, r.repairs.get())
+		}
+		if err != nil {
+			err = fmt.Errorf("cannot write %s: %w", r.path, err)
+		}
+		r.problem.update(r.Watcher, err)
 	}
-	if r.written.IsZero() {
-		removeTemporary(r.MetricsFile)
+	return relayInterval
+}
+
+func (r *relay) show(e eventlog.Event) {
+	if line := describe(e); line != "" && !r.isRepeat(e) {
+		r.print(r.Stdout, e.Time, line)
 	}
-	r.written = report.At // after a failure too: the next look brings the next try
-	err := r.totals.writeMetrics(r.MetricsFile, report, r.repairs.get())
-	if err != nil {
-		err = fmt.Errorf("cannot write %s: %w", r.MetricsFile, err)
+}
+
+// Follow prints what the service has logged in this boot, and what it goes on to log, until ctx ends.
+func Follow(ctx context.Context, m Machine, logPath func() string, out io.Writer) {
+	r, since := newRelay(&Watcher{Stdout: out}), m.Clock().BootedThen
+	for ; ctx.Err() == nil; since = (time.Time{}) {
+		if path := logPath(); path != r.tail.Path {
+			r.tail = &tail{Path: path}
+		}
+		for _, e := range r.tail.Next() {
+			if isNew := !e.Time.Before(since); isNew && e.Verb == eventlog.Watch {
+				r.print(out, e.Time, e.Seen)
+			} else if isNew {
+				r.show(e)
+			}
+		}
+		answer.Sleep(ctx, relayInterval)
 	}
-	r.problem.update(r.Watcher, err)
 }
 
 // describe returns "" for a line that is not worth printing: the watcher's own, or STATUS repeating itself.

@@ -318,8 +318,7 @@ func TestRepairDoesNotActOnWhatIsSkipped(t *testing.T) {
 		{"management-ip", hosttest.Unbound, 0}, {"management-ip", "", 1}, {"dns", "", 1},
 	}) {
 		watch(t, replaced, func(t *testing.T, n *node) {
-			const ours = "net.d/00-hnsgate.conflist"
-			n.Node.Write(ours, strings.Replace(n.Read(ours), `"source"`, `"skip": ["`+tc.skip+`"], "source"`, 1))
+			n.set(fmt.Sprintf(`"repair": true, "readiness": {"skip": [%q], "logFile": %q}`, tc.skip, n.Path("log")))
 			n.Set(tc.fault, true)
 			n.run("web", false, nil)
 			output := n.during(time.Minute)

@@ -5,15 +5,15 @@ package watcher
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
-	"net/netip"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
@@ -28,20 +28,15 @@ type Machine = survey.Machine
 type Watcher struct {
 	Machine   Machine
 	Installer *install.Installer
-	// Detect is called again now and then: the runtime may be set up later, or move.
-	Detect func() containerd.Runtime
 	// State says who the watcher is. Run fills in the rest.
-	State  survey.Watcher
-	HostIP netip.Addr // kubelet's address for this node, if it is known
+	State survey.Watcher
 	// FindCrictl is called at each look, as crictl may be installed later, or move. Repair needs it.
-	FindCrictl  func(containerd.Runtime) (path string, err error)
-	Repair      bool
-	RepairSkip  []string
-	MetricsFile string
+	FindCrictl func(named string, r containerd.Runtime) (path string, err error)
 	// Stdout and Stderr get one line for each event and each problem. So does the log.
 	Stdout, Stderr io.Writer
 
 	// These are what its loops share.
+	settings   shared[install.Settings] // as they were last read whole
 	runtime    shared[containerd.Runtime]
 	logFile    shared[string]
 	lastReport shared[doctor.Report]
@@ -57,71 +52,75 @@ func (s *shared[T]) set(value T) { s.value.Store(&value) }
 
 func (s *shared[T]) get() T { return *cmp.Or(s.value.Load(), new(T)) }
 
-// Run returns when ctx ends, and leaves the installation in place. Each job has a
-// loop of its own, so that a hung HNS or a slow repair delays no other.
-func (w *Watcher) Run(ctx context.Context) {
-	detect := func() {
-		w.Installer.Runtime = w.Detect()
-		w.runtime.set(w.Installer.Runtime)
-		dirs := w.Installer.Runtime.Dirs
-		w.logFile.set(confdir.Find(w.Installer.Profile, dirs.Conf, dirs.Bin).LogPath(w.Machine.DefaultLog()))
-	}
-	release, ok := Claim(ctx, w.Machine, func(other survey.Watcher) {
-		detect()
-		w.report(eventlog.Noted, "waiting for the watcher that is already running to end: %s", other)
+// Run returns when ctx ends, and leaves the installation in place. Each job has a loop of its own, so that a
+// hung HNS or a slow repair delays no other. After an error the process must exit, as only that ends what is stuck.
+func (w *Watcher) Run(ctx context.Context) error {
+	release, ok := claim(ctx, w.Machine, func(other survey.Watcher) {
+		w.print(w.Stdout, time.Now(), fmt.Sprintf("waiting for the watcher that is already running to end: %s", other))
 	})
 	if !ok {
-		return
+		return nil
 	}
 	defer release()
 	unfinished := survey.LastWatcher(w.Machine).Repairs.Unverified
 	w.update(func(state *survey.Watcher) {
-		state.Program, state.MetricsFile, state.Heartbeat = w.Installer.Profile.Name, w.MetricsFile, w.Machine.Clock().Uptime
-		state.Repairs = survey.Repairs{IsOn: w.Repair, Unverified: unfinished}
+		state.PID, state.Program, state.Repairs.Unverified = os.Getpid(), w.Installer.Profile.Name, unfinished
+		state.Repairs.IsOn, _ = w.repairSettings()
 	})
-	_ = w.Machine.SetVolatileText(stoppingName, "") // if this fails, nobody could set it
-	detect()
-
-	reconciler, relay, looker := &reconciler{Watcher: w}, newRelay(w), newLooker(w)
-	reconciler.reconcile(ctx) // the first look is of the installed config
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var wg sync.WaitGroup
-	var rounds []*shared[time.Duration] // when each loop began its latest
-	repeat := func(job func(context.Context) (interval time.Duration)) {
-		round := new(shared[time.Duration])
-		round.set(w.Machine.Clock().Uptime)
-		rounds = append(rounds, round)
-		wg.Go(func() {
-			for ctx.Err() == nil {
-				round.set(w.Machine.Clock().Uptime)
-				began := time.Now()
-				interval := job(ctx)
-				answer.Sleep(ctx, interval-time.Since(began))
-			}
-		})
-	}
-	every := func(interval time.Duration, job func(context.Context)) {
-		repeat(func(ctx context.Context) time.Duration {
-			job(ctx)
-			return interval
-		})
-	}
-	every(reconcileInterval, reconciler.reconcile)
-	repeat(looker.look)
-	every(relayInterval, relay.pass)
-	if w.Repair {
-		repairer := repair.Repairer{
-			Machine: w.Machine, FindRuntime: w.findRuntime, Skip: w.RepairSkip,
-			Notify: w.reportOfPod, Count: w.repairs.set,
-			Save: func(r survey.Repairs) { w.update(func(state *survey.Watcher) { state.Repairs = r }) },
+	isStuck := make(chan struct{})
+	stuck := sync.OnceFunc(func() { close(isStuck) })
+	// round does a job, and returns the time to the next.
+	round := func(job func(context.Context) time.Duration) time.Duration {
+		defer time.AfterFunc(stuckAfter, stuck).Stop()
+		if answer.Abandoned.Load() >= maxAbandoned {
+			stuck()
 		}
-		wg.Go(func() { repairer.Run(ctx, unfinished, looker.forRepair) })
+		began := time.Now()
+		return job(ctx) - time.Since(began)
 	}
-	w.beat(ctx, rounds)
-	wg.Wait()
+	wg.Go(func() {
+		reconciler, looker := &reconciler{Watcher: w}, newLooker(w)
+		round(reconciler.start)
+		for _, job := range []func(context.Context) time.Duration{reconciler.reconcile, looker.look, newRelay(w).pass} {
+			wg.Go(func() {
+				for ctx.Err() == nil {
+					answer.Sleep(ctx, round(job))
+				}
+			})
+		}
+		(&repair.Repairer{
+			Machine: w.Machine, FindRuntime: w.findRuntime, Settings: w.repairSettings, Notify: w.reportOfPod,
+			Count: w.repairs.set,
+			Save:  func(r survey.Repairs) { w.update(func(state *survey.Watcher) { state.Repairs = r }) },
+		}).Run(ctx, unfinished, looker.forRepair)
+	})
+	ended := make(chan struct{})
+	go func() { wg.Wait(); close(ended) }()
+	select {
+	case <-ended:
+		return nil
+	case <-isStuck:
+	}
+	err := fmt.Errorf("the watcher exits, to be started again: it has been stuck for %s, or %d calls have never returned",
+		stuckAfter, maxAbandoned)
+	_, _ = answer.Within(ctx, time.Second, func() (none struct{}, _ error) { // the log's disk may be what hangs
+		w.report(eventlog.Warning, "%v", err)
+		return none, nil
+	})
+	return err
+}
+
+// repairSettings reads the file anew: no pod is stopped on an old setting, or on a file that is broken.
+func (w *Watcher) repairSettings() (isOn bool, skip []string) {
+	s, _ := install.LoadSettings(w.Machine)
+	return s.Repair, s.RepairSkip
 }
 
 func (w *Watcher) findRuntime() (repair.Runtime, error) {
 	runtime := w.runtime.get()
-	path, err := w.FindCrictl(runtime)
+	path, err := w.FindCrictl(w.settings.get().Crictl, runtime)
 	return containerd.Crictl{Path: path, Endpoint: runtime.Endpoint, Starter: w.Machine}, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
@@ -31,6 +31,7 @@ type node struct {
 	runtime     hosttest.Runtime
 	stuck       atomic.Bool // it blocks one of the watcher's loops
 	lacksCrictl atomic.Bool
+	exit        shared[error] // of the latest watcher
 	// restart ends the watcher, and starts another.
 	restart func()
 }
@@ -42,7 +43,7 @@ func (n *node) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (n *node) findCrictl(containerd.Runtime) (string, error) {
+func (n *node) findCrictl(string, containerd.Runtime) (string, error) {
 	if n.lacksCrictl.Load() {
 		return "", errors.New("there is no crictl")
 	}
@@ -64,7 +65,7 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 	synctest.Test(t, func(t *testing.T) {
 		n := &node{Node: hosttest.New(t)}
 		n.Node.Write("net.d/10.conf", n.Entry("flannel", ""))
-		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
+		n.set(`"repair": true, "repairSkip": ["keep", "app=db"]`)
 		n.Node.Write("bin/win-overlay", "x")
 		n.Node.Write("bin/host-local", "x")
 		n.Program = n.runtime.Crictl
@@ -75,20 +76,10 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 		end := func() {}
 		n.restart = func() {
 			end()
-			w := &Watcher{
-				Machine: n.Node, FindCrictl: n.findCrictl, Repair: true, RepairSkip: []string{"keep", "app=db"},
-				State: survey.Watcher{Version: "v1\"\n"}, MetricsFile: n.Path("metrics/hnsgate.prom"), Stdout: n, Stderr: n,
-				Installer: &install.Installer{Profile: profile.Flannel, StateDir: n.StateDir(), Self: install.NewProgram(strings.NewReader("x"), 1)},
-				Detect: func() containerd.Runtime {
-					for n.stuck.Load() {
-						time.Sleep(time.Second)
-					}
-					return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
-				},
-			}
+			w := n.newWatcher(n.Node, install.NewProgram(strings.NewReader("x"), 1))
 			ctx, cancel := context.WithCancel(t.Context())
 			var wg sync.WaitGroup
-			wg.Go(func() { w.Run(ctx) })
+			wg.Go(func() { n.exit.set(w.Run(ctx)) })
 			end = func() {
 				cancel()
 				wg.Wait()
@@ -175,13 +166,9 @@ func TestAStepThatKeepsFailingBacksOffAndIsReportedOnce(t *testing.T) {
 		n := &node{Node: hosttest.New(t)}
 		n.Node.Write("net.d/00-hnsgate.conflist", `{"name": "n", "plugins": [`+n.Entry("flannel-win", "")+`]}`)
 		m := &countingLocks{Node: n.Node}
-		go (&Watcher{
-			Machine: m, FindCrictl: n.findCrictl, Stdout: io.Discard, Stderr: n,
-			Installer: &install.Installer{Profile: profile.Flannel, StateDir: n.StateDir(), Self: install.NewProgram(fullDisk{}, 1)},
-			Detect: func() containerd.Runtime {
-				return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
-			},
-		}).Run(t.Context())
+		w := n.newWatcher(m, install.NewProgram(fullDisk{}, 1))
+		w.Stdout = io.Discard
+		go func() { _ = w.Run(t.Context()) }()
 		output := n.during(5 * time.Minute)
 		if strings.Count(output, "\n") != 1 || !strings.Contains(output, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
 			t.Errorf("%d tries: %s", m.count.Load(), output)
@@ -208,22 +195,32 @@ func TestAFindingIsReportedWhenItAppearsChangesAndEnds(t *testing.T) {
 	})
 }
 
-func TestOnlyAStuckWatcherIsNotAlive(t *testing.T) {
+func TestOnlyAStuckWatcherExits(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		for _, fault := range []hosttest.Fault{hosttest.NoNetwork, hosttest.Hung} {
 			n.Set(fault, true)
-			n.during(10 * time.Minute)
-			if err := CheckAlive(t.Context(), n.Node, ""); err != nil {
-				t.Errorf("%s: %v", fault, err)
+			if n.during(5 * time.Minute); n.exit.get() != nil {
+				t.Errorf("%s: %v", fault, n.exit.get())
 			}
 		}
 		n.stuck.Store(true)
 		defer n.stuck.Store(false)
-		n.during(3 * time.Minute)
-		before := n.Counts().Queries
-		own, waiting := CheckAlive(t.Context(), n.Node, ""), CheckAlive(t.Context(), n.Node, "another pod")
-		if own == nil || waiting != nil || n.Counts().Queries != before {
-			t.Errorf("its own probe: %v; that of a pod which waits for it: %v", own, waiting)
+		if said := n.during(3 * time.Minute); n.exit.get() == nil || !strings.Contains(said, "the watcher exits") {
+			t.Error(said)
+		}
+	})
+}
+
+func TestAWatcherWithTooManyCallsThatNeverReturnExits(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		for i := range maxAbandoned {
+			if n.exit.get() != nil {
+				t.Fatalf("it has exited after %d", i)
+			}
+			_, _ = answer.Within(t.Context(), time.Second, func() (bool, error) { time.Sleep(10 * time.Minute); return false, nil })
+		}
+		if said := n.during(2 * time.Second); n.exit.get() == nil {
+			t.Error(said)
 		}
 	})
 }
@@ -259,7 +256,7 @@ func TestOurConfigOutlivesItsSourceByAMinute(t *testing.T) {
 				n.restart()
 				n.Node.Write(source, whole)
 				n.during(2 * time.Second)
-				if n.Read(ours) != config || n.Read(ours+".withdrawn") != "" {
+				if n.Read(ours) != config {
 					t.Errorf("it came back as %s", n.Read(ours))
 				}
 			})
@@ -374,23 +371,6 @@ func TestEachThingIsReportedOnce(t *testing.T) {
 	})
 }
 
-func TestAWatcherWhosePodIsStoppingLeavesAWithdrawnConfigToTheNext(t *testing.T) {
-	watch(t, nil, func(t *testing.T, n *node) {
-		const ours = "net.d/00-hnsgate.conflist"
-		config := n.Read(ours)
-		if err := errors.Join(StopReconciling(n.Node), os.Rename(n.Path(ours), n.Path(ours+".withdrawn"))); err != nil {
-			t.Fatal(err)
-		}
-		if n.during(time.Minute); n.Read(ours) != "" {
-			t.Fatal("it was restored at once")
-		}
-		n.restart()
-		if n.during(2 * time.Second); n.Read(ours) != config {
-			t.Errorf("it came back as %s", n.Read(ours))
-		}
-	})
-}
-
 func TestALateWatcherExportsTheBootsFigures(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		log := eventlog.New(n.Path("log"), eventlog.Caller{})
@@ -400,6 +380,82 @@ func TestALateWatcherExportsTheBootsFigures(t *testing.T) {
 		n.during(time.Minute)
 		if !n.hasMetric(`hnsgate_boot_pods{outcome="saved"} 1`) || !n.hasMetric("hnsgate_boot_held_seconds 0.5") {
 			t.Error(n.Read("metrics/hnsgate.prom"))
+		}
+	})
+}
+
+// set writes the settings, with these members.
+func (n *node) set(members string) {
+	n.Node.Write("settings/settings.json", fmt.Sprintf(`{"format": 1, "mode": "enforce", "metricsFile": %q, "readiness": {"logFile": %q}, %s}`,
+		n.Path("metrics/hnsgate.prom"), n.Path("log"), members))
+}
+
+func (n *node) newWatcher(m Machine, self *install.Program) *Watcher {
+	detect := func(containerd.Dirs) containerd.Runtime {
+		for n.stuck.Load() {
+			time.Sleep(time.Second)
+		}
+		return containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+	}
+	return &Watcher{
+		Machine: m, FindCrictl: n.findCrictl, State: survey.Watcher{Version: "v1\"\n"}, Stdout: n, Stderr: n,
+		Installer: &install.Installer{Machine: m, Profile: profile.Flannel, Self: self, Detect: detect},
+	}
+}
+
+func TestEverySettingTakesEffectAtOnce(t *testing.T) {
+	watch(t, replaced, func(t *testing.T, n *node) {
+		n.set(fmt.Sprintf(`"mode": "observe", "repair": false, "metricsFile": %q, "hostIP": "198.51.100.7"`, n.Path("other/h.prom")))
+		n.run("web", false, nil)
+		said := n.during(time.Minute)
+		if n.stopped() != nil || n.Read("metrics/hnsgate.prom") != "" || !strings.Contains(n.Read("other/h.prom"), `mode="observe"`) || !strings.Contains(said, "warn host-ip") {
+			t.Fatalf("%v were stopped: %s", n.stopped(), said)
+		}
+		n.set(`"repair": true`)
+		if said := n.during(30 * time.Second); len(n.stopped()) != 1 {
+			t.Error(said)
+		}
+	})
+}
+
+func TestRepairThatIsTurnedOffDuringAPodsGraceSavesItsSandbox(t *testing.T) {
+	watch(t, replaced, func(t *testing.T, n *node) {
+		n.run("web", false, func(s *hosttest.Sandbox) { s.Grace = 30 * time.Second })
+		n.during(30 * time.Second)
+		n.set(`"repair": false`)
+		if said := n.during(time.Minute); len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
+			t.Error(said)
+		}
+	})
+}
+
+func TestWithBrokenSettingsItChangesNothingAndStopsNoPod(t *testing.T) {
+	watch(t, replaced, func(t *testing.T, n *node) {
+		config := n.Read("net.d/00-hnsgate.conflist")
+		n.set(`"mode": "observe", "repair": true, "oops": 1`)
+		n.Node.Write("net.d/05.conf", `{"name": "n", "type": "other"}`)
+		n.run("web", false, nil)
+		said := n.during(2 * time.Minute)
+		if n.stopped() != nil || n.Read("net.d/00-hnsgate.conflist") != config || !strings.Contains(said, "fail settings: ") {
+			t.Errorf("%v were stopped: %s", n.stopped(), said)
+		}
+	})
+}
+
+func TestFollowPrintsThisBootsLogAndGoesOn(t *testing.T) {
+	watch(t, nil, func(t *testing.T, n *node) {
+		time.Sleep(time.Minute)
+		n.Reboot()
+		n.Set(hosttest.Unbound, true)
+		n.during(time.Minute)
+		follower := new(node)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		go Follow(ctx, n.Node, func() string { return n.Path("log") }, follower)
+		backlog := follower.during(time.Second)
+		n.Set(hosttest.Unbound, false)
+		if later := follower.during(time.Minute); !strings.Contains(backlog, "is not ready") || strings.Contains(backlog, "the node is ready") || !strings.HasSuffix(later, "the node is ready\n") {
+			t.Errorf("first %s, and then %s", backlog, later)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-// Package services reads how Windows services are registered, which only administrators can change.
+// Package services reads how Windows services are registered, which only administrators can change, and controls ours.
 package services
 
 import (
@@ -32,4 +32,17 @@ func Flag(args []string, names ...string) (value string) {
 		}
 	}
 	return value
+}
+
+// OwnName is that of hnsgate's service.
+const OwnName = "hnsgate"
+
+// Controller controls that service. Start and Stop return once it is in that state.
+type Controller interface {
+	CommandLine() []string // nil if it is not registered
+	IsRunning() bool
+	Register(commandLine []string) error
+	Start() error
+	Stop() error
+	Delete() error
 }

@@ -7,14 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
-
-// Location is where the texts are, for people.
-const Location = "hnsgate's files in " + Dir
 
 // Dir is emptied at each boot.
 const Dir = "/run/hnsgate"
@@ -48,19 +44,13 @@ func (Store) RegistryTime(string) time.Time { return time.Time{} }
 // VolatileWritable reports whether texts can be kept.
 func (Store) VolatileWritable() bool { return files.WriteObstacle(Dir) == nil }
 
-// HasVolatileTexts reports whether any text is kept.
-func (Store) HasVolatileTexts() bool { return len(textFiles()) > 0 }
-
-// DeleteVolatileTexts deletes them all.
+// DeleteVolatileTexts leaves the locks, which may be in use.
 func (Store) DeleteVolatileTexts() (err error) {
-	for _, path := range textFiles() {
-		err = errors.Join(err, os.Remove(path))
+	paths, _ := filepath.Glob(filepath.Join(Dir, "*")) // the pattern is valid
+	for _, path := range paths {
+		if filepath.Ext(path) != ".lock" {
+			err = errors.Join(err, os.Remove(path))
+		}
 	}
 	return err
-}
-
-// textFiles leaves out the locks, which may be in use.
-func textFiles() []string {
-	paths, _ := filepath.Glob(filepath.Join(Dir, "*")) // the pattern is valid
-	return slices.DeleteFunc(paths, func(path string) bool { return filepath.Ext(path) == ".lock" })
 }

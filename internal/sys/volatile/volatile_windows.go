@@ -12,9 +12,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
 
-// Location is where the texts are, for people.
-const Location = `the registry key HKLM\` + textsKey
-
 // textsKey is volatile: Windows deletes it at shutdown.
 const textsKey = `SOFTWARE\hnsgate-texts`
 
@@ -94,13 +91,7 @@ func (Store) VolatileWritable() bool {
 	return err == nil && key.Close() == nil
 }
 
-// HasVolatileTexts reports whether hnsgate's registry key exists.
-func (Store) HasVolatileTexts() bool {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, textsKey, registry.QUERY_VALUE)
-	return err == nil && key.Close() == nil
-}
-
-// DeleteVolatileTexts deletes that key.
+// DeleteVolatileTexts deletes their key.
 func (Store) DeleteVolatileTexts() error {
 	if err := registry.DeleteKey(registry.LOCAL_MACHINE, textsKey); !errors.Is(err, registry.ErrNotExist) {
 		return err

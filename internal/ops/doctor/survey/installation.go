@@ -29,12 +29,19 @@ type Installation struct {
 	Configs   []Config      // in the order in which containerd would take them
 	ListFault *answer.Fault `json:",omitzero"`
 	Entry     Entry
+	Settings  Settings `json:",omitzero"`
 
 	Wrapper, RealPlugin Program
 	Plugins             []Program // all that an ADD runs, except the wrapper
 	BinIsLink           bool      `json:",omitzero"` // as RKE2's is, which an upgrade moves
-	Withdrawn           string    `json:",omitzero"` // the file that keeps our config since it was withdrawn
 	Unwritable          []string  // why the state folder or the log's cannot be written
+}
+
+// Settings is the operator's file. It is zero if there is none.
+type Settings struct {
+	Path, Summary string
+	Fault         *answer.Fault `json:",omitzero"`
+	HasService    bool
 }
 
 // Config is a file in the config folder.
@@ -109,16 +116,12 @@ func (s *Surveyor) readInstallation(
 	if look.Of(gate.CheckPlugin).Ready() {
 		in.RealPlugin = s.tryToStart(ctx, locate(followed.Plugin, r.Bin), s.last.Installation.RealPlugin)
 	}
-	installer := install.Installer{Profile: s.Profile, Runtime: r, StateDir: s.Machine.StateDir()}
-	plan, refusal := installer.Plan()
-	in.Withdrawn = plan.Withdrawn.Path
 	if found.Wrapped {
 		in.Entry.Chain = confdir.ChainMistakeIn(s.Profile, found.File, followed.Config)
 		in.Entry.Misplaced = confdir.MisplacedKeys(found.Config)
 		in.Wrapper = s.tryToStart(ctx, locate(found.Config.Entry.Text("type"), r.Bin), s.last.Installation.Wrapper)
 		in.Wrapper.Version = s.versionOf(ctx, in.Wrapper)
 		in.Unwritable = unwritable(s.Machine.StateDir(), found.LogPath(s.Machine.DefaultLog()))
-		s.compareWithSource(&in.Entry, found, plan, refusal)
 	}
 	return in
 }
@@ -176,17 +179,27 @@ func unwritable(stateDir, logFile string) (obstacles []string) {
 	return obstacles
 }
 
-// compareWithSource asks the same plan that install and the watcher do. Of a config written by
+// compareWithSettings asks the same plan that install and the watcher do. Of a config written by
 // hand it compares only what containerd takes from that, and not from its source.
-func (s *Surveyor) compareWithSource(e *Entry, found confdir.Found, plan install.Plan, refusal error) {
-	if plan.Ours.Source != "" && plan.Ours.Path == found.File.Path {
-		e.Source = cmp.Or(plan.Source.Path, plan.Ours.Source)
-		if len(plan.Steps) > 0 {
-			e.NextStep = plan.Steps[0].Description
-		} else if refusal != nil {
-			e.Refusal = refusal.Error()
+func (s *Surveyor) compareWithSettings(n *Node, found confdir.Found, settings answer.Of[install.Settings]) {
+	e := &n.Installation.Entry
+	if !settings.Fault.Has(answer.Absent) {
+		n.Installation.Settings = Settings{
+			install.SettingsPath(s.Machine), settings.Value.String(), settings.Fault, settings.Value.HasService(),
 		}
-		return
+	}
+	if settings.Known() {
+		plan := (&install.Installer{Machine: s.Machine, Profile: s.Profile, Settings: settings.Value,
+			Runtime: n.Runtime}).Plan()
+		if plan.Problem != nil && !plan.IsByHand {
+			e.Refusal = plan.Problem.Error()
+		}
+		if plan.Ours.Source != "" && plan.Ours.Path == found.File.Path {
+			if e.Source = cmp.Or(plan.Source.Path, plan.Ours.Source); len(plan.Steps) > 0 {
+				e.NextStep = plan.Steps[0].Description
+			}
+			return
+		}
 	}
 	source, err := confdir.Load(found.Source)
 	if i := s.Profile.WrappableIn(source); err == nil && i >= 0 {

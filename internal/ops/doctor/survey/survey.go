@@ -2,6 +2,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/lock"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
@@ -59,7 +61,7 @@ type Machine interface {
 	HNS
 	DefaultLog() string
 	Services() []services.Service
-	CanStart(ctx context.Context, path string) error
+	install.Machine
 	// Path returns the whole path for one that starts at the root of the runtime's drive.
 	Path(fromRoot string) string
 }
@@ -103,8 +105,9 @@ type Surveyor struct {
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := confdir.Find(s.Profile, runtime.Conf, runtime.Bin)
 	entry, look := found.Look(ctx, s.Machine, gate.PerRead(s.Timeout))
+	settings, errSettings := install.LoadSettings(s.Machine)
 	n := Node{
-		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: s.HostIP,
+		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: cmp.Or(s.HostIP, settings.HostIP),
 		Runtime: runtime, Gate: look.Reading,
 	}
 	s.spent = 0
@@ -116,6 +119,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 		return answer.Limited(ctx, s.Timeout, s.Machine.Adapters)
 	})
 	n.Installation = s.readInstallation(ctx, found, entry, look, runtime)
+	s.compareWithSettings(&n, found, answer.From(settings, errSettings))
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
 	n.DNS = s.readDNS(ctx, n, confdir.ServiceRanges(found.RealEntry(entry).Entry))
@@ -124,7 +128,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	_, isWatched := RunningWatcher(ctx, s.Machine)
 	n.HasNoWatcher = !isWatched && !s.IsWatcher
 	watcher := LastWatcher(s.Machine)
-	if watcher.Repairs.IsOn && (isWatched || s.Machine.Clock().Uptime-watcher.Heartbeat < abandonedAfter) {
+	if watcher.Repairs.IsOn && (isWatched || s.Machine.Clock().Uptime-watcher.Brief.FreshUntil < abandonedAfter) {
 		n.Repairs = watcher.Repairs
 		n.SkippedFailure = s.skippedFailure(ctx, n, found.Entry)
 	}

@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // WatcherName names the watcher's lock, and the volatile text that has its [Watcher].
@@ -18,16 +16,9 @@ const WatcherName = "watcher"
 type Watcher struct {
 	PID              int
 	Program, Version string
-	ConfDir          string // if it was given one, and so keeps to it
 	IsService        bool
-	Removes          bool   // it is uninstall --watch
-	Pod              string `json:",omitzero"` // the UID of the one that it runs in
-	MetricsFile      string `json:",omitzero"`
-
-	// Heartbeat is when the slowest of its loops last began a round.
-	Heartbeat time.Duration `json:",omitzero"`
-	Brief     Brief         `json:",omitzero"`
-	Repairs   Repairs       `json:",omitzero"`
+	Brief            Brief   `json:",omitzero"`
+	Repairs          Repairs `json:",omitzero"`
 }
 
 // Brief is what the probe needs of the watcher's last report.
@@ -39,18 +30,8 @@ type Brief struct {
 }
 
 func (w Watcher) String() string {
-	command := []string{w.Program, "install --watch"}
-	if w.IsService {
-		command[1] = "install --service"
-	} else if w.Removes {
-		command[1] = "uninstall --watch"
-	}
-	return fmt.Sprintf("process %d (%s)", w.PID, strings.Join(command, " "))
-}
-
-// Watches reports whether it may change this config folder.
-func (w Watcher) Watches(confDir string) bool {
-	return w.ConfDir == "" || files.SamePath(w.ConfDir, confDir)
+	flag := map[bool]string{false: "--watch", true: "--service"}[w.IsService]
+	return fmt.Sprintf("process %d (%s install %s)", w.PID, w.Program, flag)
 }
 
 // LastWatcher returns the latest watcher of this boot, which may have ended. It is zero if there was none.

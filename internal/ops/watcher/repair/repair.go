@@ -54,12 +54,15 @@ type Counts struct{ Stopped, Failed int }
 type Repairer struct {
 	Machine     survey.Machine
 	FindRuntime func() (Runtime, error)
-	Skip        []string // labels, as KEY or KEY=VALUE, of pods that are never stopped
+	// Settings says whether repair is on now, and the labels, as KEY or KEY=VALUE, of pods that are never stopped.
+	Settings func() (isOn bool, skip []string)
 	// Notify is given one of the log's messages, and Count the totals whenever they change.
 	Notify func(msg string, about doctor.Pod, line string)
 	Count  func(Counts)
 	Save   func(survey.Repairs) // for doctor, and for the next watcher
 
+	isOn      bool // as the settings were at the last report
+	skip      []string
 	rechecker *survey.Rechecker
 	inFlight  []*repair
 	pauses    map[string]pause // by the pod's name, which outlasts its sandboxes
@@ -100,22 +103,32 @@ func (r *Repairer) Run(ctx context.Context, left []survey.Repair, reports <-chan
 		case o := <-r.ended:
 			r.conclude(o)
 		case report := <-reports:
-			r.verify(report)
-			runtime, err := r.FindRuntime()
-			if err == nil && report.MayRepair {
-				err = r.act(ctx, runtime, report)
-			}
-			r.obstacle = ""
-			if err != nil && ctx.Err() == nil {
-				r.obstacle = err.Error()
-			}
+			r.round(ctx, report)
 		}
 		r.save()
 	}
 }
 
+func (r *Repairer) round(ctx context.Context, report doctor.Report) {
+	before := r.skip
+	if r.isOn, r.skip = r.Settings(); !slices.Equal(before, r.skip) {
+		clear(r.spared)
+	}
+	r.verify(report)
+	if r.obstacle = ""; !r.isOn {
+		return
+	}
+	runtime, err := r.FindRuntime()
+	if err == nil && report.MayRepair {
+		err = r.act(ctx, runtime, report)
+	}
+	if err != nil && ctx.Err() == nil {
+		r.obstacle = err.Error()
+	}
+}
+
 func (r *Repairer) save() {
-	state := survey.Repairs{IsOn: true, Obstacle: r.obstacle}
+	state := survey.Repairs{IsOn: r.isOn, Obstacle: r.obstacle}
 	for _, p := range r.inFlight {
 		state.Unverified = append(state.Unverified, p.Repair)
 	}
@@ -169,7 +182,7 @@ func (r *Repairer) act(ctx context.Context, runtime Runtime, report doctor.Repor
 		return cmp.Compare(rank(sandboxes[a.Sandbox]), rank(sandboxes[b.Sandbox]))
 	})
 	for _, pod := range due {
-		if why := whySpared(sandboxes[pod.Sandbox], r.Skip); why != "" {
+		if why := whySpared(sandboxes[pod.Sandbox], r.skip); why != "" {
 			r.spared[pod.Sandbox] = true
 			r.Notify(eventlog.Noted, pod, fmt.Sprintf("%s is not repaired, as it has %s", pod.FullName(), why))
 		} else if sandboxes[pod.Sandbox].IsRunning() && r.hasRoomFor(pod) {

@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	errNoNeed    = errors.New("the pod needs no repair")
+	errNoNeed    = errors.New("no repair is due")
 	errSpared    = errors.New("the pod is not repaired")
 	errNoAnswers = errors.New("it is unknown whether the pod needs repair")
 )
@@ -46,7 +46,8 @@ func (r *Repairer) start(ctx context.Context, runtime Runtime, p *repair, isRetr
 // stop ends the containers, each with its own grace, and then the sandbox.
 func (r *Repairer) stop(ctx context.Context, runtime Runtime, pod survey.Pod, isRetry bool) error {
 	sandbox, err := runtime.Sandbox(ctx, pod.Sandbox)
-	spared := whySpared(sandbox, r.Skip) // the watcher that began this repair may have had other flags
+	_, skip := r.Settings() // they may have changed since this repair began
+	spared := whySpared(sandbox, skip)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errNoAnswers, err)
@@ -81,10 +82,12 @@ func (r *Repairer) stop(ctx context.Context, runtime Runtime, pod survey.Pod, is
 	return runtime.StopSandbox(ctx, pod.Sandbox)
 }
 
-// confirm returns nil if HNS says now that the pod is cut off.
+// confirm returns nil if HNS says now that the pod is cut off, and repair is still on.
 func (r *Repairer) confirm(ctx context.Context, pod survey.Pod) error {
 	pod, err := r.rechecker.Recheck(ctx, pod)
-	switch {
+	switch isOn, _ := r.Settings(); {
+	case !isOn:
+		return fmt.Errorf("%w, as repair is off", errNoNeed)
 	case doctor.WhyCutOff(pod) != "":
 		return nil
 	case err != nil:
