@@ -1,14 +1,22 @@
 package cniplugin
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/containernetworking/cni/pkg/types"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -96,4 +104,15 @@ func (c *call) relay(plugin *realPlugin) error {
 		_, err = c.Stdout.Write(result)
 	}
 	return err
+}
+
+// ownMessage is what a plugin that failed has said, for the log. It may quote its config.
+func ownMessage(out process.Output, config jsonobj.Object) string {
+	message := cmp.Or(string(bytes.TrimSpace(out.Stdout)), string(out.Stderr), "it said nothing")
+	if failure := new(types.Error); json.Unmarshal(out.Stdout, failure) == nil && failure.Msg != "" {
+		message = failure.Error()
+	}
+	const scanned, logged = 64 << 10, 700
+	message = text.Blanker(netconf.SecretsIn("", config.Bytes())).Replace(text.Start(message, scanned))
+	return text.OneLine(text.Redact(message), logged)
 }

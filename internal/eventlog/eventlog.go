@@ -70,6 +70,10 @@ type Event struct {
 	// Network is the ID of the pod network as the look found it, or [NoNetwork]. It is empty if HNS was not asked.
 	Network string `json:"network,omitempty"`
 
+	// SeenAt is when HNS said so. That can be seconds before the line, and before lines of others.
+	SeenAt time.Time `json:"seenAt,omitzero"`
+	// ByService is set in the service's lines on the node's state.
+	ByService bool `json:"byService,omitempty"`
 	// Group and Status are those of the finding that the watcher reports.
 	Group  string `json:"group,omitempty"`
 	Status string `json:"status,omitempty"`
@@ -132,7 +136,7 @@ func NetworkOf(r gate.Reading) string {
 // AddSeen is Add for a line that also says which network a look has found.
 func (l *Log) AddSeen(msg string, v hnsready.Verdict, r gate.Reading, waited time.Duration) {
 	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: v.Check, Reason: v.Reason, Seen: v.Seen,
-		WaitedMs: waited.Milliseconds(), Network: NetworkOf(r)})
+		WaitedMs: waited.Milliseconds(), Network: NetworkOf(r), SeenAt: r.Network.SeenAt})
 }
 
 // AddEvent is Add for a line with more fields. It sets the time and the level.

@@ -13,6 +13,8 @@ import (
 const (
 	// Gap is the quiet that ends a run of lines. kubelet tries a pod again far sooner.
 	Gap = 2 * time.Minute
+	// RetryGap is the longest that kubelet takes to try a pod again. After a longer pause, the pod had started.
+	RetryGap = 20 * time.Second
 	// maxPods is how many pods keep lines of their own in one run. That is as many as a node runs.
 	maxPods = 250
 	// OtherPods stands for the rest.
@@ -32,7 +34,7 @@ func Fold(events []Event) []Event {
 	for i := range events {
 		e := &events[i]
 		isStateChange := e.Verb == Watch && e.Msg != Warning
-		if isStateChange || e.Msg == Reconciled || e.Msg == "" {
+		if isStateChange || e.Msg == Reconciled || e.Msg == Ready || e.Msg == "" {
 			continue
 		}
 		kind := kindOf(*e)
@@ -40,10 +42,11 @@ func Fold(events []Event) []Event {
 			runs[kind] = &run{lines: map[string]int{}}
 		}
 		r := runs[kind]
+		isHold := e.Msg == TimedOut || e.Msg == EndedForReload
 		if _, isKnown := r.lines[e.Pod]; !isKnown && len(r.lines) >= maxPods {
 			e.Pod = OtherPods
 		}
-		if j, ok := r.lines[e.Pod]; ok {
+		if j, ok := r.lines[e.Pod]; ok && (!isHold || e.Began().Sub(events[j].Time) <= RetryGap) {
 			isFolded[j], e.Since = true, cmp.Or(events[j].Since, events[j].Time)
 			e.Repeats += events[j].Count()
 		}

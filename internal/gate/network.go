@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
@@ -41,7 +42,7 @@ func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network,
 	}
 	ask(ctx, r, &r.Network.Networks, func(ctx context.Context) ([]hnsready.Network, error) {
 		found, err := r.machine.Networks(ctx, name)
-		if errors.Is(err, hns.ErrUnconfirmed) {
+		if r.Network.SeenAt = time.Now(); errors.Is(err, hns.ErrUnconfirmed) {
 			r.Network.IsUnconfirmed, err = true, nil
 		}
 		return found, err

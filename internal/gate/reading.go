@@ -45,6 +45,7 @@ type Answers struct {
 // NetworkReading is what HNS and the adapters show.
 type NetworkReading struct {
 	Networks answer.Of[[]hnsready.Network]
+	SeenAt   time.Time `json:",omitzero"` // when HNS gave them
 	// IsUnconfirmed is whether only one of HNS's APIs has said that the wanted network is absent.
 	IsUnconfirmed bool `json:",omitzero"`
 	Adapters      answer.Of[[]hnsready.Adapter]

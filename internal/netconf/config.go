@@ -3,11 +3,13 @@
 package netconf
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // Config is one plugin entry.
@@ -79,3 +81,30 @@ func Type(entry jsonobj.Object) string { return PluginName(entry.Text("type")) }
 
 // PluginName is a plugin's file name in lower case and without .exe.
 func PluginName(plugin string) string { return strings.TrimSuffix(strings.ToLower(plugin), ".exe") }
+
+// SecretsIn returns the strings of a config that are under a key that says so, and the long single words under a key
+// that does not say what they are. A value such as the log level is left alone: a message may need that word.
+func SecretsIn(key string, value json.RawMessage) (secrets []string) {
+	var items []json.RawMessage
+	var s string
+	if key == "runtimeConfig" || key == "prevResult" || key == ChainKey || jsonobj.Depth(value) > MaxDepth+2 {
+		return nil
+	} else if object, err := jsonobj.Parse(value); err == nil {
+		if strings.EqualFold(key, "readiness") {
+			object = object.Without(Keys()...)
+		}
+		for _, m := range object {
+			secrets = append(secrets, SecretsIn(m.Key, m.Value)...)
+		}
+	} else if json.Unmarshal(value, &items) == nil {
+		for _, item := range items {
+			secrets = append(secrets, SecretsIn(key, item)...)
+		}
+	} else if json.Unmarshal(value, &s) == nil {
+		isOpaque := len(s) >= 8 && !strings.ContainsAny(s, ` ./\:`) && !text.EndsInOneOf(key, "name", "type", "mode", "level")
+		if isOpaque || len(s) >= 4 && text.IsSecretName(key) {
+			return []string{s}
+		}
+	}
+	return secrets
+}

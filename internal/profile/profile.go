@@ -28,7 +28,7 @@ func (p Profile) Needs(c netconf.Config) gate.Needs {
 	n := p.implied(c)
 	n.Network, n.Link = cmp.Or(c.Network, n.Network), c.Network
 	n.Type = cmp.Or(c.NetworkType, n.Type)
-	n.NodeIP, n.NodeIPGiven = cmp.Or(c.NodeIP, providerAddress(c.Entry)), c.NodeIP.IsValid()
+	n.NodeIP, n.NodeIPGiven = cmp.Or(c.NodeIP, providerAddress(c)), c.NodeIP.IsValid()
 	n.Files, n.Interface, n.Skip, n.GateOnly = c.Files, c.Interface, c.Skip, c.GateOnly
 	if ipam := netconf.Type(c.Entry.Object("ipam")); ipam != "" {
 		n.Delegates = append(n.Delegates, ipam)
@@ -53,18 +53,21 @@ func (p Profile) WrappableIn(f netconf.File) int {
 }
 
 // Policies returns the values of an entry's endpoint policies, in their v2 or v1 form.
-func Policies(entry jsonobj.Object) (values []jsonobj.Object) {
-	for _, parent := range []jsonobj.Object{entry.Object("delegate"), entry} {
-		for _, policy := range slices.Concat(parent.Objects("policies"), parent.Objects("additionalArgs")) {
-			values = append(values, policy.Object("value"))
-		}
+// flannel passes on only those inside its delegate.
+func Policies(c netconf.Config) (values []jsonobj.Object) {
+	parent := c.Entry
+	if strings.Contains(netconf.PluginName(c.Plugin), "flannel") {
+		parent = parent.Object("delegate")
+	}
+	for _, policy := range slices.Concat(parent.Objects("policies"), parent.Objects("additionalArgs")) {
+		values = append(values, policy.Object("value"))
 	}
 	return values
 }
 
 // providerAddress finds the node's IP among the policies. Templates sometimes leave it empty.
-func providerAddress(entry jsonobj.Object) netip.Prefix {
-	for _, value := range Policies(entry) {
+func providerAddress(c netconf.Config) netip.Prefix {
+	for _, value := range Policies(c) {
 		var address string
 		switch strings.ToLower(value.Text("type")) {
 		case "provideraddress":

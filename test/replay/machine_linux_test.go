@@ -19,6 +19,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/profile"
@@ -113,7 +114,7 @@ func (v *virtual) watch() (stop func()) {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		findCrictl := func(string, containerd.Runtime) (string, error) { return "crictl", nil }
-		if err := (&watcher.Watcher{Machine: v, Installer: v.installer(), FindCrictl: findCrictl, Stdout: io.Discard, Stderr: io.Discard}).Run(ctx); err != nil {
+		if err := (&watcher.Watcher{Machine: v, Installer: v.installer(), State: survey.Watcher{IsService: true}, FindCrictl: findCrictl, Stdout: io.Discard, Stderr: io.Discard}).Run(ctx); err != nil {
 			v.t.Error(err)
 		}
 	})

@@ -56,15 +56,15 @@ func (v *virtual) addSandbox(pod string, before func() error) (*sandbox, error) 
 			err = v.realPlugin(s, name, entry)
 			continue
 		}
-		args := &skel.CmdArgs{ContainerID: s.id, Path: v.Path("bin"), StdinData: entry}
+		args := &skel.CmdArgs{ContainerID: s.id, Args: "K8S_POD_NAMESPACE=ns;K8S_POD_NAME=" + pod, Path: v.Path("bin"), StdinData: entry}
 		err = cniplugin.Request{Machine: inSandbox{v, s}, Profile: v.profile, Verb: "ADD", Args: args, Stdout: io.Discard}.Serve(v.t.Context())
 	}
 	if err != nil {
 		v.deleteSandbox(s)
 		return s, err
 	}
-	v.cri.Run(s.id, "/"+pod, nil)
-	v.Write("results/"+s.id, fmt.Sprintf(`{"containerId": %q, "networkName": %q, "cniArgs": [["K8S_POD_NAME", %q]]}`, s.id, v.network, pod))
+	v.cri.Run(s.id, "ns/"+pod, nil)
+	v.Write("results/"+s.id, fmt.Sprintf(`{"containerId": %q, "networkName": %q, "cniArgs": [["K8S_POD_NAMESPACE", "ns"], ["K8S_POD_NAME", %q]]}`, s.id, v.network, pod))
 	return s, nil
 }
 

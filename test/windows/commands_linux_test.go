@@ -329,6 +329,7 @@ func TestTheREADMEShowsRealOutput(t *testing.T) {
 
 	s.SetAdapter("Ethernet", node.IP+"/24")
 	s.WriteFile()
+	time.Sleep(2 * time.Second) // as kubelet does
 	for _, pod := range []string{"web", "db"} {
 		getsAddress(t, s.Call("ADD", pod))
 	}

@@ -54,12 +54,12 @@ func typeOf(policy jsonobj.Object) string {
 }
 
 // BadAddresses returns the values in an entry's policies that should be IPs or CIDRs, but are not.
-func BadAddresses(entry jsonobj.Object) (bad []string) {
+func BadAddresses(c netconf.Config) (bad []string) {
 	isWrong := func(address string) bool {
 		_, err := netconf.ParseIP(address)
 		return err != nil
 	}
-	for _, value := range profile.Policies(entry) {
+	for _, value := range profile.Policies(c) {
 		for _, member := range slices.Concat(value, value.Object("settings")) {
 			neededBy, hasAddresses := addressKeys[strings.ToLower(member.Key)]
 			if !hasAddresses {
@@ -89,8 +89,8 @@ func stringsIn(value json.RawMessage) (list []string) {
 }
 
 // ServiceRanges returns the ranges that an entry's policies route as the cluster's Services.
-func ServiceRanges(entry jsonobj.Object) (ranges []netip.Prefix) {
-	for _, value := range profile.Policies(entry) {
+func ServiceRanges(c netconf.Config) (ranges []netip.Prefix) {
+	for _, value := range profile.Policies(c) {
 		destination := cmp.Or(value.Text("destinationPrefix"), value.Object("settings").Text("destinationPrefix"))
 		// Some configs also route the node's own address in this way.
 		if prefix, err := netip.ParsePrefix(destination); err == nil && !prefix.IsSingleIP() && typeOf(value) == "route" {

@@ -13,9 +13,13 @@ type line struct {
 	at    time.Time // zero if it does not say
 	level byte      // the first letter of info, warning, error, fatal or panic; 0 if it has none
 	pid   string
+
+	isRecord bool // a PowerShell error
+	file     File
 }
 
-func (l line) isError() bool { return l.level == 'E' || l.level == 'F' || l.level == 'P' }
+func (l line) isError() bool { return l.level == 'E' || l.isFatal() }
+func (l line) isFatal() bool { return l.level == 'F' || l.level == 'P' }
 
 // lineFormat is the header of one logging library. Its pattern has the groups time, level and pid.
 type lineFormat struct {
@@ -80,7 +84,7 @@ func parseLine(raw string, now time.Time) line {
 				at = at.AddDate(-1, 0, 0)
 			}
 		}
-		return line{raw[len(header[0]):], at, group("level")[0], group("pid")}
+		return line{text: raw[len(header[0]):], at: at, level: group("level")[0], pid: group("pid")}
 	}
 	if strings.HasPrefix(raw, "panic: ") || strings.HasPrefix(raw, "fatal error: ") { // as Go's runtime prints them
 		return line{text: raw, level: 'P'}
@@ -116,6 +120,9 @@ func foldErrorRecord(lines []line) []line {
 	for _, l := range lines[first+1 : end] {
 		message.text += " " + l.text
 	}
-	message.level = 'E'
+	message.level, message.isRecord = 'E', true
+	if first > 0 && lines[first-1].isRecord && message.at.Sub(lines[first-1].at) <= aftermath {
+		return lines[:first] // a script goes on after an error, and those that follow it are only its effects
+	}
 	return append(lines[:first], message)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,10 +22,11 @@ const (
 	tailSize = 256 << 10
 	// maxQuote is far more than an error takes, and still only a part of a screen.
 	maxQuote = 2000
-	// lastWords is how many lines a daemon may log after the error that ends it.
+	// After the error that ends it, a daemon may log so many lines, for so long.
 	lastWords = 10
+	aftermath = 5 * time.Second
 
-	// So many starts that end in an error within loopSpan are a crash loop, until one has lasted for [StableAfter].
+	// So many processes that end in an error within loopSpan are a crash loop, until one has lasted for [StableAfter].
 	loopStarts = 3
 	loopSpan   = 5 * time.Minute
 	// StableAfter is longer than a start takes that is going to fail.
@@ -34,11 +36,12 @@ const (
 // Log is what a daemon's log says. One that cannot be read has only its file.
 type Log struct {
 	File
-	// Text is the last error or, if there is none, the last lines. It is one printable line, without secrets.
-	Text    string
-	At      time.Time
-	IsError bool
-	Warning string `json:",omitzero"` // one that came just before the error
+	// Text is an error or the last lines. It is one printable line, without secrets.
+	Text       string
+	At         time.Time
+	IsError    bool
+	IsRepeated bool   `json:",omitzero"` // by the running process, for a minute and still
+	Warning    string `json:",omitzero"` // one that came just before the error
 }
 
 // Compare puts an error after any other text, and then goes by the time.
@@ -52,88 +55,157 @@ func (l Log) Compare(other Log) int {
 	return -1
 }
 
-// start is what one process has logged.
-type start struct {
-	Log
-	pid         string
-	ended       time.Time // when it last wrote
-	endsInError bool
-}
+// run is all that one process has logged, in whichever files, the oldest line first. It has at least one.
+type run []line
 
-// Read returns the last error of the daemon's newest start or, if that has none yet, of the one
-// before. logs are the newest first, and running are the daemon's processes.
+func (r run) last() line { return r[len(r)-1] }
+
+// Read returns what the logs say of the daemon's state. logs are the newest first, and running are its processes.
 func (d Daemon) Read(logs []File, running []process.Process, clock volatile.Clock) (log Log, crashLoops bool) {
-	var starts []start // the newest first
-	for _, f := range logs {
-		// A much older file is from another way of running the daemon.
-		if logs[0].Modified.Sub(f.Modified) <= loopSpan {
-			inFile := startsIn(f, readTail(f.Path), time.Now())
-			slices.Reverse(inFile)
-			starts = append(starts, inFile...)
-		}
-	}
-	if starts == nil {
+	runs := readRuns(logs)
+	if len(logs) == 0 {
 		return Log{}, false
+	} else if len(runs) == 0 {
+		return Log{File: logs[0]}, false
 	}
-	slices.SortStableFunc(starts, func(a, b start) int { return b.ended.Compare(a.ended) })
-	// A start may have a file for each level, or one for stdout and one for stderr.
-	isOfNewest := func(s start) bool { return s.pid == starts[0].pid && starts[0].ended.Sub(s.ended) <= time.Minute }
-	log = starts[0].Log
-	var failed []start
-	for _, s := range starts {
-		isLatestError := s.IsError && !log.IsError
-		if isLatestError && (isOfNewest(s) || s.endsInError && starts[0].ended.Sub(s.ended) <= loopSpan) {
-			log = s.Log
-		}
-		isRunning := slices.ContainsFunc(running, func(p process.Process) bool { return fmt.Sprint(p.PID) == s.pid })
-		isCounted := s.pid != "" && slices.ContainsFunc(failed, func(other start) bool { return other.key() == s.key() })
-		if s.endsInError && !isRunning && !isCounted && clock.InThisBoot(s.At) && time.Since(s.At) <= loopSpan {
-			failed = append(failed, s)
+	var failures []time.Time
+	for _, r := range runs {
+		isRunning := slices.ContainsFunc(running, func(p process.Process) bool { return fmt.Sprint(p.PID) == r.last().pid })
+		if end := r.endingError(); end.IsError && !isRunning && clock.InThisBoot(end.At) && time.Since(end.At) <= loopSpan {
+			failures = append(failures, end.At)
 		}
 	}
-	hasSucceeded := !d.StaysRunning() && !starts[0].endsInError
+	hasSucceeded := !d.StaysRunning() && !runs[0].endingError().IsError
+	log = toQuote(runs, len(running) > 0)
 	log.Text, log.Warning = quote(log.Text), quote(log.Warning)
-	return log, len(failed) >= loopStarts && time.Since(failed[0].At) < StableAfter && !hasSucceeded
+	return log, len(failures) >= loopStarts && time.Since(failures[0]) < StableAfter && !hasSucceeded
 }
-
-// key is the same for the copies of one start. A process ID alone is not enough, as Windows soon uses one again.
-func (s start) key() string { return fmt.Sprint(s.pid, s.At.UnixNano()) }
 
 func quote(said string) string { return text.OneLine(text.Redact(text.Printable(said)), maxQuote) }
 
-// startsIn returns at least one, the oldest first. A new process appends to the same file.
-func startsIn(f File, log string, now time.Time) (starts []start) {
-	lines, pid, first := parseLines(log, now), "", 0
-	for i, l := range lines {
-		if l.pid != "" && pid != "" && l.pid != pid {
-			starts, first = append(starts, newStart(f, lines[first:i], cmp.Or(lines[i-1].at, l.at))), i
+// toQuote picks from the newest run. Of a daemon that has ended, an error counts only if its log ends in it.
+func toQuote(runs []run, isRunning bool) Log {
+	newest := runs[0]
+	if isRunning {
+		if log := cmp.Or(newest.repeatedError(), newest.errorAt(newest.lastError())); log.IsError {
+			return log
 		}
-		pid = cmp.Or(l.pid, pid)
 	}
-	return append(starts, newStart(f, lines[first:], f.Modified))
+	for i, r := range runs {
+		age := newest.last().at.Sub(r.last().at)
+		// A script's stderr may have a file of its own. A pod's files are numbered by its restarts.
+		isStderr := r.last().pid == "" && age <= time.Minute && !podLog.MatchString(r.last().file.Path)
+		// A process that has only just started is likely to end as the one before it did.
+		if log := r.endingError(); log.IsError && (i == 0 || isStderr || isRunning && age <= loopSpan) {
+			return log
+		}
+	}
+	var last []string
+	for _, l := range newest[max(len(newest)-3, 0):] {
+		last = append(last, l.text)
+	}
+	return Log{File: newest.last().file, Text: strings.Join(last, " | "), At: newest.last().at}
 }
 
-func newStart(f File, lines []line, ended time.Time) start {
-	s := start{Log: Log{File: f}, ended: ended}
-	var last []string
-	for i, l := range lines {
-		s.pid = cmp.Or(l.pid, s.pid)
-		if l.isError() {
-			s.Log = Log{File: f, Text: l.text, At: cmp.Or(l.at, ended), IsError: true}
-			if i > 0 && lines[i-1].level == 'W' {
-				s.Warning = lines[i-1].text
+var (
+	podLog = regexp.MustCompile(`[/\\]\d+\.log$`)
+	// klog also copies its errors and warnings into files of their own. Such a file ends in one whatever happened next.
+	excerpt  = regexp.MustCompile(`\.(ERROR|WARNING)\b`)
+	farewell = regexp.MustCompile(`(?i)\b(stopping|exiting|shutting down|terminating|aborting)`)
+)
+
+// readRuns returns one for each process, the newest first. Several may share a file, and one may have several.
+func readRuns(logs []File) (runs []run) {
+	var all []line
+	firstIn := map[line]File{}
+	ordered := slices.Clone(logs)
+	slices.Reverse(ordered)
+	isExcerpt := func(f File) int { return len(excerpt.FindAllString(f.Path, 1)) }
+	slices.SortStableFunc(ordered, func(a, b File) int { return isExcerpt(a) - isExcerpt(b) })
+	for _, f := range ordered {
+		if logs[0].Modified.Sub(f.Modified) > loopSpan { // it is from another way of running the daemon
+			continue
+		}
+		lines := parseLines(readTail(f.Path), time.Now())
+		// A line without a header goes with the one before it, or else with the first that has one.
+		var before line
+		if i := slices.IndexFunc(lines, func(l line) bool { return l.pid != "" }); i >= 0 {
+			before = lines[i]
+		}
+		for _, l := range lines {
+			firstIn[l] = cmp.Or(firstIn[l], f)
+			isCopy := l.pid != "" && firstIn[l] != f
+			l.pid, l.at, l.file = cmp.Or(l.pid, before.pid), cmp.Or(l.at, before.at, f.Modified), f
+			if before = l; !isCopy {
+				all = append(all, l)
 			}
-			later := lines[min(i+1+lastWords, len(lines)):]
-			s.endsInError = !slices.ContainsFunc(later, func(l line) bool { return l.level != 0 })
-		}
-		if i >= len(lines)-3 {
-			last = append(last, l.text)
 		}
 	}
-	if !s.IsError && last != nil {
-		s.Text, s.At = strings.Join(last, " | "), cmp.Or(lines[len(lines)-1].at, ended)
+	slices.SortStableFunc(all, func(a, b line) int { return a.at.Compare(b.at) })
+	index := map[string]int{}
+	for _, l := range all {
+		key := cmp.Or(l.pid, l.file.Path)
+		if _, isKnown := index[key]; !isKnown {
+			index[key], runs = len(runs), append(runs, nil)
+		}
+		runs[index[key]] = append(runs[index[key]], l)
 	}
-	return s
+	slices.Reverse(runs)
+	slices.SortStableFunc(runs, func(a, b run) int { return b.last().at.Compare(a.last().at) })
+	return runs
+}
+
+// lastError returns its index, or -1.
+func (r run) lastError() int {
+	i := len(r) - 1
+	for i >= 0 && !r[i].isError() {
+		i--
+	}
+	return i
+}
+
+// errorAt is zero for -1.
+func (r run) errorAt(i int) (log Log) {
+	if i >= 0 {
+		log = Log{File: r[i].file, Text: r[i].text, At: r[i].at, IsError: true}
+	}
+	if i > 0 && r[i-1].level == 'W' {
+		log.Warning = r[i-1].text
+	}
+	return log
+}
+
+// endingError is zero unless the run ends in an error: its own last line, or one after which it only takes its leave.
+func (r run) endingError() Log {
+	i := r.lastError()
+	later := r[i+1:]
+	isWhole := slices.ContainsFunc(r, func(l line) bool { return !excerpt.MatchString(l.file.Path) })
+	wentOn := slices.ContainsFunc(later, func(l line) bool { return l.level != 0 })
+	if wentOn && r.last().at.Sub(r[max(i, 0)].at) <= aftermath {
+		wentOn = !slices.ContainsFunc(later, func(l line) bool { return farewell.MatchString(l.text) })
+	}
+	if i < 0 || wentOn || !r[i].isFatal() && (!isWhole || len(later) > lastWords) {
+		return Log{}
+	}
+	return r.errorAt(i)
+}
+
+// repeatedError is zero unless one error has come for a minute, and is not overdue.
+func (r run) repeatedError() (log Log) {
+	times := map[string][]time.Time{}
+	for i, l := range r {
+		if !l.isError() || time.Since(l.at) > loopSpan {
+			continue
+		}
+		gist := text.WithoutNumbers(l.text)
+		times[gist] = append(times[gist], l.at)
+		count, span := len(times[gist]), l.at.Sub(times[gist][0])
+		if count >= 3 && span >= time.Minute && time.Since(l.at) <= max(2*span/time.Duration(count-1), 30*time.Second) {
+			log = r.errorAt(i)
+			log.IsRepeated = true
+		}
+	}
+	return log
 }
 
 // readTail returns the last whole lines of a file, or "" if it is locked or gone.

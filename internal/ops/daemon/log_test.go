@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,24 +25,35 @@ func klog(level string, ago time.Duration, pid int, text string) string {
 	return fmt.Sprintf("%s%s %7d main.go:1] %s\n", level, time.Now().Add(-ago).Format("0102 15:04:05.000000"), pid, text)
 }
 
-// read takes each text for a file, the oldest first.
-func read(t *testing.T, d Daemon, texts ...string) (Log, bool) {
+// read takes each text for a file, the oldest first. A text may start with its file's name and a colon, on a line of their own.
+func read(t *testing.T, d Daemon, isRunning bool, texts ...string) (Log, bool) {
 	dir := t.TempDir()
 	for i, text := range texts {
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".log")), []byte(text), 0o600); err != nil {
+		name := fmt.Sprint(i, ".log")
+		if first, rest, ok := strings.Cut(text, ":\n"); ok && strings.HasPrefix(first, "k.") {
+			name, text = first, rest
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	booted := time.Now().Add(-time.Hour)
-	return d.Read(newest(matching(dir, "*")), []process.Process{{PID: 99}}, volatile.Clock{BootedThen: booted, BootedNow: booted, Uptime: time.Hour})
+	running := map[bool][]process.Process{true: {{PID: 99}}}[isRunning]
+	return d.Read(newest(matching(dir, "*")), running, volatile.Clock{BootedThen: booted, BootedNow: booted, Uptime: time.Hour})
 }
 
 func TestWhatIsQuoted(t *testing.T) {
 	long := strings.Repeat("x ", 200) + "dial tcp 192.0.2.1:6443" + strings.Repeat(" y", 200)
 	for _, tc := range []struct{ name, log, want string }{
 		{"info lines after the error", klog("E", 0, 1, "no adapter") + klog("I", 0, 1, "Stopping"), "error: no adapter"},
-		{"a start without an error yet", klog("F", time.Second, 1, "no lease") + klog("I", 0, 2, "Starting"), "error: no lease"},
-		{"an error of a start long ago", klog("F", time.Hour, 1, "old") + klog("I", 0, 2, "Starting"), "Starting"},
+		{"a running start without an error yet", klog("F", time.Second, 1, "no lease") + klog("I", 0, 2, "Starting"), "error: no lease"},
+		{"a running start, and an error long ago", klog("F", time.Hour, 1, "old") + klog("I", 0, 2, "Starting"), "Starting"},
+		{"a start that has ended, after one that failed", klog("F", time.Second, 1, "no lease") + klog("I", 0, 2, "Starting"), "Starting"},
+		{"it was killed after a routine error", klog("E", time.Minute, 1, "no IPv6") + klog("I", time.Minute, 1, "a") + klog("I", time.Minute, 1, "b") + klog("I", 0, 1, "c"), "a | b | c"},
+		{"it was stopped long after one", klog("E", time.Minute, 1, "no IPv6") + klog("I", 0, 1, "Stopping"), "no IPv6 | Stopping"},
+		{"it is running after one", klog("E", time.Minute, 99, "no lease") + klog("I", 0, 99, "Waiting"), "error: no lease"},
+		{"PowerShell errors that follow each other", record + strings.Replace(record, "The service", "Null", 1), "error: Get-HnsNetwork : The service did not answer"},
+		{"a script that has tried again", record + "Starting\r\n" + strings.Replace(record, "The service", "Null", 1), "error: Get-HnsNetwork : Null did not answer"},
 		{"Felix", "2026-12-27 09:00:01.000 [FATAL][4120] felix/daemon.go 12: no datastore\n", "error: no datastore"},
 		{"a warning is no error", "2026-12-27 09:00:01.000 [WARNING][4120] daemon.go 12: slow\n", "slow"},
 		{"a warning just before", klog("W", 0, 1, "no kubeconfig") + klog("E", 0, 1, "no host"), "error: no host after no kubeconfig"},
@@ -58,7 +70,7 @@ func TestWhatIsQuoted(t *testing.T) {
 		{"an empty log", "", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			log, _ := read(t, flanneld, tc.log)
+			log, _ := read(t, flanneld, strings.Contains(tc.name, "running"), tc.log)
 			got := strings.TrimSuffix(log.Text+" after "+log.Warning, " after ")
 			if log.IsError {
 				got = "error: " + got
@@ -82,6 +94,15 @@ func TestWhatIsACrashLoop(t *testing.T) {
 	dies := func(ago time.Duration, pid int) string {
 		return klog("I", ago, pid, "Starting") + klog("E", ago, pid, "no lease") + klog("I", ago, pid, "Stopping")
 	}
+	restart := func(pid int, hasInfo bool) []string {
+		routine := klog("E", time.Minute, pid, "no IPv6")
+		files := []string{fmt.Sprintf("k.log.ERROR.%d:\n%s", pid, routine), fmt.Sprintf("k.log.INFO.%d:\n%s", pid, routine+klog("I", 0, pid, "Syncing"))}
+		return files[:map[bool]int{false: 1, true: 2}[hasInfo]]
+	}
+	var turns string
+	for i := range 10 {
+		turns += klog("E", time.Duration(10-i)*time.Second, 1+i%2, "busy")
+	}
 	a, b, c, next := dies(9*time.Second, 1), dies(6*time.Second, 2), dies(3*time.Second, 3), klog("I", 0, 99, "Starting")
 	for _, tc := range []struct {
 		name   string
@@ -91,6 +112,10 @@ func TestWhatIsACrashLoop(t *testing.T) {
 	}{
 		{"three starts in one file", flanneld, []string{a + b + c + next}, true},
 		{"a file for each start", flanneld, []string{a, b, c, next}, true},
+		{"two processes that take turns in one file", flanneld, []string{turns}, false},
+		{"one process in rotated files", flanneld, []string{klog("E", 9*time.Second, 1, "a"), klog("E", 6*time.Second, 1, "b"), klog("E", 0, 1, "c")}, false},
+		{"clean restarts with a file for errors", flanneld, slices.Concat(restart(1, true), restart(2, true), restart(3, true)), false},
+		{"only those files are left", flanneld, slices.Concat(restart(1, false), restart(2, false), restart(3, false)), false},
 		{"two starts", flanneld, []string{a + b + next}, false},
 		{"one start in three files", flanneld, []string{a, a, a}, false},
 		{"the third is still running", flanneld, []string{a + b + dies(0, 99)}, false},
@@ -101,9 +126,32 @@ func TestWhatIsACrashLoop(t *testing.T) {
 		{"that step has succeeded since", calicoStartUp, []string{a + b + c + next}, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			if _, loops := read(t, tc.daemon, tc.files...); loops != tc.want {
+			if _, loops := read(t, tc.daemon, true, tc.files...); loops != tc.want {
 				t.Errorf("got %t", loops)
 			}
 		})
+	}
+}
+
+func TestWhenAnErrorCountsAsRepeated(t *testing.T) {
+	for _, tc := range []struct {
+		name             string
+		from, until, gap int // in seconds
+		isRunning, want  bool
+	}{
+		{"for a minute, and still", 70, 0, 10, true, true},
+		{"with a long back-off", 200, 50, 50, true, true},
+		{"for half a minute", 30, 0, 5, true, false},
+		{"it has stopped", 200, 60, 10, true, false},
+		{"twice", 90, 0, 90, true, false},
+		{"by a process that has ended", 70, 0, 10, false, false},
+	} {
+		var text string
+		for ago := tc.from; ago >= tc.until; ago -= tc.gap {
+			text += klog("E", time.Duration(ago)*time.Second, 99, fmt.Sprint("no answer on port ", ago)) + klog("I", time.Duration(ago)*time.Second, 99, "Retrying")
+		}
+		if log, _ := read(t, flanneld, tc.isRunning, text); log.IsRepeated != tc.want {
+			t.Errorf("%s: got %+v", tc.name, log)
+		}
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
 // Boot is what the gate has saved and what it has cost in one boot. It counts pods, not their tries.
@@ -21,7 +24,7 @@ type Boot struct {
 	LongestHeldMs int64 `json:"longestHeldMs"`
 	TotalHeldMs   int64 `json:"totalHeldMs"`
 	WouldHaveHeld int   `json:"wouldHaveHeld"`
-	// Saved are the held pods that would have joined a network which was deleted afterwards.
+	// Saved are the pods that would have joined a network, and were held until it was deleted.
 	Saved int `json:"saved"`
 	// CutOff are the pods that were let onto such a network, and all that the watcher found cut off.
 	CutOff   int `json:"cutOff"`
@@ -37,30 +40,57 @@ func (b *bootLog) summary() Boot {
 			s.NotReadyMs += e.DurationMs
 		}
 	}
-	cutOff := maps.Clone(b.cutOff)
+	heldPods, observed, saved, savable, cutOff := set{}, set{}, set{}, set{}, maps.Clone(b.cutOff)
 	for _, w := range b.waits {
-		switch isLost := b.lostNetwork(w); w.kind() {
+		deleted := b.deletedBy[w.network]
+		switch w.kind() {
 		case held:
-			s.Held++
+			heldPods[w.pod] = true
 			s.TotalHeldMs += w.length().Milliseconds()
 			s.LongestHeldMs = max(s.LongestHeldMs, w.length().Milliseconds())
-			if isLost && w.last.Msg != eventlog.Delegated {
-				s.Saved++
+			if b.wasSaved(w) {
+				saved[w.pod] = true
 			}
 		case wouldHaveHeld:
-			s.WouldHaveHeld++
-			if isLost {
-				s.wouldHaveSaved++
+			observed[w.pod] = true
+			// After a longer time the pod may have ended. If it has not, the watcher finds it.
+			if b.lostNetwork(w) && deleted.Sub(w.end) <= boot.MaxHold {
 				cutOff[w.pod] = true
+				if w.last.Check == hnsready.CheckBoot || w.last.Check == hnsready.CheckSubnet { // these last until then
+					savable[w.pod] = true
+				}
 			}
 		}
 	}
-	s.CutOff = len(cutOff)
+	s.Held, s.WouldHaveHeld, s.Saved, s.CutOff = len(heldPods), len(observed), len(saved), len(cutOff)
+	s.wouldHaveSaved = len(savable)
 	return s
 }
 
+type set = map[string]bool
+
+// wasSaved reports whether a pod was still held when the network that it would have joined was deleted.
+func (b *bootLog) wasSaved(w *podWait) bool {
+	return b.lostNetwork(w) && w.last.Msg != eventlog.Delegated && !b.deletedBy[w.network].After(w.end)
+}
+
+// doubt returns why the gate may have gained more in this boot than its figures show, or "".
+func (b *bootLog) doubt() string {
+	switch {
+	case b.isOld || b.start.IsZero():
+		return "a part of the log is from an earlier release, which did not record that"
+	case slices.ContainsFunc(b.waits, func(w *podWait) bool { return w.metHalfBuilt }):
+		return "pods came while the network was half built, and nothing shows whether they would have worked on it"
+	case slices.ContainsFunc(b.waits, func(w *podWait) bool { return b.lostNetwork(w) && w.last.Msg != eventlog.Ready }):
+		return "a network was deleted after pods had come, and nothing shows whether holding keeps them from it"
+	case !b.isKnown():
+		return "the gate was absent or unwatched at the start of a boot"
+	}
+	return ""
+}
+
 // bootsText has a line for each boot, and then says what they come to.
-func bootsText(boots []Boot) string {
+func bootsText(boots []Boot, doubt string) string {
 	var out strings.Builder
 	const row = "  %-19s  %-7s  %9v  %4v  %7v  %8v  %15v  %5v  %7v  %8v\n"
 	fmt.Fprintf(&out, row,
@@ -72,11 +102,13 @@ func bootsText(boots []Boot) string {
 		all.Held, all.TotalHeldMs, all.Saved = all.Held+b.Held, all.TotalHeldMs+b.TotalHeldMs, all.Saved+b.Saved
 		all.wouldHaveSaved += b.wouldHaveSaved
 	}
-	gain := "The gate has gained nothing here that the log shows: it saved no pod"
+	gain := "The gate has gained nothing here: no pod needed it"
 	if all.Saved > 0 {
 		gain = "The gate has saved " + countPods(all.Saved)
 	} else if all.wouldHaveSaved > 0 {
 		gain = "Enforcing would have saved " + countPods(all.wouldHaveSaved) + " from being cut off"
+	} else if doubt != "" {
+		gain = "The log cannot tell whether the gate has gained anything: " + doubt
 	}
 	cost := fmt.Sprintf("It has held %s, for %s in all.", countPods(all.Held), ms(all.TotalHeldMs))
 	return out.String() + "  " + wrap(gain+". "+cost, 2) + "\n"

@@ -26,19 +26,23 @@ type daemonState struct {
 func (e input) daemons() (all []daemonState) {
 	for _, known := range daemon.Of(e.Gate.Needs) {
 		if i := slices.IndexFunc(e.Daemons, func(d survey.Daemon) bool { return d.Name == known.Name }); i >= 0 {
-			all = append(all, daemonState{known, e.Daemons[i]})
+			d := daemonState{known, e.Daemons[i]}
+			hasLasted := !d.Started.IsZero() && e.Now.Sub(d.Started) > daemon.StableAfter
+			// The log of a step of the start-up may go on to have a helper's errors, which do a ready node no harm.
+			d.CrashLoops = d.CrashLoops && !hasLasted && (known.StaysRunning() || !e.isReady)
+			all = append(all, d)
 		}
 	}
 	return all
 }
 
-// brokenDaemons returns those that are dead or, if there is none, those that are only missing.
+// brokenDaemons returns those that are dead or, if there is none, those that are missing or repeat an error.
 func (e input) brokenDaemons() (broken []daemonState, areDead bool) {
 	dead := slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsDead(e.Node) })
 	if len(dead) > 0 {
 		return dead, true
 	}
-	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsMissing }), false
+	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsMissing && !d.Log.IsRepeated }), false
 }
 
 func agent(e input) hnsready.Verdict {
@@ -47,7 +51,10 @@ func agent(e input) hnsready.Verdict {
 	remedy := "start it, unless this node is meant to have none"
 	for _, d := range broken {
 		state := "is not running"
-		if d.CrashLoops {
+		if !areDead && !d.IsMissing {
+			seen, remedy = append(seen, d.Name+" is running, but keeps logging one error"), "if pods have trouble, start there"
+			continue
+		} else if d.CrashLoops {
 			state = "keeps restarting"
 		} else if d.IsYetToStart(e.Node) && (d.IsRegistered || d.Log.Path != "") {
 			state, remedy = "has not started yet", "wait: the node has only just booted"
@@ -57,7 +64,9 @@ func agent(e input) hnsready.Verdict {
 	if areDead {
 		return gate.Fail(hnsready.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
 	}
-	if len(broken) > 0 {
+	if len(broken) > 0 && !broken[0].IsMissing {
+		return gate.Warn(Risky, strings.Join(seen, "; "), remedy)
+	} else if len(broken) > 0 {
 		return gate.Warn(hnsready.Missing, strings.Join(seen, "; "), remedy)
 	}
 	for _, d := range e.daemons() {

@@ -10,6 +10,9 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
+	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
 )
@@ -83,14 +86,68 @@ func TestARunningAgentsErrorExplainsAMissingNetworkOnlyIfItIsRecent(t *testing.T
 	}
 }
 
-func TestNoLogIsReadOnAHealthyNode(t *testing.T) {
-	n := hosttest.New(t)
-	n.Running[0].Started = time.Now().Add(-time.Hour)
-	n.Write(flanneldLog, klogError(time.Now(), "harmless"))
-	for _, d := range surveyOf(t, n).Daemons {
-		if d.Log.Path != "" {
-			t.Errorf("it has read %s", d.Log.Path)
+func TestAnAgentThatRepeatsAnErrorWarnsAndExplainsMissingRoutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := hosttest.New(t)
+		n.Running[0].Started, n.Routes.Routes = time.Now(), nil
+		time.Sleep(time.Hour)
+		var log string
+		for i := range 9 {
+			log += klogError(time.Now().Add(time.Duration(i-8)*10*time.Second), "failed to list *v1.Node: Unauthorized")
 		}
+		n.Write(flanneldLog, log)
+		node := surveyOf(t, n)
+		wants(t, "agent", finding(node, "agent"), "^warn.*flanneld is running, but keeps logging one error.*Unauthorized$")
+		wants(t, "routes", finding(node, "routes"), "^warn.*the last error of flanneld.*Unauthorized$")
+	})
+}
+
+// A line of such a log starts with how many seconds ago it was written, and a file with "== " and its name.
+func TestNoWorkingNodesLogsFailAFinding(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/working/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("there are no logs")
+	}
+	for _, path := range paths {
+		for _, age := range []time.Duration{20 * time.Second, time.Hour} { // of the processes that run now
+			if strings.Contains(path, "lasted") && age < time.Hour {
+				continue
+			}
+			synctest.Test(t, func(t *testing.T) {
+				n, p := hosttest.New(t), map[bool]profile.Profile{true: profile.Calico, false: profile.Flannel}[strings.Contains(path, "calico")]
+				time.Sleep(2 * time.Hour)
+				for i := range n.Running {
+					n.Running[i].PID, n.Running[i].Started = 9000, time.Now().Add(-age)
+				}
+				n.Write("net.d/10.conf", n.Entry(p.Plugins[0], ""))
+				n.Write("bin/host-local", "x")
+				n.Write("bin/win-overlay", "x")
+				writeLogs(t, n, path)
+				surveyor := survey.Surveyor{Machine: n, Profile: p, Timeout: time.Second, Thorough: true}
+				report := Judge(surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}), Options{})
+				if !report.OK {
+					t.Errorf("%s, with processes of %s: %s", path, age, report.Brief())
+				}
+			})
+		}
+	}
+}
+
+func writeLogs(t *testing.T, n *hosttest.Node, path string) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range strings.Split(string(data), "\n== ")[1:] {
+		name, lines, _ := strings.Cut(file, "\n")
+		var log string
+		for line := range strings.Lines(lines) {
+			seconds, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+			ago, _ := time.ParseDuration(seconds + "s")
+			at := time.Now().Add(-ago)
+			log += strings.NewReplacer("KLOG", at.Format("0102 15:04:05.000000"), "TIME", at.Format("2006-01-02 15:04:05.000")).Replace(rest) + "\n"
+		}
+		n.Write(strings.TrimSpace(name), log)
 	}
 }
 

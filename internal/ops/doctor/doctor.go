@@ -41,12 +41,16 @@ type Report struct {
 	Verdict  hnsready.Verdict `json:"-"`
 	Working  []Pod            `json:"-"` // those that have their endpoint
 	ThisBoot Boot             `json:"-"`
+	// SafeToEnforce is the answer of [Enforcing] for the last 60 days, in which most nodes have rebooted.
+	SafeToEnforce string `json:"-"`
 	// PodsKnown is whether CutOff is known, from this look or an earlier one.
 	PodsKnown bool `json:"-"`
 	// MayRepair is whether the node is ready, and nothing that is skipped leaves that or CutOff in doubt.
 	MayRepair bool `json:"-"`
 	// RepairHalted is whether repair has stopped pods that it has not helped, and now waits.
 	RepairHalted bool `json:"-"`
+
+	doubt string // why the gate may have gained more than Boots show
 }
 
 // Installed is what the runtime would run.
@@ -106,21 +110,24 @@ type input struct {
 	profile   profile.Profile
 	network   hnsready.Network
 	owners    map[netip.Addr]string // the adapter of each address of this host
+	isReady   bool                  // or not known to be otherwise
 	skippable []string
 }
 
 // Judge returns the report on a node.
 func Judge(n survey.Node, o Options) Report {
 	o.NodeName = cmp.Or(o.NodeName, n.Name)
-	e := input{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), owners(n.Gate.Network.Adapters.Value), skippable()}
+	look := gate.Judge(n.Gate)
+	decision := gate.Decide(look, gate.Progress{})
+	isReady := !decision.Fault().Failed() && n.Installation.Entry.Path != ""
+	e := input{n, o, profile.Named(n.Program), n.Gate.PodNetwork(), owners(n.Gate.Network.Adapters.Value), isReady,
+		skippable()}
 	r := Report{
 		Program: n.Program, Version: n.Version, Node: o.NodeName, At: n.Now.UTC(),
 		ConfDir: n.Runtime.Conf, BinDir: n.Runtime.Bin,
 		Installed:  Installed{n.Installation.Wrapper.Version, n.Installation.Entry.Mode},
 		NotChecked: []string{"traffic"},
 	}
-	look := gate.Judge(n.Gate)
-	decision := gate.Decide(look, gate.Progress{})
 	r.Verdict = decision.Fault()
 	r.Verdict.Remedy = look.Remedy(r.Verdict)
 	if mistake := n.Installation.Entry.Chain; mistake.Seen != "" && r.Verdict.Failed() {

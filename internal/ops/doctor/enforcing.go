@@ -33,15 +33,15 @@ func enforcing(n survey.Node, boots []*bootLog, from time.Time, isReadyNow bool)
 	v := Enforcing{FailedWhilePodsWorked: []string{}}
 	var isHarmful, hasUnknownLength, hasUntestedEpisode bool
 	for _, b := range boots {
-		if b.wasSeenStarting && b.start.After(from) {
+		if b.isKnown() && b.start.After(from) {
 			v.Boots++
 		}
 		for _, e := range b.episodes {
 			if !e.end.Before(from) {
 				v.LongestEpisodeMs = max(v.LongestEpisodeMs, e.DurationMs)
 				hasUnknownLength = hasUnknownLength || e.Kind != unknownKind && e.isOpen
-				// Without pods that tried, a long one may have been a false alarm too.
-				hasUntestedEpisode = hasUntestedEpisode || e.Kind == notReady && e.length() > tolerable
+				// Without pods that were let through, a long one may have been a false alarm too.
+				hasUntestedEpisode = hasUntestedEpisode || (e.Kind == notReady || e.Kind == held) && e.length() > tolerable
 			}
 		}
 		for _, w := range b.waits {
@@ -70,7 +70,7 @@ func enforcing(n survey.Node, boots []*bootLog, from time.Time, isReadyNow bool)
 		v.Safe, v.Why = "unknown", "the node was not ready for over "+tolerable.String()+
 			" while no pod started, so that may have been a false alarm: see what failed then"
 	case v.Boots == 0:
-		v.Safe, v.Why = "unknown", "the node has not booted with hnsgate installed: reboot it with the watcher set up"
+		v.Safe, v.Why = "unknown", "no boot was seen from its start: reboot the node with the service installed"
 	default:
 		v.Safe, v.Why = "yes", "no pod that worked would have been held for over "+tolerable.String()
 	}

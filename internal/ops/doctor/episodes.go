@@ -46,12 +46,18 @@ func (b *bootLog) addState(line eventlog.Event) {
 	if b.waits == nil {
 		b.mode = cmp.Or(line.Mode, b.mode)
 	}
+	// The service starts ahead of the runtime and kubelet. Any other watcher may have missed the first pods.
+	const startUp = 5 * time.Minute
+	isFirst := b.episodes == nil && b.readyAt == nil
+	b.wasWatched = b.wasWatched || isFirst && line.ByService && !b.hasInstall && line.Time.Sub(b.start) <= startUp
+	// Our config may be absent while its source is, but not on a ready node.
+	b.wasInstalled = b.wasInstalled && (line.Mode != "off" || line.Status != string(OK))
 	kind := map[Status]string{Fails: notReady, Unknown: unknownKind}[Status(line.Status)]
 	isOpen := b.episodes != nil && b.episodes[len(b.episodes)-1].isOpen
 	if kind != "" && !isOpen {
-		cameAfterPods := b.episodes == nil && b.readyAt == nil && b.waits != nil
+		missedStart := isFirst && (b.waits != nil || !b.wasWatched)
 		b.episodes = append(b.episodes, Episode{
-			Start: line.Time, Check: string(line.Check), PodNames: []string{}, LowerBound: true, missedStart: cameAfterPods,
+			Start: line.Time, Check: string(line.Check), PodNames: []string{}, LowerBound: true, missedStart: missedStart,
 		})
 	} else if kind == "" {
 		b.readyAt = append(b.readyAt, line.Time)
@@ -68,7 +74,8 @@ func (b *bootLog) addPodsToEpisodes() {
 	for _, w := range b.waits {
 		if e := b.episodeOf(w); e != nil {
 			e.add(w.kind(), w.checks...)
-			e.PodNames, e.Pods = withName(e.PodNames, w.pod), e.Pods+1
+			e.PodNames = withName(e.PodNames, w.pod)
+			e.Pods = len(e.PodNames)
 		}
 	}
 }

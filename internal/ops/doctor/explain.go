@@ -51,7 +51,7 @@ func (e input) suspectsOf(f Finding, decisive hnsready.Verdict) []daemonState {
 		return e.withRole(daemon.Suspect(decisive))
 	case f.Check == "config" && f.Reason == hnsready.Missing:
 		return e.withRole(daemon.InstallsCNI)
-	case f.Check == PluginErrors && recognise(f.Seen).Phrase == "":
+	case f.Check == PluginErrors && recognise(f.Seen).Phrase == "", f.Check == "routes":
 		return e.withRole(daemon.BuildsNetwork | daemon.UpdatesNetwork)
 	case f.Check == "dns":
 		return e.withRole(daemon.ProgramsServices)

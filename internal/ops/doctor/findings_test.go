@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
@@ -216,4 +217,26 @@ func TestAnAcceptedLeftoverIsStillReported(t *testing.T) {
 			time.Sleep(11 * time.Minute)
 		}
 	})
+}
+
+func TestPoliciesBesideFlannelsDelegateDoNotCount(t *testing.T) {
+	const policies = `"policies": [{"value": {"type": "ROUTE", "destinationPrefix": "10.43.0.0/16"}}]`
+	for entry, want := range map[string]string{
+		`"type": "flannel", "delegate": {"type": "win-overlay", ` + policies + `}`: "^$",
+		`"type": "flannel", "delegate": {"type": "win-overlay"}, ` + policies:      "^warn.*no route to Services",
+		`"type": "win-overlay", ` + policies:                                       "^$",
+	} {
+		n := hosttest.New(t)
+		n.Write("net.d/05.conf", `{"name": "n", `+entry+`}`)
+		wants(t, entry, finding(surveyOf(t, n), "policies"), want)
+	}
+}
+
+func TestAConfigsSecretInAnOldLineIsBlanked(t *testing.T) {
+	n := hosttest.New(t)
+	n.Write("net.d/05.conf", strings.Replace(n.Entry("flannel", ""), "{", `{"etcd_password": "sword fish", "id": "swordfish", `, 1))
+	n.Write("log", string(eventlog.Event{Msg: eventlog.Failed, Seen: "refused sword fish and swordfish"}.Line()))
+	if got := surveyOf(t, n).Log.Events[0].Seen; got != "refused [blank] and [blank]" {
+		t.Error(got)
+	}
 }

@@ -16,31 +16,49 @@ import (
 type bootLog struct {
 	start, lastLine time.Time
 	mode            string
-	// wasSeenStarting is whether hnsgate was installed before this boot, and has logged early in it.
-	wasSeenStarting bool
+	// wasInstalled is whether hnsgate was installed before this boot, and its config was never found absent in it.
+	wasInstalled bool
+	// wasWatched is whether the service was there from the start, and isOld whether a line lacks what ours have.
+	wasWatched, isOld bool
+	hasInstall        bool // so far
 
 	waits     []*podWait
 	episodes  []Episode
-	readyAt   []time.Time          // when the watcher found the node ready
-	deletedBy map[string]time.Time // by ID, when HNS showed another network in its place, or none
+	readyAt   []time.Time // when the watcher found the node ready
+	sightings []sighting
+	deletedBy map[string]time.Time // by ID, when HNS first showed another network in its place, or none
 	cutOff    map[string]bool      // by pod, as the watcher found them
 	repaired  map[string]bool      // by pod
 
-	latest  map[string]*podWait // by pod
-	network string              // as the latest line has it
+	latest map[string]*podWait // by pod
 }
 
-// podWait is all of one pod's tries that found the node not ready, in whichever sandboxes.
+// sighting is which pod network HNS showed at one time.
+type sighting struct {
+	at      time.Time
+	network string
+}
+
+// isKnown reports whether the log shows what happened early in the boot.
+func (b *bootLog) isKnown() bool { return b.wasInstalled && (b.wasWatched || b.waits != nil) }
+
+// podWait is a pod's tries that found the node not ready, in whichever sandboxes, until it starts.
 type podWait struct {
 	pod        string
 	start, end time.Time
+	notBefore  time.Time // the end of its last wait
 	last       eventlog.Event
 	wasHeld    bool
 	checks     []string
 	// network is the one that it would have joined without the gate, or has joined while observing.
 	// It is empty if the real plugin would have failed, or has.
-	network string
-	failed  bool // in the real plugin, after it was let through
+	network      string
+	failed       bool // in the real plugin, after it was let through
+	metHalfBuilt bool // a network on which it may or may not have worked
+}
+
+func (w *podWait) hasStarted() bool {
+	return w.last.Msg == eventlog.Ready || w.last.Msg == eventlog.Delegated && !w.failed
 }
 
 // length is how long the pod was kept from the real plugin.
@@ -64,8 +82,6 @@ func (w *podWait) kind() string {
 
 // readHistory goes through the log once. The last boot that it returns is the present one.
 func readHistory(n survey.Node) (boots []*bootLog) {
-	const startUp = 15 * time.Minute
-	var wasInstalled bool
 	bootOf := func(start time.Time) *bootLog {
 		if boots == nil || !eventlog.SameBoot(boots[len(boots)-1].start, start) {
 			boots = append(boots, &bootLog{start: start, deletedBy: map[string]time.Time{},
@@ -76,15 +92,19 @@ func readHistory(n survey.Node) (boots []*bootLog) {
 	for i, e := range n.Log.Events {
 		b := bootOf(e.Boot)
 		if b.lastLine.IsZero() {
-			wasInstalled = i > 0 && n.Log.Events[i-1].Verb != "uninstall"
+			b.wasInstalled = i > 0 && n.Log.Events[i-1].Verb != "uninstall"
 		}
-		b.lastLine, b.wasSeenStarting = e.Time, b.wasSeenStarting || wasInstalled && e.Time.Sub(e.Boot) <= startUp
+		b.lastLine = e.Time
 		b.add(e, n.Gate.Needs)
 	}
 	present := bootOf(n.Clock.BootedThen)
 	present.lastLine = n.Now
 	if present.waits == nil || present.mode == "" {
 		present.mode = n.Installation.Entry.Mode
+	}
+	for _, b := range boots {
+		b.findDeletions()
+		b.addPodsToEpisodes()
 	}
 	return boots
 }
@@ -103,22 +123,42 @@ func (b *bootLog) add(e eventlog.Event, needs gate.Needs) {
 	case e.Verb == eventlog.Watch && e.Check == CutOff && pod != "":
 		b.cutOff[pod] = true
 	}
-	if e.Network == "" {
-		return
+	b.hasInstall = b.hasInstall || e.Verb == "install"
+	b.isOld = b.isOld || e.Mode == "" && (e.Group == eventlog.NodeState || e.EndsAWait())
+	if e.Network != "" {
+		b.sightings = append(b.sightings, sighting{cmp.Or(e.SeenAt, e.Time), e.Network})
 	}
-	if b.network != e.Network {
-		b.deletedBy[b.network], b.network = e.Time, e.Network
+}
+
+// findDeletions goes by when things were seen, and not by when they were logged.
+// A deleted network's ID never comes back, so one that is seen again was not deleted.
+func (b *bootLog) findDeletions() {
+	slices.SortStableFunc(b.sightings, func(x, y sighting) int { return x.at.Compare(y.at) })
+	for i, s := range b.sightings {
+		if i > 0 && b.sightings[i-1].network != eventlog.NoNetwork {
+			b.deletedBy[b.sightings[i-1].network] = s.at
+		}
+		delete(b.deletedBy, s.network)
 	}
 }
 
 func (b *bootLog) addTry(pod string, e eventlog.Event, needs gate.Needs) {
+	if e.Msg == eventlog.Waiting { // only the lines that end a try show that the folded ones followed each other
+		e.Since = time.Time{}
+	}
 	w := b.latest[pod]
-	if w == nil || e.Began().Sub(w.end) > eventlog.Gap {
-		w = &podWait{pod: pod, start: e.Began()}
-		b.waits, b.latest[pod] = append(b.waits, w), w
+	if w == nil || w.hasStarted() || e.Began().Sub(w.end) > eventlog.RetryGap {
+		next := &podWait{pod: pod, start: e.Began()}
+		if w != nil {
+			next.notBefore = w.end
+		}
+		w, b.waits, b.latest[pod] = next, append(b.waits, next), next
 	}
 	if e.Began().Before(w.start) { // a folded line stands for earlier ones
 		w.start = e.Began()
+	}
+	if w.start.Before(w.notBefore) {
+		w.start = w.notBefore
 	}
 	if w.failed { // that try got no network
 		w.network, w.failed = "", false
@@ -135,6 +175,7 @@ func (b *bootLog) addTry(pod string, e eventlog.Event, needs gate.Needs) {
 	if e.Msg == eventlog.Delegated || w.network == "" && e.Msg != eventlog.Ready && pluginAttachesDespite(e, needs) {
 		w.network = e.Network
 	}
+	w.metHalfBuilt = w.metHalfBuilt || e.Check != hnsready.CheckBoot && pluginAttachesDespite(e, needs)
 }
 
 // pluginAttachesDespite reports whether the real plugin would have put the pod on the network, and not just failed.
@@ -149,7 +190,7 @@ func pluginAttachesDespite(e eventlog.Event, needs gate.Needs) bool {
 
 // lostNetwork reports whether the network that a pod would have joined, or has joined, was deleted afterwards.
 func (b *bootLog) lostNetwork(w *podWait) bool {
-	return !w.failed && w.network != "" && w.network != eventlog.NoNetwork && b.deletedBy[w.network].After(w.start)
+	return !w.failed && b.deletedBy[w.network].After(w.start)
 }
 
 // sumUpLog fills in what the log says of the past.
@@ -163,6 +204,7 @@ func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
 		present.episodes[last].Ongoing = true
 		present.episodes[last].lastUntil(n.Now)
 	}
+	r.SafeToEnforce = enforcing(n, boots, r.At.AddDate(0, 0, -60), r.Ready).Safe
 	boots = slices.DeleteFunc(boots, func(b *bootLog) bool { return b != present && b.lastLine.Before(from) })
 	r.Waits, r.ThisBoot = waitsOf(n.Log, boots, from), present.summary()
 	if since == 0 {
@@ -170,11 +212,11 @@ func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
 	}
 	r.Episodes = []Episode{}
 	for _, b := range boots {
-		b.addPodsToEpisodes()
 		r.Episodes = append(r.Episodes, b.episodes...)
 		if !b.start.IsZero() { // an old log does not say
 			r.Boots = append(r.Boots, b.summary())
 		}
+		r.doubt = cmp.Or(r.doubt, b.doubt())
 	}
 	r.Episodes = slices.DeleteFunc(r.Episodes, func(e Episode) bool { return e.end.Before(from) })
 	r.Timeline, r.Enforcing = timeline(n, *r, from), enforcing(n, boots, from, r.Ready)

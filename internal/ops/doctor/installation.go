@@ -133,7 +133,8 @@ func policies(e input) hnsready.Verdict {
 		return gate.Expecting(gate.Warn(hnsready.Missing,
 			"the overlay's config has no route to Services, so its pods may reach none, not even DNS",
 			"add a policy of type SDNRoute with the cluster's Service range as DestinationPrefix and NeedEncap, as in "+
-				"hnsgate's examples, and then restart the pods"), "an overlay's policies route the Service range")
+				"hnsgate's examples (flannel takes it only inside delegate), and then restart the pods"),
+			"an overlay's policies route the Service range")
 
 	}
 	return nothing

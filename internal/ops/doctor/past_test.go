@@ -30,7 +30,7 @@ func (n *night) add(seconds int, e eventlog.Event) *night {
 }
 
 func (n *night) state(seconds int, status Status, check hnsready.Check) *night {
-	return n.add(seconds, eventlog.Event{Caller: eventlog.Caller{Verb: eventlog.Watch}, Group: eventlog.NodeState, Status: string(status), Check: check})
+	return n.add(seconds, eventlog.Event{Caller: eventlog.Caller{Verb: eventlog.Watch, Mode: "observe"}, ByService: true, Group: eventlog.NodeState, Status: string(status), Check: check})
 }
 
 func (n *night) pod(seconds int, msg, pod string, check hnsready.Check) *night {
@@ -84,13 +84,23 @@ func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 			"[not ready for 23s, failing network; held a, b]", "yes []",
 		},
 		{"a silence", new(night).state(10, Unknown, "hns").state(20, OK, ""), "[readiness unknown for 10s, with no answer from hns]", "yes []"},
+		{
+			"a watcher that came late, and no pod",
+			new(night).state(60, Fails, "network").with(func(e *eventlog.Event) { e.ByService = false }).state(65, OK, ""),
+			"[not ready for at least 5s (the watcher missed its start or its end), failing network]", "unknown []",
+		},
+		{
+			"a long hold, which may have been needless",
+			new(night).state(10, Fails, "boot").try(40, eventlog.TimedOut, "a", "boot", "old").state(610, OK, ""),
+			"[not ready for 10m0s, failing boot; held a]", "unknown []",
+		},
 		{"no boot was seen", new(night).state(3600, OK, ""), "[]", "unknown []"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
 			r.sumUpLog(tc.log.at(8*time.Hour), 24*time.Hour)
 			safe := fmt.Sprint(r.Enforcing.Safe, " ", r.Enforcing.FailedWhilePodsWorked)
-			if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" {
+			if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" || r.SafeToEnforce != r.Enforcing.Safe || !strings.HasPrefix(r.Text(false), "Would enforcing") {
 				t.Errorf("%s: %s in %s", tc.name, safe, r.Episodes)
 			}
 		})
@@ -158,10 +168,10 @@ func pastOf(n survey.Node, isReady bool) Report {
 
 // try is one ADD of 20 s that found this network, and ended so.
 func (n *night) try(seconds int, msg, pod string, check hnsready.Check, network string) *night {
-	caller := eventlog.Caller{Verb: "ADD", Pod: pod, Container: fmt.Sprint(pod, seconds)}
+	caller := eventlog.Caller{Verb: "ADD", Pod: pod, Container: fmt.Sprint(pod, seconds), Mode: "enforce"}
 	e := eventlog.Event{Msg: msg, Caller: caller, Check: check, Network: network, WaitedMs: 20_000}
 	if msg == eventlog.Delegated {
-		e.WaitedMs, e.Container = 0, pod
+		e.WaitedMs, e.Container, e.Mode = 0, pod, "observe"
 	}
 	return n.add(seconds, e)
 }
@@ -178,6 +188,10 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 		tenMinutes.try(20+22*i, timedOut, "a", "boot", "old")
 	}
 	tenMinutes.try(600, ready, "a", "boot", "old")
+	brief := func(e *eventlog.Event) { e.WaitedMs = 3000 }
+	twice := new(night).try(10, ready, "a", "boot", "old").with(brief).try(43, ready, "a", "boot", "old").with(brief)
+	foldedTwice := new(night).try(10, timedOut, "a", "boot", "old").with(brief).try(43, timedOut, "a", "boot", "old").with(brief)
+	foldedTwice.Log.Events = eventlog.Fold(foldedTwice.Log.Events)
 	folded := &night{tenMinutes.Node}
 	folded.Log.Events = eventlog.Fold(folded.Log.Events)
 	for _, tc := range []struct {
@@ -192,6 +206,24 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 			new(night).state(5, Fails, "boot").try(30, timedOut, "a", "boot", "old").try(35, timedOut, "b", "nodename", "old").
 				try(52, ready, "a", "network", "new").try(55, ready, "b", "network", "new").state(56, OK, ""),
 			Boot{Mode: "enforce", NotReadyMs: 51_000, Held: 2, LongestHeldMs: 42_000, TotalHeldMs: 82_000, Saved: 1},
+		},
+		{
+			"a pod that was held, joined that network, and lost it later",
+			new(night).try(30, timedOut, "a", "boot", "old").try(52, ready, "a", "boot", "old").sees(900, "new"),
+			Boot{Mode: "enforce", Held: 1, LongestHeldMs: 42_000, TotalHeldMs: 42_000},
+		},
+		{"a pod that was held twice", twice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 3000, TotalHeldMs: 6000}},
+		{"the same, folded", foldedTwice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 3000, TotalHeldMs: 6000}},
+		{
+			"a line that is older than the one before it",
+			new(night).try(10, through, "a", "boot", "old").try(20, through, "b", "endpoint", "new").
+				sees(21, "none").with(func(e *eventlog.Event) { e.SeenAt = e.Time.Add(-5 * time.Second) }),
+			Boot{Mode: "observe", WouldHaveHeld: 2, CutOff: 1, wouldHaveSaved: 1},
+		},
+		{
+			"the same in a log that does not say when it was seen",
+			new(night).try(10, through, "a", "boot", "old").try(20, through, "b", "endpoint", "new").sees(21, "none").sees(26, "new"),
+			Boot{Mode: "observe", WouldHaveHeld: 2, CutOff: 1, wouldHaveSaved: 1},
 		},
 		{
 			"observing",
@@ -244,5 +276,25 @@ func TestTheTimelineSaysEachThingOnceAndGivesNoRemedy(t *testing.T) {
 	text := fmt.Sprint(r.Timeline)
 	if len(r.Timeline) != 3 || strings.Contains(text, "a remedy") || strings.Count(text, "(20 times") != 2 {
 		t.Error(text)
+	}
+}
+
+// with changes the latest line.
+func (n *night) with(change func(*eventlog.Event)) *night {
+	change(&n.Log.Events[len(n.Log.Events)-1])
+	return n
+}
+
+func TestNoGainIsClaimedOnlyIfTheLogShowsIt(t *testing.T) {
+	for want, log := range map[string]*night{
+		"has gained nothing":      new(night).sees(10, "a"),
+		"half built":              new(night).sees(10, "a").try(20, eventlog.Delegated, "a", "interface", "a"),
+		"absent or unwatched":     new(night).sees(10, "a").with(func(e *eventlog.Event) { e.Mode = "off" }),
+		"from an earlier release": new(night).pod(20, eventlog.Ready, "a", "boot"),
+		"was deleted after pods":  new(night).try(30, eventlog.TimedOut, "a", "boot", "old").sees(40, "new"),
+	} {
+		if got := strings.Join(strings.Fields(pastOf(log.at(time.Hour), true).Text(false)), " "); !strings.Contains(got, want) {
+			t.Errorf("want %s in: %s", want, got)
+		}
 	}
 }

@@ -21,6 +21,9 @@ var colours = map[Status]string{OK: "32", Warns: "33", Fails: "1;31", Unknown: "
 // Text returns the report as one screen for people.
 func (r Report) Text(colour bool) string {
 	var b strings.Builder
+	if r.Timeline != nil {
+		fmt.Fprintln(&b, wrap(r.Enforcing.String(), 0))
+	}
 	fmt.Fprintf(&b, "%s %s on %s at %s UTC\nconfig in %s, plugins in %s\n",
 		r.Program, text.Printable(r.Version), text.Printable(r.Node), timeOf(r.At),
 		text.Printable(r.ConfDir), text.Printable(r.BinDir))
@@ -46,7 +49,7 @@ func (r Report) Text(colour bool) string {
 		fmt.Fprintf(&b, "  %s\n", wrap("outcomes: "+tally(w.Outcomes)+"; failing checks: "+tally(w.Checks), 2))
 	}
 	if r.Timeline != nil {
-		fmt.Fprintf(&b, "what the gate saved and cost, by boot\n%s", bootsText(r.Boots))
+		fmt.Fprintf(&b, "what the gate saved and cost, by boot\n%s", bootsText(r.Boots, r.doubt))
 		main := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isDetail)
 		fmt.Fprintf(&b, "boots, times not ready and pods cut off, in UTC\n%s", timelineText(main))
 		if details := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isMain); len(details) > 0 {
@@ -64,9 +67,6 @@ func (r Report) Text(colour bool) string {
 			notChecked = "the cluster (pass --nodes), and " + notChecked
 		}
 		fmt.Fprintf(&b, "The pod network is ready.\n%s\n", wrap("Not checked: "+notChecked+".", 0))
-	}
-	if r.Timeline != nil {
-		fmt.Fprintln(&b, wrap(r.Enforcing.String(), 0))
 	}
 	return b.String()
 }

@@ -32,8 +32,11 @@ func waitsOf(log survey.Log, boots []*bootLog, from time.Time) Waits {
 				continue
 			}
 			lengths = append(lengths, w.length().Milliseconds())
-			all.Outcomes[w.last.Msg]++
-			all.Checks[string(w.last.Check)]++
+			if b.latest[w.pod] == w {
+				all.Count++
+				all.Outcomes[w.last.Msg]++
+				all.Checks[string(w.last.Check)]++
+			}
 			if all.First.IsZero() || w.end.Before(all.First) {
 				all.First = w.end
 			}
@@ -42,9 +45,9 @@ func waitsOf(log survey.Log, boots []*bootLog, from time.Time) Waits {
 			}
 		}
 	}
-	if all.Count = len(lengths); all.Count > 0 {
+	if len(lengths) > 0 {
 		slices.Sort(lengths)
-		all.MedianMs, all.LongestMs = lengths[all.Count/2], lengths[all.Count-1]
+		all.MedianMs, all.LongestMs = lengths[len(lengths)/2], slices.Max(lengths)
 	}
 	return all
 }

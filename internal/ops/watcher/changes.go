@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -22,20 +23,21 @@ type reportedFinding struct {
 	at time.Time
 }
 
-// reportReadiness has a line when the node's readiness, its first failing check, the agent's error or the
-// network changes. The log then shows which networks were deleted.
-func (l *looker) reportReadiness(r doctor.Report, network string) {
+// reportReadiness has a line when the node's readiness, its first failing check, the agent's error, the
+// mode or the network changes. The log then shows which networks were deleted.
+func (l *looker) reportReadiness(r doctor.Report, reading gate.Reading) {
+	network := eventlog.NetworkOf(reading)
 	v, last := r.Verdict, l.last.Verdict
 	isSameFailure := v.Check == last.Check && v.State == last.State && v.Reason == last.Reason
 	isSame := isSameFailure || v.Ready() && last.Ready()
 	i := slices.IndexFunc(r.Findings, func(f doctor.Finding) bool { return f.Check == v.Check })
 	hasNewError := i >= 0 && l.isNewError(r.Findings[i])
 	e := eventlog.Event{Msg: eventlog.Noted, Group: eventlog.NodeState, Check: v.Check, Reason: v.Reason, Network: network}
-	e.Mode = r.Installed.Mode
+	e.Mode, e.SeenAt, e.ByService = r.Installed.Mode, reading.Network.SeenAt, l.State.IsService
 	isNewNetwork := network != "" && l.network != "" && network != l.network
 	l.network = cmp.Or(network, l.network)
 	switch {
-	case isSame && !hasNewError && !isNewNetwork:
+	case isSame && !hasNewError && !isNewNetwork && e.Mode == l.last.Installed.Mode:
 		return
 	case v.Ready():
 		e.Status, e.Seen = string(doctor.OK), "the node is ready"

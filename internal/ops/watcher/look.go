@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
@@ -63,7 +62,7 @@ func (l *looker) look(ctx context.Context) time.Duration {
 		l.publishBrief(report, interval)
 	}
 	l.reportFindings(report)
-	l.reportReadiness(report, eventlog.NetworkOf(node.Gate))
+	l.reportReadiness(report, node.Gate)
 	l.reportCutOff(report.CutOff)
 	select {
 	case <-l.forRepair:

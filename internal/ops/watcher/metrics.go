@@ -91,6 +91,10 @@ func (t *totals) collect(out chan<- prometheus.Metric, r doctor.Report, repairs 
 	sample(float64(repairs.Stopped), "stopped")
 	family("repair_halted", gauge, "Whether repair has halted, since the pods that it stopped have no network yet.")
 	sample(oneIf(r.RepairHalted))
+	family("safe_to_enforce", gauge, "Whether enforcing would have been safe, by the log of the last 60 days.", "answer")
+	for _, answer := range []string{"yes", "no", "unknown"} {
+		sample(oneIf(r.SafeToEnforce == answer), answer)
+	}
 	family("boot_pods", gauge, "Pods of the present boot, by what the gate did for them.", "outcome")
 	sample(float64(r.ThisBoot.Held), "held")
 	sample(float64(r.ThisBoot.WouldHaveHeld), "would_have_held")

@@ -30,7 +30,9 @@ type Daemon struct {
 	WasSeen      bool       `json:",omitzero"` // running, by this process
 	IsRegistered bool       `json:",omitzero"` // as a service
 	CrashLoops   bool       `json:",omitzero"`
-	Log          daemon.Log `json:",omitzero"` // read only if something may be wrong
+	Log          daemon.Log `json:",omitzero"`
+
+	readAt time.Time // of the log
 }
 
 // hasRun reports whether it is known to have run in this boot. An older log only shows that the node should have it.
@@ -112,9 +114,14 @@ func (s *Surveyor) readDaemon(
 		d.MissingSince = cmp.Or(last.MissingSince, n.Now)
 	}
 	isSuspect := d.IsMissing || known.Role&suspects != 0
-	if !isSuspect && !d.Started.IsZero() && n.Now.Sub(d.Started) > daemon.StableAfter {
+	isStable := !d.Started.IsZero() && n.Now.Sub(d.Started) > daemon.StableAfter
+	if !isSuspect && (!known.StaysRunning() || isStable && n.Now.Sub(last.readAt) < time.Minute) {
+		if isStable {
+			d.Log, d.readAt = last.Log, last.readAt
+		}
 		return d
 	}
+	d.readAt = n.Now
 	if time.Since(s.askedServices) > slowInterval {
 		s.services, s.askedServices = s.Machine.Services(), time.Now()
 	}
@@ -127,9 +134,7 @@ func (s *Surveyor) readDaemon(
 			logs = append(logs, known.UsualLogs(n.Runtime.Bin, s.Machine.Path)...)
 			slices.SortStableFunc(logs, func(a, b daemon.File) int { return b.Modified.Compare(a.Modified) })
 		}
-		if isSuspect || logs != nil && n.Now.Sub(logs[0].Modified) < daemon.StableAfter {
-			d.Log, d.CrashLoops = known.Read(logs, running, n.Clock)
-		}
+		d.Log, d.CrashLoops = known.Read(logs, running, n.Clock)
 		return d, nil
 	})
 	if err != nil {

@@ -35,6 +35,8 @@ type Installation struct {
 	Plugins             []Program // all that an ADD runs, except the wrapper
 	BinIsLink           bool      `json:",omitzero"` // as RKE2's is, which an upgrade moves
 	Unwritable          []string  // why the state folder or the log's cannot be written
+
+	secrets []string // that the configs have
 }
 
 // Settings is the operator's file. It is zero if there is none.
@@ -99,7 +101,7 @@ func (s *Surveyor) readInstallation(
 		if err == nil {
 			c.FirstType = netconf.Type(file.Entries[0])
 		}
-		in.Configs = append(in.Configs, c)
+		in.Configs, in.secrets = append(in.Configs, c), append(in.secrets, netconf.SecretsIn("", file.Data)...)
 	}
 	in.Entry = Entry{
 		Path: found.File.Path, Mode: found.Mode(), Fault: answer.FaultOf(found.Fault),
@@ -107,8 +109,8 @@ func (s *Surveyor) readInstallation(
 	}
 	if attaching := found.RealEntry(followed); attaching.Entry != nil && attaching.IsComplete() {
 		isOverlay := look.Reading.HasHNS && s.Profile.Needs(attaching).Type == hnsready.Overlay
-		in.Entry.BadAddresses = confdir.BadAddresses(attaching.Entry)
-		in.Entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching.Entry) == nil
+		in.Entry.BadAddresses = confdir.BadAddresses(attaching)
+		in.Entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching) == nil
 	}
 	for _, name := range confdir.PluginNames(s.Profile, found.File, look.Reading.Needs) {
 		in.Plugins = append(in.Plugins, locate(name, r.Bin))

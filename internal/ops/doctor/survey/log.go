@@ -22,7 +22,8 @@ type Log struct {
 	redacted map[string]string // spares the next read most of that work
 }
 
-func (s *Surveyor) readLog(path string) Log {
+// readLog blanks the secrets of the configs too, which an earlier release may have logged.
+func (s *Surveyor) readLog(path string, secrets []string) Log {
 	if path == "" {
 		return Log{}
 	}
@@ -33,8 +34,11 @@ func (s *Surveyor) readLog(path string) Log {
 	}
 	events, err := eventlog.Read(path)
 	log.Events, log.Fault, log.redacted = events, files.FaultOf(err), map[string]string{}
-	for i, e := range events {
-		if e.Reason != eventlog.PluginFailed && e.Verb != eventlog.Watch && e.Check != gate.CheckSubnetFile {
+	blank := text.Blanker(secrets)
+	for i := range events {
+		e := &events[i]
+		if e.Seen = blank.Replace(e.Seen); e.Reason != eventlog.PluginFailed && e.Verb != eventlog.Watch &&
+			e.Check != gate.CheckSubnetFile {
 			continue
 		}
 		// An old log has these as they were said.
@@ -42,7 +46,8 @@ func (s *Surveyor) readLog(path string) Log {
 		if redacted == "" {
 			redacted = text.Redact(e.Seen)
 		}
-		log.redacted[e.Seen], events[i].Seen = redacted, redacted
+		log.redacted[e.Seen] = redacted
+		e.Seen = redacted
 	}
 	return log
 }

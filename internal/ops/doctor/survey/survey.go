@@ -122,7 +122,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	s.compareWithSettings(&n, found, answer.From(settings, errSettings))
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
-	n.DNS = s.readDNS(ctx, n, confdir.ServiceRanges(found.RealEntry(entry).Entry))
+	n.DNS = s.readDNS(ctx, n, confdir.ServiceRanges(found.RealEntry(entry)))
 	n.Leases = s.readLeases(ctx, n, entry.Entry)
 	n.Routing = s.readRoutes(ctx, n)
 	_, isWatched := RunningWatcher(ctx, s.Machine)
@@ -132,7 +132,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 		n.Repairs = watcher.Repairs
 		n.SkippedFailure = s.skippedFailure(ctx, n, found.Entry)
 	}
-	n.Log = s.readLog(found.LogPath(s.Machine.DefaultLog()))
+	n.Log = s.readLog(found.LogPath(s.Machine.DefaultLog()), n.Installation.secrets)
 	n.Daemons = s.readDaemons(ctx, n)
 	n.Now, n.Clock, n.HNSTime = time.Now(), s.Machine.Clock(), s.spent
 	s.last = n

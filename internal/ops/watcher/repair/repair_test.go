@@ -16,7 +16,7 @@ import (
 func repairFor(t *testing.T, n *hosttest.Node, runtime *hosttest.Runtime, left []survey.Repair, skip ...string) {
 	n.Program = runtime.Crictl
 	r := Repairer{
-		Machine: n, Skip: skip,
+		Machine: n, Settings: func() (bool, []string) { return true, skip },
 		FindRuntime: func() (Runtime, error) { return containerd.Crictl{Path: "crictl", Starter: n}, nil },
 		Notify:      func(string, doctor.Pod, string) {}, Count: func(Counts) {}, Save: func(survey.Repairs) {},
 	}
