@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -72,4 +73,38 @@ const Hang = 500 * time.Millisecond
 // assigned". A busy one is asked less often, but still once a second.
 func PauseAfter(took time.Duration) time.Duration {
 	return min(max(4*took, 50*time.Millisecond), time.Second)
+}
+
+const (
+	// A call that has not returned after this long gives up the slot. The service may be answering everybody else.
+	abandonAfter = time.Minute
+	// Each call that never returns keeps a thread, so there are at most this many.
+	maxCalls = 60
+)
+
+// A Slot admits one call at a time, so that calls do not pile up behind one that hangs.
+type Slot chan struct{}
+
+// NewSlot returns a free slot.
+func NewSlot() Slot { return make(Slot, 1) }
+
+// InSlot is [Bounded] for a call that needs the slot.
+func InSlot[T any](ctx context.Context, slot Slot, read func() (T, error)) (none T, err error) {
+	for Abandoned.Load() >= maxCalls && ctx.Err() == nil {
+		Sleep(ctx, time.Second)
+	}
+	if ctx.Err() != nil {
+		return none, ctx.Err()
+	}
+	select {
+	case slot <- struct{}{}:
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+	return Bounded(ctx, func() (T, error) {
+		release := sync.OnceFunc(func() { <-slot })
+		defer release()
+		defer time.AfterFunc(abandonAfter, release).Stop()
+		return read()
+	})
 }

@@ -2,6 +2,7 @@
 package cniplugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
@@ -121,4 +123,27 @@ func podName(cniArgs string) string {
 	}{}
 	_ = types.LoadArgs(cniArgs, &args) // it reads on past a key that it does not know
 	return strings.Trim(string(args.K8S_POD_NAMESPACE+"/"+args.K8S_POD_NAME), "/")
+}
+
+// maxStdin leaves room for the largest config file, and as much again for what the runtime adds.
+const maxStdin = 2 * netconf.MaxFileSize
+
+// limitStdin reads stdin ahead of skel, which has no limit, and gives skel a pipe in its place.
+func limitStdin() *types.Error {
+	data, err := io.ReadAll(io.LimitReader(os.Stdin, maxStdin+1))
+	if len(data) > maxStdin {
+		return types.NewError(types.ErrInvalidNetworkConfig,
+			fmt.Sprintf("the config on stdin is over the limit of %d MiB", maxStdin>>20), "")
+	}
+	r, w, pipeErr := os.Pipe()
+	err = cmp.Or(err, pipeErr)
+	if err != nil {
+		return types.NewError(types.ErrIOFailure, "reading stdin: "+err.Error(), "")
+	}
+	os.Stdin = r
+	go func() {
+		_, _ = w.Write(data) // skel reports a config that is cut off
+		_ = w.Close()
+	}()
+	return nil
 }

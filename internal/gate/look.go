@@ -3,9 +3,9 @@ package gate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
@@ -61,7 +61,11 @@ func (s Subject) Look(ctx context.Context, limits Limits) Look {
 	if shares && !look.isBorrowed {
 		lend(s.Machine, look)
 	}
-	debug.Printf("%s", outline(look.Verdicts))
+	var results []string // without what the checks saw, which can quote a file
+	for _, v := range look.Verdicts {
+		results = append(results, string(v.Check)+" "+cmp.Or(string(v.Reason), "ok"))
+	}
+	debug.Printf("look: %s", strings.Join(results, ", "))
 	return look
 }
 
@@ -88,13 +92,30 @@ func (s Subject) look(ctx context.Context, limits Limits, known Answers) Look {
 	return Look{verdicts, r.Reading, r.isBorrowed}
 }
 
-// outline is a look for [debug]. It leaves out what the checks saw, which can quote a file.
-type outline Verdicts
+// Grace is how far past its deadline a look may run.
+const Grace = time.Second
 
-func (o outline) String() string {
-	results := make([]string, len(o))
-	for i, v := range o {
-		results[i] = fmt.Sprint(v.Check, " ", cmp.Or(v.Reason, "ok"))
-	}
-	return "look: " + strings.Join(results, ", ")
+// Limits say how far a look goes.
+type Limits struct {
+	Deadline time.Time
+	// PerRead, if set, is the least time that each read gets, whatever the deadline.
+	PerRead time.Duration
+	// PastFailures goes on after a check has failed.
+	PastFailures bool
+	// PastFiles goes on after a file has failed. That is mostly a symptom, and the network says more.
+	PastFiles bool
+	// Shares lets the look rely on another's that has failed, and others on this one.
+	Shares bool
+}
+
+// PerRead returns the limits of a look at every check, which gives each read this long.
+func PerRead(limit time.Duration) Limits { return Limits{PerRead: limit, PastFailures: true} }
+
+// ForRead returns the time that one read gets now. It takes only a part of the grace, so that one which
+// hangs leaves time for the next, and no check is blamed for the time that another has used up.
+func (l Limits) ForRead() time.Duration {
+	const leastRead = 40 * time.Millisecond // enough for a file, or a quiet HNS
+	untilDeadline := max(time.Until(l.Deadline), 0)
+	graceLeft := min(time.Until(l.Deadline.Add(Grace)), Grace)
+	return max(untilDeadline+graceLeft*2/3, leastRead, l.PerRead)
 }

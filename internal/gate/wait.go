@@ -2,9 +2,13 @@ package gate
 
 import (
 	"context"
+	"maps"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -99,4 +103,45 @@ func (w Waiter) Retry(ctx context.Context, o Outcome, cause hnsready.Verdict) Ou
 	}
 	o.Decision, o.Waited = Decision{Action: GiveUp, Cause: cause}, time.Since(w.Began)
 	return o
+}
+
+const folderPoll = 200 * time.Millisecond
+
+// awaitChange returns when ctx ends or, with true, when the config folder differs from what it was at since.
+// containerd then reloads its config, which needs a lock that every running ADD holds, and
+// until it has that lock its status and all other pods are stuck too.
+func awaitChange(ctx context.Context, dir string, since time.Time) bool {
+	before := stamps(dir)
+	for _, s := range before {
+		if files.WrittenSince(time.Unix(0, s.modified), since) {
+			return true
+		}
+	}
+	for answer.Sleep(ctx, folderPoll) {
+		if !maps.Equal(before, stamps(dir)) {
+			return true
+		}
+	}
+	return false
+}
+
+type stamp struct{ size, modified int64 }
+
+// stamps describes dir and what is in it. The folder's own time shows renames and removals.
+func stamps(dir string) map[string]stamp {
+	if dir == "" {
+		return nil
+	}
+	names := []string{"."}
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	all := map[string]stamp{}
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			all[name] = stamp{info.Size(), info.ModTime().UnixNano()}
+		}
+	}
+	return all
 }

@@ -3,6 +3,7 @@ package hns
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/netip"
 	"slices"
 	"time"
@@ -30,23 +31,6 @@ func (e Endpoint) OddState() string {
 // PodEndpointName is the name that the real plugins give a pod's endpoint. containernetworking/plugins
 // has this function only for Windows, so the contract suite compares the two.
 func PodEndpointName(sandbox, configName string) string { return sandbox + "_" + configName }
-
-// ListEndpoints asks v1 for all endpoints. That is about 1 KB for each pod in the cluster.
-func (c Client) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
-	return c.api().EndpointsV1(ctx)
-}
-
-// Endpoint asks v1 for one endpoint. Its error is no sign of absence: hcsshim gives
-// only a localized text for a missing object, just as for any other failure.
-func (c Client) Endpoint(ctx context.Context, id string) (Endpoint, error) {
-	return c.api().EndpointV1(ctx, id)
-}
-
-// EndpointsNamed asks v2 for the endpoints of exactly this name.
-func (c Client) EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error) {
-	found, err := c.api().EndpointsV2(ctx, name)
-	return withName(found, name), err
-}
 
 func withName(endpoints []Endpoint, name string) []Endpoint {
 	return slices.DeleteFunc(endpoints, func(e Endpoint) bool { return e.Name != name })
@@ -106,4 +90,62 @@ func NetworkIDs(endpoints []Endpoint) (ids []string) {
 		ids = append(ids, e.NetworkID)
 	}
 	return ids
+}
+
+const (
+	// After a list has shown that an endpoint is absent, the next list for it waits this many times
+	// as long as that one took. So its waiters take 1% of HNS's time, however long the list is.
+	pausePerList = 100
+	// On a small cluster, this keeps them from fetching the list at each poll.
+	minListPause = 2 * time.Second
+	maxListPause = time.Minute
+)
+
+// Cache keeps texts until the next boot at most. If a text is lost, the next search fetches a list.
+type Cache interface {
+	VolatileText(name string) string
+	SetVolatileText(name, value string) error
+}
+
+// cacheEntry is what the last search for one object found.
+type cacheEntry struct {
+	Scope    string
+	ID       string    `json:",omitzero"`
+	NextList time.Time `json:",omitzero"`
+
+	key   string
+	cache Cache
+}
+
+// cached returns the entry for an object, if that was made within the same scope.
+func (c Client) cached(object, scope string) cacheEntry {
+	key := "note " + object
+	var e cacheEntry
+	if json.Unmarshal([]byte(c.Cache.VolatileText(key)), &e) != nil || e.Scope != scope {
+		e = cacheEntry{Scope: scope}
+	}
+	e.key, e.cache = key, c.Cache
+	return e
+}
+
+// wasJustListed is false for a time that is too far ahead, as after a step of the clock.
+func (e cacheEntry) wasJustListed() bool {
+	left := time.Until(e.NextList)
+	return left > 0 && left <= maxListPause
+}
+
+func (e cacheEntry) setFound(id string) {
+	if e.ID != id {
+		e.save(id, time.Time{})
+	}
+}
+
+func (e cacheEntry) setAbsent(listTook time.Duration) {
+	e.save("", time.Now().Add(min(max(pausePerList*listTook, minListPause), maxListPause)))
+}
+
+func (e cacheEntry) save(id string, nextList time.Time) {
+	e.ID, e.NextList = id, nextList
+	text, _ := json.Marshal(e)                       // a plain value
+	_ = e.cache.SetVolatileText(e.key, string(text)) // see [Cache]
 }

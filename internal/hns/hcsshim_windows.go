@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -19,11 +20,8 @@ import (
 // No call can be cancelled, so this process makes one at a time.
 var slot = answer.NewSlot()
 
-// shim is this machine's HNS.
-type shim struct{}
-
-// call bounds a function of hcsshim. The slot also recovers its panics, as on a missing export or a NULL answer.
-func call[T any](ctx context.Context, what string, query func() (T, error)) (T, error) {
+// Call bounds a function of hcsshim. The slot also recovers its panics, as on a missing export or a NULL answer.
+func Call[T any](ctx context.Context, what string, query func() (T, error)) (T, error) {
 	began := time.Now()
 	value, err := answer.InSlot(ctx, slot, func() (T, error) {
 		value, err := query()
@@ -86,33 +84,20 @@ func byName[T any](name string, list func(hcn.HostComputeQuery) ([]T, error)) (f
 
 // NetworksV1 lists all networks. Package hnsready has the plain value for one.
 func NetworksV1(ctx context.Context) ([]hcsshim.HNSNetwork, error) {
-	return call(ctx, "GET /networks/", func() ([]hcsshim.HNSNetwork, error) {
+	return Call(ctx, "GET /networks/", func() ([]hcsshim.HNSNetwork, error) {
 		return hcsshim.HNSListNetworkRequest("GET", "", "")
 	})
 }
 
 // NetworksV2 passes the name to HNS as a filter, and may return networks of other names too.
 func NetworksV2(ctx context.Context, name string) ([]hcn.HostComputeNetwork, error) {
-	return call(ctx, "v2 networks named "+name, func() ([]hcn.HostComputeNetwork, error) {
+	return Call(ctx, "v2 networks named "+name, func() ([]hcn.HostComputeNetwork, error) {
 		return byName(name, hcn.ListNetworksQuery)
 	})
 }
 
-func (shim) RoutingV2(ctx context.Context, networkID string) (Routing, error) {
-	n, err := call(ctx, "v2 network "+networkID, func() (*hcn.HostComputeNetwork, error) {
-		return hcn.GetNetworkByID(networkID)
-	})
-	if err != nil {
-		return Routing{}, err
-	}
-	if PlainID(n.Id) != networkID {
-		return Routing{}, fmt.Errorf("%w: it is about another network", errNonsense)
-	}
-	return routingFromV2(*n), nil
-}
-
-func (shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
-	e, err := call(ctx, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
+func (Local) Endpoint(ctx context.Context, id string) (Endpoint, error) {
+	e, err := Call(ctx, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
 		return hcsshim.GetHNSEndpointByID(id)
 	})
 	if err != nil {
@@ -124,29 +109,50 @@ func (shim) EndpointV1(ctx context.Context, id string) (Endpoint, error) {
 	return endpointFromV1(*e), nil
 }
 
-func (shim) EndpointsV1(ctx context.Context) ([]Endpoint, error) {
-	found, err := call(ctx, "GET /endpoints/", hcsshim.HNSListEndpointRequest)
+func (Local) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
+	found, err := Call(ctx, "GET /endpoints/", hcsshim.HNSListEndpointRequest)
 	return convertAll(found, endpointFromV1), err
 }
 
-func (shim) EndpointsV2(ctx context.Context, name string) ([]Endpoint, error) {
-	found, err := call(ctx, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
+func (Local) EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error) {
+	found, err := Call(ctx, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
 		return byName(name, hcn.ListEndpointsQuery)
 	})
-	return convertAll(found, endpointFromV2), err
+	return withName(convertAll(found, endpointFromV2), name), err // HNS may ignore the filter
 }
 
-func (shim) LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error) {
-	b, err := call(ctx, "GET /policylists/"+id, func() (*hcsshim.PolicyList, error) {
-		return hcsshim.GetPolicyListByID(id)
-	})
-	if err != nil || b == nil {
-		return LoadBalancer{}, err
+func convertAll[From, To any](all []From, convert func(From) To) (converted []To) {
+	for _, one := range all {
+		converted = append(converted, convert(one))
 	}
-	return loadBalancerFromV1(*b), nil
+	return converted
 }
 
-func (shim) LoadBalancersV1(ctx context.Context) ([]LoadBalancer, error) {
-	found, err := call(ctx, "GET /policylists/", hcsshim.HNSListPolicyListRequest)
-	return convertAll(found, loadBalancerFromV1), err
+// ParseAddr returns a zero address for a text that is none.
+func ParseAddr(text string) netip.Addr {
+	ip, _ := netip.ParseAddr(text)
+	return ip
+}
+
+func endpointFromV1(from hcsshim.HNSEndpoint) Endpoint {
+	ip, _ := netip.AddrFromSlice(from.IPAddress)
+	e := Endpoint{
+		ID: PlainID(from.Id), Name: from.Name, NetworkID: PlainID(from.VirtualNetwork),
+		IP: ip.Unmap(), Remote: from.IsRemoteEndpoint, State: int(from.State),
+	}
+	if from.Namespace != nil {
+		e.Namespace = PlainID(from.Namespace.ID)
+	}
+	return e
+}
+
+func endpointFromV2(from hcn.HostComputeEndpoint) Endpoint {
+	e := Endpoint{
+		ID: PlainID(from.Id), Name: from.Name, NetworkID: PlainID(from.HostComputeNetwork),
+		Namespace: PlainID(from.HostComputeNamespace), Remote: from.Flags&hcn.EndpointFlagsRemoteEndpoint != 0,
+	}
+	if len(from.IpConfigurations) > 0 {
+		e.IP = ParseAddr(from.IpConfigurations[0].IpAddress)
+	}
+	return e
 }

@@ -37,30 +37,23 @@ func Unconfirmed(errOfOneAPI error) error {
 
 // API is what a [Client] asks HNS. Each is one function of hcsshim, and returns when its context ends.
 type API interface {
-	EndpointV1(ctx context.Context, id string) (Endpoint, error)
-	EndpointsV1(context.Context) ([]Endpoint, error)
-	LoadBalancerV1(ctx context.Context, id string) (LoadBalancer, error)
-	LoadBalancersV1(context.Context) ([]LoadBalancer, error)
-
-	// This passes the name to HNS as a filter, and may return endpoints of other names too. "" is no filter.
-	EndpointsV2(ctx context.Context, name string) ([]Endpoint, error)
-	RoutingV2(ctx context.Context, networkID string) (Routing, error)
+	// Endpoint asks v1 for one. Its error is no sign of absence: hcsshim gives
+	// only a localized text for a missing object, just as for any other failure.
+	Endpoint(ctx context.Context, id string) (Endpoint, error)
+	// ListEndpoints asks v1 for all. That is about 1 KB for each pod in the cluster.
+	ListEndpoints(context.Context) ([]Endpoint, error)
+	// EndpointsNamed asks v2 for those of exactly this name.
+	EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error)
 }
 
-// Client asks HNS. Its zero value asks this machine's. Its methods return when their context ends.
+// Client finds endpoints. Its cache keeps the IDs that spare later searches a list.
 type Client struct {
-	// API, if set, takes the place of this machine's HNS.
-	API API
-	// Cache, if set, keeps the IDs that spare later searches a list.
+	API
 	Cache Cache
 }
 
-func (c Client) api() API {
-	if c.API != nil {
-		return c.API
-	}
-	return shim{}
-}
+// Local is this machine's HNS.
+type Local struct{}
 
 // PlainID evens out the spelling of a GUID, in which the two APIs and the runtime differ.
 func PlainID(id string) string { return strings.ToLower(strings.Trim(id, "{}")) }

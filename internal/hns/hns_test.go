@@ -26,14 +26,14 @@ type fakeAPI struct {
 	askedV1   []string
 }
 
-func (a *fakeAPI) EndpointsV2(context.Context, string) ([]Endpoint, error) { return nil, nil }
+func (a *fakeAPI) EndpointsNamed(context.Context, string) ([]Endpoint, error) { return nil, nil }
 
-func (a *fakeAPI) EndpointsV1(context.Context) ([]Endpoint, error) {
+func (a *fakeAPI) ListEndpoints(context.Context) ([]Endpoint, error) {
 	a.askedV1 = append(a.askedV1, "list")
 	return slices.Clone(a.endpoints), nil
 }
 
-func (a *fakeAPI) EndpointV1(_ context.Context, id string) (Endpoint, error) {
+func (a *fakeAPI) Endpoint(_ context.Context, id string) (Endpoint, error) {
 	a.askedV1 = append(a.askedV1, id)
 	return a.endpoints[slices.IndexFunc(a.endpoints, func(e Endpoint) bool { return e.ID == id })], nil
 }

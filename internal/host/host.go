@@ -8,6 +8,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/lock"
@@ -21,11 +22,14 @@ import (
 type Local struct {
 	hnsready.Local
 	hns.Client
+	clusterClient
 	volatile.Store
 	lock.Node
 	process.Table
 	services.Registry
 }
+
+type clusterClient = cluster.Client
 
 // HasHNS reports whether this is Windows.
 func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
@@ -48,4 +52,7 @@ func (Local) Path(fromRoot string) string { return files.Abs(fromRoot) }
 func (Local) DefaultLog() string { return netconf.DefaultLogFile }
 
 // New returns this machine.
-func New() Local { return Local{Client: hns.Client{Cache: volatile.Store{}}} }
+func New() Local {
+	return Local{Client: hns.Client{API: hns.Local{}, Cache: volatile.Store{}},
+		clusterClient: cluster.Client{Cache: volatile.Store{}}}
+}

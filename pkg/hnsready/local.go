@@ -27,7 +27,7 @@ type Local struct{}
 
 var (
 	thisMachine Host = Local{}
-	endpoints        = hns.Client{Cache: &memoryCache{texts: map[string]string{}}}
+	endpoints        = hns.Client{API: hns.Local{}, Cache: new(memoryCache)}
 	adapterSlot      = answer.NewSlot()
 )
 
@@ -73,20 +73,14 @@ func (Local) Adapters(ctx context.Context) ([]Adapter, error) {
 }
 
 // memoryCache keeps a program that polls from listing the cluster's endpoints each time.
-type memoryCache struct {
-	mu    sync.Mutex
-	texts map[string]string
-}
+type memoryCache struct{ texts sync.Map }
 
 func (c *memoryCache) VolatileText(name string) string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.texts[name]
+	text, _ := c.texts.LoadOrStore(name, "")
+	return text.(string)
 }
 
 func (c *memoryCache) SetVolatileText(name, value string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.texts[name] = value
+	c.texts.Store(name, value)
 	return nil
 }

@@ -17,10 +17,20 @@ import (
 	pluginshns "github.com/containernetworking/plugins/pkg/hns"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-var client hns.Client
+var (
+	client        hns.Local
+	clusterClient = cluster.Client{Cache: noCache{}}
+)
+
+// noCache keeps the suite from writing to the registry.
+type noCache struct{}
+
+func (noCache) VolatileText(string) string           { return "" }
+func (noCache) SetVolatileText(string, string) error { return nil }
 
 const absentName = "hnsgate-contract-absent"
 
@@ -183,7 +193,7 @@ func TestLoadBalancers(test *testing.T) {
 			var p hcsshim.ELBPolicy
 			if json.Unmarshal(raw, &p) == nil && p.ExternalPort == 53 && p.Protocol == 17 && len(p.VIPs) > 0 {
 				server, _ := netip.ParseAddr(p.VIPs[0])
-				status, err := client.DNSStatus(t.ctx(), server)
+				status, err := clusterClient.DNSStatus(t.ctx(), server)
 				served := status.IsServed
 				one, errByID := hcsshim.GetPolicyListByID(list.ID)
 				t.confirmedIf(served && errByID == nil && len(one.Policies) > 0, "of %d, %s is served: %t (%v, %v)", len(listed), server, served, err, errByID)
@@ -196,7 +206,7 @@ func TestLoadBalancers(test *testing.T) {
 
 func TestRoutes(test *testing.T) {
 	t := assume(test, "v2 shows an overlay's routes, each with its node and VNI")
-	routing, err := client.Routing(t.ctx(), podNetwork(t).ID)
+	routing, err := clusterClient.Routing(t.ctx(), podNetwork(t).ID)
 	t.must(err)
 	t.needs(len(routing.Routes) > 0, "an overlay with a peer")
 	r := routing.Routes[0]

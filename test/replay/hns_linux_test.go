@@ -8,9 +8,8 @@ import (
 	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
-	"github.com/hnsgate/hnsgate/test/hnssim"
-	"github.com/hnsgate/hnsgate/test/node"
 )
 
 // modelAPI is the simulator behind hnsgate's own client, in the place of hcsshim, which needs Windows.
@@ -65,19 +64,19 @@ func (a modelAPI) endpoints(ctx context.Context, empty, broken, late lie) (endpo
 	return endpoints, nil
 }
 
-func (a modelAPI) EndpointsV1(ctx context.Context) ([]hns.Endpoint, error) {
+func (a modelAPI) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
 	return a.endpoints(ctx, emptyV1, brokenV1, lateV1)
 }
 
-func (a modelAPI) EndpointV1(ctx context.Context, id string) (hns.Endpoint, error) {
-	all, err := a.EndpointsV1(ctx)
+func (a modelAPI) Endpoint(ctx context.Context, id string) (hns.Endpoint, error) {
+	all, err := a.ListEndpoints(ctx)
 	if i := slices.IndexFunc(all, func(e hns.Endpoint) bool { return e.ID == id }); i >= 0 {
 		return all[i], nil
 	}
 	return hns.Endpoint{}, cmp.Or(err, hns.ErrNotFound)
 }
 
-func (a modelAPI) EndpointsV2(ctx context.Context, name string) ([]hns.Endpoint, error) {
+func (a modelAPI) EndpointsNamed(ctx context.Context, name string) ([]hns.Endpoint, error) {
 	all, err := a.endpoints(ctx, emptyV2, brokenV2, lateV2)
 	named := slices.DeleteFunc(all, func(e hns.Endpoint) bool { return e.Name != name })
 	if err := cmp.Or(err, a.v.calls(ctx, callsPerObject*len(named))); err != nil {
@@ -86,18 +85,19 @@ func (a modelAPI) EndpointsV2(ctx context.Context, name string) ([]hns.Endpoint,
 	return named, nil
 }
 
-func (a modelAPI) RoutingV2(ctx context.Context, _ string) (hns.Routing, error) {
-	subnet, address := hnssim.Peer(0)
-	route := hns.Route{Subnet: netip.MustParsePrefix(subnet), Node: netip.MustParseAddr(address)}
-	return hns.Routing{Routes: []hns.Route{route}}, a.v.calls(ctx, 1+callsPerObject)
+func (v *virtual) Routing(ctx context.Context, id string) (cluster.Routing, error) {
+	routing, _ := v.Node.Routing(ctx, id)
+	return routing, v.calls(ctx, 1+callsPerObject)
 }
 
-func (a modelAPI) LoadBalancerV1(ctx context.Context, _ string) (hns.LoadBalancer, error) {
-	dns := hns.Frontend{VIP: netip.MustParseAddr(node.DNS), Protocol: 17, Port: 53}
-	return hns.LoadBalancer{ID: "dns", Frontends: []hns.Frontend{dns}}, a.v.calls(ctx, 1)
+func (v *virtual) Endpoint(ctx context.Context, id string) (hns.Endpoint, error) {
+	return v.API.Endpoint(ctx, id)
 }
 
-func (a modelAPI) LoadBalancersV1(ctx context.Context) ([]hns.LoadBalancer, error) {
-	dns, err := a.LoadBalancerV1(ctx, "")
-	return []hns.LoadBalancer{dns}, err
+func (v *virtual) ListEndpoints(ctx context.Context) ([]hns.Endpoint, error) {
+	return v.API.ListEndpoints(ctx)
+}
+
+func (v *virtual) EndpointsNamed(ctx context.Context, name string) ([]hns.Endpoint, error) {
+	return v.API.EndpointsNamed(ctx, name)
 }

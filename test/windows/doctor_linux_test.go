@@ -99,7 +99,7 @@ func TestDoctorSaysWhatIsThere(t *testing.T) {
 	s.HNS.AddNetwork(with(func(n *hnssim.Network) { n.Type, n.Subnet = "L2Bridge", "10.42.7.0/24" }))
 	exits(t, doctor(s, "--brief"), 1, "duplicate: ", "(Overlay, 10.42.2.0/24", "(L2Bridge, 10.42.7.0/24")
 	s.Write(s.ConfPath(), strings.Replace(s.Unwrapped(), `  "cniVersion"`, "\u00a0\"cniVersion\"", 1))
-	exits(t, doctor(s, "--brief"), 1, "line 3: a no-break space")
+	exits(t, doctor(s, "--brief"), 1, "line 3: the no-break space")
 }
 
 func TestDoctorComparesFiveThousandPeers(t *testing.T) {

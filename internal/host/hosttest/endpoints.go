@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 )
 
 // SetEndpoint gives a sandbox an endpoint on the node's network, or takes it away.
@@ -70,7 +71,7 @@ func (n *Node) EndpointsNamed(ctx context.Context, name string) ([]hns.Endpoint,
 }
 
 // DNSStatus stands in for that of host.Local.
-func (n *Node) DNSStatus(ctx context.Context, server netip.Addr) (hns.DNSStatus, error) {
+func (n *Node) DNSStatus(ctx context.Context, server netip.Addr) (cluster.DNSStatus, error) {
 	isService := server.String() == DNS
-	return hns.DNSStatus{IsServed: isService && !n.Has(NoDNS), WasServed: isService}, n.query(ctx)
+	return cluster.DNSStatus{IsServed: isService && !n.Has(NoDNS), WasServed: isService}, n.query(ctx)
 }

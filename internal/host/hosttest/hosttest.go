@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -60,7 +61,7 @@ const (
 type Node struct {
 	Others     []hnsready.Network // in HNS beside the one that is asked for
 	Pods       []hns.Endpoint
-	Routes     hns.Routing
+	Routes     cluster.Routing
 	Registered []services.Service
 	Running    []process.Process                             // by default the network agents
 	Latency    time.Duration                                 // of a query to HNS
@@ -85,7 +86,7 @@ type Counts struct{ Queries, Lists, Locks int }
 func New(t testing.TB, faults ...Fault) *Node {
 	n := &Node{t: t, dir: t.TempDir(), faults: map[Fault]bool{}, locks: map[string]chan struct{}{}, asked: "flannel.4096"}
 	n.Running = []process.Process{{Name: "flanneld"}, {Name: "calico-node"}, {Name: "kube-proxy"}}
-	n.Routes.Routes = []hns.Route{{Subnet: netip.MustParsePrefix("10.42.0.0/24")}}
+	n.Routes.Routes = []cluster.Route{{Subnet: netip.MustParsePrefix("10.42.0.0/24")}}
 	n.Reboot()
 	n.Set(NoFile, false)
 	n.Set(NoPlugin, false)

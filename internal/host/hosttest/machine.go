@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/services"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -108,7 +109,7 @@ func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.
 func (n *Node) Services() []services.Service { return n.Registered }
 
 // Routing stands in for that of host.Local.
-func (n *Node) Routing(ctx context.Context, _ string) (hns.Routing, error) {
+func (n *Node) Routing(ctx context.Context, _ string) (cluster.Routing, error) {
 	return n.Routes, n.query(ctx)
 }
 

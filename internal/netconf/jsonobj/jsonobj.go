@@ -11,8 +11,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/runenames"
 )
 
 // Object is a JSON object. Its methods never change their receiver.
@@ -58,33 +59,15 @@ func syntaxError(data []byte) error {
 		at := max(syntax.Offset-1, 0)
 		// encoding/json names only its first byte.
 		if r, _ := utf8.DecodeRune(data[at:]); r >= utf8.RuneSelf && !strings.Contains(err.Error(), "end of JSON") {
-			err = fmt.Errorf("%s is not valid there: type it again", characterName(r))
+			name := fmt.Sprintf("the %s (%U)", strings.ToLower(runenames.Name(r)), r)
+			if r == utf8.RuneError {
+				name = "a byte that is not UTF-8"
+			}
+			err = fmt.Errorf("%s is not valid there: type it again", name)
 		}
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:at], []byte("\n")), err)
 	}
 	return err
-}
-
-// characterName knows what web pages and word processors put in a text.
-func characterName(r rune) string {
-	name := "the character " + string(r)
-	switch {
-	case r == utf8.RuneError:
-		return "a byte that is not UTF-8"
-	case r == '\u00a0', r == '\u202f':
-		name = "a no-break space"
-	case r == '\ufeff':
-		name = "a byte order mark"
-	case unicode.IsSpace(r):
-		name = "a typographic space"
-	case !unicode.IsPrint(r):
-		name = "an invisible character"
-	case unicode.Is(unicode.Quotation_Mark, r):
-		name = "a curly quotation mark"
-	case unicode.Is(unicode.Dash, r):
-		name = "a typographic dash"
-	}
-	return fmt.Sprintf("%s (%U)", name, r)
 }
 
 // Depth returns how deeply valid JSON is nested.
@@ -193,20 +176,7 @@ func (o Object) Bytes() json.RawMessage {
 	for i, m := range o {
 		members[i] = slices.Concat(quote(m.Key), []byte(":"), m.Value)
 	}
-	return enclose("{", members, "}")
-}
-
-// List returns objects as a JSON list.
-func List(objects []Object) json.RawMessage {
-	items := make([][]byte, len(objects))
-	for i, o := range objects {
-		items[i] = o.Bytes()
-	}
-	return enclose("[", items, "]")
-}
-
-func enclose(open string, items [][]byte, end string) []byte {
-	return slices.Concat([]byte(open), bytes.Join(items, []byte(",")), []byte(end))
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 }
 
 func quote(s string) json.RawMessage {

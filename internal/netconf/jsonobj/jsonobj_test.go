@@ -37,10 +37,10 @@ func TestParseErrors(t *testing.T) {
 
 func TestAPastedCharacterIsNamed(t *testing.T) {
 	for _, tc := range []struct{ name, text, want string }{
-		{"a no-break space", "{\n\u00a0\"a\": 1}", "line 2: a no-break space (U+00A0)"},
-		{"curly quotes", "{\u201ca\u201d: 1}", "line 1: a curly quotation mark (U+201C)"},
-		{"a zero-width space", "{\"a\":\u200b1}", "an invisible character (U+200B)"},
-		{"an en dash", "{\"a\": \u20131}", "a typographic dash (U+2013)"},
+		{"a no-break space", "{\n\u00a0\"a\": 1}", "line 2: the no-break space (U+00A0)"},
+		{"curly quotes", "{\u201ca\u201d: 1}", "line 1: the left double quotation mark (U+201C)"},
+		{"a zero-width space", "{\"a\":\u200b1}", "the zero width space (U+200B)"},
+		{"an en dash", "{\"a\": \u20131}", "the en dash (U+2013)"},
 		{"Latin-1", "{\"a\":\xa01}", "a byte that is not UTF-8"},
 		{"a valid letter in a file that is cut off", "{\"a\": \"\u00e9", "unexpected end"},
 	} {

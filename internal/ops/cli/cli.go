@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	buildinfo "runtime/debug"
 	"slices"
@@ -176,7 +177,12 @@ func (c *command) parse(paths ...*string) error {
 	case c.flags.NArg() > 0:
 		return usageError{fmt.Errorf("unexpected argument %q", c.flags.Arg(0))}
 	}
-	files.EnterRuntimeDrive(append(paths, &c.given.Conf, &c.given.Bin)...)
+	for _, path := range append(paths, &c.given.Conf, &c.given.Bin) {
+		if *path != "" && *path != "-" && !os.IsPathSeparator((*path)[0]) {
+			*path = files.Abs(*path)
+		}
+	}
+	enterDriveOf(c.machine.SettingsDir()) // the system drive, on which the runtime starts as a service
 	return nil
 }
 
@@ -192,7 +198,7 @@ func (c *command) detectWith(given containerd.Dirs) containerd.Runtime {
 	processes, _ := c.machine.Processes(containerd.Programs...) // without them, services and files decide
 	for _, p := range processes {
 		if p.Name == "containerd" {
-			files.EnterDriveOf(p.Dir)
+			enterDriveOf(p.Dir)
 		}
 	}
 	return containerd.Detect(processes, given, c.profile.Plugins)
@@ -220,4 +226,11 @@ func (c *command) durationFlag(d *time.Duration, name, usage string) {
 		*d, err = netconf.ParseDuration(v)
 		return err
 	})
+}
+
+// enterDriveOf changes to the drive of path, if it names one.
+func enterDriveOf(path string) {
+	if drive := filepath.VolumeName(path); drive != "" {
+		_ = os.Chdir(drive + `\`) // if that fails, paths are at least printed whole
+	}
 }

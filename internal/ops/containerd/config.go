@@ -81,7 +81,7 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 }
 
 func loadContainerdFile(path string) (file containerdFile, isForeign bool, err error) {
-	data, isForeign, err := files.ReadWithOwner(path, netconf.MaxFileSize)
+	data, isForeign, err := readWithOwner(path, netconf.MaxFileSize)
 	if err != nil {
 		return file, isForeign, err
 	}

@@ -172,7 +172,7 @@ func maxConfigs(e input) hnsready.Verdict {
 
 func wrapper(e input) hnsready.Verdict {
 	w := e.Installation.Wrapper
-	switch deleted := whatDeletes(fileName(w.Path)); {
+	switch {
 	case !e.isWrapped() && e.Installation.Settings.Path != "":
 		return gate.Fail(hnsready.Missing, "hnsgate is installed, but its config is absent, so pods do not wait",
 			cmp.Or(e.Installation.Entry.Refusal, "run "+e.Program+" install, which says what is in the way"))
@@ -184,8 +184,9 @@ func wrapper(e input) hnsready.Verdict {
 	case w.StartFault != nil:
 		return gate.Fail(hnsready.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text,
 			"run install again")
-	case deleted != "":
-		return gate.Warn(Risky, w.Path+" "+deleted, "name the file and the config's type "+e.profile.InstallAs)
+	case strings.HasPrefix(fileName(w.Path), "calico"):
+		return gate.Warn(Risky, w.Path+" matches calico*.exe, which Calico's operator deletes at every start",
+			"name the file and the config's type "+e.profile.InstallAs)
 	case e.HasNoWatcher && e.Installation.BinIsLink && !confdir.IsOwn(fileName(e.Installation.Entry.Path)):
 		return gate.Warn(Risky, "the bin folder is a link, and an upgrade that moves it takes "+w.Path+" away",
 			e.runInstall())
@@ -283,12 +284,4 @@ func writable(e input) hnsready.Verdict {
 	return gate.Warn(hnsready.Unreadable, strings.Join(e.Installation.Unwritable, "; "),
 		"free some disk space, or correct the folder's permissions; pods still start, "+
 			"but waits are not logged, and a leftover network may go unnoticed after a reboot")
-}
-
-// whatDeletes returns a warning if the file is one that a distribution deletes from the bin folder, or "".
-func whatDeletes(fileName string) string {
-	if strings.HasPrefix(fileName, "calico") {
-		return "matches calico*.exe, which Calico's operator deletes at every start"
-	}
-	return ""
 }

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/ops/daemon"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -60,4 +63,54 @@ func owners(adapters []hnsready.Adapter) map[netip.Addr]string {
 		}
 	}
 	return local
+}
+
+func dns(e input) hnsready.Verdict {
+	servers := strings.Trim(fmt.Sprint(e.DNS.Servers), "[]")
+	switch served := e.DNS.IsServed; {
+	case !served.Asked:
+		return nothing
+	case served.Fault != nil:
+		return unknown("the load balancers cannot be read: " + served.Fault.Text)
+	case served.Value:
+		return gate.Pass("a load balancer serves " + servers)
+	case e.DNS.MayBeNoService:
+		return hnsready.Verdict{Reason: hnsready.NotChecked,
+			Seen: "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"}
+	}
+	remedy := "see that kube-proxy runs, or restart it"
+	for _, proxy := range e.withRole(daemon.ProgramsServices) {
+		remedy = "kube-proxy is running: if it has not just started, restart it"
+		if proxy.IsMissing {
+			remedy = "kube-proxy is not running: start it"
+		}
+	}
+	return gate.Fail(hnsready.Missing, "no load balancer serves "+servers+", the pods' DNS server",
+		remedy+"; after a restart it can take many minutes to make all load balancers again")
+}
+
+// longestADD is more than kubelet gives a sandbox.
+const longestADD = 5 * time.Minute
+
+func leases(e input) hnsready.Verdict {
+	store, isTaken, leaked := e.Leases, map[netip.Addr]bool{}, 0
+	for _, lease := range store.List {
+		isTaken[lease.Address] = true
+		if lease.Sandbox != "" && !lease.IsInUse && store.At.Sub(lease.Written).Abs() > longestADD {
+			leaked++
+		}
+	}
+	seen := fmt.Sprintf("dead sandboxes have %d of the leases in %s", leaked, store.Dir)
+	remedy := "each file in that folder starts with a sandbox ID: delete the file if crictl pods does not list that ID, " +
+		"and keep any file without an ID, which is kube-proxy's"
+	switch isFull := len(isTaken) > 0 && !store.HasFree(isTaken); {
+	case isFull && leaked == 0:
+		return gate.Fail(hnsready.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),
+			"run fewer pods on this node, or give it a larger subnet")
+	case isFull:
+		return gate.Fail(hnsready.Missing, "no address is free: "+seen, remedy)
+	case leaked > 0:
+		return gate.Warn(Risky, seen, remedy)
+	}
+	return nothing
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -178,4 +179,55 @@ func (e input) lacksNetwork(id string) bool {
 	networks := e.Gate.Network.Networks
 	return id != "" && networks.Known() &&
 		!slices.ContainsFunc(networks.Value, func(n hnsready.Network) bool { return n.ID == id })
+}
+
+const (
+	// MaxUnverified is how many pods repair stops before one of them has a network again.
+	MaxUnverified = 3
+	// verifyTimeout is ample for kubelet to make a new sandbox, which takes it about 8 s.
+	verifyTimeout = time.Minute
+)
+
+// HasTimedOut reports whether a repaired pod should have had a network again by this uptime.
+func HasTimedOut(r survey.Repair, uptime time.Duration) bool {
+	return r.Ended > 0 && uptime-r.Ended >= verifyTimeout
+}
+
+// whyNoRepair is empty if repair may trust the report. A pod that is stopped on a node that
+// is not ready does not come back.
+func (e input) whyNoRepair() string {
+	for _, check := range []hnsready.Check{CutOff, Repair, hnsready.CheckHNS, hnsready.CheckNetwork} {
+		if e.Gate.Needs.Skips(check) {
+			return string(check) + " is skipped"
+		}
+	}
+	if e.SkippedFailure != "" {
+		return string(e.SkippedFailure) + " is skipped, and would not pass"
+	}
+	return ""
+}
+
+func repairWorks(e input) hnsready.Verdict {
+	if why := e.whyNoRepair(); why != "" && e.Repairs.IsOn {
+		return gate.Expecting(gate.Warn(Skipped, "repair stops no pod, because "+why,
+			"take that name out of --skip, or delete the pods that are cut off"), "repair acts on checks that have run")
+
+	}
+	if e.Repairs.Obstacle != "" {
+		return gate.Expecting(gate.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
+			"make crictl work for the watcher, or run install --repair=false"), "the watcher can run crictl")
+
+	}
+	var timedOut []Pod
+	for _, r := range e.Repairs.Unverified {
+		if HasTimedOut(r, e.Clock.Uptime) {
+			timedOut = append(timedOut, PodOf(r.Pod, cmp.Or(r.Failure, "no new sandbox has an endpoint")))
+		}
+	}
+	if len(timedOut) < MaxUnverified {
+		return nothing
+	}
+	return gate.Fail(hnsready.Missing,
+		"repair has halted, because the last pods that it restarted still have no network: "+listPods(timedOut),
+		"see those pods' events for why; repair resumes once a new pod gets a network, or those pods are deleted")
 }

@@ -7,6 +7,3 @@ import (
 const exe = ""
 
 func discard(path string) error { return os.Remove(path) }
-
-// RemoveOldBinaries has nothing to do: here a running program can be removed.
-func RemoveOldBinaries() (left []string) { return nil }

@@ -98,7 +98,7 @@ func writeConfig(path string, content []byte, block jsonobj.Object, source strin
 			perm |= info.Mode().Perm()
 		}
 		defer reloadAgain(path)
-		return files.Replace(path, content, perm)
+		return files.Replace(path, bytes.NewReader(content), perm)
 	})
 }
 

@@ -53,7 +53,7 @@ func (p *Program) steps(path string, around func(swap func() error) error) []Ste
 	verb := map[bool]string{false: "write ", true: "replace "}[exists(path)]
 	return append(steps, newStep(verb+path, func() error {
 		staged := path + ".new.tmp"
-		if err := files.ReplaceFrom(staged, p.reader(), 0o755); err != nil {
+		if err := files.Replace(staged, p.reader(), 0o755); err != nil {
 			return err
 		}
 		defer files.RemoveTemporary(path)

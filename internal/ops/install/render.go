@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -92,14 +93,17 @@ func (ours Installed) with(block jsonobj.Object) ([]byte, error) {
 	if _, err := parseReadiness(block); err != nil {
 		return nil, &refusal{"the settings do not fit the source", err.Error()}
 	}
-	entries := slices.Clone(ours.Entries)
-	entry := entries[ours.Index].With("readiness", block.Bytes()).Without(netconf.ChainKey)
+	entry := ours.Entries[ours.Index].With("readiness", block.Bytes()).Without(netconf.ChainKey)
 	if len(ours.after) > 0 {
 		entry = entry.With(netconf.ChainKey, jsonobj.Object{}.WithTexts("after", ours.after).Bytes())
 	}
-	entries[ours.Index] = entry
+	var items [][]byte
+	for _, e := range slices.Replace(slices.Clone(ours.Entries), ours.Index, ours.Index+1, entry) {
+		items = append(items, e.Bytes())
+	}
+	list := fmt.Appendf(nil, "[%s]", bytes.Join(items, []byte(",")))
 	var out bytes.Buffer
-	err := json.Indent(&out, ours.Top.With("plugins", jsonobj.List(entries)).Bytes(), "", "  ")
+	err := json.Indent(&out, ours.Top.With("plugins", list).Bytes(), "", "  ")
 	if out.Len() >= netconf.MaxFileSize {
 		err = errTooLarge
 	}

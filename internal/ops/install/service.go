@@ -44,25 +44,20 @@ func (in *Installer) PlanService(self *Program) (plan Plan) {
 		}
 		return cmp.Or(err, s.Start())
 	}
-	start := newStep("start the service "+services.OwnName, s.Start)
 	plan.Steps = self.steps(path, whileStopped)
-	for i := range plan.Steps {
-		plan.Steps[i].ifFailed = func() ([]Step, bool) { // the earlier build is better than none
-			if s.CommandLine() == nil || s.IsRunning() {
-				return nil, false
-			}
-			return []Step{start}, false
-		}
-	}
 	if line := []string{path, ServiceCommand}; !slices.Equal(s.CommandLine(), line) {
 		plan.Steps = append(plan.Steps, newStep("register the service "+services.OwnName+", as "+path, func() error {
 			return whileStopped(func() error { return s.Register(line) })
 		}))
 	}
-	if !s.IsRunning() {
-		plan.Steps = append(plan.Steps, start)
+	start := []Step{newStep("start the service "+services.OwnName, s.Start)}
+	if s.IsRunning() {
+		return plan
 	}
-	return plan
+	for i := 0; i < len(plan.Steps) && s.CommandLine() != nil; i++ {
+		plan.Steps[i].ifFailed = func() ([]Step, bool) { return start, false } // an earlier build is better than none
+	}
+	return Plan{Steps: append(plan.Steps, start...)}
 }
 
 func (in *Installer) serviceRemoval() (steps []Step) {

@@ -3,6 +3,7 @@ package watcher
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -108,4 +109,53 @@ func gist(f doctor.Finding) string {
 		seen = ""
 	}
 	return fmt.Sprint(f.Status, " ", f.Reason, " ", seen)
+}
+
+// report prints one line, and puts it in the log, which outlives a pod.
+func (w *Watcher) report(msg, format string, args ...any) {
+	w.reportEvent(eventlog.Event{Msg: msg, Seen: fmt.Sprintf(format, args...)})
+}
+
+func (w *Watcher) reportOfPod(msg string, pod doctor.Pod, line string) {
+	w.reportEvent(eventlog.Event{Msg: msg, Caller: callerOf(pod), Seen: line})
+}
+
+func callerOf(pod doctor.Pod) eventlog.Caller {
+	if pod.Sandbox == "" {
+		return eventlog.Caller{}
+	}
+	return eventlog.Caller{Pod: pod.FullName(), Container: pod.Sandbox}
+}
+
+func (w *Watcher) reportEvent(e eventlog.Event) {
+	e.Verb, e.Boot = eventlog.Watch, w.Machine.Clock().BootedThen
+	log := eventlog.New(w.logFile.get(), e.Caller)
+	log.AddEvent(e)
+	log.Close()
+	out := w.Stdout
+	if e.Msg == eventlog.Warning {
+		out = w.Stderr
+	}
+	w.print(out, time.Now(), e.Seen)
+}
+
+func (w *Watcher) print(out io.Writer, at time.Time, line string) {
+	const limit = 1500
+	w.printing.Lock()
+	defer w.printing.Unlock()
+	_, _ = fmt.Fprintln(out, at.UTC().Format(time.RFC3339), text.OneLine(line, limit))
+}
+
+// problem reports an error once, however often it repeats.
+type problem struct{ last string }
+
+func (p *problem) update(w *Watcher, err error) {
+	text := ""
+	if err != nil {
+		text = err.Error()
+	}
+	if text != "" && text != p.last {
+		w.report(eventlog.Warning, "%s", text)
+	}
+	p.last = text
 }

@@ -1,13 +1,15 @@
 package watcher
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
@@ -43,9 +45,12 @@ func (t *totals) add(e eventlog.Event) {
 func (t *totals) writeMetrics(path string, r doctor.Report, repairs repair.Counts) error {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { t.collect(out, r, repairs) }))
-	return files.InFolder(filepath.Dir(path), func() error {
-		return files.WithoutPaths(files.WhileInUse(func() error { return prometheus.WriteToTextfile(path, registry) }))
-	})
+	families, err := registry.Gather()
+	var content bytes.Buffer
+	for _, family := range families {
+		_, _ = expfmt.MetricFamilyToText(&content, family) // a buffer takes it all
+	}
+	return cmp.Or(err, files.InFolder(filepath.Dir(path), func() error { return files.Replace(path, &content, 0o644) }))
 }
 
 func (t *totals) collect(out chan<- prometheus.Metric, r doctor.Report, repairs repair.Counts) {
@@ -109,17 +114,6 @@ func oneIf(condition bool) float64 {
 		return 1
 	}
 	return 0
-}
-
-// removeTemporary removes what a watcher has left that was killed while it wrote: the file's name and some digits.
-func removeTemporary(path string) {
-	dir, name := filepath.Split(path)
-	entries, _ := os.ReadDir(dir) // it may be absent
-	for _, e := range entries {
-		if rest, ok := strings.CutPrefix(e.Name(), name); ok && rest != "" && strings.Trim(rest, "0123456789") == "" {
-			_ = files.InFolder(dir, func() error { return os.Remove(dir + e.Name()) }) // it only wastes room
-		}
-	}
 }
 
 // CheckMetricsFile returns an error for a place in which the file cannot be.

@@ -4,28 +4,21 @@ package debug
 import (
 	"fmt"
 	"os"
-	"sync"
+	"sync/atomic"
 )
 
-var (
-	mu   sync.Mutex
-	sink func(line string)
-)
+var sink atomic.Pointer[func(line string)]
 
-// To says where the lines go, if they are wanted. Until then there are none.
+// To says where the lines go, if they are wanted. Until then there are none. Several goroutines may call write at once.
 func To(write func(line string)) {
-	mu.Lock()
-	defer mu.Unlock()
 	if os.Getenv("HNSGATE_DEBUG") == "1" {
-		sink = write
+		sink.Store(&write)
 	}
 }
 
 // Printf writes one line.
 func Printf(format string, args ...any) {
-	mu.Lock()
-	defer mu.Unlock()
-	if sink != nil {
-		sink(fmt.Sprintf(format, args...))
+	if write := sink.Load(); write != nil {
+		(*write)(fmt.Sprintf(format, args...))
 	}
 }

@@ -2,11 +2,15 @@ package files
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
 
 // WhileInUse tries a rename or a removal for up to a second. It fails in the moment
@@ -59,23 +63,88 @@ func IsLink(path string) bool {
 	return err == nil && attributes&windows.FILE_ATTRIBUTE_REPARSE_POINT != 0
 }
 
-// EnterRuntimeDrive makes a path without a drive letter mean what it means to the
-// runtime, which as a service starts on the system drive. The given paths, if they
-// are relative to the current folder, are made absolute first.
-func EnterRuntimeDrive(given ...*string) {
-	for _, path := range given {
-		if *path != "" && *path != "-" && !os.IsPathSeparator((*path)[0]) {
-			*path = Abs(*path)
-		}
+const (
+	shareAllButDelete = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE
+	// itself opens a link in place of what it leads to, and also opens a folder.
+	itself      = windows.FILE_FLAG_OPEN_REPARSE_POINT | windows.FILE_FLAG_BACKUP_SEMANTICS
+	setSecurity = windows.READ_CONTROL | windows.WRITE_DAC | windows.WRITE_OWNER
+)
+
+// open takes a security for a file that it makes, which package os cannot.
+func open(path string, access, disposition uint32, security *windows.SecurityAttributes) (*os.File, error) {
+	name, err := windows.UTF16PtrFromString(path)
+	var h windows.Handle
+	if err == nil {
+		h, err = windows.CreateFile(name, access, shareAllButDelete, security, disposition, itself, 0)
 	}
-	if system, err := windows.GetSystemWindowsDirectory(); err == nil {
-		EnterDriveOf(system)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
+	return os.NewFile(uintptr(h), path), nil
 }
 
-// EnterDriveOf changes to the drive of path, if it names one.
-func EnterDriveOf(path string) {
-	if drive := filepath.VolumeName(path); drive != "" {
-		_ = os.Chdir(drive + `\`) // if that fails, paths are at least printed whole
+// Restrict leaves a file or a folder to SYSTEM and the Administrators. It follows no link.
+func Restrict(path string) error {
+	f, err := open(path, setSecurity, windows.OPEN_EXISTING, nil)
+	if err != nil {
+		return err
 	}
+	defer f.Close()
+	return admin.Restrict(windows.Handle(f.Fd()), windows.SE_FILE_OBJECT)
+}
+
+// OpenPrivate opens or makes a regular file that has no other name, and restricts it. Call it within [InFolder].
+func OpenPrivate(path string) (*os.File, error) {
+	f, err := open(path, windows.GENERIC_READ|windows.GENERIC_WRITE|setSecurity, windows.OPEN_ALWAYS, admin.Only())
+	if err != nil {
+		return nil, err
+	}
+	var info windows.ByHandleFileInformation
+	err = windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info)
+	isLink := info.FileAttributes&windows.FILE_ATTRIBUTE_REPARSE_POINT != 0 || info.NumberOfLinks > 1
+	if err == nil && (isLink || !isInItsFolder(f)) {
+		err = errLink
+	}
+	if err == nil {
+		err = admin.Restrict(windows.Handle(f.Fd()), windows.SE_FILE_OBJECT)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// isInItsFolder is false if the folder was a junction while f was opened.
+// An empty folder can become one although it is pinned.
+func isInItsFolder(f *os.File) bool {
+	folder, err := open(filepath.Dir(f.Name()), 0, windows.OPEN_EXISTING, nil)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	finalPath := func(f *os.File) string {
+		path := make([]uint16, windows.MAX_LONG_PATH)
+		_, _ = windows.GetFinalPathNameByHandle(windows.Handle(f.Fd()), &path[0], uint32(len(path)), 0)
+		return windows.UTF16ToString(path)
+	}
+	return strings.EqualFold(filepath.Dir(finalPath(f)), filepath.Clean(finalPath(folder)))
+}
+
+func create(path string, perm os.FileMode) (*os.File, error) {
+	if perm&0o077 == 0 {
+		return open(path, windows.GENERIC_WRITE, windows.CREATE_NEW, admin.Only())
+	}
+	return open(path, windows.GENERIC_WRITE, windows.CREATE_NEW, nil)
+}
+
+// pin makes the folder and keeps it open, so that it cannot be renamed or removed.
+func pin(folder string) (release func(), err error) {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return nil, err
+	}
+	f, err := open(folder, windows.FILE_LIST_DIRECTORY, windows.OPEN_EXISTING, nil)
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = f.Close() }, nil
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
 
 func TestAFolderThatAnyoneCouldWriteIsTakenBack(t *testing.T) {
@@ -69,7 +71,7 @@ func TestManyCallersMayMakeTheSameThingPrivate(t *testing.T) {
 						if err := c.makePrivate(path); err != nil {
 							t.Errorf("round %d: %v", round, err)
 						}
-						if IsForeign(path) {
+						if !admin.OwnsFile(path) {
 							t.Errorf("round %d: it is taken for an ordinary user's", round)
 						}
 					})

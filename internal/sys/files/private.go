@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,7 +59,7 @@ func WritePrivate(path string, data []byte) error {
 		if err := Restrict(dir); err != nil {
 			return err
 		}
-		return Replace(path, data, 0o600)
+		return Replace(path, bytes.NewReader(data), 0o600)
 	})
 }
 
@@ -89,20 +90,4 @@ func isAt(f *os.File, path string) bool {
 // ReadTrusted is [textfile.Read] with [OpenTrusted].
 func ReadTrusted(path string, limit int64) ([]byte, error) {
 	return textfile.ReadWith(OpenTrusted, path, limit)
-}
-
-// IsForeign reports whether a file exists, and belongs to an ordinary user.
-func IsForeign(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil && !admin.OwnsFile(path)
-}
-
-// ReadWithOwner is [textfile.Read] that also says whether the file that it has opened is an ordinary user's.
-func ReadWithOwner(path string, limit int64) (data []byte, isForeign bool, err error) {
-	data, err = textfile.ReadWith(func(path string) (*os.File, error) {
-		f, err := textfile.Open(path)
-		isForeign = IsForeign(path) || err == nil && !admin.OwnsOpenFile(f)
-		return f, err
-	}, path, limit)
-	return data, isForeign, err
 }

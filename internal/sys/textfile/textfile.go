@@ -63,13 +63,10 @@ func ReadWith(open func(path string) (*os.File, error), path string, limit int64
 }
 
 func bytesize(n int64) string {
-	switch {
-	case n%(1<<20) == 0:
+	if n%(1<<20) == 0 {
 		return fmt.Sprintf("%d MiB", n>>20)
-	case n%(1<<10) == 0:
-		return fmt.Sprintf("%d KiB", n>>10)
 	}
-	return fmt.Sprintf("%d bytes", n)
+	return fmt.Sprintf("%g KiB", float64(n)/(1<<10))
 }
 
 // Decode returns data as UTF-8 without a byte order mark, and the name of the

@@ -11,6 +11,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/hns"
+	"github.com/hnsgate/hnsgate/internal/hns/cluster"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
@@ -47,7 +48,7 @@ type Node struct {
 	Repairs      Repairs
 	// SkippedFailure is a check that would not pass if it were run. It is read only if there is a pod to repair.
 	SkippedFailure hnsready.Check `json:",omitzero"`
-	Routing        answer.Of[hns.Routing]
+	Routing        answer.Of[cluster.Routing]
 	Log            Log
 
 	HNSTime time.Duration // that its queries took, apart from those about pods
@@ -58,21 +59,14 @@ type Machine interface {
 	gate.Machine
 	lock.Locker
 	process.Starter
-	HNS
+	hns.API
+	DNSStatus(ctx context.Context, server netip.Addr) (cluster.DNSStatus, error)
+	Routing(ctx context.Context, networkID string) (cluster.Routing, error)
 	DefaultLog() string
 	Services() []services.Service
 	install.Machine
 	// Path returns the whole path for one that starts at the root of the runtime's drive.
 	Path(fromRoot string) string
-}
-
-// HNS is what a survey asks beyond a look.
-type HNS interface {
-	EndpointsNamed(ctx context.Context, name string) ([]hns.Endpoint, error)
-	Endpoint(ctx context.Context, id string) (hns.Endpoint, error)
-	ListEndpoints(context.Context) ([]hns.Endpoint, error)
-	DNSStatus(ctx context.Context, server netip.Addr) (hns.DNSStatus, error)
-	Routing(ctx context.Context, networkID string) (hns.Routing, error)
 }
 
 // Surveyor reads one node, once or again and again. If a query gets no answer, it keeps the last result.
@@ -140,7 +134,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 }
 
 // readRoutes reads an overlay's routes. They are 1 MB on a large cluster, so once there are any they are seldom read.
-func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[hns.Routing]) {
+func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[cluster.Routing]) {
 	network, last := n.Gate.PodNetwork(), s.last.Routing
 	if n.Gate.Network.Networks.Fault != nil {
 		return last
@@ -156,7 +150,7 @@ func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[hns.R
 		return last
 	}
 	s.askedRoutes = time.Now()
-	routing := answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (hns.Routing, error) {
+	routing := answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (cluster.Routing, error) {
 		return s.Machine.Routing(ctx, network.ID)
 	}))
 	if !routing.Known() && last.Known() {

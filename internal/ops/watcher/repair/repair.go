@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
@@ -37,23 +38,13 @@ const (
 	deletedAfter = 30 * time.Second
 )
 
-// Runtime is [containerd.Crictl].
-type Runtime interface {
-	RunningSandboxes(context.Context) (map[string]containerd.Sandbox, error)
-	Sandbox(ctx context.Context, id string) (containerd.Sandbox, error)
-	HasPod(ctx context.Context, namespace, name string) (bool, error)
-	Containers(ctx context.Context, sandbox string) ([]containerd.Container, error)
-	StopContainer(ctx context.Context, id string, grace time.Duration) error
-	StopSandbox(ctx context.Context, id string) error
-}
-
 // Counts are of the tries to stop a sandbox.
 type Counts struct{ Stopped, Failed int }
 
 // Repairer acts on one report after another. Set its exported fields, and call Run.
 type Repairer struct {
 	Machine     survey.Machine
-	FindRuntime func() (Runtime, error)
+	FindRuntime func() (containerd.Crictl, error)
 	// Settings says whether repair is on now, and the labels, as KEY or KEY=VALUE, of pods that are never stopped.
 	Settings func() (isOn bool, skip []string)
 	// Notify is given one of the log's messages, and Count the totals whenever they change.
@@ -160,7 +151,7 @@ func (r *Repairer) hasTimedOut(p *repair) bool {
 }
 
 // act tries again the stops that have failed, and starts new repairs. Its error is the runtime's.
-func (r *Repairer) act(ctx context.Context, runtime Runtime, report doctor.Report) error {
+func (r *Repairer) act(ctx context.Context, runtime containerd.Crictl, report doctor.Report) error {
 	for _, p := range r.inFlight {
 		if !p.Stopped && !p.isStopping && time.Now().After(p.retryAt) {
 			r.start(ctx, runtime, p, true)
@@ -223,7 +214,7 @@ func (r *Repairer) add(pod doctor.Pod) *repair {
 }
 
 // findDeletedPods asks about the repairs that have timed out.
-func (r *Repairer) findDeletedPods(ctx context.Context, runtime Runtime) error {
+func (r *Repairer) findDeletedPods(ctx context.Context, runtime containerd.Crictl) error {
 	for _, p := range r.inFlight {
 		if !r.hasTimedOut(p) {
 			continue
@@ -238,4 +229,39 @@ func (r *Repairer) findDeletedPods(ctx context.Context, runtime Runtime) error {
 		}
 	}
 	return nil
+}
+
+// annotation is "false" on a pod that is never stopped, and "true" on a Job's pod that may be.
+const annotation = "hnsgate/repair"
+
+// whySpared returns what a pod has that keeps it from being stopped, or "".
+func whySpared(s containerd.Sandbox, skip []string) string {
+	if strings.EqualFold(s.Annotations[annotation], "false") {
+		return "the annotation " + annotation
+	}
+	for _, label := range skip {
+		key, wanted, hasValue := strings.Cut(label, "=")
+		if value, ok := s.Labels[key]; ok && (!hasValue || value == wanted) {
+			return "the label " + label
+		}
+	}
+	if isOfJob(s) && !strings.EqualFold(s.Annotations[annotation], "true") {
+		return "a Job, which could fail and lose its work, and not the annotation " + annotation + `: "true"`
+	}
+	return ""
+}
+
+// rank puts kube-system first, which other pods depend on, and the pods of Jobs last, which lose their work.
+func rank(s containerd.Sandbox) int {
+	switch {
+	case isOfJob(s):
+		return 2
+	case s.Metadata.Namespace == "kube-system":
+		return 0
+	}
+	return 1
+}
+
+func isOfJob(s containerd.Sandbox) bool {
+	return s.Labels["batch.kubernetes.io/job-name"] != "" || s.Labels["job-name"] != ""
 }

@@ -17,7 +17,7 @@ func repairFor(t *testing.T, n *hosttest.Node, runtime *hosttest.Runtime, left [
 	n.Program = runtime.Crictl
 	r := Repairer{
 		Machine: n, Settings: func() (bool, []string) { return true, skip },
-		FindRuntime: func() (Runtime, error) { return containerd.Crictl{Path: "crictl", Starter: n}, nil },
+		FindRuntime: func() (containerd.Crictl, error) { return containerd.Crictl{Path: "crictl", Starter: n}, nil },
 		Notify:      func(string, doctor.Pod, string) {}, Count: func(Counts) {}, Save: func(survey.Repairs) {},
 	}
 	ctx, cancel := context.WithCancel(t.Context())

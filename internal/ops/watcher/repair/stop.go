@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 )
@@ -36,7 +37,7 @@ type outcome struct {
 }
 
 // start saves the repair before it acts, so that a watcher which is killed meanwhile is followed up.
-func (r *Repairer) start(ctx context.Context, runtime Runtime, p *repair, isRetry bool) {
+func (r *Repairer) start(ctx context.Context, runtime containerd.Crictl, p *repair, isRetry bool) {
 	p.isStopping = true
 	r.save()
 	pod := p.Pod
@@ -44,7 +45,7 @@ func (r *Repairer) start(ctx context.Context, runtime Runtime, p *repair, isRetr
 }
 
 // stop ends the containers, each with its own grace, and then the sandbox.
-func (r *Repairer) stop(ctx context.Context, runtime Runtime, pod survey.Pod, isRetry bool) error {
+func (r *Repairer) stop(ctx context.Context, runtime containerd.Crictl, pod survey.Pod, isRetry bool) error {
 	sandbox, err := runtime.Sandbox(ctx, pod.Sandbox)
 	_, skip := r.Settings() // they may have changed since this repair began
 	spared := whySpared(sandbox, skip)

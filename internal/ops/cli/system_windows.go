@@ -10,6 +10,14 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
+// onTerminal reports whether stdout takes escape sequences, which a console must be asked to.
+// x/term only detects a console.
+func onTerminal() bool {
+	var mode uint32
+	return windows.GetConsoleMode(windows.Stdout, &mode) == nil &&
+		windows.SetConsoleMode(windows.Stdout, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+}
+
 // flushTimeout is what a caller loses who reads our output only after we have exited.
 const flushTimeout = 2 * time.Second
 

@@ -3,8 +3,11 @@
 package hnsready
 
 import (
+	"context"
 	"net"
 	"net/netip"
+
+	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
 func readAdapters() ([]Adapter, error) {
@@ -27,3 +30,6 @@ func readAdapters() ([]Adapter, error) {
 	}
 	return adapters, nil
 }
+
+func networksV1(context.Context, string) ([]Network, error) { return nil, hns.ErrNoHNS }
+func networksV2(context.Context, string) ([]Network, error) { return nil, hns.ErrNoHNS }

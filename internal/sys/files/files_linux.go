@@ -1,5 +1,3 @@
-//go:build !windows
-
 package files
 
 import (
@@ -76,9 +74,3 @@ func writeObstacle(dir string) error {
 	}
 	return nil
 }
-
-// EnterRuntimeDrive does nothing: only Windows has drives.
-func EnterRuntimeDrive(...*string) {}
-
-// EnterDriveOf does nothing: there are no drives.
-func EnterDriveOf(string) {}
