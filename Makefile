@@ -14,6 +14,7 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 ACTIONLINT    := github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 APIDIFF       := golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 CONTAINERD    := $(addprefix github.com/containerd/containerd/v2/cmd/,containerd@v2.4.2 containerd-shim-runc-v2@v2.4.2)
+CYCLONEDX     := github.com/CycloneDX/cyclonedx-gomod/cmd/cyclonedx-gomod@v1.10.0
 CRICTL        := sigs.k8s.io/cri-tools/cmd/crictl@v1.37.0
 
 # The simulated node and containerd get namespaces of their own, which takes root.
@@ -26,10 +27,14 @@ build: build-windows build-linux
 build-windows build-linux: build-%:
 	GOOS=$* GOARCH=$(GOARCH) $(BUILD) -o $(BIN)/$*-$(GOARCH)/ ./plugins/...
 
-dist:
+dist: $(TOOLS)/cyclonedx-gomod
 	for arch in amd64 arm64; do $(MAKE) build GOARCH=$$arch BIN=.build/dist VERSION=$(VERSION) || exit; done
 	$(if $(BASE),$(MAKE) image GOARCH=amd64 BIN=.build/dist VERSION=$(VERSION),@echo 'The image was left out: it needs BASE.')
-	GOARCH= go run ./tools/dist -version $(VERSION) -image '$(IMAGE)' -from .build/dist -to $(DIST)
+	GOARCH= go run ./tools/dist -version $(VERSION) -image '$(IMAGE)' -from .build/dist -to $(DIST) -cyclonedx $<
+
+# An SBOM has the checksum of the tool that made it, so that is built reproducibly too.
+$(TOOLS)/cyclonedx-gomod: Makefile
+	GOARCH= CGO_ENABLED=0 GOBIN=$(TOOLS) go install -trimpath $(CYCLONEDX)
 
 image: build-windows
 	GOARCH= go -C tools/image build -o $(TOOLS)/image .

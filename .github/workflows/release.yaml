@@ -7,6 +7,8 @@ on:
 permissions:
   contents: write
   packages: write
+  id-token: write # to sign the attestations
+  attestations: write
 
 jobs:
   release:
@@ -28,8 +30,21 @@ jobs:
           echo "IMAGE=$image" >>"$GITHUB_ENV"
           make unit dist VERSION="$GITHUB_REF_NAME" IMAGE="$image"
       - name: Push the image
+        id: push
         run: |
-          skopeo login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$GH_TOKEN"
-          skopeo copy --all "oci-archive:dist/hnsgate-$GITHUB_REF_NAME-image.tar" "docker://$IMAGE"
+          # skopeo and the attestation both find the login where Docker keeps it.
+          docker login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$GH_TOKEN"
+          skopeo copy --all --digestfile digest "oci-archive:dist/hnsgate-$GITHUB_REF_NAME-image.tar" "docker://$IMAGE"
+          printf 'name=%s\ndigest=%s\n' "${IMAGE%:*}" "$(cat digest)" >>"$GITHUB_OUTPUT"
+      - name: Attest the archives and the SBOMs
+        uses: actions/attest-build-provenance@v3
+        with:
+          subject-checksums: dist/SHA256SUMS
+      - name: Attest the image
+        uses: actions/attest-build-provenance@v3
+        with:
+          subject-name: ${{ steps.push.outputs.name }}
+          subject-digest: ${{ steps.push.outputs.digest }}
+          push-to-registry: true
       - name: Publish
         run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*

@@ -23,6 +23,11 @@ holdForHostIP: false
 # helm's --set drops backslashes: use --set-literal, a values file or forward slashes.
 metricsFile: ""
 
+# Install alerts.yaml as a PrometheusRule of the Prometheus Operator, with the labels by which your Prometheus selects rules.
+prometheusRule:
+  enabled: false
+  labels: {}
+
 # What make image built, from wherever you pushed it. No registry has the default.
 image: hnsgate:VERSION
 imagePullPolicy: "" # Kubernetes' default

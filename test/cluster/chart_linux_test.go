@@ -212,3 +212,17 @@ func TestTheNotesWarnOfTheDefaultImage(t *testing.T) {
 		t.Error("they warn of the wrong image")
 	}
 }
+
+func TestTheChartInstallsTheAlertRulesOnlyOnRequest(t *testing.T) {
+	if strings.Contains(render(t), "PrometheusRule") {
+		t.Error("they are on by default")
+	}
+	rule := render(t, "--set", "prometheusRule.enabled=true,prometheusRule.labels.release=monitoring", "--show-only", "templates/prometheusrule.yaml")
+	head, spec, _ := strings.Cut(rule, "\nspec:\n")
+	rules, err := os.ReadFile(filepath.Join(build.Root(), "deploy", "alerts.yaml"))
+	build.Must(t, err)
+	spec = regexp.MustCompile(`(?m)^  `).ReplaceAllString(spec, "")
+	if strings.TrimSpace(spec) != strings.TrimSpace(string(rules)) || !strings.Contains(head, `release: "monitoring"`) {
+		t.Errorf("got:\n%s", rule)
+	}
+}

@@ -152,6 +152,7 @@ func TestTheReportOfABoot(t *testing.T) {
 				return nil
 			}
 			adds := come("early", 2)
+			time.Sleep(3500 * time.Millisecond) // one may have relied on the other's look, which is no evidence of when it came
 			s.HNS.DeleteNetworks(hnssim.All)
 			adds = append(adds, come("between", 1)...)
 			if mode == "--enforce" {

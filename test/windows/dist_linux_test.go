@@ -2,8 +2,12 @@ package windows
 
 import (
 	"archive/zip"
+	"crypto/sha256"
+	"debug/buildinfo"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -25,7 +29,7 @@ func TestTheReleaseArchives(t *testing.T) {
 		run(clone, "make", "dist", "VERSION=v9.8.7")
 		dists, sums = append(dists, clone+"/dist"), append(sums, run(clone+"/dist", "cat", "SHA256SUMS"))
 	}
-	if checked := run(dists[0], "sha256sum", "--check", "SHA256SUMS"); sums[0] != sums[1] || strings.Count(checked, ": OK") != 5 {
+	if checked := run(dists[0], "sha256sum", "--check", "SHA256SUMS"); sums[0] != sums[1] || strings.Count(checked, ": OK") != 13 {
 		t.Errorf("two clones built\n%s\n%s\n%s", sums[0], sums[1], checked)
 	}
 	contains(t, run(dists[0], "tar", "-tvf", "hnsgate-v9.8.7-linux-arm64.tar.gz"), "-rwxr-xr-x", "flannel-win", "calico-win", "LICENSE", "deploy/daemonset.yaml", "deploy/chart/templates/daemonset.yaml", "deploy/chart/values.schema.json")
@@ -37,6 +41,18 @@ func TestTheReleaseArchives(t *testing.T) {
 	build.Must(t, os.CopyFS(s.Path(`C:\hnsgate`), archive))
 
 	const exe = `C:\hnsgate\flannel-win.exe`
+	info, err := buildinfo.ReadFile(s.Path(exe))
+	build.Must(t, err)
+	sbom := run(dists[0], "cat", "flannel-win-v9.8.7-windows-amd64.cdx.json")
+	contains(t, sbom, `"bomFormat": "CycloneDX"`, fmt.Sprintf("%x", sha256.Sum256([]byte(s.Read(exe)))), "hcsshim", "pkg:golang/std@")
+	for _, module := range append(info.Deps, &debug.Module{Path: "go"}) {
+		if len(s.List(`C:\hnsgate\licenses\`+strings.ReplaceAll(module.Path, "/", `\`))) == 0 {
+			t.Errorf("the archive has no licence of %s", module.Path)
+		}
+		if module.Version != "" {
+			contains(t, sbom, module.Path+"@"+module.Version)
+		}
+	}
 	exits(t, s.Run(`C:\hnsgate\calico-win.exe`, "version"), 0, "calico-win v9.8.7 windows/amd64")
 	exits(t, s.Run(exe, "install"), 0)
 	succeeds(t, s.Call("RELOAD", ""))

@@ -1,4 +1,4 @@
-// Command dist packs the built binaries into release archives and the chart into its package, with checksums.
+// Command dist packs the built binaries into release archives and the chart into its package, with SBOMs and checksums.
 // No time, owner or order from the build machine gets in.
 package main
 
@@ -22,6 +22,8 @@ import (
 // epoch is the earliest time that a zip file can store.
 var epoch = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
+var programs = []string{"flannel-win", "calico-win"}
+
 type file struct {
 	name string
 	mode fs.FileMode
@@ -33,22 +35,26 @@ func main() {
 	from := flag.String("from", "", "a folder with a folder OS-ARCH for each platform")
 	to := flag.String("to", "", "the folder for the archives")
 	image := flag.String("image", "", "the chart's default image")
+	cyclonedx := flag.String("cyclonedx", "", "the path of cyclonedx-gomod")
 	flag.Parse()
-	if err := run(*version, *image, *from, *to); err != nil {
+	if err := run(*version, *image, *from, *to, *cyclonedx); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(version, image, from, to string) error {
+func run(version, image, from, to, cyclonedx string) error {
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return err
 	}
 	var sums []byte
+	publish := func(name string, data []byte) error {
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), name)
+		return os.WriteFile(filepath.Join(to, name), data, 0o644)
+	}
 	write := func(name string, files []file, pack func(*bytes.Buffer, []file) error) error {
 		var archive bytes.Buffer
 		err := pack(&archive, files)
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive.Bytes()), name)
-		return errors.Join(err, os.WriteFile(filepath.Join(to, name), archive.Bytes(), 0o644))
+		return errors.Join(err, publish(name, archive.Bytes()))
 	}
 	for _, platform := range []string{"linux-amd64", "linux-arm64", "windows-amd64", "windows-arm64"} {
 		exe, extension, pack := "", ".tar.gz", packTar
@@ -58,6 +64,10 @@ func run(version, image, from, to string) error {
 		files, err := contents(filepath.Join(from, platform), exe)
 		if err == nil {
 			err = write(fmt.Sprintf("hnsgate-%s-%s%s", version, platform, extension), files, pack)
+		}
+		for _, program := range programs {
+			data, errSBOM := sbom(cyclonedx, filepath.Join(from, platform, program+exe), version)
+			err = errors.Join(err, errSBOM, publish(fmt.Sprintf("%s-%s-%s.cdx.json", program, version, platform), data))
 		}
 		if err != nil {
 			return err
@@ -98,7 +108,8 @@ func contents(built, exe string) ([]file, error) {
 			return nil, err
 		}
 	}
-	return files, nil
+	others, err := licences(filepath.Join(built, programs[0]+exe), filepath.Join(built, programs[1]+exe))
+	return append(files, others...), err
 }
 
 func packZip(out *bytes.Buffer, files []file) error {

@@ -53,6 +53,7 @@ type podWait struct {
 	// network is the one that it would have joined without the gate, or has joined while observing.
 	// It is empty if the real plugin would have failed, or has.
 	network      string
+	joinsAt      time.Time
 	failed       bool // in the real plugin, after it was let through
 	metHalfBuilt bool // a network on which it may or may not have worked
 }
@@ -173,7 +174,11 @@ func (b *bootLog) addTry(pod string, e eventlog.Event, needs gate.Needs) {
 	// An observing ADD holds a pod only if it has a timeout, and then what counts is how it ends.
 	w.wasHeld = e.Msg != eventlog.Delegated || b.mode == "enforce"
 	if e.Msg == eventlog.Delegated || w.network == "" && e.Msg != eventlog.Ready && pluginAttachesDespite(e, needs) {
-		w.network = e.Network
+		w.network, w.joinsAt = e.Network, e.Began()
+		// Another pod's look may show a network that was gone when this one came. The next look would show that.
+		if !e.SeenAt.IsZero() && e.Began().Sub(e.SeenAt) > time.Millisecond {
+			w.joinsAt = w.joinsAt.Add(3 * time.Second)
+		}
 	}
 	w.metHalfBuilt = w.metHalfBuilt || e.Check != hnsready.CheckBoot && pluginAttachesDespite(e, needs)
 }
@@ -190,7 +195,7 @@ func pluginAttachesDespite(e eventlog.Event, needs gate.Needs) bool {
 
 // lostNetwork reports whether the network that a pod would have joined, or has joined, was deleted afterwards.
 func (b *bootLog) lostNetwork(w *podWait) bool {
-	return !w.failed && b.deletedBy[w.network].After(w.start)
+	return !w.failed && b.deletedBy[w.network].After(w.joinsAt)
 }
 
 // sumUpLog fills in what the log says of the past.

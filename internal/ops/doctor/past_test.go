@@ -212,6 +212,12 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 			new(night).try(30, timedOut, "a", "boot", "old").try(52, ready, "a", "boot", "old").sees(900, "new"),
 			Boot{Mode: "enforce", Held: 1, LongestHeldMs: 42_000, TotalHeldMs: 42_000},
 		},
+		{
+			"a pod that came just after the deletion, and relied on an older look",
+			new(night).try(30, eventlog.Waiting, "a", "boot", "old").with(func(e *eventlog.Event) { e.WaitedMs, e.SeenAt = 0, e.Time.Add(-time.Second) }).
+				sees(31, "none").try(50, ready, "a", "network", "new"),
+			Boot{Mode: "enforce", Held: 1, LongestHeldMs: 20_000, TotalHeldMs: 20_000},
+		},
 		{"a pod that was held twice", twice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 3000, TotalHeldMs: 6000}},
 		{"the same, folded", foldedTwice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 3000, TotalHeldMs: 6000}},
 		{
