@@ -20,7 +20,7 @@ CRICTL        := sigs.k8s.io/cri-tools/cmd/crictl@v1.37.0
 # The simulated node and containerd get namespaces of their own, which takes root.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo env "PATH=$(PATH)")
 
-.PHONY: build build-windows build-linux dist image manifest contract demo demo-windows deps test unit e2e cluster lint api fuzz bench clean crictl-windows
+.PHONY: build build-windows build-linux dist image manifest contract demo demo-windows deps test waiting computing unit e2e cluster lint api fuzz bench clean crictl-windows
 
 build: build-windows build-linux
 
@@ -57,14 +57,23 @@ deps:
 	@mkdir -p .build # before root can come to own it
 	@$(ROOT) sh test/install-deps.sh
 
-test: deps lint api unit e2e cluster
+# The suites that mostly wait run beside those that mostly compute. The Windows suite then gets both cores.
+test: deps
+	$(MAKE) --jobs=2 --output-sync=target waiting computing
+	$(MAKE) e2e SUITES=./windows
+
+waiting: cluster
+	$(MAKE) e2e SUITES='./linux ./docs ./isolate'
+
+computing:
+	$(MAKE) --jobs=1 lint api unit e2e SUITES=./replay
 
 unit:
 	go test -race ./...
 
-# One package at a time: the suites share their builds, and two cores.
+SUITES ?= $$(go -C test list ./... | grep -v /cluster)
 e2e: deps
-	$(ROOT) go -C test test -count=1 -p 1 -parallel 4 -timeout 45m $$(go -C test list ./... | grep -v /cluster)
+	$(ROOT) go -C test test -count=1 -p 1 -parallel 6 -timeout 45m $(SUITES)
 
 ifneq ($(shell command -v micromamba),)
 cluster: deps $(KUBERNETES)/bin/helm $(TOOLS)/containerd $(TOOLS)/crictl $(TOOLS)/promtool
@@ -129,7 +138,7 @@ fuzz:
 
 bench: deps
 	$(ROOT) go -C test run ./bench
-	go -C test test -count=1 -timeout 2h -run 'TestReplay|TestNeverWorse|TestNoWorkingPod' -v ./replay -boots 10000 -histories 1000
+	go -C test test -count=1 -timeout 2h -run 'TestReplay|TestNeverWorse|TestNoWorkingPod|TestTheReport' -v ./replay -boots 10000 -histories 1000
 
 clean:
 	$(ROOT) rm -rf bin dist .build

@@ -96,7 +96,7 @@ func NetworksV2(ctx context.Context, name string) ([]hcn.HostComputeNetwork, err
 	})
 }
 
-func (Local) Endpoint(ctx context.Context, id string) (Endpoint, error) {
+func (shim) Endpoint(ctx context.Context, id string) (Endpoint, error) {
 	e, err := Call(ctx, "GET /endpoints/"+id, func() (*hcsshim.HNSEndpoint, error) {
 		return hcsshim.GetHNSEndpointByID(id)
 	})
@@ -109,12 +109,12 @@ func (Local) Endpoint(ctx context.Context, id string) (Endpoint, error) {
 	return endpointFromV1(*e), nil
 }
 
-func (Local) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
+func (shim) ListEndpoints(ctx context.Context) ([]Endpoint, error) {
 	found, err := Call(ctx, "GET /endpoints/", hcsshim.HNSListEndpointRequest)
 	return convertAll(found, endpointFromV1), err
 }
 
-func (Local) EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error) {
+func (shim) EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error) {
 	found, err := Call(ctx, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
 		return byName(name, hcn.ListEndpointsQuery)
 	})

@@ -53,7 +53,9 @@ type Client struct {
 }
 
 // Local is this machine's HNS.
-type Local struct{}
+var Local API = shim{}
+
+type shim struct{}
 
 // PlainID evens out the spelling of a GUID, in which the two APIs and the runtime differ.
 func PlainID(id string) string { return strings.ToLower(strings.Trim(id, "{}")) }

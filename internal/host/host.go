@@ -53,6 +53,6 @@ func (Local) DefaultLog() string { return netconf.DefaultLogFile }
 
 // New returns this machine.
 func New() Local {
-	return Local{Client: hns.Client{API: hns.Local{}, Cache: volatile.Store{}},
+	return Local{Client: hns.Client{API: hns.Local, Cache: volatile.Store{}},
 		clusterClient: cluster.Client{Cache: volatile.Store{}}}
 }

@@ -27,7 +27,7 @@ type Local struct{}
 
 var (
 	thisMachine Host = Local{}
-	endpoints        = hns.Client{API: hns.Local{}, Cache: new(memoryCache)}
+	endpoints        = hns.Client{API: hns.Local, Cache: new(memoryCache)}
 	adapterSlot      = answer.NewSlot()
 )
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 // T is the part of [testing.T] that the rigs need. The demo and the benchmarks use them too.
@@ -86,23 +88,34 @@ func Copy(t T, goos, name, path string) {
 	Must(t, os.WriteFile(path, data, 0o755))
 }
 
+// Lock keeps suites that run side by side from making the same thing at once.
+func Lock(name string) (unlock func(), err error) {
+	if err := os.MkdirAll(Dir(), 0o755); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(Dir(), name+".lock"))
+	return func() { _ = lock.Close() }, lock.Lock()
+}
+
+// compile builds into a folder of this suite's own, so that it replaces nothing which another is running.
 func compile(goos, name string) (string, error) {
+	dir := filepath.Join(Dir(), filepath.Base(os.Args[0]))
 	file, arch := name, runtime.GOARCH
 	if goos == "windows" {
 		file, arch = name+".exe", "amd64"
 	}
 	if name == "flannel-win" || name == "calico-win" {
-		_, err := Run(Root(), nil, "make", "-s", "build-"+goos, "GOARCH="+arch, "BIN=.build/"+filepath.Base(Dir()))
-		return filepath.Join(Dir(), goos+"-"+arch, file), err
+		_, err := Run(Root(), nil, "make", "-s", "build-"+goos, "GOARCH="+arch, "BIN="+dir)
+		return filepath.Join(dir, goos+"-"+arch, file), err
 	}
 
 	if name == "contract" {
-		_, err := Run(Root(), nil, "make", "-s", "contract", "BIN="+Dir())
-		return filepath.Join(Dir(), "hnsgate-contract.exe"), err
+		_, err := Run(Root(), nil, "make", "-s", "contract", "BIN="+dir)
+		return filepath.Join(dir, "hnsgate-contract.exe"), err
 	}
 	if name == "crictl" {
-		_, err := Run(Root(), nil, "make", "-s", "crictl-windows", "TOOLS="+Dir())
-		return filepath.Join(Dir(), "bin", "windows_amd64", file), err
+		_, err := Run(Root(), nil, "make", "-s", "crictl-windows", "TOOLS="+dir)
+		return filepath.Join(dir, "bin", "windows_amd64", file), err
 	}
 
 	env := []string{"GOOS=" + goos, "GOARCH=" + arch, "CGO_ENABLED=0"}
@@ -120,7 +133,7 @@ func compile(goos, name string) (string, error) {
 		}
 		sources = strings.Split(strings.TrimSpace(list), "\n")
 	}
-	path := filepath.Join(Dir(), goos, file)
+	path := filepath.Join(dir, goos, file)
 	_, err := Run(module, env, "go", append([]string{"build", "-ldflags=-s -w", "-o", path}, sources...)...)
 	return path, err
 }

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	client        hns.Local
+	client        = hns.Local
 	clusterClient = cluster.Client{Cache: noCache{}}
 )
 

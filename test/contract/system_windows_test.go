@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,7 +78,7 @@ func TestReplacingARunningProgram(test *testing.T) {
 	t := assume(test, "A running program can be renamed, and another put in its place")
 	path := startHelper(t, "idle", 1).Path
 	t.must(files.WhileInUse(func() error { return os.Rename(path, path+".old") }))
-	err := files.Replace(path, []byte("new"), 0o755)
+	err := files.Replace(path, strings.NewReader("new"), 0o755)
 	t.confirmedIf(err == nil, "renamed, and the error of replacing it: %v", err)
 }
 

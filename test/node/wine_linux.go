@@ -44,6 +44,11 @@ var template = sync.OnceValues(func() (string, error) {
 		return "", fmt.Errorf("the simulated node needs Wine; make deps installs it: %w", err)
 	}
 	dir := filepath.Join(build.Dir(), fmt.Sprintf("wine-%.4x", sha256.Sum256([]byte(inputs))))
+	unlock, err := build.Lock("wine")
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	prefix, done := filepath.Join(dir, "prefix"), filepath.Join(dir, "done")
 	if _, err := os.Stat(done); err == nil {
 		return prefix, nil

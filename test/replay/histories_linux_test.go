@@ -183,6 +183,7 @@ func playHistory(t *testing.T, seed uint64, mode string) (outcomes [][2]string) 
 
 // The first promise: a pod that gets a working network unwrapped gets the same one wrapped.
 func TestNeverWorseThanWithoutIt(t *testing.T) {
+	t.Parallel()
 	worse, working, seen := map[string]int{}, 0, map[string]bool{}
 	for seed := range uint64(*histories) {
 		var bare [][2]string

@@ -37,6 +37,7 @@ func (v *virtual) lies(l lie) bool { return *cmp.Or(v.lie.Load(), new(lie)) == l
 // Whichever one source is wrong, empty or late, and from whenever on, no pod that has its endpoint is
 // stopped: stopSandbox fails the test. Those that have lost it are, once the sources are true again.
 func TestNoWorkingPodIsEverStopped(t *testing.T) {
+	t.Parallel()
 	stops := 0
 	for seed := range uint64(*histories) {
 		synctest.Test(t, func(t *testing.T) {

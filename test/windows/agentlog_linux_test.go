@@ -112,17 +112,11 @@ func TestAdviceFitsTheNode(t *testing.T) {
 		}
 	})
 	withoutAPIVersion := func(s node.Site) string { return strings.Replace(s.Unwrapped(), `"apiVersion": 2,`, "", 1) }
-	t.Run("no apiVersion under Docker", func(t *testing.T) {
-		d := node.RKE2Flannel
-		d.Dirs = node.Operator.Dirs
-		s := deploy(t, d)
+	t.Run("no apiVersion", func(t *testing.T) {
+		s := deploy(t, node.RKE2Flannel)
 		s.BringUp()
 		s.Activate(withoutAPIVersion(s))
 		contains(t, doctor(s).Stdout, "apiVersion")
-		s.StartIdle(`C:\docker\dockerd.exe`)
-		if out := doctor(s); out.ExitCode != 0 || strings.Contains(out.Stdout, "apiVersion") {
-			t.Error(out)
-		}
 	})
 	t.Run("a warning explains the plugin's failures", func(t *testing.T) {
 		s := deploy(t, node.RKE2Flannel)

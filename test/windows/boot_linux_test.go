@@ -204,7 +204,8 @@ func TestARebootAndARestartOfRKE2CutOffEarlyPodsOnlyWhenUnwrapped(t *testing.T) 
 					s.AwaitCheck(pod, "boot")
 					startUp()
 				}
-				if getsAddress(t, <-add); !isWrapped {
+				getsAddress(t, <-add)
+				if !isWrapped {
 					startUp()
 				}
 				endpoint := s.Pods()[len(s.Pods())-1].Endpoint

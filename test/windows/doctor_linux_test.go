@@ -25,7 +25,7 @@ func TestTheRuntimesOwnConfigDecides(t *testing.T) {
 	s := deploy(t, deployment("calico-vxlan.conf"))
 	s.BringUp()
 	s.Write(containerdConfig, cniSection(`conf_dir = "c:/etc/cni/net.d"`))
-	contains(t, changesNothing(t, s, 1, tool(s), "install"), `c:\etc\cni\net.d`, s.Conf)
+	contains(t, changesNothing(t, s, 1, tool(s), "install", "--dry-run"), `c:\etc\cni\net.d`, s.Conf)
 	exits(t, doctor(s, "--brief"), 1, "folders: ", `c:\etc\cni\net.d (conf_dir in `+containerdConfig, s.Conf)
 
 	s.Write(containerdConfig, `imports = ['C:\Program Files\containerd\conf.d\*.toml']`+"\n"+cniSection(`conf_dir = "c:/etc/cni/net.d"`))
@@ -38,7 +38,7 @@ func TestTheRuntimesOwnConfigDecides(t *testing.T) {
 	s.Write(imported, cniSection(folders+"max_conf_num = 2"))
 	exits(t, doctor(s, "--brief"), 1, "max_conf_num = 2")
 	exits(t, s.Run(tool(s), "uninstall"), 0)
-	contains(t, changesNothing(t, s, 1, tool(s), "install"), "max_conf_num = 2")
+	contains(t, changesNothing(t, s, 1, tool(s), "install", "--dry-run"), "max_conf_num = 2")
 }
 
 func TestTheRemainsOfSeveralRuntimes(t *testing.T) {
@@ -48,7 +48,7 @@ func TestTheRemainsOfSeveralRuntimes(t *testing.T) {
 	s.Write(`C:\etc\rancher\rke2\config.yaml`, "token: x\r\ndata-dir: 'C:\\rke2'\r\n")
 	const rke2 = `C:\rke2\agent\etc\cni`
 	s.Write(rke2+`\10-calico.conflist`, s.Unwrapped())
-	contains(t, changesNothing(t, s, 1, tool(s), "install"), rke2, s.Conf, "nothing shows which")
+	contains(t, changesNothing(t, s, 1, tool(s), "install", "--dry-run"), rke2, s.Conf, "nothing shows which")
 	contains(t, unwrapLines(doctor(s)).Stdout, "warn folders there are CNI configs in "+rke2, s.Conf)
 
 	exits(t, s.Run(`C:\windows\system32\sc.exe`, "create", "containerd", "binpath=", `C:\Program Files\containerd\containerd.exe --run-service`), 0)

@@ -94,7 +94,8 @@ func TestThereIsOneWatcher(t *testing.T) {
 	exits(t, s.Run(tool(s), "install", "--observe"), 0, "mode observe")
 	first.Kill()
 	says(t, second, "settings: mode observe")
-	if contains(t, s.Read(s.Conf+ours), `"onTimeout"`); s.Read(serviceProgram(s)) != "" {
+	contains(t, s.Read(s.Conf+ours), `"onTimeout"`)
+	if s.Read(serviceProgram(s)) != "" {
 		t.Error("it has made a service beside the watcher")
 	}
 }
@@ -147,7 +148,8 @@ func TestTheServiceOutlivesUpgradesAndReboots(t *testing.T) {
 		build.Eventually(t, "the service restores the binary", func() bool { return s.Read(installed(s)) == s.Read(program) })
 	}
 	exits(t, s.Run(tool(s), "install", "--service=false"), 0, "warning: without a watcher")
-	if exits(t, s.Run(tool(s), "install"), 0); s.Read(program) != "" {
+	exits(t, s.Run(tool(s), "install"), 0)
+	if s.Read(program) != "" {
 		t.Fatal("the service was not declined")
 	}
 	exits(t, s.Run(tool(s), "install", "--service", "--observe", "--interface", "Ether*"), 0, "start the service hnsgate")

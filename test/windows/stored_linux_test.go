@@ -135,7 +135,8 @@ func TestAnUpgradeKeepsEverySetting(t *testing.T) {
 			containsAllMatches(t, strings.ReplaceAll(settings, `\\`, `\`), `app=db|C:\\(opt|etc|metrics)\S+`, service)
 			contains(t, settings, `"repair": true`, `"service": true`)
 			containsAllMatches(t, config, `"(onTimeout|interface)": "[^"]*"|"node-ip"`, stored(t, tc.commit, tc.config))
-			if contains(t, config, `"dns",`, `"confirm"`); len(s.List(s.Conf)) != 2 || s.Read(node.StateDir+`\calico-win.conflist.backup`) != "" {
+			contains(t, config, `"dns",`, `"confirm"`)
+			if len(s.List(s.Conf)) != 2 || s.Read(node.StateDir+`\calico-win.conflist.backup`) != "" {
 				t.Errorf("the folders have %v and %v", s.List(s.Conf), s.List(node.StateDir))
 			}
 			if tc.commit == "6d7a402" && folder == s.Conf {

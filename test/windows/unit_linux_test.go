@@ -48,7 +48,9 @@ func TestUnitTests(t *testing.T) {
 		t.Fatalf("built %v for %d packages", suites, len(added))
 	}
 	for _, suite := range suites {
-		if out := n.Run(`C:\unit\`+suite, "-test.short", "-test.timeout=5m"); out.ExitCode != 0 {
+		// The watcher's other tests poll for virtual hours, which shows nothing of Windows and takes Wine minutes.
+		only := map[string]string{"watcher.test.exe": "Tail|EverySetting|Follow"}[suite]
+		if out := n.Run(`C:\unit\`+suite, "-test.short", "-test.timeout=5m", "-test.run="+only); out.ExitCode != 0 {
 			t.Errorf("%s:\n%s", suite, out)
 		}
 	}

@@ -48,7 +48,8 @@ func TestANewerBinaryUpgradesTheServiceToo(t *testing.T) {
 	unlock()
 	out := s.Run(next, "install")
 	exits(t, out, 0, "done: replace "+serviceProgram(s))
-	if time.Sleep(1500 * time.Millisecond); s.Read(installed(s)) != s.Read(next) || len(s.Processes(`Files\hnsgate`)) != 1 {
+	time.Sleep(1500 * time.Millisecond)
+	if s.Read(installed(s)) != s.Read(next) || len(s.Processes(`Files\hnsgate`)) != 1 {
 		t.Errorf("install says:\n%s", out)
 	}
 }

@@ -140,7 +140,8 @@ func TestInstallUnderAWatcher(t *testing.T) {
 			t.Errorf("%s: %s", step.line, out)
 		}
 	}
-	if time.Sleep(1500 * time.Millisecond); n.Read("net.d/00-hnsgate.conflist") != "" {
+	time.Sleep(1500 * time.Millisecond)
+	if n.Read("net.d/00-hnsgate.conflist") != "" {
 		t.Error("the watcher has installed again")
 	}
 }

@@ -178,7 +178,7 @@ func (i *installation) conclude(ctx context.Context, plan install.Plan, failure 
 		return failure
 	case plan.IsByHand && !isOff && i.isGiven("enforce", "timeout", "node-ip", "interface", "skip"),
 		plan.Problem != nil && plan.Binary == "" && !plan.AwaitsSource && (!isOff || plan.Ours.Path == ""):
-		return fmt.Errorf("the settings do not apply yet: %w", plan.Problem)
+		return fmt.Errorf("the settings are stored, but do not apply: %w", plan.Problem)
 	}
 	if err := cmp.Or(failure, plan.Problem); err != nil {
 		i.say("warning: " + err.Error())

@@ -56,7 +56,6 @@ func candidates(processes []process.Process) (all []Runtime) {
 		return Runtime{Dirs: dirs, From: "the usual place for " + of, MaxConfigs: 1}
 	}
 	containerds := append(launches(processes, "containerd", "containerd"), launch{evidence: onDisk})
-	inUse := len(containerds) > 1
 	var usualOnes []Runtime
 	if runtime.GOOS == "windows" {
 		dir := filepath.Join(cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`), "containerd")
@@ -89,15 +88,6 @@ func candidates(processes []process.Process) (all []Runtime) {
 			r.ProgramDir = cmp.Or(dir, filepath.Dir(configFile))
 			r.Endpoint = cmp.Or(endpointOf(services.Flag(l.args, "address", "a")), r.Endpoint)
 			all = append(all, r.by(l))
-		}
-	}
-	// Docker has no CNI folders of its own: kubelet or cri-dockerd gets them as flags.
-	if docker := launches(processes, "dockerd", "docker"); docker != nil && !inUse && runtime.GOOS == "windows" {
-		for _, dirs := range []Dirs{byHand, kubeadm} {
-			if r := usual(dirs, "Docker"); r.HasConfig() {
-				r.IsDocker = true
-				all = append(all, r.by(docker[0]))
-			}
 		}
 	}
 	// Files that an ordinary user has made count only if a runtime is really using them.

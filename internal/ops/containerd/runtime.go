@@ -23,8 +23,7 @@ type Dirs struct {
 // Runtime is how a container runtime on this node is set up.
 type Runtime struct {
 	Dirs
-	From       string // where Dirs came from, for people
-	IsDocker   bool
+	From       string        // where Dirs came from, for people
 	MaxConfigs int           // max_conf_num: how many configs a pod is attached to; under 1 means all
 	ProgramDir string        `json:"-"`         // where its programs are, if that is known
 	Endpoint   string        `json:"-"`         // of its API, as crictl takes it, if its config gives one
@@ -61,7 +60,7 @@ func (r Runtime) HasConfig() bool {
 }
 
 // Programs are the names of the processes that [Detect] goes by.
-var Programs = []string{"containerd", "rke2", "dockerd"}
+var Programs = []string{"containerd", "rke2"}
 
 // Detect finds the runtime that is in use. Folders that are given overrule it.
 // Of several bin folders it takes one that has one of the plugins.

@@ -126,7 +126,8 @@ func TestTheBinFolderIsTheOneThatContainerdUses(t *testing.T) {
 				n.write(t, dir+"/flannel", "x")
 			}
 			r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "default"})
-			if r.pickBin([]string{"flannel"}); r.Bin+" "+r.OtherBin != tc.want {
+			r.pickBin([]string{"flannel"})
+			if r.Bin+" "+r.OtherBin != tc.want {
 				t.Errorf("got %s and %s", r.Bin, r.OtherBin)
 			}
 		})

@@ -104,11 +104,12 @@ func bootsText(boots []Boot, doubt string) string {
 		all.wouldHaveSaved += b.wouldHaveSaved
 	}
 	gain := "The gate has gained nothing here: no pod needed it"
-	if all.Saved > 0 {
+	switch {
+	case all.Saved > 0:
 		gain = "The gate has saved " + countPods(all.Saved)
-	} else if all.wouldHaveSaved > 0 {
+	case all.wouldHaveSaved > 0:
 		gain = "Enforcing would have saved " + countPods(all.wouldHaveSaved) + " from being cut off"
-	} else if doubt != "" {
+	case doubt != "":
 		gain = "The log cannot tell whether the gate has gained anything: " + doubt
 	}
 	cost := fmt.Sprintf("It has held %s, for %s in all.", countPods(all.Held), ms(all.TotalHeldMs))

@@ -48,26 +48,23 @@ func (e input) brokenDaemons() (broken []daemonState, areDead bool) {
 func agent(e input) hnsready.Verdict {
 	var seen []string
 	broken, areDead := e.brokenDaemons()
-	remedy := "start it, unless this node is meant to have none"
+	reason, remedy := hnsready.Missing, "start it, unless this node is meant to have none"
 	for _, d := range broken {
-		state := "is not running"
-		if !areDead && !d.IsMissing {
-			seen, remedy = append(seen, d.Name+" is running, but keeps logging one error"), "if pods have trouble, start there"
-			continue
-		} else if d.CrashLoops {
-			state = "keeps restarting"
-		} else if d.IsYetToStart(e.Node) && (d.IsRegistered || d.Log.Path != "") {
-			state, remedy = "has not started yet", "wait: the node has only just booted"
+		state := "is not running, so " + d.known.IfMissing
+		switch {
+		case d.CrashLoops:
+			state = "keeps restarting, so " + d.known.IfMissing
+		case !d.IsMissing:
+			state, reason, remedy = "is running, but keeps logging one error", Risky, "if pods have trouble, start there"
+		case d.IsYetToStart(e.Node) && (d.IsRegistered || d.Log.Path != ""):
+			state, remedy = "has not started yet, so "+d.known.IfMissing, "wait: the node has only just booted"
 		}
-		seen = append(seen, fmt.Sprintf("%s %s, so %s", d.Name, state, d.known.IfMissing))
+		seen = append(seen, d.Name+" "+state)
 	}
 	if areDead {
 		return gate.Fail(hnsready.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
-	}
-	if len(broken) > 0 && !broken[0].IsMissing {
-		return gate.Warn(Risky, strings.Join(seen, "; "), remedy)
 	} else if len(broken) > 0 {
-		return gate.Warn(hnsready.Missing, strings.Join(seen, "; "), remedy)
+		return gate.Warn(reason, strings.Join(seen, "; "), remedy)
 	}
 	for _, d := range e.daemons() {
 		if d.IsUnknown {

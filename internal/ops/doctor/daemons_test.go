@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"embed"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,9 +104,13 @@ func TestAnAgentThatRepeatsAnErrorWarnsAndExplainsMissingRoutes(t *testing.T) {
 	})
 }
 
-// A line of such a log starts with how many seconds ago it was written, and a file with "== " and its name.
+// A line of these logs starts with how many seconds ago it was written, and a file with "== " and its name.
+//
+//go:embed testdata/working
+var workingLogs embed.FS
+
 func TestNoWorkingNodesLogsFailAFinding(t *testing.T) {
-	paths, _ := filepath.Glob("testdata/working/*.txt")
+	paths, _ := fs.Glob(workingLogs, "testdata/working/*.txt")
 	if len(paths) == 0 {
 		t.Fatal("there are no logs")
 	}
@@ -134,7 +140,7 @@ func TestNoWorkingNodesLogsFailAFinding(t *testing.T) {
 }
 
 func writeLogs(t *testing.T, n *hosttest.Node, path string) {
-	data, err := os.ReadFile(path)
+	data, err := workingLogs.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}

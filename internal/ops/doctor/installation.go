@@ -118,7 +118,7 @@ func entryFlaws(e input) hnsready.Verdict {
 			`move it into "readiness": {...}`), "hnsgate's settings are in the readiness block")
 
 	}
-	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS && !e.Runtime.IsDocker {
+	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS {
 		return gate.Warn(Risky, flaws[0].Seen, flaws[0].Remedy)
 	}
 	return nothing

@@ -150,7 +150,8 @@ func TestASettingStaysUntilItIsChanged(t *testing.T) {
 		{"observe timeout=", observing},
 		{"observe=false", `{}`},
 	} {
-		if n.do(n.plan("v1", flags(step.flags))); n.settings() != step.want {
+		n.do(n.plan("v1", flags(step.flags)))
+		if n.settings() != step.want {
 			t.Fatalf("%s: got %s, want %s", step.flags, n.settings(), step.want)
 		}
 	}
@@ -172,7 +173,8 @@ func TestWhatAnotherInstallerAppendsIsKept(t *testing.T) {
 	n.write("conf/00-hnsgate.conflist", strings.NewReplacer("ROOT", strings.ReplaceAll(n.root, `\`, `\\`), `"type": "portmap"`, `"type": "portmap"}, {"type": "istio-cni"`).
 		Replace(n.files()["conf/00-hnsgate.conflist"]))
 	n.write("conf/10-calico.conflist", strings.Replace(theirs, "portmap", "bandwidth", 1))
-	if n.do(n.plan("v1", nil)); !strings.HasSuffix(n.ours(), `}},{"type":"bandwidth"},{"type":"istio-cni"}]}`) {
+	n.do(n.plan("v1", nil))
+	if !strings.HasSuffix(n.ours(), `}},{"type":"bandwidth"},{"type":"istio-cni"}]}`) {
 		t.Errorf("got %s", n.ours())
 	}
 }
@@ -183,7 +185,8 @@ func TestTheSettingsOutliveAnEmptiedFolder(t *testing.T) {
 	n.Remove("state")
 	n.must(os.RemoveAll(filepath.Join(n.root, "conf")))
 	n.write("conf/10-calico.conflist", theirs)
-	if n.do(n.plan("v1", nil)); !strings.Contains(n.settings(), "delegate") {
+	n.do(n.plan("v1", nil))
+	if !strings.Contains(n.settings(), "delegate") {
 		t.Errorf("got %s", n.settings())
 	}
 }
@@ -194,7 +197,8 @@ func TestTheOffSwitchWorksWhileTheSourceIsBroken(t *testing.T) {
 	n.write("conf/10-calico.conflist", "{")
 	n.must(os.Chtimes(filepath.Join(n.root, "conf/10-calico.conflist"), time.Time{}, time.Now().Add(-time.Hour)))
 	plan, _ := n.plan("v1", flags("observe"))
-	if n.do(plan, nil); !strings.Contains(n.ours(), "delegate") {
+	n.do(plan, nil)
+	if !strings.Contains(n.ours(), "delegate") {
 		t.Errorf("got %q", n.files())
 	}
 }
@@ -204,7 +208,8 @@ func TestAConfigThatWasEditedByHandGetsItsBinaryBack(t *testing.T) {
 	edited := strings.Replace(theirs, "calico", "calico-win", 1)
 	n.write("conf/10-calico.conflist", edited)
 	plan, _ := n.plan("v1", nil)
-	if n.do(plan, nil); n.runs() != "v1" || n.ours() != "" || n.files()["conf/10-calico.conflist"] != edited {
+	n.do(plan, nil)
+	if n.runs() != "v1" || n.ours() != "" || n.files()["conf/10-calico.conflist"] != edited {
 		t.Errorf("got %q", n.files())
 	}
 }
@@ -339,7 +344,8 @@ func TestAnEditToOurConfigIsUndoneWithAHint(t *testing.T) {
 	data, err := os.ReadFile(path)
 	n.must(errors.Join(err, os.WriteFile(path, bytes.Replace(data, []byte(`"5"`), []byte(`"9"`), 1), 0o600)))
 	plan, err := n.plan("v1", nil)
-	if n.do(plan, err); n.settings() != `{"timeout":"5"}` || !strings.HasSuffix(fmt.Sprint(plan.Warnings), "make it in "+SettingsPath(n.Node)+"]") {
+	n.do(plan, err)
+	if n.settings() != `{"timeout":"5"}` || !strings.HasSuffix(fmt.Sprint(plan.Warnings), "make it in "+SettingsPath(n.Node)+"]") {
 		t.Errorf("got %s, and %q", n.settings(), plan.Warnings)
 	}
 	if plan, _ := n.plan("v1", flags("timeout=7")); plan.Warnings != nil {
@@ -371,7 +377,8 @@ func TestABinaryThatCannotBeWrittenTakesOurConfigAwayOnlyIfPodsWouldFail(t *test
 		if err := in.Plan().Apply(func(Step) {}); err == nil || n.runs() != want || binary != "" && !strings.Contains(n.ours(), "delegate") {
 			t.Errorf("with the binary %q: %v, and %q", binary, err, n.files())
 		}
-		if n.do(n.plan("v2", nil)); n.runs() != "v2" {
+		n.do(n.plan("v2", nil))
+		if n.runs() != "v2" {
 			t.Errorf("once there is room: %q", n.files())
 		}
 	}

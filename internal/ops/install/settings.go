@@ -103,8 +103,10 @@ func (s Settings) Check() (key string, err error) {
 			return "repairSkip", fmt.Errorf("%s is not one label, such as app or app=db", text.Quote(label))
 		}
 	}
-	for _, key := range []string{"confDir", "binDir", "crictl", "metricsFile"} {
-		if path := s.flat().Text(key); path != "" && !filepath.IsAbs(path) && !os.IsPathSeparator(path[0]) {
+	for key, path := range map[string]string{
+		"confDir": s.ConfDir, "binDir": s.BinDir, "crictl": s.Crictl, "metricsFile": s.MetricsFile,
+	} {
+		if path != "" && !filepath.IsAbs(path) && !os.IsPathSeparator(path[0]) {
 			return key, fmt.Errorf("%s must be a whole path", key)
 		}
 	}
@@ -172,7 +174,7 @@ func shown(o jsonobj.Object, key string) string {
 func (s Settings) String() string {
 	var all []string
 	for _, m := range s.flat() {
-		all = append(all, m.Key+" "+shown(s.flat(), m.Key))
+		all = append(all, m.Key+" "+shown(jsonobj.Object{m}, m.Key))
 	}
 	return strings.Join(all, ", ")
 }

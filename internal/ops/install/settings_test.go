@@ -56,7 +56,8 @@ func TestWhatEarlierReleasesHaveStoredIsTakenOverAndRemoved(t *testing.T) {
 		"readiness": {"timeout": "0s", "onTimeout": "delegate", "source": "x", "files": ["f"], "timout": 1}}]}`
 	for _, place := range []string{"conf/00-hnsgate.conflist", "conf/00-hnsgate.conflist.withdrawn", "state/calico-win.conflist.backup"} {
 		n := newNode(t)
-		if n.Write(place, config); strings.HasPrefix(place, "conf") {
+		n.Write(place, config)
+		if strings.HasPrefix(place, "conf") {
 			n.write(place, config)
 		}
 		n.do(n.plan("v1", nil))
@@ -64,7 +65,8 @@ func TestWhatEarlierReleasesHaveStoredIsTakenOverAndRemoved(t *testing.T) {
 			t.Errorf("%s: got %s in %q", place, got, n.files())
 		}
 		n.write("conf/hnsgate.skip", "dns") // nothing reads that now
-		if n.do(n.plan("v1", flags("enforce"))); n.settings() != `{"files":["f"],"timeout":"7"}` {
+		n.do(n.plan("v1", flags("enforce")))
+		if n.settings() != `{"files":["f"],"timeout":"7"}` {
 			t.Errorf("%s: enforcing, it has %s", place, n.settings())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
@@ -26,8 +27,8 @@ type reconciler struct {
 	*Watcher
 	detected time.Time
 	problem  problem
-	settled  bool   // it has said that all is in place
-	shown    string // the settings, as they were last reported
+	settled  bool             // it has said that all is in place
+	shown    install.Settings // as they were last reported
 
 	failed  string // the steps of the plan that failed
 	pause   time.Duration
@@ -69,8 +70,8 @@ func (m *reconciler) plan() install.Plan {
 	m.runtime.set(in.Runtime)
 	if err != nil {
 		return install.Plan{Problem: fmt.Errorf("the watcher changes nothing, and stops no pod: %w", err)}
-	} else if s.String() != m.shown {
-		m.shown = s.String()
+	} else if !reflect.DeepEqual(s, m.shown) {
+		m.shown = s
 		m.report(eventlog.Noted, "settings: %s", s)
 	}
 	return in.Plan()

@@ -54,20 +54,12 @@ func replaced(n *node, sandbox string) error {
 
 func notReplaced(*node, string) error { return nil }
 
-// cases leaves only the first with -short. That is for Wine, where reading the files takes 10 ms of each virtual second.
-func cases[T any](all []T) []T {
-	if testing.Short() {
-		return all[:1]
-	}
-	return all
-}
-
 func TestRepairWaitsForAReadyNodeAndASecondLook(t *testing.T) {
 	var offsets []time.Duration
 	for offset := time.Duration(0); offset < 2*lookInterval; offset += 1300 * time.Millisecond {
 		offsets = append(offsets, offset)
 	}
-	for _, offset := range cases(offsets) {
+	for _, offset := range offsets {
 		watch(t, replaced, func(t *testing.T, n *node) {
 			n.during(offset)
 			n.run("deleted", false, nil)
@@ -114,10 +106,10 @@ func TestAPodThatKeepsLosingItsNetworkIsRetriedWithAGrowingPause(t *testing.T) {
 }
 
 func TestOneAPIAloneCutsOffNoPod(t *testing.T) {
-	for _, faults := range cases([][]hosttest.Fault{
+	for _, faults := range [][]hosttest.Fault{
 		{hosttest.V1Empty}, {hosttest.V2Empty}, {hosttest.V1Empty, hosttest.V2Fails}, {hosttest.V2Empty, hosttest.V1Fails},
-	}) {
-		for _, seenBefore := range cases([]bool{true, false}) {
+	} {
+		for _, seenBefore := range []bool{true, false} {
 			watch(t, replaced, func(t *testing.T, n *node) {
 				n.runMany(20, true)
 				if seenBefore {
@@ -247,7 +239,7 @@ func TestAStopThatFailsAfterItsDELIsTriedUntilItIsDone(t *testing.T) {
 }
 
 func TestWhatWasLastKnownStandsThroughAnOutage(t *testing.T) {
-	for _, fault := range cases([]hosttest.Fault{hosttest.V1Fails, hosttest.V2Fails, hosttest.Down, hosttest.Hung}) {
+	for _, fault := range []hosttest.Fault{hosttest.V1Fails, hosttest.V2Fails, hosttest.Down, hosttest.Hung} {
 		watch(t, replaced, func(t *testing.T, n *node) {
 			n.run("web", false, func(s *hosttest.Sandbox) { s.Labels = map[string]string{"keep": ""} })
 			n.during(time.Minute)
@@ -309,14 +301,14 @@ func TestWhichPodsAreStoppedInWhatOrderAndHow(t *testing.T) {
 }
 
 func TestRepairDoesNotActOnWhatIsSkipped(t *testing.T) {
-	for _, tc := range cases([]struct {
+	for _, tc := range []struct {
 		skip  string
 		fault hosttest.Fault
 		stops int
 	}{
 		{"cut-off", "", 0}, {"hns", hosttest.NoNetwork, 0}, {"network", hosttest.NoNetwork, 0},
 		{"management-ip", hosttest.Unbound, 0}, {"management-ip", "", 1}, {"dns", "", 1},
-	}) {
+	} {
 		watch(t, replaced, func(t *testing.T, n *node) {
 			n.set(fmt.Sprintf(`"repair": true, "readiness": {"skip": [%q], "logFile": %q}`, tc.skip, n.Path("log")))
 			n.Set(tc.fault, true)

@@ -199,7 +199,8 @@ func TestOnlyAStuckWatcherExits(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		for _, fault := range []hosttest.Fault{hosttest.NoNetwork, hosttest.Hung} {
 			n.Set(fault, true)
-			if n.during(5 * time.Minute); n.exit.get() != nil {
+			n.during(5 * time.Minute)
+			if n.exit.get() != nil {
 				t.Errorf("%s: %v", fault, n.exit.get())
 			}
 		}

@@ -16,13 +16,11 @@ import (
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
-	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
 // Machine is what is asked beyond a survey.
 type Machine interface {
-	process.Lister
 	Raw(ctx context.Context, path string) ([]byte, error)
 	System() string
 }
@@ -51,7 +49,6 @@ func Pack(ctx context.Context, m Machine, n Node) ([]byte, error) {
 		{"report.txt", []byte(report.Text(false))},
 		jsonEntry(nodeEntry, n.Node),
 		{logEntry, log},
-		jsonEntry("processes.json", processes(m)),
 	}
 	if n.Members != nil {
 		members, _ := json.Marshal(n.Members) // without indentation, as there can be 50,000
@@ -79,15 +76,6 @@ func Pack(ctx context.Context, m Machine, n Node) ([]byte, error) {
 		return nil, fmt.Errorf("doctor --from could not read it: %w", err)
 	}
 	return file.Bytes(), nil
-}
-
-// processes leaves out their arguments, which can have a token.
-func processes(m Machine) answer.Of[[]process.Process] {
-	all, err := m.Processes("containerd", "dockerd", "rke2", "k0s", "kube*", "flannel*", "calico*", "hnsgate*")
-	for i := range all {
-		all[i].Args = nil
-	}
-	return answer.From(all, err)
 }
 
 // configEntries leaves out a config that cannot be parsed. node.json says what is wrong with it.

@@ -56,7 +56,7 @@ func (s *Surveyor) readLeases(ctx context.Context, n Node, entry jsonobj.Object)
 	}
 	// The store may be absent.
 	list, _ := answer.Within(ctx, s.Timeout, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
-	isUnknown := n.Runtime.IsDocker || n.Pods.Unreadable != nil || n.Pods.Fault != nil && len(running) == 0
+	isUnknown := n.Pods.Unreadable != nil || n.Pods.Fault != nil && len(running) == 0
 	for i := range list {
 		list[i].IsInUse = running[list[i].Sandbox] || isUnknown
 	}
