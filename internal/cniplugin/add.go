@@ -123,8 +123,7 @@ func (c *call) printPrevResult() error {
 	return err
 }
 
-// logStart logs the end of a wait, and what was let through with a warning. failing is the last check that held the
-// pod.
+// logStart logs the end of a wait, and what was let through with a warning. failing last held the pod.
 func (c *call) logStart(o gate.Outcome, failing hnsready.Check) {
 	if !o.Cause.Ready() {
 		c.log.AddSeen(eventlog.Delegated, o.Cause, o.Look.Reading, o.Waited)

@@ -25,7 +25,6 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/subnetenv"
 )
 
-// realPlugin is the real plugin at work.
 type realPlugin struct {
 	wait    func() process.Output
 	version string // that it was spoken to in

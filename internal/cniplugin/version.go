@@ -25,7 +25,6 @@ func atLeast(have, want string) bool {
 	return ok
 }
 
-// hasVerb reports whether a plugin of this CNI version knows the verb.
 func hasVerb(cniVersion, verb string) bool {
 	since, later := map[string]string{"CHECK": "0.4.0", "STATUS": latestVersion, "GC": latestVersion}[verb]
 	return !later || atLeast(cniVersion, since)
@@ -94,7 +93,6 @@ func downgrade(entry jsonobj.Object, to string) (jsonobj.Object, error) {
 	return entry.WithText("cniVersion", to), nil
 }
 
-// convertResult rewrites a result from one CNI version to another.
 func convertResult(result []byte, from, to string) (converted []byte, err error) {
 	defer func() {
 		if recover() != nil { // libcni follows a null in a list

@@ -36,7 +36,7 @@ func appendInFolder(path string, line []byte, limit int64) error {
 		return err
 	}
 	defer f.Close()
-	unlock, err := lock(f)
+	unlock, err := files.Lock(f)
 	if err != nil {
 		return err
 	}

@@ -43,8 +43,7 @@ func Skippable() (names []string) {
 	return names
 }
 
-// check is one of the gate's own. Only read touches the node. A judge returns a zero verdict if it has nothing to
-// examine.
+// check is one of the gate's own. Only read touches the node. A judge with nothing to examine gives a zero verdict.
 type check struct {
 	name     hnsready.Check
 	expected string // the default for Verdict.Expected

@@ -115,7 +115,6 @@ func (r Reading) weighLeftover(v hnsready.Verdict) (result hnsready.Verdict, hol
 	return v, true
 }
 
-// holdLeft is how much longer pods are kept from a leftover.
 func (r Reading) holdLeft() time.Duration {
 	switch h := r.History; {
 	case h.Hold.IsFor(r.PodNetwork().ID, r.Cleanup):

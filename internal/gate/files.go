@@ -103,8 +103,7 @@ func subnetFileIsValid(r Reading) hnsready.Verdict {
 			"flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json")
 	case r.Env.LosesIPMasq && r.Needs.GateOnly:
 		return Warn(hnsready.Invalid, fmt.Sprintf("%s: %s, so flannel reads it as false, and gives pods no outbound NAT",
-			path, quirk),
-			"pods start anyway; write FLANNEL_IPMASQ=true, or restart flanneld to have the file written again")
+			path, quirk), "pods start anyway; write FLANNEL_IPMASQ=true, or restart flanneld to have the file written again")
 	case quirk != "" && r.Needs.GateOnly:
 		return Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject %s: %s", path, quirk),
 			"restart flanneld, which writes it again, or drop gateOnly so that flannel gets a clean copy")

@@ -14,8 +14,7 @@ import (
 // evidenceLimit bounds a read of the state folder or of the clean-up's evidence, and leaves time for HNS.
 func (r *reader) evidenceLimit() time.Duration { return min(r.limits.ForRead()/2, 3*time.Second) }
 
-// cleanup comes before HNS is asked. Otherwise the clean-up could end in between, and vouch for a network that it
-// deleted.
+// cleanup comes before HNS is asked, or the clean-up could end in between and vouch for a network that it deleted.
 func (r *reader) cleanup(ctx context.Context) {
 	m, needs := r.machine, r.Needs
 	if needs.Cleanup != nil {
@@ -62,7 +61,6 @@ func notLeftover(r Reading) hnsready.Verdict {
 	return Fail(hnsready.Leftover, fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why), remedy)
 }
 
-// lookAt names what does the agent's start-up.
 func (r Reading) lookAt() string {
 	return cmp.Or(r.Cleanup.LookAt, r.Needs.Agent.Name, "the network agent")
 }

@@ -101,7 +101,6 @@ func (r Reading) Link() hnsready.Adapter {
 	return hnsready.Adapter{}
 }
 
-// linkIsUp takes the place of the network check on Linux.
 func linkIsUp(r Reading) hnsready.Verdict {
 	switch link, fault := r.Link(), r.Network.Adapters.Fault; {
 	case fault.Has(answer.Silence):

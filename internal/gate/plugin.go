@@ -32,7 +32,6 @@ func pluginIsThere(r Reading) hnsready.Verdict {
 	case r.StartFault != nil:
 		return Expecting(Fail(hnsready.Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
 			"if it is not just being replaced, install it again"), "the real plugin starts")
-
 	case r.Plugin.Fault.Has(answer.Self):
 		return r.Plugin.verdict(hnsready.Missing, "put the real plugin back, and keep the wrapper under a name of its own")
 	}

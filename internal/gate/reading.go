@@ -70,7 +70,6 @@ func (r Reading) Slowest() time.Duration {
 	return max(r.Network.Networks.Took, r.Network.Endpoints.Took)
 }
 
-// lease is the node's subnet.
 func (r Reading) lease() netip.Prefix { return cmp.Or(r.Env.IPv4.Subnet, r.Needs.Subnet).Masked() }
 
 func (r Reading) title() string { return "HNS network " + r.Needs.Network }

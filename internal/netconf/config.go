@@ -1,15 +1,18 @@
-// Package netconf reads CNI configs as containerd does, hnsgate's own settings in
-// them, and where the runtime keeps them.
+// Package netconf reads CNI configs as containerd does, and hnsgate's own settings in them.
 package netconf
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"slices"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // Config is one plugin entry.
@@ -32,22 +35,11 @@ func Parse(data []byte, plugin string) (Config, error) {
 }
 
 // CNIVersion returns the version that the runtime speaks.
-func (c Config) CNIVersion() string {
-	if v := c.Entry.Text("cniVersion"); v != "" {
-		return v
-	}
-	return "0.1.0" // by the CNI spec
-}
+func (c Config) CNIVersion() string { return cmp.Or(c.Entry.Text("cniVersion"), "0.1.0") } // the spec's default
 
 // IsComplete reports whether a missing key means the real plugin's default. A
 // gate-only entry stands beside the real one and cannot see it.
 func (c Config) IsComplete() bool { return !c.GateOnly || c.followed }
-
-// IsBare reports whether a wrapped entry has nothing for the real plugin. It may have been meant as a gate.
-func (c Config) IsBare() bool {
-	rest := c.Entry.Without(slices.Concat(injected, Keys(), []string{"type", "readiness", "capabilities"})...)
-	return len(rest) == 0 && !c.GateOnly && c.Source == ""
-}
 
 // ChainKey is install's own note in the entry that it wraps.
 const ChainKey = "hnsgate/chain"
@@ -57,8 +49,7 @@ func (c Config) ForPlugin() jsonobj.Object {
 	return c.Entry.Without("readiness", ChainKey).WithText("type", c.Plugin)
 }
 
-// injected are the keys that a runtime adds to an entry. libcni has used both
-// names for GC's list.
+// injected are the keys that a runtime adds to an entry. libcni has used both names for GC's list.
 var injected = []string{
 	"name", "cniVersion", "runtimeConfig", "prevResult", "args", "cni.dev/valid-attachments", "cni.dev/attachments",
 }
@@ -107,4 +98,88 @@ func SecretsIn(key string, value json.RawMessage) (secrets []string) {
 		}
 	}
 	return secrets
+}
+
+// The limits of a config file. Real ones are a few KiB, and 8 levels deep.
+const (
+	MaxFileSize = 1 << 20
+	MaxDepth    = 32
+)
+
+var errTooDeep = fmt.Errorf("it is nested over %d levels deep", MaxDepth)
+
+// OverLimit reports whether a file was refused for a limit that containerd does not have.
+func OverLimit(err error) bool {
+	return errors.Is(err, errTooDeep) || errors.Is(err, textfile.ErrTooLarge)
+}
+
+// File is a CNI config file, a list or a single entry.
+type File struct {
+	Path    string
+	Top     jsonobj.Object
+	Entries []jsonobj.Object
+	IsList  bool
+	Data    []byte // in UTF-8
+	SavedAs string // its encoding, if that is not plain UTF-8
+}
+
+// LoadFile reads the config file at path. The error is an [fs.PathError].
+func LoadFile(path string) (File, error) { return LoadFileWith(textfile.Open, path) }
+
+// LoadFileWith is LoadFile with another way to open the file.
+func LoadFileWith(open func(path string) (*os.File, error), path string) (File, error) {
+	data, err := textfile.ReadWith(open, path, MaxFileSize)
+	if err != nil {
+		return File{Path: path}, err
+	}
+	f, err := parseFile(data)
+	f.Path = path
+	if err != nil {
+		return f, &fs.PathError{Op: "parse", Path: path, Err: err}
+	}
+	return f, nil
+}
+
+func parseFile(data []byte) (f File, err error) {
+	data, f.SavedAs = textfile.Decode(data)
+	f.Data = data
+	f.Top, err = jsonobj.Parse(data)
+	if err != nil {
+		return f, err
+	}
+	list := f.Top.Get("plugins")
+	f.IsList = list != nil
+	// The limit is that of an entry, so that one which passes alone also passes in a list.
+	if depth := jsonobj.Depth(data); depth > MaxDepth+2 || depth > MaxDepth && !f.IsList {
+		return f, errTooDeep
+	}
+	if !f.IsList {
+		f.Entries = []jsonobj.Object{f.Top}
+		return f, nil
+	}
+	var items []json.RawMessage
+	if json.Unmarshal(list, &items) != nil || len(items) == 0 {
+		return f, errors.New(`"plugins" is not a list of one or more entries`)
+	}
+	for i, item := range items {
+		entry, err := jsonobj.Parse(item)
+		if err != nil {
+			return f, fmt.Errorf("plugins[%d]: %w", i, err)
+		}
+		f.Entries = append(f.Entries, entry)
+	}
+	return f, nil
+}
+
+// Passed returns entry i as a runtime passes it, with the list's name and version.
+func (f File) Passed(i int) jsonobj.Object {
+	return f.Entries[i].WithText("name", f.Top.Text("name")).WithText("cniVersion", f.Top.Text("cniVersion"))
+}
+
+// Types returns the plugin that each entry names.
+func (f File) Types() (types []string) {
+	for _, e := range f.Entries {
+		types = append(types, Type(e))
+	}
+	return types
 }

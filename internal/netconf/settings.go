@@ -231,7 +231,6 @@ func addSkip(s *Settings, v string) error {
 	return nil
 }
 
-// oneOf returns the choice that word spells, in any case.
 func oneOf(word string, choices []string) (string, error) {
 	i, distance := nearest(word, choices)
 	if distance > 0 {

@@ -28,8 +28,7 @@ var Calico = Profile{
 // after the config is made by ADD, so waiting for it would never end.
 var calicoNetwork = gate.Needs{
 	Network: "Calico", Boot: true, RemadeByADD: true, EndpointOn: []hnsready.Type{hnsready.Overlay, hnsready.L2Bridge},
-	Placeholder: placeholder,
-	Cleanup:     calicoCleanup, Agent: calicoNode,
+	Placeholder: placeholder, Cleanup: calicoCleanup, Agent: calicoNode,
 }
 
 // From Calico 3.33 on there is no calico-node, and Felix is "calico.exe component felix".

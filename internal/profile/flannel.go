@@ -27,6 +27,8 @@ var Flannel = Profile{
 
 var flanneld = gate.Agent{Name: "flanneld", Process: "flanneld"}
 
+var defaultDelegates = map[string]string{"windows": "win-bridge", "linux": "bridge"}
+
 func flannelNeeds(c netconf.Config) gate.Needs {
 	n := gate.Needs{Network: c.Entry.Text("name"), Placeholder: placeholder}
 	attaching := netconf.PluginName(c.Plugin)   // the plugin that makes the pod's endpoint
@@ -35,7 +37,7 @@ func flannelNeeds(c netconf.Config) gate.Needs {
 		n.EndpointOn, n.Agent = []hnsready.Type{hnsready.L2Bridge}, flanneld
 		attaching = netconf.Type(c.Entry.Object("delegate"))
 		if c.IsComplete() {
-			n.Delegates = []string{cmp.Or(attaching, defaultDelegate())}
+			n.Delegates = []string{cmp.Or(attaching, defaultDelegates[runtime.GOOS])}
 			if netconf.Type(c.Entry.Object("ipam")) == "" {
 				n.Delegates = append(n.Delegates, "host-local")
 			}
@@ -52,11 +54,4 @@ func flannelNeeds(c netconf.Config) gate.Needs {
 		n.Type = hnsready.L2Bridge
 	}
 	return n
-}
-
-func defaultDelegate() string {
-	if runtime.GOOS == "windows" {
-		return "win-bridge"
-	}
-	return "bridge"
 }

@@ -1,5 +1,4 @@
-// Package profile has what the gate knows of a particular CNI: what its
-// config says that the node must have.
+// Package profile has what the gate knows of a particular CNI: what its config says that the node must have.
 package profile
 
 import (

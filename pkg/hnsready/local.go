@@ -38,8 +38,7 @@ func (Local) Networks(ctx context.Context, name string) ([]Network, error) {
 
 type networkQuery func(ctx context.Context, name string) ([]Network, error)
 
-// fromBothAPIs asks v1, which takes one call. Unless that shows the network complete, it also asks v2, which takes
-// three.
+// fromBothAPIs asks v1, in one call. Unless that shows the network complete, it also asks v2, which takes three.
 func fromBothAPIs(ctx context.Context, name string, v1, v2 networkQuery) ([]Network, error) {
 	listed, errV1 := v1(ctx, name)
 	isComplete := func(n Network) bool { return n.Name == name && n.ManagementIP.IsValid() && n.Subnets != nil }

@@ -83,8 +83,7 @@ func networkFromV2(from hcn.HostComputeNetwork) Network {
 
 // readAdapters does not use package net, which reports tentative and duplicate addresses like any other.
 func readAdapters() ([]Adapter, error) {
-	const flags = windows.GAA_FLAG_SKIP_ANYCAST | windows.GAA_FLAG_SKIP_MULTICAST |
-		windows.GAA_FLAG_SKIP_DNS_SERVER
+	const flags = windows.GAA_FLAG_SKIP_ANYCAST | windows.GAA_FLAG_SKIP_MULTICAST | windows.GAA_FLAG_SKIP_DNS_SERVER
 	size := uint32(16 << 10) // enough for most nodes at the first try
 	for {
 		buffer := make([]byte, size)

@@ -77,17 +77,8 @@ func (p *parser) parse(content string) (Env, error) {
 }
 
 // Neither a quirk nor a warning quotes the file, which may have anything in it.
-func (p *parser) quirk(what string) {
-	if p.env.Quirk == "" {
-		p.env.Quirk = what
-	}
-}
-
-func (p *parser) warn(what string) {
-	if p.env.Warning == "" {
-		p.env.Warning = what
-	}
-}
+func (p *parser) quirk(what string) { p.env.Quirk = cmp.Or(p.env.Quirk, what) }
+func (p *parser) warn(what string)  { p.env.Warning = cmp.Or(p.env.Warning, what) }
 
 // splitLine reads KEY=value, also as a shell or a batch file would have it. The key is in upper case.
 func splitLine(line string) (key, value string, ok bool) {
@@ -253,8 +244,5 @@ func (p *parser) contained(f Family, subnetKey string) error {
 	if !f.Subnet.IsValid() || slices.ContainsFunc(f.Networks, inside) {
 		return nil
 	}
-	return &Error{
-		Line: p.lineOf[subnetKey], Key: subnetKey,
-		Err: &OutsideError{Env: p.env, Family: f},
-	}
+	return &Error{Line: p.lineOf[subnetKey], Key: subnetKey, Err: &OutsideError{Env: p.env, Family: f}}
 }

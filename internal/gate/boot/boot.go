@@ -138,7 +138,6 @@ type record struct {
 	Marker bool `json:"marker"`
 }
 
-// isOf reports whether r is of this network in this boot.
 func (r record) isOf(n hnsready.Network, clock volatile.Clock) bool {
 	return r.ID == n.ID && r.Boot == clock.BootedThen.UnixNano()
 }

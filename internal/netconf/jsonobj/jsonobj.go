@@ -35,16 +35,10 @@ func Parse(data []byte) (Object, error) {
 		return nil, errors.New("not a JSON object")
 	}
 	obj := Object{}
-	for dec.More() {
-		token, err := dec.Token()
-		if err != nil {
-			return nil, err
-		}
-		key, _ := token.(string)
-		m := Member{Key: key}
-		if err := dec.Decode(&m.Value); err != nil {
-			return nil, err
-		}
+	for dec.More() { // the text is valid, so nothing can fail
+		token, _ := dec.Token()
+		m := Member{Key: fmt.Sprint(token)}
+		_ = dec.Decode(&m.Value)
 		obj = append(obj, m)
 	}
 	return obj, nil
@@ -112,26 +106,20 @@ func (o Object) Get(key string) json.RawMessage {
 
 // Text returns the value of key if it is a string, and otherwise "".
 func (o Object) Text(key string) (s string) {
-	if value := o.Get(key); value != nil {
-		_ = json.Unmarshal(value, &s)
-	}
+	_ = json.Unmarshal(o.Get(key), &s)
 	return s
 }
 
 // Object returns the value of key if it is an object, and otherwise nil.
-func (o Object) Object(key string) (obj Object) {
-	if value := o.Get(key); value != nil {
-		obj, _ = Parse(value)
-	}
+func (o Object) Object(key string) Object {
+	obj, _ := Parse(o.Get(key))
 	return obj
 }
 
 // Objects returns the objects in the list that is the value of key.
 func (o Object) Objects(key string) (list []Object) {
 	var items []json.RawMessage
-	if value := o.Get(key); value != nil {
-		_ = json.Unmarshal(value, &items)
-	}
+	_ = json.Unmarshal(o.Get(key), &items)
 	for _, item := range items {
 		if obj, err := Parse(item); err == nil {
 			list = append(list, obj)

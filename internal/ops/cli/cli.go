@@ -23,8 +23,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/saved"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
-	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
@@ -67,7 +67,6 @@ Exit codes: 0 fine, 1 not ready or a problem found, 2 bad usage.
 // errReported fails a command whose output has already said why.
 var errReported = errors.New("reported")
 
-// usageError is a fault in the command line.
 type usageError struct{ error }
 
 // Main runs the command in the arguments, and returns the exit code.
@@ -82,9 +81,8 @@ func Main(machine host.Local, p profile.Profile) int {
 	return code
 }
 
-// machine is all that the commands need of the node.
 type machine interface {
-	watcher.Machine
+	survey.Machine
 	saved.Machine
 	DeleteVolatileTexts() error
 }

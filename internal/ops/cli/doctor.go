@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // The DaemonSet sets these from the downward API.
@@ -25,7 +27,6 @@ const (
 	hostIPVariable   = "HNSGATE_HOST_IP"
 )
 
-// doctorFlags are the flags of the doctor command.
 type doctorFlags struct {
 	asJSON, brief     bool
 	nodes, save, from string
@@ -122,7 +123,6 @@ func hostIP() netip.Addr {
 	return ip
 }
 
-// readMembers reads the value of --nodes.
 func (c *command) readMembers(path string) ([]survey.Member, error) {
 	if path == "" {
 		return nil, nil
@@ -160,7 +160,15 @@ func (c *command) save(ctx context.Context, n saved.Node, path string) error {
 }
 
 func (c *command) judgeSaved(f doctorFlags) error {
-	n, err := readSaved(f.from)
+	var n saved.Node
+	file, err := textfile.Open(f.from)
+	if err == nil {
+		defer file.Close()
+		size, _ := file.Seek(0, io.SeekEnd) // 0 is no zip file
+		n, err = saved.Read(file, size)
+	} else {
+		err = files.WithoutPaths(err)
+	}
 	if err != nil {
 		return usageError{fmt.Errorf("--from %s: %w", f.from, err)}
 	}
@@ -168,19 +176,4 @@ func (c *command) judgeSaved(f doctorFlags) error {
 		f.Members = n.Members
 	}
 	return c.report(doctor.Judge(n.Node, f.Options), f)
-}
-
-func readSaved(path string) (saved.Node, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return saved.Node{}, cmp.Or(errors.Unwrap(err), err)
-	} else if !info.Mode().IsRegular() { // opening a pipe could hang
-		return saved.Node{}, errors.New("it is not a file")
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return saved.Node{}, err
-	}
-	defer f.Close()
-	return saved.Read(f, info.Size())
 }

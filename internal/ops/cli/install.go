@@ -21,6 +21,8 @@ import (
 // lockTimeout outlasts any other command that is changing the installation.
 const lockTimeout = 2 * time.Minute
 
+var errDryWatch = usageError{errors.New("--dry-run and --watch exclude each other")}
+
 // installation is one run of install.
 type installation struct {
 	*command
@@ -38,7 +40,7 @@ func (c *command) install(ctx context.Context) (err error) {
 	if i.flags, err = c.parseInstallFlags(); err != nil {
 		return err
 	} else if i.dryRun && i.watch {
-		return usageError{errors.New("--dry-run and --watch exclude each other")}
+		return errDryWatch
 	} else if i.in, err = c.installer(); err != nil {
 		return err
 	}
@@ -126,19 +128,8 @@ func (i *installation) observeAnyway(cause error, stopService bool) error {
 
 // apply makes the node match the settings, and says how that leaves it.
 func (i *installation) apply(ctx context.Context, hasChanged bool) error {
-	in, self := i.in, i.in.Self
-	if i.other.PID != 0 { // it would put its own binary back
-		in.Self = nil
-	}
-	service, plan := in.PlanService(self), in.Plan()
-	if in.Self == nil && plan.Binary != "" && !self.IsAt(plan.Binary) {
-		stays := fmt.Sprintf("the binary stays that of the watcher, %s, version %s: to change it, stop that first",
-			i.other, i.other.Version)
-		if len(i.flags) == 0 {
-			return errors.New(stays)
-		}
-		plan.Warnings = append(plan.Warnings, stays)
-	}
+	in := i.in
+	service, plan := in.PlanService(), in.Plan()
 	i.sayRisks()
 	if len(plan.Steps) > 0 {
 		i.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
@@ -160,7 +151,9 @@ func (i *installation) sayRisks() {
 	if fault := i.in.Runtime.Fault; fault != nil {
 		i.say("warning: the runtime's config cannot be read, so the folders may be wrong: " + fault.Text)
 	}
-	if i.service != nil && !s.HasService() && i.other.PID == 0 {
+	if i.other.PID != 0 && i.other.Version != programVersion() {
+		i.say(fmt.Sprintf("warning: %s keeps its own version installed, %s, until you stop it", i.other, i.other.Version))
+	} else if i.service != nil && !s.HasService() && i.other.PID == 0 {
 		i.say("warning: without a watcher nothing follows a change of the CNI config, or " +
 			"puts back a binary that an upgrade has taken away: every pod then fails until you run install again")
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -82,13 +81,11 @@ func (c *command) runAsService(ctx context.Context) error {
 func (c *command) uninstall(ctx context.Context) error {
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
 	watch := c.flags.Bool("watch", false, "keep running afterwards, as a DaemonSet's pod must")
-	switch err := c.parse(); {
-	case err != nil:
+	if err := c.parse(); err != nil {
 		return err
-	case *dryRun && *watch:
-		return usageError{errors.New("--dry-run and --watch exclude each other")}
-	}
-	if err := c.remove(ctx, *dryRun); err != nil || !*watch {
+	} else if *dryRun && *watch {
+		return errDryWatch
+	} else if err := c.remove(ctx, *dryRun); err != nil || !*watch {
 		return err
 	}
 	ctx, stop := untilStopped(ctx)

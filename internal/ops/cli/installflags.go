@@ -11,7 +11,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
-// parseInstallFlags returns the flags that change a setting.
 func (c *command) parseInstallFlags() (install.Flags, error) {
 	f := install.Flags{}
 	for name, usage := range map[string]string{

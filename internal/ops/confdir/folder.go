@@ -19,15 +19,13 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// OwnNames are the names that install gives its config: the first that sorts
-// ahead of the distribution's.
+// OwnNames are the names that install gives its config: the first that sorts ahead of the distribution's.
 var OwnNames = []string{"00-hnsgate.conflist", "0-0-hnsgate.conflist", "!hnsgate.conflist"}
 
 // IsOwn reports whether install wrote the config at path.
 func IsOwn(path string) bool { return slices.Contains(OwnNames, filepath.Base(path)) }
 
-// List returns the configs in dir, in byte order. containerd loads the first, and
-// tries no other if that is broken.
+// List returns the configs in dir, in byte order. containerd loads the first, and tries no other if that is broken.
 func List(dir string) ([]string, error) {
 	return libcni.ConfFiles(dir, []string{".conf", ".conflist", ".json"})
 }
@@ -69,8 +67,7 @@ type Found struct {
 	Fault   error        // in its readiness block
 }
 
-// Find returns the first entry that names the program or that it could wrap, even
-// in a file that is shadowed.
+// Find returns the first entry that names the program or that it could wrap, even in a file that is shadowed.
 func Find(p profile.Profile, confDir, binDir string) Found {
 	paths, _ := List(confDir)
 	for _, path := range paths {

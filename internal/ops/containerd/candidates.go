@@ -41,7 +41,6 @@ func launches(processes []process.Process, name, service string) (found []launch
 // config is the file that the program was given, or "".
 func (l launch) config() string { return services.Flag(l.args, "config", "c") }
 
-// by returns r with this sign of being in use.
 func (r Runtime) by(l launch) Runtime {
 	r.evidence = l.evidence
 	r.From += map[evidence]string{running: "; it is running", registered: "; it is registered as a service"}[l.evidence]
@@ -163,7 +162,6 @@ func (r rke2) usual() Runtime {
 	return Runtime{Dirs: dirs, From: r.from, MaxConfigs: 1, hasForeignConfig: r.isForeign}
 }
 
-// owns reports whether a path is in the data-dir.
 func (r rke2) owns(path string) bool {
 	return path != "" && strings.HasPrefix(strings.ToLower(files.Abs(path)), strings.ToLower(files.Abs(r.dataDir))+`\`)
 }

@@ -86,11 +86,9 @@ func loadContainerdFile(path string) (file containerdFile, isForeign bool, err e
 		return file, isForeign, err
 	}
 	text, _ := textfile.Decode(data)
-	err = toml.Unmarshal(text, &file)
-	if err == nil {
+	if err = toml.Unmarshal(text, &file); err == nil {
 		return file, isForeign, nil
-	}
-	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+	} else if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := at.Position()
 		err = fmt.Errorf("line %d: %w", line, err)
 	}

@@ -144,28 +144,24 @@ func waitsOf(log survey.Log, boots []*bootLog, from time.Time) Waits {
 		all.Error = log.Fault.Text
 	}
 	var lengths []int64
+	var ends []time.Time
 	for _, b := range boots {
 		for _, w := range b.waits {
 			if w.end.Before(from) {
 				continue
 			}
-			lengths = append(lengths, w.length().Milliseconds())
+			lengths, ends = append(lengths, w.length().Milliseconds()), append(ends, w.end)
 			if b.latest[w.pod] == w {
 				all.Count++
 				all.Outcomes[w.last.Msg]++
 				all.Checks[string(w.last.Check)]++
-			}
-			if all.First.IsZero() || w.end.Before(all.First) {
-				all.First = w.end
-			}
-			if w.end.After(all.Last) {
-				all.Last = w.end
 			}
 		}
 	}
 	if len(lengths) > 0 {
 		slices.Sort(lengths)
 		all.MedianMs, all.LongestMs = lengths[len(lengths)/2], slices.Max(lengths)
+		all.First, all.Last = slices.MinFunc(ends, time.Time.Compare), slices.MaxFunc(ends, time.Time.Compare)
 	}
 	return all
 }

@@ -44,10 +44,9 @@ func ofOwnNode(judge func(e input, own survey.Member) hnsready.Verdict) func(inp
 
 func ownNode(e input) hnsready.Verdict {
 	if e.Members != nil && e.own() < 0 {
-		return gate.Expecting(gate.Fail(hnsready.Missing, fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members),
-			e.NodeName),
+		seen := fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName)
+		return gate.Expecting(gate.Fail(hnsready.Missing, seen,
 			"pass --node-name; if the name is right, kubelet has not registered"), "a Node named "+e.NodeName)
-
 	}
 	return ofOwnNode(deletion)(e)
 }
@@ -95,8 +94,7 @@ func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 		if owner == "" || owner == bound || c.IP.Is4() != ip.Is4() {
 			continue
 		}
-		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s",
-			bound, ip, c.What, c.IP, owner)
+		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s", bound, ip, c.What, c.IP, owner)
 		if c.What != survey.InternalIP {
 			return gate.Fail(hnsready.Mismatch, seen,
 				"other nodes send this node's traffic to that adapter, where it is lost: "+

@@ -79,7 +79,6 @@ func agent(e input) hnsready.Verdict {
 	return gate.Pass(strings.Join(seen, "; "))
 }
 
-// withRole returns the daemons that have one of the roles.
 func (e input) withRole(roles daemon.Role) []daemonState {
 	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return d.known.Role&roles == 0 })
 }

@@ -103,7 +103,6 @@ type Options struct {
 	Since    time.Duration   // how far back to look in the log; 0 is all of it, with no episodes
 }
 
-// input is everything that a check may read.
 type input struct {
 	survey.Node
 	Options

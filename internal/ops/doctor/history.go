@@ -198,7 +198,6 @@ func (b *bootLog) lostNetwork(w *podWait) bool {
 	return !w.failed && b.deletedBy[w.network].After(w.joinsAt)
 }
 
-// sumUpLog fills in what the log says of the past.
 func (r *Report) sumUpLog(n survey.Node, since time.Duration) {
 	boots, from := readHistory(n), time.Time{}
 	if since > 0 {

@@ -34,7 +34,6 @@ func (e input) isWrapped() bool { return e.Installation.Entry.Mode != "off" }
 // fileName takes either separator, since the node may be of another system.
 func fileName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
 
-// folders says where the folders came from, and whether the config is in the right one.
 func folders(e input) hnsready.Verdict {
 	switch r := e.Runtime; {
 	case r.Fault != nil:
@@ -76,9 +75,7 @@ func activeConfig(e input) hnsready.Verdict {
 		return gate.Expecting(gate.Fail(hnsready.Mismatch, reason, remedy), "a config for "+e.profile.Plugins[0])
 	case in.Entry.Fault != nil:
 		return gate.Expecting(gate.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text,
-			"until you correct it, no pod starts"),
-			"a valid readiness block")
-
+			"until you correct it, no pod starts"), "a valid readiness block")
 	case in.Entry.Chain.Seen != "":
 		return chainMistake(e)
 	default:
@@ -116,7 +113,6 @@ func entryFlaws(e input) hnsready.Verdict {
 		return gate.Expecting(gate.Warn(hnsready.Invalid,
 			"the entry has "+keys+" outside its readiness block, where hnsgate ignores it",
 			`move it into "readiness": {...}`), "hnsgate's settings are in the readiness block")
-
 	}
 	if flaws := e.Installation.Entry.Flaws; len(flaws) > 0 && e.Gate.HasHNS {
 		return gate.Warn(Risky, flaws[0].Seen, flaws[0].Remedy)
@@ -135,7 +131,6 @@ func policies(e input) hnsready.Verdict {
 			"add a policy of type SDNRoute with the cluster's Service range as DestinationPrefix and NeedEncap, as in "+
 				"hnsgate's examples (flannel takes it only inside delegate), and then restart the pods"),
 			"an overlay's policies route the Service range")
-
 	}
 	return nothing
 }
@@ -242,8 +237,7 @@ func follows(e input) hnsready.Verdict {
 	switch entry := e.Installation.Entry; {
 	case e.HasNoWatcher && e.Installation.Settings.HasService:
 		return gate.Expecting(gate.Fail(hnsready.Missing,
-			"the service hnsgate is not running, so nothing looks after the gate",
-			e.runInstall()), "the watcher runs")
+			"the service hnsgate is not running, so nothing looks after the gate", e.runInstall()), "the watcher runs")
 	case entry.Source == "":
 		return nothing
 	case entry.NextStep != "":

@@ -63,8 +63,7 @@ func listPods(pods []Pod) string {
 	return text.ListSome(names, maxPodsNamed, "; ")
 }
 
-// WhyCutOff returns why a pod is cut off, or "" if it is not. A list from v1
-// must lack its endpoint, and v2 must agree.
+// WhyCutOff returns why a pod is cut off, or "" if it is not. A list from v1 must lack its endpoint, and v2 must agree.
 func WhyCutOff(p survey.Pod) string {
 	switch {
 	case p.NotRunning: // a record can outlive its sandbox
@@ -101,7 +100,6 @@ func (e input) cutOff() (sure, unsure []Pod) {
 	return sure, unsure
 }
 
-// working returns the pods that are known to have their endpoint.
 func (e input) working() (pods []Pod) {
 	for _, p := range e.Pods.List {
 		if (p.HasEndpoint() || !e.Gate.HasHNS) && p.MissingSince.IsZero() {
@@ -171,8 +169,7 @@ func endpointStates(e input) hnsready.Verdict {
 	if odd == nil {
 		return nothing
 	}
-	return gate.Warn(hnsready.Mismatch, listPods(odd),
-		"if such a pod has no traffic, delete it; repair leaves it alone")
+	return gate.Warn(hnsready.Mismatch, listPods(odd), "if such a pod has no traffic, delete it; repair leaves it alone")
 }
 
 func (e input) lacksNetwork(id string) bool {
@@ -211,12 +208,10 @@ func repairWorks(e input) hnsready.Verdict {
 	if why := e.whyNoRepair(); why != "" && e.Repairs.IsOn {
 		return gate.Expecting(gate.Warn(Skipped, "repair stops no pod, because "+why,
 			"take that name out of --skip, or delete the pods that are cut off"), "repair acts on checks that have run")
-
 	}
 	if e.Repairs.Obstacle != "" {
 		return gate.Expecting(gate.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
 			"make crictl work for the watcher, or run install --repair=false"), "the watcher can run crictl")
-
 	}
 	var timedOut []Pod
 	for _, r := range e.Repairs.Unverified {

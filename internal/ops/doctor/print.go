@@ -52,7 +52,8 @@ func (r Report) Text(colour bool) string {
 		fmt.Fprintf(&b, "what the gate saved and cost, by boot\n%s", bootsText(r.Boots, r.doubt))
 		main := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isDetail)
 		fmt.Fprintf(&b, "boots, times not ready and pods cut off, in UTC\n%s", timelineText(main))
-		if details := slices.DeleteFunc(slices.Clone(r.Timeline), Moment.isMain); len(details) > 0 {
+		if len(main) < len(r.Timeline) {
+			details := slices.DeleteFunc(slices.Clone(r.Timeline), func(m Moment) bool { return !m.isDetail() })
 			fmt.Fprintf(&b, "other events, in UTC\n%s", timelineText(details))
 		}
 	}
@@ -71,7 +72,6 @@ func (r Report) Text(colour bool) string {
 	return b.String()
 }
 
-// problems sums up what fails on a node that is ready.
 func (r Report) problems() string {
 	var all []string
 	for _, f := range r.Findings {

@@ -78,8 +78,6 @@ func unknown(seen string) hnsready.Verdict {
 }
 
 // CheckSkip returns an error for the first name that is neither a check nor a finding.
-func CheckSkip(names []string) error {
-	return netconf.CheckSkip(names, skippable())
-}
+func CheckSkip(names []string) error { return netconf.CheckSkip(names, skippable()) }
 
 func skippable() []string { return append(gate.Skippable(), Names()...) }

@@ -1,8 +1,6 @@
 package install
 
-import (
-	"os"
-)
+import "os"
 
 const exe = ""
 

@@ -38,7 +38,7 @@ type Installer struct {
 	Profile profile.Profile
 	Detect  func(given containerd.Dirs) containerd.Runtime
 	Service services.Controller // nil where there are no services
-	Self    *Program            // nil for a caller that leaves the binary alone
+	Self    *Program            // nil for a caller that only asks what a plan would do
 
 	Settings Settings
 	Runtime  containerd.Runtime
@@ -132,8 +132,6 @@ func (in *Installer) planConfig(plan *Plan, own []string) (withdraw bool, err er
 		return true, &refusal{fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both "+
 			"hnsgate's config and %s", in.Runtime.MaxConfigs, source.Path),
 			"set max_conf_num = 1, or wrap that config by hand"}
-	case plan.Ours.Path == "" && in.Self == nil && !exists(in.binaries(in.Profile.InstallAs)[0]):
-		return false, &refusal{"the watcher has not installed hnsgate's binary", "run doctor to see why"}
 	}
 	block := in.following(source.Path, netconf.Type(source.Entries[index]))
 	if plan.Ours.Path == "" {

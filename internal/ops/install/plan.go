@@ -62,8 +62,7 @@ func (p Plan) Apply(done func(Step)) (failure error) {
 	return failure
 }
 
-// Lock is held from the making of a plan to its last step, so that changes that
-// race are made one after the other.
+// Lock is held from the making of a plan to its last step, so that changes that race are made one after the other.
 func Lock(ctx context.Context, m lock.Locker, timeout time.Duration) (unlock func(), err error) {
 	unlock, ok := m.Lock(ctx, "install", timeout)
 	if !ok {
@@ -127,7 +126,6 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// removals has a step for each of the files that exists.
 func removals(paths []string) (steps []Step) {
 	for _, path := range paths {
 		if exists(path) {

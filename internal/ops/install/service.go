@@ -29,7 +29,7 @@ func (in *Installer) ownService() []string {
 
 // PlanService plans that the service runs this program, or is gone, as the settings say.
 // The step that stops it also starts it again, whatever happens in between.
-func (in *Installer) PlanService(self *Program) (plan Plan) {
+func (in *Installer) PlanService() (plan Plan) {
 	s, path := in.Service, in.serviceProgram()
 	if s == nil || !in.Settings.HasService() {
 		return Plan{Steps: in.serviceRemoval()}
@@ -44,7 +44,7 @@ func (in *Installer) PlanService(self *Program) (plan Plan) {
 		}
 		return cmp.Or(err, s.Start())
 	}
-	plan.Steps = self.steps(path, whileStopped)
+	plan.Steps = in.Self.steps(path, whileStopped)
 	if line := []string{path, ServiceCommand}; !slices.Equal(s.CommandLine(), line) {
 		plan.Steps = append(plan.Steps, newStep("register the service "+services.OwnName+", as "+path, func() error {
 			return whileStopped(func() error { return s.Register(line) })

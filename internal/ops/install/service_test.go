@@ -41,7 +41,7 @@ func TestAnUpgradeLeavesTheServiceRunningWhateverFails(t *testing.T) {
 			if in.Service = s; fails == "the disk" {
 				in.Self = NewProgram(fullDisk{}, 9)
 			}
-			err := in.PlanService(in.Self).Apply(func(Step) {})
+			err := in.PlanService().Apply(func(Step) {})
 			program := n.Read("settings/calico-win" + exe)
 			if !s.isRunning || (err == nil) != (fails == "") || program != "v2" && (program != "v1" || err == nil) || fails == "the disk" && s.stops > 0 {
 				t.Errorf("if %q fails: %v, with %+v and the program %q", fails, err, s, program)

@@ -120,11 +120,8 @@ func (w *Watcher) reportOfPod(msg string, pod doctor.Pod, line string) {
 	w.reportEvent(eventlog.Event{Msg: msg, Caller: callerOf(pod), Seen: line})
 }
 
-func callerOf(pod doctor.Pod) eventlog.Caller {
-	if pod.Sandbox == "" {
-		return eventlog.Caller{}
-	}
-	return eventlog.Caller{Pod: pod.FullName(), Container: pod.Sandbox}
+func callerOf(p doctor.Pod) eventlog.Caller {
+	return eventlog.Caller{Pod: p.FullName(), Container: p.Sandbox}
 }
 
 func (w *Watcher) reportEvent(e eventlog.Event) {
@@ -150,12 +147,10 @@ func (w *Watcher) print(out io.Writer, at time.Time, line string) {
 type problem struct{ last string }
 
 func (p *problem) update(w *Watcher, err error) {
-	text := ""
-	if err != nil {
-		text = err.Error()
+	if err == nil {
+		p.last = ""
+	} else if err.Error() != p.last {
+		p.last = err.Error()
+		w.report(eventlog.Warning, "%s", p.last)
 	}
-	if text != "" && text != p.last {
-		w.report(eventlog.Warning, "%s", text)
-	}
-	p.last = text
 }

@@ -48,8 +48,7 @@ func (l *looker) look(ctx context.Context) time.Duration {
 	// On a drained node no pod would record anything, and the next boot needs it.
 	gate.Record(ctx, l.Machine, gate.Judge(node.Gate))
 	report := doctor.Judge(node, doctor.Options{})
-	if report.Installed.Mode != "off" ||
-		l.logFile.value.Load() == nil { // the log is still where the withdrawn config had it
+	if report.Installed.Mode != "off" || l.logFile.value.Load() == nil { // or it stays where our config had it
 		l.logFile.set(node.Log.Path)
 	}
 	l.lastReport.set(report)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
+	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
@@ -88,7 +89,7 @@ func (r *relay) show(e eventlog.Event) {
 }
 
 // Follow prints what the service has logged in this boot, and what it goes on to log, until ctx ends.
-func Follow(ctx context.Context, m Machine, logPath func() string, out io.Writer) {
+func Follow(ctx context.Context, m survey.Machine, logPath func() string, out io.Writer) {
 	r, since := newRelay(&Watcher{Stdout: out}), m.Clock().BootedThen
 	for ; ctx.Err() == nil; since = (time.Time{}) {
 		if path := logPath(); path != r.tail.Path {
@@ -134,7 +135,6 @@ func describe(e eventlog.Event) string {
 	return fmt.Sprintf("%s: %s: %s", pod, e.Msg, cause)
 }
 
-// tail follows a log as it grows.
 type tail struct {
 	Path string
 

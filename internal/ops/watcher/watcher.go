@@ -24,12 +24,9 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
-// Machine is the node that is watched.
-type Machine = survey.Machine
-
 // Watcher says what to watch over.
 type Watcher struct {
-	Machine   Machine
+	Machine   survey.Machine
 	Installer *install.Installer
 	// State says who the watcher is. Run fills in the rest.
 	State survey.Watcher
@@ -58,9 +55,11 @@ func (s *shared[T]) get() T { return *cmp.Or(s.value.Load(), new(T)) }
 // Run returns when ctx ends, and leaves the installation in place. Each job has a loop of its own, so that a
 // hung HNS or a slow repair delays no other. After an error the process must exit, as only that ends what is stuck.
 func (w *Watcher) Run(ctx context.Context) error {
-	release, ok := claim(ctx, w.Machine, func(other survey.Watcher) {
-		w.print(w.Stdout, time.Now(), fmt.Sprintf("waiting for the watcher that is already running to end: %s", other))
-	})
+	release, ok := w.Machine.Lock(ctx, survey.WatcherName, time.Second) // another command may just be testing it
+	if !ok && ctx.Err() == nil {
+		w.print(w.Stdout, time.Now(), "waiting for the running watcher to end: "+survey.LastWatcher(w.Machine).String())
+		release, ok = w.Machine.Lock(ctx, survey.WatcherName, math.MaxInt64)
+	}
 	if !ok {
 		return nil
 	}
@@ -137,19 +136,6 @@ const (
 	longestLook = 20 * time.Second
 )
 
-// claim makes this process the node's one watcher. If there is another it calls
-// waiting, and waits for that to end. ok is false if ctx ends first.
-func claim(ctx context.Context, m Machine, waiting func(other survey.Watcher)) (release func(), ok bool) {
-	// The first wait only outlasts another command's call of RunningWatcher.
-	if release, ok = m.Lock(ctx, survey.WatcherName, 200*time.Millisecond); ok {
-		return release, true
-	}
-	if other, running := survey.RunningWatcher(ctx, m); running && ctx.Err() == nil {
-		waiting(other)
-	}
-	return m.Lock(ctx, survey.WatcherName, math.MaxInt64)
-}
-
 // update changes the state that the watcher shares. If storing it fails, the probe looks for itself.
 func (w *Watcher) update(change func(state *survey.Watcher)) {
 	w.publishing.Lock()
@@ -169,7 +155,7 @@ func (w *Watcher) publishBrief(r doctor.Report, nextLookIn time.Duration) {
 }
 
 // FreshBrief returns the running watcher's brief, if it is fresh and is about this program and these folders.
-func FreshBrief(ctx context.Context, m Machine, program string, dirs containerd.Dirs) (b survey.Brief, ok bool) {
+func FreshBrief(ctx context.Context, m survey.Machine, program string, dirs containerd.Dirs) (b survey.Brief, ok bool) {
 	w, running := survey.RunningWatcher(ctx, m)
 	b = w.Brief
 	isOfThese := w.Program == program && files.SamePath(b.Dirs.Conf, dirs.Conf) && files.SamePath(b.Dirs.Bin, dirs.Bin)

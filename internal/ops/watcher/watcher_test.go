@@ -391,7 +391,7 @@ func (n *node) set(members string) {
 		n.Path("metrics/hnsgate.prom"), n.Path("log"), members))
 }
 
-func (n *node) newWatcher(m Machine, self *install.Program) *Watcher {
+func (n *node) newWatcher(m survey.Machine, self *install.Program) *Watcher {
 	detect := func(containerd.Dirs) containerd.Runtime {
 		for n.stuck.Load() {
 			time.Sleep(time.Second)

@@ -74,3 +74,8 @@ func writeObstacle(dir string) error {
 	}
 	return nil
 }
+
+// Lock waits for an exclusive lock on f.
+func Lock(f *os.File) (unlock func(), err error) {
+	return func() { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }, unix.Flock(int(f.Fd()), unix.LOCK_EX)
+}

@@ -148,3 +148,10 @@ func pin(folder string) (release func(), err error) {
 	}
 	return func() { _ = f.Close() }, nil
 }
+
+// Lock waits for an exclusive lock on f. It takes a byte far past the end, because a lock keeps readers out too.
+func Lock(f *os.File) (unlock func(), err error) {
+	h, at := windows.Handle(f.Fd()), &windows.Overlapped{Offset: 1 << 30}
+	err = windows.LockFileEx(h, windows.LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, at)
+	return func() { _ = windows.UnlockFileEx(h, 0, 1, 0, at) }, err
+}

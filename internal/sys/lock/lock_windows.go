@@ -33,9 +33,8 @@ func lockMutex(ctx context.Context, name string, limit time.Duration) (release f
 	mutex, err := windows.CreateMutex(admin.Only(), false, windows.StringToUTF16Ptr(name))
 	if mutex == 0 {
 		return nil, err
-	}
-	if err := refuseForeign(mutex, err); err != nil {
-		return nil, err
+	} else if err != nil && !admin.Owns(mutex, windows.SE_KERNEL_OBJECT) {
+		return nil, errors.Join(errors.New("an ordinary user has made it first"), windows.CloseHandle(mutex))
 	}
 	var waitErr error
 	held, unwanted, gone := make(chan struct{}), make(chan struct{}), make(chan struct{})
@@ -61,12 +60,4 @@ func lockMutex(ctx context.Context, name string, limit time.Duration) (release f
 		close(unwanted)
 		return nil, nil
 	}
-}
-
-// refuseForeign closes an object that an ordinary user made first, to block us. made is the error of making it.
-func refuseForeign(h windows.Handle, made error) error {
-	if errors.Is(made, windows.ERROR_ALREADY_EXISTS) && !admin.Owns(h, windows.SE_KERNEL_OBJECT) {
-		return errors.Join(errors.New("it belongs to an ordinary user"), windows.CloseHandle(h))
-	}
-	return nil
 }

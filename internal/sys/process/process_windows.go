@@ -44,21 +44,14 @@ func tether(*exec.Cmd) (release func()) {
 func addChildren(change int) {
 	children.Lock()
 	defer children.Unlock()
-	children.count += change
-	if children.count > 0 {
-		limit(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
-	} else {
-		limit(0)
+	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	if children.count += change; children.count > 0 {
+		info.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	}
-}
-
-func limit(flags uint32) {
 	h, err := job()
 	if err != nil {
 		return
 	}
-	var info windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	info.BasicLimitInformation.LimitFlags = flags
 	_, _ = windows.SetInformationJobObject(h, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&info)),
 		uint32(unsafe.Sizeof(info)))
 }

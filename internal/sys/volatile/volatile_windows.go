@@ -43,11 +43,8 @@ func (Store) RegistryTime(value string) time.Time {
 		return time.Time{}
 	}
 	defer key.Close()
-	if _, _, err := key.GetValue(filepath.Base(value), nil); err != nil {
-		return time.Time{}
-	}
 	info, err := key.Stat()
-	if err != nil {
+	if _, _, errValue := key.GetValue(filepath.Base(value), nil); err != nil || errValue != nil {
 		return time.Time{}
 	}
 	return info.ModTime()
@@ -73,8 +70,7 @@ func (Store) SetVolatileText(name, value string) error {
 	var key registry.Key
 	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE),
 		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(textsKey))), 0, 0,
-		volatile, registry.SET_VALUE,
-		uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
+		volatile, registry.SET_VALUE, uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
 	if status != 0 {
 		return windows.Errno(status)
 	}

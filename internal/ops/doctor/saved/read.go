@@ -116,10 +116,8 @@ func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
 	}
 	archive, err := zip.NewReader(file, size)
 	switch {
-	case err != nil && startsAsZip(file):
-		return nil, errors.New("it is a zip file that is cut short: save or copy it again")
 	case err != nil:
-		return nil, fmt.Errorf("it is damaged, or no zip file; > in Windows PowerShell damages one: %w", err)
+		return nil, fmt.Errorf("it is cut short, damaged as by > in Windows PowerShell, or no zip file: %w", err)
 	case len(archive.File) > maxEntries:
 		return nil, fmt.Errorf("it has over the limit of %d entries", maxEntries)
 	}
@@ -154,12 +152,6 @@ func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
 		entries[f.Name] = content.Bytes()
 	}
 	return entries, nil
-}
-
-func startsAsZip(file io.ReaderAt) bool {
-	start := make([]byte, 4)
-	_, _ = file.ReadAt(start, 0) // a shorter file does not match
-	return string(start) == "PK\x03\x04"
 }
 
 func checkCounts(name string, text []byte) error {

@@ -143,7 +143,6 @@ func (s *Surveyor) readDaemon(
 	return withLog
 }
 
-// suspects returns the roles of the daemons whose work is missing.
 func (n Node) suspects() daemon.Role {
 	roles := daemon.Suspect(n.fault())
 	if n.Installation.Entry.Path == "" {

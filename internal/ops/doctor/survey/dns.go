@@ -28,7 +28,6 @@ type DNS struct {
 	ProxyRuns answer.Of[bool] `json:",omitzero"`
 }
 
-// dnsServers returns the servers of the pods that use the cluster's DNS.
 func dnsServers(n Node) (servers []netip.Addr) {
 	onHost := map[netip.Addr]bool{}
 	for _, adapter := range n.Gate.Network.Adapters.Value {
@@ -58,6 +57,7 @@ func (s *Surveyor) readDNS(ctx context.Context, n Node, serviceRanges []netip.Pr
 	}
 	s.askedDNS = time.Now()
 	dns := s.askDNS(ctx, servers, serviceRanges)
+	s.spent += time.Since(s.askedDNS)
 	if !dns.IsServed.Known() && isKnown {
 		return last
 	}
@@ -89,7 +89,7 @@ func (s *Surveyor) dnsInterval() time.Duration {
 
 func (s *Surveyor) askDNS(ctx context.Context, servers []netip.Addr, serviceRanges []netip.Prefix) DNS {
 	var isService bool
-	isServed, err := askHNS(ctx, s, listTimeout, func(ctx context.Context) (bool, error) {
+	isServed, err := answer.Limited(ctx, listTimeout, func(ctx context.Context) (bool, error) {
 		for _, server := range servers {
 			status, err := s.Machine.DNSStatus(ctx, server)
 			if err != nil || status.IsServed {

@@ -35,10 +35,6 @@ func (p *Pod) foundByV1(e hns.Endpoint) {
 	}
 }
 
-func (p *Pod) foundByV2(e hns.Endpoint) {
-	p.V1, p.V2, p.Endpoint = "", Found, e
-}
-
 // ask asks v1 for the endpoint's remembered ID, and only if that fails v2 for its name.
 func (s *endpointScan) ask(ctx context.Context, p *Pod) {
 	if p.Endpoint.ID != "" {
@@ -61,7 +57,7 @@ func (s *endpointScan) ask(ctx context.Context, p *Pod) {
 		return
 	}
 	if i := slices.IndexFunc(named, func(e hns.Endpoint) bool { return !e.Remote }); i >= 0 {
-		p.foundByV2(named[i])
+		p.V1, p.V2, p.Endpoint = "", Found, named[i]
 		return
 	}
 	p.V2 = Absent
@@ -76,7 +72,6 @@ func (p Pod) NeedsList() bool { return p.V2 == Absent && p.V1 == "" && !p.NotRun
 // listTimeout is for the list of all endpoints, which takes seconds on a large cluster.
 const listTimeout = 20 * time.Second
 
-// endpointList is v1's list of all endpoints.
 type endpointList struct {
 	byOwner       map[string]hns.Endpoint // by sandbox, and by namespace
 	local, remote map[netip.Addr]bool

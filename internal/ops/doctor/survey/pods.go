@@ -59,8 +59,7 @@ func (p Pod) HasEndpoint() bool { return p.V1 == Found || p.V2 == Found }
 
 // isMissing reports whether one API lacks the endpoint and neither shows it. Cut off needs both to lack it.
 func (p Pod) isMissing() bool {
-	oneLacksIt := p.V1 == Absent || p.V2 == Absent
-	return p.MissingLink != "" || oneLacksIt && !p.HasEndpoint()
+	return p.MissingLink != "" || (p.V1 == Absent || p.V2 == Absent) && !p.HasEndpoint()
 }
 
 // readPods reads the records first. One is written after its endpoint is made,

@@ -1,4 +1,5 @@
-// Package survey reads a node into one plain value. It changes nothing, and judges nothing.
+// Package survey reads a node into one plain value. It changes nothing. What is wrong with the node is for doctor to
+// say.
 package survey
 
 import (
@@ -157,16 +158,6 @@ func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[clust
 		return last
 	}
 	return routing
-}
-
-// askHNS runs one query within the limit, and counts its time.
-func askHNS[T any](
-	ctx context.Context, s *Surveyor, limit time.Duration, query func(context.Context) (T, error),
-) (T, error) {
-	began := time.Now()
-	value, err := answer.Limited(ctx, limit, query)
-	s.spent += time.Since(began)
-	return value, err
 }
 
 func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Entry) hnsready.Check {

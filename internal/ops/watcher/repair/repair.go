@@ -64,7 +64,6 @@ type Repairer struct {
 	obstacle  string // why the runtime could not be asked
 }
 
-// repair is one that is in flight.
 type repair struct {
 	survey.Repair
 	isStopping   bool
