@@ -87,7 +87,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: bad exports no hnsgate metrics. Check metricsFile and the textfile collector.}
-  # The two queries in docs/fleet.md.
+  # The queries in docs/fleet.md.
   - interval: 1m
     input_series:
       - {series: 'hnsgate_boot_pods{instance="a",outcome="held"}', values: '5'}
@@ -95,7 +95,12 @@ tests:
       - {series: 'hnsgate_boot_pods{instance="b",outcome="saved"}', values: '1'}
       - {series: 'hnsgate_boot_held_seconds{instance="a"}', values: '90'}
       - {series: 'hnsgate_boot_held_seconds{instance="b"}', values: '30'}
+      - {series: 'hnsgate_safe_to_enforce{instance="a",answer="yes"}', values: '1'}
+      - {series: 'hnsgate_safe_to_enforce{instance="a",answer="no"}', values: '0'}
+      - {series: 'hnsgate_safe_to_enforce{instance="b",answer="unknown"}', values: '1'}
     promql_expr_test:
+      - expr: sum(hnsgate_safe_to_enforce{answer!="yes"})
+        exp_samples: [{labels: '{}', value: 1}]
       - expr: sum(hnsgate_boot_pods{outcome="saved"})
         exp_samples: [{labels: '{}', value: 4}]
       - expr: sum(hnsgate_boot_held_seconds)
