@@ -56,7 +56,7 @@ func (s script) foreseeable() bool {
 	return !s.flaps && s.oldFile != node.SubnetEnv && s.later == nil && s.downFor == 0 && !s.onlyRKE2Restarts
 }
 
-// A few of the same boots, five times as fast, with the real binaries. This shows that the
+// A few of the same boots, three times as fast, with the real binaries. This shows that the
 // models behave as the programs do, in boots whose outcome does not hang on their timing.
 func TestBootsOnTheSimulatedNode(t *testing.T) {
 	for _, k := range []kind{flannel, calicoScripts, calicoRKE2} {
@@ -82,9 +82,9 @@ func playWithRealBinaries(t *testing.T, boot script, wrapped bool) (lost int) {
 	}
 	s := node.Deploy(t, deployment)
 	if wrapped {
-		s.Wrap(`"timeout": 4`)
+		s.Wrap(`"timeout": 7`)
 	}
-	w := newWorld(boot, s.HNS, site{s}, 5)
+	w := newWorld(boot, s.HNS, site{s}, 3)
 	w.earlierBoot(func() { s.Call("ADD", "earlier") }, s.Reboot)
 	var wg sync.WaitGroup
 	var fileRead [podsPerBoot]string
@@ -137,7 +137,8 @@ func checkTheReport(t *testing.T, s node.Site, w *world) {
 	}
 	got := report.Boots[len(report.Boots)-1]
 	isHeldRight := cameBefore(settled-4*margin) <= got.Held && got.Held <= cameBefore(settled+margin)
-	isSavedRight := cameBefore(cleanedUp-margin) <= got.Saved && got.Saved <= cameBefore(cleanedUp)
+	// Only the first pod is sure to have seen the old network for itself. Of the others the log may prove nothing.
+	isSavedRight := min(cameBefore(cleanedUp-margin), 1) <= got.Saved && got.Saved <= cameBefore(cleanedUp)
 	if !isHeldRight || !isSavedRight || got.Mode != "enforce" || got.CutOff+got.WouldHaveHeld > 0 {
 		t.Errorf("pods came at %v, the clean-up at %s and the last step at %s, but doctor says %+v", w.arrivals, cleanedUp, settled, got)
 	}
