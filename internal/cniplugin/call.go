@@ -189,6 +189,11 @@ func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
 }
 
 func (c *call) notReady(code uint, o gate.Outcome) error {
-	msg, details := o.Message(c.Machine)
+	var hint string
+	if c.own.IsBare() {
+		hint = "; if the list has its own " + c.own.Plugin + ` entry, put this one first and give it ` +
+			`"readiness": {"gateOnly": true}`
+	}
+	msg, details := o.Message(c.Machine, hint)
 	return types.NewError(code, msg, details)
 }

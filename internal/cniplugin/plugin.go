@@ -121,9 +121,8 @@ func ownMessage(out process.Output, config jsonobj.Object) string {
 	return text.OneLine(text.Redact(message), logged)
 }
 
-// cleanCopy writes env the way flanneld would, for a flannel plugin that would
-// misread the original. The copy is named after its content, so that pods share
-// it and a killed call leaves nothing more behind.
+// cleanCopy writes env the way flanneld would, for a flannel plugin that would misread the original. The copy is named
+// after its content, so that pods share it and a killed call leaves nothing more behind.
 func cleanCopy(stateDir string, env subnetenv.Env) (path string, cleanUp func(), err error) {
 	content := env.String()
 	path = filepath.Join(stateDir, fmt.Sprintf("subnet-%x.env", crc32.ChecksumIEEE([]byte(content))))

@@ -120,7 +120,7 @@ func Fold(events []Event) []Event {
 		if isStateChange || e.Msg == Reconciled || e.Msg == Ready || e.Msg == "" {
 			continue
 		}
-		kind := kindOf(*e)
+		kind := fmt.Sprintln(text.WithoutNumbers(e.Seen), e.Msg, e.Verb, e.Check, e.Reason, e.Network)
 		if r := runs[kind]; r == nil || e.Began().Sub(r.last.Time) > Gap || !SameBoot(e.Boot, r.last.Boot) {
 			runs[kind] = &run{lines: map[string]int{}}
 		}
@@ -142,10 +142,6 @@ func Fold(events []Event) []Event {
 		}
 	}
 	return kept
-}
-
-func kindOf(e Event) string {
-	return fmt.Sprintln(text.WithoutNumbers(e.Seen), e.Msg, e.Verb, e.Check, e.Reason, e.Network)
 }
 
 // compact returns as much of the end of a log as fits the limit. Its newest lines stay as they

@@ -154,8 +154,8 @@ func (r *Reading) ReadProcesses(m process.Lister) {
 // realWait is the shortest wait after which we ask kubelet for a quick retry. Sooner, it would be a busy loop.
 const realWait = time.Second
 
-// Message returns the two parts of the error for a node that is not ready.
-func (o Outcome) Message(m process.Lister) (msg, details string) {
+// Message returns the two parts of the error for a node that is not ready. hint is added to the second.
+func (o Outcome) Message(m process.Lister, hint string) (msg, details string) {
 	v := o.Cause
 	msg, details = "not ready", o.Explain(m)
 	if BlamesAgent(v) {
@@ -167,6 +167,7 @@ func (o Outcome) Message(m process.Lister) (msg, details string) {
 	if o.EndedForReload {
 		details = "the CNI config folder changed, so the wait ended early to let the runtime reload; " + details
 	}
+	details += hint
 	// The remedy keeps its share, however long a path or an answer from HNS is.
 	room := text.MaxEvent - len(msg) - len(": ; ")
 	seen := text.OneLine(v.String(), room-min(len(details), room/2))

@@ -98,7 +98,7 @@ func TestAHostWithOnlyALinkLocalAddressIsToldThatBeforeALeftover(t *testing.T) {
 		time.Sleep(time.Hour)
 		n.Reboot()
 		n.Set(hosttest.LinkLocal, true)
-		msg, details := requestOn(t, n, profile.Calico, "").Wait(t.Context()).Message(n)
+		msg, details := requestOn(t, n, profile.Calico, "").Wait(t.Context()).Message(n, "")
 		if got := msg + details; !strings.Contains(got, "only address is the link-local 169.254.1.2") || strings.Contains(got, "left over") {
 			t.Error(got)
 		}
@@ -115,7 +115,7 @@ func TestAnEventThatBlamesTheAgentSendsTheOperatorToDoctor(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t, fault)
 			n.Running = nil
-			_, details := requestOn(t, n, profile.Calico, "").Wait(t.Context()).Message(n)
+			_, details := requestOn(t, n, profile.Calico, "").Wait(t.Context()).Message(n, "")
 			if strings.Contains(details, "run doctor on the node") != blames || strings.Contains(details, "start it") {
 				t.Errorf("%s: %s", fault, details)
 			}

@@ -31,7 +31,7 @@ func TestMessage(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				n := hosttest.New(t, tc.faults...)
-				msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n)
+				msg, details := request(t, n, tc.setting).Wait(t.Context()).Message(n, "")
 				if got := strings.ReplaceAll(msg+"; "+details, n.Path("subnet.env"), "FILE"); !strings.HasPrefix(got, tc.want) {
 					t.Errorf("\n got %s\nwant %s", got, tc.want)
 				}
@@ -45,7 +45,7 @@ func TestAMessageIsOneShortLine(t *testing.T) {
 		for _, remedy := range []string{"do this", strings.Repeat("é", 900) + " do this"} {
 			o := gate.Outcome{Decision: gate.Decision{Cause: hnsready.Verdict{Check: "files", State: hnsready.Fails, Seen: seen + " is absent", Remedy: remedy}}}
 			n := hosttest.New(t)
-			msg, details := o.Message(n)
+			msg, details := o.Message(n, "")
 			got := fmt.Sprintf("%s; %s", msg, details)
 			if len(got) > text.MaxEvent || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.Contains(got, text.RetrySoon) ||
 				!strings.HasPrefix(msg, "not ready: files: ") || !strings.HasSuffix(msg, "is absent") || !strings.HasSuffix(details, "do this") {

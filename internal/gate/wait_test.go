@@ -160,7 +160,7 @@ func TestAWaitEndsEarlyForAReload(t *testing.T) {
 				}
 				time.AfterFunc(700*time.Millisecond, change)
 				o := following(t, n).Wait(t.Context())
-				msg, _ := o.Message(n)
+				msg, _ := o.Message(n, "")
 				if endedForReload := endOf(o) == EndedForReload; string(o.Cause.Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second+tc.latency || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
 					t.Errorf("%s: %s, after %s", tc.name, msg, o.Waited)
 				}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
@@ -40,6 +41,12 @@ func (c Config) CNIVersion() string { return cmp.Or(c.Entry.Text("cniVersion"), 
 // IsComplete reports whether a missing key means the real plugin's default. A
 // gate-only entry stands beside the real one and cannot see it.
 func (c Config) IsComplete() bool { return !c.GateOnly || c.followed }
+
+// IsBare reports whether a wrapped entry has nothing for the real plugin. It may have been meant as a gate.
+func (c Config) IsBare() bool {
+	rest := c.Entry.Without(slices.Concat(injected, Keys(), []string{"type", "readiness", "capabilities"})...)
+	return len(rest) == 0 && !c.GateOnly && c.Source == ""
+}
 
 // ChainKey is install's own note in the entry that it wraps.
 const ChainKey = "hnsgate/chain"

@@ -24,8 +24,7 @@ type Address struct {
 	Flaw string
 }
 
-// AdaptersWith returns the adapters with a usable address in want and, in case there
-// is none, the reason.
+// AdaptersWith returns the adapters with a usable address in want and, in case there is none, the reason.
 func AdaptersWith(adapters []Adapter, want netip.Prefix) (owners []Adapter, obstacle string) {
 	obstacle = "no adapter has it"
 	for _, a := range adapters {

@@ -35,17 +35,14 @@ type Want struct {
 	Type Type
 	// Subnet must be one of the network's subnets. Host bits are ignored.
 	Subnet netip.Prefix
-	// Interface is the name of the adapter that the network must be bound to.
-	// Case is ignored and * matches anything. "Ethernet" also matches the names
-	// that binding gives it, "vEthernet (Ethernet)" and "vEthernet (Ethernet) 2".
+	// Interface is the name of the adapter that the network must be bound to. Case is ignored and * matches anything.
+	// "Ethernet" also matches the names that binding gives it, "vEthernet (Ethernet)" and "vEthernet (Ethernet) 2".
 	Interface string
-	// NodeIP is a range, or a single address as a /32 or /128, in which the
-	// bound adapter must have an address.
+	// NodeIP is a range, or a single address as a /32 or /128, in which the bound adapter must have an address.
 	NodeIP netip.Prefix
 	// NodeIPIsHint leaves NodeIP unchecked while no adapter is known to be bound.
 	NodeIPIsHint bool
-	// EndpointOn lists the network types on which the host's own endpoint,
-	// named Network + "_ep", must exist.
+	// EndpointOn lists the network types on which the host's own endpoint, named Network + "_ep", must exist.
 	EndpointOn []Type
 	// Leftover returns an error if the network dates from before this boot.
 	Leftover func(context.Context, Network) error

@@ -41,8 +41,7 @@ type Verdict struct {
 	State State
 	// Seen, Expected and Remedy are for people; their wording may change.
 	Seen, Expected, Remedy string
-	// Err is set if the host could not be read. It may wrap ErrDown,
-	// ErrAccessDenied or the context's error.
+	// Err is set if the host could not be read. It may wrap ErrDown, ErrAccessDenied or the context's error.
 	Err    error
 	Reason Reason
 }

@@ -1,9 +1,8 @@
 // Package subnetenv parses and validates flannel's subnet.env.
 //
-// flanneld on Windows rewrites that file in place, so a reader can catch it
-// half written; such a file is never valid here. A file that a person saved
-// (a byte order mark, UTF-16, quotes, spaces, export, comments, other letter
-// case) reads the same as one that flanneld wrote. A line that flannel ignores is ignored.
+// flanneld on Windows rewrites that file in place, so a reader can catch it half written; such a file is never valid
+// here. A file that a person saved (a byte order mark, UTF-16, quotes, spaces, export, comments, other letter case)
+// reads the same as one that flanneld wrote. A line that flannel ignores is ignored.
 package subnetenv
 
 import (

@@ -97,6 +97,7 @@ func TestAnOperatorsDayOnEveryDeployment(t *testing.T) {
 			if s.Read(installed(s)) != "" || !slices.Equal(s.List(d.Conf), []string{d.ConfName}) || s.Read(d.ConfPath()) != s.Unwrapped() {
 				t.Errorf("after uninstall: %v and %v", s.List(d.Conf), s.List(d.Bin))
 			}
+			exits(t, s.Run(exe, "uninstall"), 0, ".old") // the binary that ran the first could only be renamed
 			contains(t, changesNothing(t, s, 0, exe, "uninstall"), "nothing to change")
 			succeeds(t, s.Call("RELOAD", ""))
 			succeeds(t, s.Call("DEL", "web0"))

@@ -202,8 +202,8 @@ func (c *command) detectWith(given containerd.Dirs) containerd.Runtime {
 	return containerd.Detect(processes, given, c.profile.Plugins)
 }
 
-func (c *command) find(dirs containerd.Dirs) confdir.Found {
-	return confdir.Find(c.profile, dirs.Conf, dirs.Bin)
+func (c *command) find(d containerd.Dirs) confdir.Found {
+	return confdir.Find(c.profile, d.Conf, d.Bin)
 }
 
 // isGiven reports whether the command line has one of these flags.

@@ -130,7 +130,9 @@ func (i *installation) observeAnyway(cause error, stopService bool) error {
 func (i *installation) apply(ctx context.Context, hasChanged bool) error {
 	in := i.in
 	service, plan := in.PlanService(), in.Plan()
-	i.sayRisks()
+	if i.sayRisks(); i.other.PID != 0 && plan.Binary != "" && !in.Self.IsAt(plan.Binary) {
+		i.say(fmt.Sprintf("warning: %s keeps its own version installed, %s, until you stop it", i.other, i.other.Version))
+	}
 	if len(plan.Steps) > 0 {
 		i.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
 	} else if len(service.Steps) == 0 && !hasChanged {
@@ -151,9 +153,7 @@ func (i *installation) sayRisks() {
 	if fault := i.in.Runtime.Fault; fault != nil {
 		i.say("warning: the runtime's config cannot be read, so the folders may be wrong: " + fault.Text)
 	}
-	if i.other.PID != 0 && i.other.Version != programVersion() {
-		i.say(fmt.Sprintf("warning: %s keeps its own version installed, %s, until you stop it", i.other, i.other.Version))
-	} else if i.service != nil && !s.HasService() && i.other.PID == 0 {
+	if i.service != nil && !s.HasService() && i.other.PID == 0 {
 		i.say("warning: without a watcher nothing follows a change of the CNI config, or " +
 			"puts back a binary that an upgrade has taken away: every pod then fails until you run install again")
 	}

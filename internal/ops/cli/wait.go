@@ -73,7 +73,7 @@ func (c *command) wait(ctx context.Context) error {
 		}
 	}
 	if !outcome.Cause.Ready() {
-		msg, details := outcome.Message(c.machine)
+		msg, details := outcome.Message(c.machine, "")
 		return fmt.Errorf("%s; %s", msg, details)
 	}
 	state := "ready"

@@ -80,9 +80,7 @@ func recognise(message string) knownError {
 	return knownError{}
 }
 
-func remedyFor(failure eventlog.Event) string {
-	return cmp.Or(recognise(failure.Seen).Remedy, unknownPluginError)
-}
+func remedyFor(e eventlog.Event) string { return cmp.Or(recognise(e.Seen).Remedy, unknownPluginError) }
 
 // isAboutPodAlone reports whether a message names the pod, or something that only a pod's own spec asks for.
 func isAboutPodAlone(failure eventlog.Event) bool {

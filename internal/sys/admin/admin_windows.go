@@ -13,9 +13,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Only is the security of all that hnsgate makes for itself: SYSTEM and the Administrators have all rights, and
-// nobody else has any. By default a file below C:\ lets every user write, and SYSTEM's mutex shuts out the
-// Administrators.
+// Only is the security of all that hnsgate makes for itself: SYSTEM and the Administrators have all rights, and nobody
+// else has any. By default a file below C:\ lets every user write, and SYSTEM's mutex shuts out the Administrators.
 var Only = sync.OnceValue(func() *windows.SecurityAttributes {
 	sd, _ := windows.SecurityDescriptorFromString("O:BAD:P(A;OICI;GA;;;SY)(A;OICI;GA;;;BA)") // it is valid
 	attributes := &windows.SecurityAttributes{SecurityDescriptor: sd}

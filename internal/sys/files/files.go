@@ -18,10 +18,9 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
-// Replace writes data beside path and renames it into place, so that a reader
-// finds the old content or the new, also after a crash. The temporary name is
-// path plus a number and ".tmp", which no runtime loads. A mode that leaves the file to its
-// owner leaves it, on Windows, to SYSTEM and the Administrators.
+// Replace writes data beside path and renames it into place, so that a reader finds the old content or the new, also
+// after a crash. The temporary name is path plus a number and ".tmp", which no runtime loads. A mode that leaves the
+// file to its owner leaves it, on Windows, to SYSTEM and the Administrators.
 func Replace(path string, data io.Reader, perm os.FileMode) error {
 	f, err := create(fmt.Sprintf("%s.%d.tmp", path, rand.Uint64()), perm)
 	if err != nil {

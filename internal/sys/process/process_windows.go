@@ -33,9 +33,8 @@ var children struct {
 	count int
 }
 
-// tether has Windows kill the job's processes if this one dies while any program runs. What a
-// finished plugin chose to leave running stays, as it would without the wrapper. A pod is not
-// failed for want of a job.
+// tether has Windows kill the job's processes if this one dies while any program runs. What a finished plugin chose to
+// leave running stays, as it would without the wrapper. A pod is not failed for want of a job.
 func tether(*exec.Cmd) (release func()) {
 	addChildren(1)
 	return func() { addChildren(-1) }

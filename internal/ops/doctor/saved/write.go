@@ -98,17 +98,26 @@ func hnsEntries(ctx context.Context, m Machine, n survey.Node) (entries []entry)
 	if !n.Gate.HasHNS || n.Gate.Network.Networks.Fault.Has(answer.Silence) {
 		return nil
 	}
+	type call struct {
+		Call   string
+		TookMs float64
+		Answer string        `json:",omitzero"` // its entry
+		Fault  *answer.Fault `json:",omitzero"`
+	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
+	var calls []call
 	for _, path := range []string{"/globals/version", "/networks/", "/endpoints/", "/policylists/"} {
+		began := time.Now()
 		text, err := m.Raw(ctx, path)
-		if name := "hns/" + strings.Split(path, "/")[1]; err != nil {
-			entries = append(entries, entry{name + ".error.txt", slices.Concat([]byte(err.Error()+"\n"), text)})
-		} else {
-			entries = append(entries, entry{name + ".json", text})
+		c := call{Call: "GET " + path, TookMs: time.Since(began).Seconds() * 1000, Fault: answer.FaultOf(err)}
+		if len(text) > 0 {
+			c.Answer = strings.Split(path, "/")[1] + ".json"
+			entries = append(entries, entry{"hns/" + c.Answer, text})
 		}
+		calls = append(calls, c)
 	}
-	return entries
+	return append(entries, jsonEntry("hns/calls.json", calls))
 }
 
 var kept = keptPaths()
