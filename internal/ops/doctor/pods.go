@@ -36,8 +36,8 @@ type Pod struct {
 }
 
 // PodOf names a pod, for a reason.
-func PodOf(p survey.Pod, reason string) Pod {
-	return Pod{p.Namespace, p.Name, p.Sandbox, p.Address, reason, p}
+func PodOf(p survey.Pod, why string) Pod {
+	return Pod{p.Namespace, p.Name, p.Sandbox, p.Address, why, p}
 }
 
 // FullName is namespace/name, or the sandbox if the runtime gave no name.

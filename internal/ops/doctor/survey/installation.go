@@ -140,16 +140,12 @@ func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
 	if p.Fault != nil {
 		return p
 	}
-	startedBefore := last.StartFault == nil && textfile.IsUnchanged(last.info, p.info)
-	if !startedBefore || !canOpen(p.Path) {
+	f, err := textfile.Open(p.Path)
+	isLocked := err != nil || f.Close() != nil
+	if isLocked || last.StartFault != nil || !textfile.IsUnchanged(last.info, p.info) {
 		p.StartFault = files.FaultOf(s.Machine.CanStart(ctx, p.Path))
 	}
 	return p
-}
-
-func canOpen(path string) bool {
-	f, err := textfile.Open(path)
-	return err == nil && f.Close() == nil
 }
 
 // versionOf asks the wrapper that the runtime would run, which need not be this one.
