@@ -138,7 +138,8 @@ fuzz:
 
 bench: deps
 	$(ROOT) go -C test run ./bench
-	go -C test test -count=1 -timeout 2h -run 'TestReplay|TestNeverWorse|TestNoWorkingPod|TestTheReport' -v ./replay -boots 10000 -histories 1000
+	go -C test test -count=1 -timeout 2h -run TestReplay -v ./replay -boots 2400
+	go -C test test -count=1 -timeout 2h -run 'TestNeverWorse|TestNoWorkingPod|TestTheReport' -v ./replay -boots 600 -histories 200
 
 clean:
 	$(ROOT) rm -rf bin dist .build

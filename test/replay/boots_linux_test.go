@@ -128,7 +128,7 @@ func TestReplay(t *testing.T) {
 
 	var table strings.Builder
 	fmt.Fprintf(&table, "%d boots of %d pods: the count, and per 1,000 pods the range over the assumptions\n", *boots, podsPerBoot)
-	fmt.Fprintf(&table, "%-20s %-24s %-24s %s\n", "", "without a network", "but with one unwrapped", "held needlessly")
+	fmt.Fprintf(&table, "%-20s %-24s %-24s %s\n", "", "lost", "only because of the wait", "held needlessly")
 	var without [len(setUpNames)]int
 	for how, name := range setUpNames {
 		var lost, worse, held string
