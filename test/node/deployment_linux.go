@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -206,7 +207,11 @@ func (s Site) StartAgent() Process {
 const RKE2Logs = `C:\var\lib\rancher\rke2\agent\logs\`
 
 // StartRKE2 starts a process that stands for its agent.
-func (n *Node) StartRKE2() Process { return n.StartIdle(`C:\agent\rke2.exe`, "agent") }
+func (n *Node) StartRKE2() Process {
+	p := n.StartIdle(`C:\agent\rke2.exe`, "agent")
+	time.Sleep(50 * time.Millisecond) // files get their time from a coarse clock, and the next must count as later
+	return p
+}
 
 // StartKubeProxy starts a process of that name.
 func (s Site) StartKubeProxy() Process { return s.StartIdle(`C:\agent\kube-proxy.exe`) }
