@@ -218,3 +218,11 @@ func TestStableNeedsLooksThatCoverTheWholeTime(t *testing.T) {
 		}
 	})
 }
+
+func TestFromRefusesAFolder(t *testing.T) {
+	var out strings.Builder
+	c := command{machine: newNode(t), profile: profile.Flannel, stdout: &out, stderr: &out}
+	if code := c.run(t.Context(), []string{"doctor", "--from", t.TempDir()}); code != 2 || !strings.Contains(out.String(), "it is not a file") {
+		t.Errorf("exit code %d: %s", code, &out)
+	}
+}

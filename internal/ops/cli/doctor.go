@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
 	"os"
 	"time"
@@ -18,7 +17,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
-	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 // The DaemonSet sets these from the downward API.
@@ -160,15 +158,7 @@ func (c *command) save(ctx context.Context, n saved.Node, path string) error {
 }
 
 func (c *command) judgeSaved(f doctorFlags) error {
-	var n saved.Node
-	file, err := textfile.Open(f.from)
-	if err == nil {
-		defer file.Close()
-		size, _ := file.Seek(0, io.SeekEnd) // 0 is no zip file
-		n, err = saved.Read(file, size)
-	} else {
-		err = files.WithoutPaths(err)
-	}
+	n, err := readSaved(f.from)
 	if err != nil {
 		return usageError{fmt.Errorf("--from %s: %w", f.from, err)}
 	}
@@ -176,4 +166,19 @@ func (c *command) judgeSaved(f doctorFlags) error {
 		f.Members = n.Members
 	}
 	return c.report(doctor.Judge(n.Node, f.Options), f)
+}
+
+func readSaved(path string) (saved.Node, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return saved.Node{}, files.WithoutPaths(err)
+	} else if !info.Mode().IsRegular() { // opening a pipe could hang
+		return saved.Node{}, errors.New("it is not a file")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return saved.Node{}, err
+	}
+	defer f.Close()
+	return saved.Read(f, info.Size())
 }
