@@ -50,8 +50,7 @@ func licences(binaries ...string) (files []file, err error) {
 		module, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
 		entries, _ := os.ReadDir(dir) // an error shows as the lack of a licence
 		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
-			return e.IsDir() ||
-				!licenceName.MatchString(e.Name())
+			return e.IsDir() || !licenceName.MatchString(e.Name())
 		})
 		if len(entries) == 0 {
 			return nil, fmt.Errorf("%s has no licence in %s", module, dir)

@@ -43,7 +43,6 @@ func (b *bootLog) summary() Boot {
 	}
 	heldPods, observed, saved, savable, cutOff := set{}, set{}, set{}, set{}, maps.Clone(b.cutOff)
 	for _, w := range b.waits {
-		deleted := b.deletedBy[w.network]
 		switch w.kind() {
 		case held:
 			heldPods[w.pod] = true
@@ -55,7 +54,7 @@ func (b *bootLog) summary() Boot {
 		case wouldHaveHeld:
 			observed[w.pod] = true
 			// After a longer time the pod may have ended. If it has not, the watcher finds it.
-			if b.lostNetwork(w) && deleted.Sub(w.end) <= boot.MaxHold {
+			if b.lostNetwork(w) && b.deletedBy[w.network].Sub(w.end) <= boot.MaxHold {
 				cutOff[w.pod] = true
 				if w.last.Check == hnsready.CheckBoot || w.last.Check == hnsready.CheckSubnet { // these last until then
 					savable[w.pod] = true

@@ -81,7 +81,7 @@ func (p *Program) IsAt(path string) bool {
 	if err != nil || info.Size() != p.content.Size() {
 		return false
 	}
-	if last := p.same[path]; last != nil && last.ModTime().Equal(info.ModTime()) {
+	if textfile.IsUnchanged(p.same[path], info) {
 		return true
 	}
 	f, err := textfile.Open(path)

@@ -18,6 +18,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
+	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 const relayInterval = time.Second
@@ -44,8 +45,7 @@ func newRelay(w *Watcher) *relay {
 func (r *relay) isRepeat(e eventlog.Event) bool {
 	maps.DeleteFunc(r.printed, func(_ string, at time.Time) bool { return time.Since(at) > eventlog.Gap })
 	kind := fmt.Sprint(cmp.Or(e.Pod, e.Container), e.Verb, e.Check, text.WithoutNumbers(e.Seen))
-	isHeld := e.Msg == eventlog.Waiting || e.Msg == eventlog.TimedOut || e.Msg == eventlog.EndedForReload
-	if !isHeld {
+	if isHeld := e.Msg == eventlog.Waiting || e.Msg == eventlog.TimedOut || e.Msg == eventlog.EndedForReload; !isHeld {
 		kind += e.Msg
 	}
 	_, isRepeat := r.printed[kind]
@@ -138,9 +138,8 @@ func describe(e eventlog.Event) string {
 type tail struct {
 	Path string
 
-	size     int64 // when it was last read
-	modified time.Time
-	last     []byte // the last line that was returned, which its time makes unique
+	read os.FileInfo // the file as it was last read
+	last []byte      // the last line that was returned, which its time makes unique
 }
 
 // newTail returns a tail that starts at the end of the log.
@@ -153,7 +152,7 @@ func newTail(path string) *tail {
 // Next returns the events that have been added since the last call.
 func (t *tail) Next() (events []eventlog.Event) {
 	info, err := os.Stat(t.Path)
-	if err != nil || info.Size() == t.size && info.ModTime().Equal(t.modified) {
+	if err != nil || textfile.IsUnchanged(t.read, info) {
 		return nil
 	}
 	data, err := eventlog.ReadFile(t.Path)
@@ -172,7 +171,7 @@ func (t *tail) Next() (events []eventlog.Event) {
 	if _, after, found := bytes.Cut(unread, t.last); found {
 		data = after
 	}
-	t.size, t.modified = info.Size(), info.ModTime()
+	t.read = info
 	for line := range bytes.Lines(data) {
 		t.last = line
 	}

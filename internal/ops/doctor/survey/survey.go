@@ -1,5 +1,4 @@
-// Package survey reads a node into one plain value. It changes nothing. What is wrong with the node is for doctor to
-// say.
+// Package survey reads a node into one plain value. It changes nothing, and leaves the findings to doctor.
 package survey
 
 import (
