@@ -41,6 +41,7 @@ type Installer struct {
 	Self    *Program            // nil for a caller that only asks what a plan would do
 
 	Settings Settings
+	Record   Record
 	Runtime  containerd.Runtime
 
 	abandoned     []string // our configs in a folder that the settings no longer name

@@ -179,10 +179,13 @@ func (s Settings) String() string {
 	return strings.Join(all, ", ")
 }
 
-// save falls back on writing in place, which a full disk allows. The off switch must work there too.
 func (s Settings) save(path string) error {
 	data, _ := json.MarshalIndent(s, "", "  ") // a plain value
-	data = append(data, '\n')
+	return store(path, append(data, '\n'))
+}
+
+// store falls back on writing in place, which a full disk allows. The off switch must work there too.
+func store(path string, data []byte) error {
 	files.RemoveTemporary(path)
 	err := files.WritePrivate(path, data)
 	if err == nil || !exists(path) {

@@ -19,6 +19,7 @@ import (
 // Load uses the stored settings. Without their file, those are what earlier releases have stored,
 // or zero. given are the folders to look in if nothing names any.
 func (in *Installer) Load(given containerd.Dirs) (warnings []string, err error) {
+	in.Record, _ = LoadRecord(in.Machine) // A node without a record just makes one.
 	s, err := LoadSettings(in.Machine)
 	if errors.Is(err, fs.ErrNotExist) {
 		return in.takeOver(given)
