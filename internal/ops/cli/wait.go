@@ -184,8 +184,8 @@ func (c *condition) isOfConfig() bool { return c.network == "" && !c.ip.IsValid(
 
 func (c *condition) look(ctx context.Context, limits gate.Limits) (look gate.Look) {
 	if c.found.File.Path == "" { // a script may run before the distribution has written its config
-		dirs := c.detect().Dirs
-		if c.found = confdir.Find(c.profile, dirs.Conf, dirs.Bin); c.found.File.Path == "" && c.isOfConfig() {
+		dirs := c.detect()
+		if c.found = confdir.Find(c.profile, dirs.Conf, dirs.BinDirs()...); c.found.File.Path == "" && c.isOfConfig() {
 			return gate.Look{Verdicts: gate.Verdicts{confdir.NoConfig(c.profile, dirs.Conf)}}
 		}
 	}

@@ -68,7 +68,7 @@ type Found struct {
 }
 
 // Find returns the first entry that names the program or that it could wrap, even in a file that is shadowed.
-func Find(p profile.Profile, confDir, binDir string) Found {
+func Find(p profile.Profile, confDir string, binDirs ...string) Found {
 	paths, _ := List(confDir)
 	for _, path := range paths {
 		f, err := Load(path)
@@ -76,16 +76,16 @@ func Find(p profile.Profile, confDir, binDir string) Found {
 			continue
 		}
 		if i := p.WrapperIn(f); i >= 0 {
-			e, fault := p.Parse(f.Passed(i).Bytes(), []string{binDir})
+			e, fault := p.Parse(f.Passed(i).Bytes(), binDirs)
 			return Found{Entry: e, File: f, Wrapped: true, Fault: fault}
 		}
 		if i := p.WrappableIn(f); i >= 0 {
 			readiness := jsonobj.Object{}.WithText("plugin", netconf.Type(f.Entries[i]))
-			e, _ := p.Parse(f.Passed(i).With("readiness", readiness.Bytes()).Bytes(), []string{binDir})
+			e, _ := p.Parse(f.Passed(i).With("readiness", readiness.Bytes()).Bytes(), binDirs)
 			return Found{Entry: e, File: f}
 		}
 	}
-	return Found{Entry: profile.Entry{Profile: p, BinDirs: []string{binDir}}}
+	return Found{Entry: profile.Entry{Profile: p, BinDirs: binDirs}}
 }
 
 // LogPath returns the log that the entry's calls write, or "" if that is turned off.

@@ -91,7 +91,7 @@ func candidates(processes []process.Process) (all []Runtime) {
 	}
 	// Files that an ordinary user has made count only if a runtime is really using them.
 	all = slices.DeleteFunc(append(all, usualOnes...), func(r Runtime) bool {
-		return r.evidence <= onDisk && (r.hasForeignConfig || belongsToUser(r.Conf) || belongsToUser(r.Bin))
+		return r.evidence <= onDisk && (r.hasForeignConfig || belongsToUser(r.Conf) || slices.ContainsFunc(r.BinDirs(), belongsToUser))
 	})
 	return append(all, usual(defaults, "containerd"))
 }

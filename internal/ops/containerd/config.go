@@ -34,15 +34,40 @@ type containerdFile struct {
 
 type cniSection struct {
 	ConfDir    string   `toml:"conf_dir"`
-	BinDir     string   `toml:"bin_dir"`
+	BinDir     *string  `toml:"bin_dir"`
 	BinDirs    []string `toml:"bin_dirs"`
 	MaxConfNum *int     `toml:"max_conf_num"`
+}
+
+// binDirs returns the bin folders that the section names.
+func (s cniSection) binDirs() []string {
+	var dirs []string
+	if s.BinDir != nil {
+		dirs = append(dirs, *s.BinDir)
+	}
+	dirs = append(dirs, s.BinDirs...)
+	return slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
+}
+
+// replacesDefaultBin reports whether the section sets each key that a file of this version has for
+// the bin folder. Some release of containerd takes the default for a key that is left out.
+func (s cniSection) replacesDefaultBin(version int) bool {
+	switch {
+	case version < 3:
+		return s.BinDir != nil && *s.BinDir != ""
+	case version == 3:
+		return s.BinDir != nil && len(s.BinDirs) > 0
+	default:
+		return len(s.BinDirs) > 0
+	}
 }
 
 // readContainerd reads a config and its imports, each overruling those before it, as
 // containerd 2 does. ok is false if there is no such file.
 func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 	r = Runtime{Dirs: defaults, From: "containerd's default, as " + path + " names none", MaxConfigs: 1, evidence: onDisk}
+	var bins []string
+	usesDefaultBin := true
 	for queue, i := []string{path}, 0; i < min(len(queue), maxImports); i++ {
 		file, isForeign, err := loadContainerdFile(queue[i])
 		if i == 0 && errors.Is(err, fs.ErrNotExist) {
@@ -59,17 +84,15 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 			if s.ConfDir != "" {
 				r.Conf, r.From = s.ConfDir, "conf_dir in "+queue[i]
 			}
-			switch {
-			case s.BinDir != "" && file.Version < 3:
-				r.Bin, r.binDirs, r.OtherBin = s.BinDir, nil, ""
-			case cmp.Or(s.BinDirs...) != "":
-				r.Bin, r.binDirs, r.OtherBin = cmp.Or(s.BinDirs...), s.BinDirs, ""
-			case s.BinDir != "" && file.Version == 3 && r.binDirs == nil:
-				r.OtherBin = s.BinDir
+			if s.replacesDefaultBin(file.Version) {
+				usesDefaultBin = false
 			}
 			if s.MaxConfNum != nil {
 				r.MaxConfigs = *s.MaxConfNum
 			}
+		}
+		for _, s := range sections {
+			bins = append(s.binDirs(), bins...)
 		}
 		for _, imported := range resolveImports(queue[i], file.Imports) {
 			if !slices.Contains(queue, imported) {
@@ -77,6 +100,10 @@ func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
 			}
 		}
 	}
+	if usesDefaultBin || len(bins) == 0 {
+		bins = append(bins, defaults.Bin)
+	}
+	r.setBinDirs(bins)
 	return r, true
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
@@ -31,11 +30,9 @@ type Runtime struct {
 	Rivals     string        // it and others that are as likely to be the one in use, if there are any
 	Others     string        // all others whose config folder has a config
 
-	// OtherBin is a bin_dir in a config of version 3, which containerd reads up to 2.3 and then
-	// ignores. It is set if the real plugin is in both that and Bin, so that either may be in use.
-	OtherBin string `json:",omitzero"`
+	// OtherBins are the bin folders beside Bin that its config names or defaults to. See [Runtime.BinDirs].
+	OtherBins []string `json:",omitzero"`
 
-	binDirs          []string
 	evidence         evidence
 	hasForeignConfig bool
 }
@@ -63,34 +60,11 @@ func (r Runtime) HasConfig() bool {
 var Programs = []string{"containerd", "rke2"}
 
 // Detect finds the runtime that is in use. Folders that are given overrule it.
-// Of several bin folders it takes one that has one of the plugins.
+// Of several bin folders, Bin is the first that has one of the plugins.
 func Detect(processes []process.Process, given Dirs, plugins []string) Runtime {
-	all := candidates(processes)
-	for i := range all {
-		all[i].pickBin(plugins)
-	}
-	r := choose(all, given)
-	if given.Bin != "" {
-		r.OtherBin = ""
-	}
+	r := choose(candidates(processes), given)
+	r.putPluginsFirst(plugins)
 	return r
-}
-
-func (r *Runtime) pickBin(plugins []string) {
-	hasPlugin := func(dir string) bool {
-		return slices.ContainsFunc(plugins, func(name string) bool {
-			_, err := gate.LocatePlugin(name, []string{dir})
-			return err == nil
-		})
-	}
-	if i := slices.IndexFunc(r.binDirs, hasPlugin); i >= 0 {
-		r.Bin = r.binDirs[i]
-	}
-	if r.OtherBin == "" || files.SamePath(r.OtherBin, r.Bin) || !hasPlugin(r.OtherBin) {
-		r.OtherBin = ""
-	} else if !hasPlugin(r.Bin) {
-		r.Bin, r.OtherBin = r.OtherBin, ""
-	}
 }
 
 // choose goes by the evidence, then by which config folder has a config, then by which exists.
@@ -104,7 +78,7 @@ func choose(all []Runtime, given Dirs) Runtime {
 		return found
 	}
 	if !keep(func(r Runtime) bool { return files.SamePath(r.Conf, given.Conf) }) {
-		keep(func(r Runtime) bool { return files.SamePath(r.Bin, given.Bin) })
+		keep(func(r Runtime) bool { return containsPath(r.BinDirs(), given.Bin) })
 	}
 	strongest := slices.MaxFunc(left, func(a, b Runtime) int { return cmp.Compare(a.evidence, b.evidence) }).evidence
 	keep(func(r Runtime) bool { return r.evidence == strongest })
@@ -116,7 +90,7 @@ func choose(all []Runtime, given Dirs) Runtime {
 	chosen := left[0]
 	if given.Conf != "" {
 		if !files.SamePath(chosen.Conf, given.Conf) { // its settings are for another folder
-			chosen = Runtime{Dirs: chosen.Dirs, Endpoint: chosen.Endpoint, MaxConfigs: 1}
+			chosen = Runtime{Dirs: chosen.Dirs, OtherBins: chosen.OtherBins, Endpoint: chosen.Endpoint, MaxConfigs: 1}
 		}
 		chosen.From = "--conf-dir"
 	} else {
@@ -131,7 +105,15 @@ func choose(all []Runtime, given Dirs) Runtime {
 		}
 		chosen.Others = list(slices.DeleteFunc(all, isNoOther))
 	}
-	chosen.Dirs = Dirs{Conf: files.Abs(cmp.Or(given.Conf, chosen.Conf)), Bin: files.Abs(cmp.Or(given.Bin, chosen.Bin))}
+	chosen.Conf = files.Abs(cmp.Or(given.Conf, chosen.Conf))
+	bins := chosen.BinDirs()
+	if given.Bin != "" {
+		bins = []string{given.Bin}
+	}
+	for i := range bins {
+		bins[i] = files.Abs(bins[i])
+	}
+	chosen.setBinDirs(bins)
 	return chosen
 }
 

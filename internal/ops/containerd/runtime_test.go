@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,35 +103,51 @@ func TestDetectLeavesThePodsShimsAlone(t *testing.T) {
 	}
 }
 
-func TestTheBinFolderIsTheOneThatContainerdUses(t *testing.T) {
+func TestEveryBinFolderThatTheConfigNamesOrDefaultsToCounts(t *testing.T) {
+	const v2, v3 = "[plugins.'io.containerd.grpc.v1.cri'.cni]\n", "[plugins.'io.containerd.cri.v1.runtime'.cni]\n"
 	for _, tc := range []struct {
-		name            string
-		version         int
-		keys            string
-		hasPlugin, want string // want is the folder, and the other that may be in use
+		name, config string
+		hasPlugin    string // These are the folders that have the real plugin.
+		want         string
 	}{
-		{"version 2 has only bin_dir", 2, "bin_dir = 'old'\nbin_dirs = ['new']", "old new", "old "},
-		{"from version 3 on, bin_dirs wins", 3, "bin_dir = 'old'\nbin_dirs = ['new']", "old new", "new "},
-		{"containerd searches all of them", 3, "bin_dirs = ['empty', 'new']", "new", "new "},
-		{"version 4 has no bin_dir", 4, "bin_dir = 'old'", "old", "default "},
-		{"2.4 ignores it in version 3", 3, "bin_dir = 'old'", "default", "default "},
-		{"up to 2.3 it is read", 3, "bin_dir = 'old'", "old", "old "},
-		{"nothing shows which it is", 3, "bin_dir = 'old'", "old default", "default old"},
+		{"none is named", "version = 3", "", "default"},
+		{"both keys are empty", "version = 3\n" + v3 + "bin_dir = ''\nbin_dirs = ['']", "", "default"},
+		{"bin_dir in version 2", "version = 2\n" + v2 + "bin_dir = 'old'", "default", "old"},
+		{"both keys in version 2", "version = 2\n" + v2 + "bin_dir = 'old'\nbin_dirs = ['new']", "old new", "old new"},
+		{"bin_dir is edited in the default config", "version = 3\n" + v3 + "bin_dir = 'old'\nbin_dirs = ['default']", "old", "old default"},
+		{"and both folders have the plugin", "version = 3\n" + v3 + "bin_dir = 'old'\nbin_dirs = ['default']", "old default", "old default"},
+		{"bin_dirs is edited in the default config", "version = 3\n" + v3 + "bin_dir = ''\nbin_dirs = ['new']", "new", "new"},
+		{"only bin_dir in version 3", "version = 3\n" + v3 + "bin_dir = 'old'", "default", "default old"},
+		{"only bin_dirs in version 3", "version = 3\n" + v3 + "bin_dirs = ['empty', 'new']", "new", "new empty default"},
+		{"bin_dir in version 4", "version = 4\n" + v3 + "bin_dir = 'old'", "old", "old default"},
+		{"bin_dirs in version 4", "version = 4\n" + v3 + "bin_dirs = ['new']", "new", "new"},
+		{"the section of an earlier version", "version = 3\n" + v2 + "bin_dir = 'old'", "old", "old default"},
+		{"a folder is named twice", "version = 3\n" + v3 + "bin_dir = 'new'\nbin_dirs = ['new', './new']", "new", "new"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			n := folder(t.TempDir())
 			t.Chdir(string(n))
-			section := map[bool]string{true: "io.containerd.grpc.v1.cri", false: "io.containerd.cri.v1.runtime"}[tc.version == 2]
-			n.write(t, "config.toml", fmt.Sprintf("version = %d\n[plugins.'%s'.cni]\n%s", tc.version, section, tc.keys))
-			for _, dir := range strings.Fields(tc.hasPlugin) {
+			n.write(t, "config.toml", tc.config)
+			for dir := range strings.FieldsSeq(tc.hasPlugin) {
 				n.write(t, dir+"/flannel", "x")
 			}
-			r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "default"})
-			r.pickBin([]string{"flannel"})
-			if r.Bin+" "+r.OtherBin != tc.want {
-				t.Errorf("got %s and %s", r.Bin, r.OtherBin)
+			r, _ := readContainerd(n.Path("config.toml"), Dirs{Conf: "conf", Bin: "default"})
+			r.putPluginsFirst([]string{"flannel"})
+			if got := strings.Join(r.BinDirs(), " "); got != tc.want {
+				t.Errorf("the bin folders are %q, want %q", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestAGivenBinFolderIsTheOnlyOne(t *testing.T) {
+	n := folder(t.TempDir())
+	found := Runtime{Dirs: Dirs{Conf: n.Path("conf"), Bin: n.Path("a")}, OtherBins: []string{n.Path("b")}}
+	if got := choose([]Runtime{found}, Dirs{Bin: n.Path("b")}).BinDirs(); !slices.Equal(got, []string{n.Path("b")}) {
+		t.Errorf("with --bin-dir the bin folders are %q", got)
+	}
+	if got := choose([]Runtime{found}, Dirs{Conf: n.Path("other")}).BinDirs(); !slices.Equal(got, found.BinDirs()) {
+		t.Errorf("with only --conf-dir the bin folders are %q", got)
 	}
 }
 

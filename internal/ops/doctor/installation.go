@@ -167,6 +167,10 @@ func maxConfigs(e input) hnsready.Verdict {
 
 func wrapper(e input) hnsready.Verdict {
 	w := e.Installation.Wrapper
+	harm := "every pod fails"
+	if len(e.Runtime.OtherBins) > 0 {
+		harm = "every pod fails if containerd looks only in that folder"
+	}
 	switch {
 	case !e.isWrapped() && e.Installation.Settings.Path != "":
 		return gate.Fail(hnsready.Missing, "hnsgate is installed, but its config is absent, so pods do not wait",
@@ -174,10 +178,10 @@ func wrapper(e input) hnsready.Verdict {
 	case !e.isWrapped():
 		return gate.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install --observe")
 	case w.Fault != nil:
-		return gate.Fail(hnsready.Missing, w.Fault.Text+", so every pod fails",
+		return gate.Fail(hnsready.Missing, w.Fault.Text+", so "+harm,
 			e.runInstall()+", and puts it back whenever it goes")
 	case w.StartFault != nil:
-		return gate.Fail(hnsready.Invalid, "it cannot be started, so every pod fails: "+w.StartFault.Text,
+		return gate.Fail(hnsready.Invalid, "it cannot be started, so "+harm+": "+w.StartFault.Text,
 			"run install again")
 	case strings.HasPrefix(fileName(w.Path), "calico"):
 		return gate.Warn(Risky, w.Path+" matches calico*.exe, which Calico's operator deletes at every start",

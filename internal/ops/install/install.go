@@ -137,7 +137,7 @@ func (in *Installer) planConfig(plan *Plan, own []string) (withdraw bool, err er
 	block := in.following(source.Path, netconf.Type(source.Entries[index]))
 	if plan.Ours.Path == "" {
 		plugin := cmp.Or(block.Text("plugin"), source.Entries[index].Text("type"))
-		if _, err := gate.FindPlugin(plugin, []string{in.Runtime.Bin}); err != nil {
+		if _, err := gate.FindPlugin(plugin, in.Runtime.BinDirs()); err != nil {
 			return false, &refusal{"the real plugin is absent: " + err.Error(),
 				"let the distribution install it first, or pass --bin-dir"}
 		}
@@ -196,8 +196,10 @@ func (in *Installer) ownPaths(suffix string) (paths []string) {
 
 func (in *Installer) binaries(name string) []string {
 	paths := []string{filepath.Join(in.Runtime.Bin, name+exe)}
-	if in.Runtime.OtherBin != "" {
-		paths = append(paths, filepath.Join(in.Runtime.OtherBin, name+exe))
+	for _, dir := range in.Runtime.BinDirsWith(in.Profile.Plugins...) {
+		if dir != in.Runtime.Bin {
+			paths = append(paths, filepath.Join(dir, name+exe))
+		}
 	}
 	return paths
 }

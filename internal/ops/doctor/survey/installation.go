@@ -36,7 +36,8 @@ type Installation struct {
 	BinIsLink           bool      `json:",omitzero"` // as RKE2's is, which an upgrade moves
 	Unwritable          []string  // why the state folder or the log's cannot be written
 
-	secrets []string // that the configs have
+	secrets  []string  // that the configs have
+	wrappers []Program // There is one for each bin folder that needs a copy.
 }
 
 // Settings is the operator's file. It is zero if there is none.
@@ -113,23 +114,24 @@ func (s *Surveyor) readInstallation(
 		in.Entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching) == nil
 	}
 	for _, name := range confdir.PluginNames(s.Profile, found.File, look.Reading.Needs) {
-		in.Plugins = append(in.Plugins, locate(name, r.Bin))
+		in.Plugins = append(in.Plugins, locate(name, r.BinDirs()...))
 	}
 	if look.Of(gate.CheckPlugin).Ready() {
-		in.RealPlugin = s.tryToStart(ctx, locate(followed.Plugin, r.Bin), s.last.Installation.RealPlugin)
+		in.RealPlugin = s.tryToStart(ctx, locate(followed.Plugin, r.BinDirs()...), s.last.Installation.RealPlugin)
 	}
 	if found.Wrapped {
 		in.Entry.Chain = confdir.ChainMistakeIn(s.Profile, found.File, followed.Config)
 		in.Entry.Misplaced = confdir.MisplacedKeys(found.Config)
-		in.Wrapper = s.tryToStart(ctx, locate(found.Config.Entry.Text("type"), r.Bin), s.last.Installation.Wrapper)
+		in.wrappers = s.readWrappers(ctx, found.Config.Entry.Text("type"), followed.Plugin, r)
+		in.Wrapper = firstBroken(in.wrappers)
 		in.Wrapper.Version = s.versionOf(ctx, in.Wrapper)
 		in.Unwritable = unwritable(s.Machine.StateDir(), found.LogPath(s.Machine.DefaultLog()))
 	}
 	return in
 }
 
-func locate(name, dir string) Program {
-	path, err := gate.LocatePlugin(name, []string{dir})
+func locate(name string, dirs ...string) Program {
+	path, err := gate.LocatePlugin(name, dirs)
 	info, _ := os.Stat(path)
 	isEmpty := info != nil && info.Size() == 0
 	return Program{Name: name, Path: path, Fault: answer.FaultOf(err), IsEmpty: isEmpty, info: info}

@@ -97,7 +97,7 @@ type Surveyor struct {
 
 // Read reads the node that has this runtime.
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
-	found := confdir.Find(s.Profile, runtime.Conf, runtime.Bin)
+	found := confdir.Find(s.Profile, runtime.Conf, runtime.BinDirs()...)
 	entry, look := found.Look(ctx, s.Machine, gate.PerRead(s.Timeout))
 	settings, errSettings := install.LoadSettings(s.Machine)
 	n := Node{
