@@ -51,7 +51,7 @@ func causeInNetwork(r Reading, verdicts Verdicts, v hnsready.Verdict) string {
 	agent := r.Needs.Agent.Name
 	stopped := BlamesAgent(v) && v.Reason != hnsready.Leftover && r.AgentIsStopped() // before its start-up, it should be
 	// Its service manager may be about to start it again, so this does not say to.
-	notRunning := r.Needs.Agent.Process + " is not running at the moment: read its log"
+	notRunning := r.Needs.Agent.Process + " is not running at the moment: find out why"
 	isMissing := func(v hnsready.Verdict) bool {
 		return v.Check == hnsready.CheckNetwork && v.Reason == hnsready.Missing && r.HasHNS
 	}
@@ -79,11 +79,11 @@ func causeInNetwork(r Reading, verdicts Verdicts, v hnsready.Verdict) string {
 	case stopped:
 		return fmt.Sprintf("%s, and %s", other.Seen, notRunning)
 	case isUnexplained(other):
-		return fmt.Sprintf("%s, so %s has not got that far: read its log", other.Seen, agent)
+		return fmt.Sprintf("%s, so %s has not got that far: find out why", other.Seen, agent)
 	case other.Check == hnsready.CheckNetwork:
 		return fmt.Sprintf("%s: %s", other.Seen, remedyOf(other))
 	case other.Check == hnsready.CheckManagementIP, other.Check == hnsready.CheckInterface:
-		return fmt.Sprintf("%s, so %s is stuck on that or has given up: read its log", other.Seen, agent)
+		return fmt.Sprintf("%s, so %s is stuck on that or has given up: check on it", other.Seen, agent)
 	default:
 		return fmt.Sprintf("%s, which may be the cause: %s", other.Seen, other.Remedy)
 	}
@@ -137,10 +137,10 @@ func whyNoNetwork(r Reading) string {
 	case r.History.Passed:
 		return "it was ready earlier in this boot, and has been deleted since: see what deleted it, or restart the agent"
 	case placeholder.Name != "" && r.History.Uptime > boot.MaxHold: // the placeholder stays for good
-		return "it has been deleted since the agent's start-up, or that has failed: read the agent's log"
+		return "it has been deleted since the agent's start-up, or that has failed: check on the agent"
 	case placeholder.Name != "":
 		return "there is only the placeholder " + placeholder.Name +
-			", so the agent's start-up has begun and not finished: read its log"
+			", so the agent's start-up has begun and not finished: if that lasts, check on it"
 	}
 	return ""
 }

@@ -43,7 +43,7 @@ func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict 
 }
 
 func sourceIsUsable(r Reading) hnsready.Verdict {
-	return r.Source.verdict(hnsready.Missing, "RKE2 or the CNI's installer writes this config at start-up: read its log")
+	return r.Source.verdict(hnsready.Missing, "RKE2 or the CNI's installer writes this config at start-up: check on it")
 }
 
 func (r *reader) files(ctx context.Context) {
@@ -67,7 +67,7 @@ func (r *reader) nodename(ctx context.Context) {
 }
 
 func nodenameExists(r Reading) hnsready.Verdict {
-	return r.Nodename.verdict(NotWritten, r.Needs.Agent.Name+" writes it at start-up: read its log")
+	return r.Nodename.verdict(NotWritten, r.Needs.Agent.Name+" writes it at start-up: check on it")
 }
 
 // envCache keeps a waiter from opening subnet.env at each look.
@@ -93,7 +93,7 @@ func (r *reader) subnetFile(ctx context.Context) {
 
 func subnetFileIsValid(r Reading) hnsready.Verdict {
 	path, quirk := r.SubnetFile.Path, r.Env.Quirk
-	v := r.SubnetFile.verdict(NotWritten, "flanneld writes it once its network is up: read its log")
+	v := r.SubnetFile.verdict(NotWritten, "flanneld writes it once its network is up: check on flanneld")
 	switch {
 	case v.Reason == hnsready.Invalid:
 		v.Remedy = "delete it and restart flanneld, which writes it again"

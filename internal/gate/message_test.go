@@ -21,7 +21,7 @@ func TestMessage(t *testing.T) {
 		setting, want string
 	}{
 		{"no file and no address", faults{hosttest.NoFile, hosttest.NoAddress}, "", "network is not ready after 20s: subnet-file: FILE does not exist; HNS network flannel.4096 " +
-			"has management IP 192.0.2.10 but no adapter has it, so flanneld is stuck on that or has given up: read its log"},
+			"has management IP 192.0.2.10 but no adapter has it, so flanneld is stuck on that or has given up: check on it"},
 		{"no file and no network", faults{hosttest.NoFile, hosttest.NoNetwork}, `"timeout": 1.5`, "network is not ready after 1.5s: subnet-file: FILE does not exist; " +
 			"HNS network flannel.4096 does not exist, so flanneld has not got that far"},
 		{"no file and a hung HNS", faults{hosttest.NoFile, hosttest.Hung}, "", "network is not ready after 20s: subnet-file: FILE does not exist; a query to HNS got no answer, which may be the cause"},

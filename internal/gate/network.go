@@ -86,7 +86,7 @@ func ask[T any](ctx context.Context, r *reader, into *answer.Of[T], query func(c
 	}
 }
 
-const linkRemedy = "the node's network agent sets it up: read its log"
+const linkRemedy = "the node's network agent sets it up: check on the agent"
 
 // UsesLink is true on Linux, where only the "network" setting names a link.
 func (r Reading) UsesLink() bool { return r.Needs.Link != "" && !r.HasHNS }

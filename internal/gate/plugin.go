@@ -36,7 +36,7 @@ func pluginIsThere(r Reading) hnsready.Verdict {
 		return r.Plugin.verdict(hnsready.Missing, "put the real plugin back, and keep the wrapper under a name of its own")
 	}
 	return r.Plugin.verdict(hnsready.Missing,
-		"the distribution's installer puts it there: read its log, or correct readiness.plugin")
+		"the distribution's installer puts it there: see that it has run, or correct readiness.plugin")
 }
 
 // errSelf means that the real plugin's file is this program, which would call itself for ever.

@@ -93,7 +93,10 @@ func rke2Cleanup(m boot.Machine, agentDir string) (c boot.Cleanup, ok bool) {
 	if marker.IsZero() && logged.IsZero() {
 		return c, false
 	}
-	c.LookAt = "the service rke2, and " + logPath
+	c.LookAt = "the service rke2"
+	if !logged.IsZero() {
+		c.LookAt += ", and " + logPath
+	}
 	clock := m.Clock()
 	running, _ := m.Processes("rke2", calicoNode.Process+"*", calicoNode.Shared) // without them only the marker counts
 	started := rke2Start(running)

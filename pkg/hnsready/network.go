@@ -78,7 +78,7 @@ func (l *look) networkExists() Verdict {
 	switch {
 	case l.found.Name == "":
 		v = fail(Missing, l.title()+" does not exist"+otherNetworks(l.networks),
-			"the network agent (flanneld or Calico) has not made it: read its log")
+			"the network agent (flanneld or Calico) has not made it: check on the agent")
 	case !l.found.Is(l.Type):
 		v = fail(Mismatch, fmt.Sprintf("%s is of type %s, not %s", l.title(), l.found.Type, kind),
 			"set the same backend in the CNI config and the network agent, or delete the network if it is an old one")
@@ -154,5 +154,5 @@ func (l *look) hostEndpoint() Verdict {
 		}
 		seen = fmt.Sprintf("HNS endpoint %s is on network %s, not on %s (%s)", name, id, l.Network, l.found.ID)
 	}
-	return fail(Missing, seen, "the network agent makes it as the last step of its start-up: read its log")
+	return fail(Missing, seen, "the network agent makes it as the last step of its start-up: check on the agent")
 }

@@ -117,6 +117,6 @@ var knownErrors = []knownError{
 		"correct the address in its kubeconfig, and see that this node can connect to it"},
 	{"per host block limit", noAddress + "release leaked addresses with calicoctl ipam check, or enlarge the IP pool"},
 	{"no IP addresses available", noAddress + "if that is still so, doctor's leases check fails and says why"},
-	{"subnet.env", "flanneld has not written its file: read its log"},
+	{"subnet.env", "flanneld has not written its file: check on flanneld"},
 	{"failed to find plugin", "a plugin that it calls is not in the bin folder: install it"},
 }
