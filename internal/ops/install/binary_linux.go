@@ -4,4 +4,8 @@ import "os"
 
 const exe = ""
 
+// swap renames staged to path. If that fails, the file at path stays as it was.
+func swap(staged, path string) error { return os.Rename(staged, path) }
+
+// discard removes a file.
 func discard(path string) error { return os.Remove(path) }

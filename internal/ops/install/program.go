@@ -64,17 +64,6 @@ func (p *Program) steps(path string, around func(swap func() error) error) []Ste
 	}))
 }
 
-// swap is for a binary that pods may be waiting in. Windows cannot replace a running program, only
-// rename it. Its name is then empty between two renames, and kubelet tries a pod again that meets that moment.
-func swap(staged, path string) error {
-	if os.Rename(staged, path) == nil {
-		return nil
-	} else if err := discard(path); err != nil {
-		return err
-	}
-	return files.WhileInUse(func() error { return os.Rename(staged, path) })
-}
-
 // IsAt reports whether path is a copy of p. It spares the watcher from reading the whole binary every second.
 func (p *Program) IsAt(path string) bool {
 	info, err := os.Stat(path)
