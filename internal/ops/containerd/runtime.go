@@ -32,6 +32,8 @@ type Runtime struct {
 
 	// OtherBins are the bin folders beside Bin that its config names or defaults to. See [Runtime.BinDirs].
 	OtherBins []string `json:",omitzero"`
+	// OtherConfs are the config folders of all other runtimes that this node may have.
+	OtherConfs []string `json:"-"`
 
 	evidence         evidence
 	hasForeignConfig bool
@@ -62,8 +64,15 @@ var Programs = []string{"containerd", "rke2"}
 // Detect finds the runtime that is in use. Folders that are given overrule it.
 // Of several bin folders, Bin is the first that has one of the plugins.
 func Detect(processes []process.Process, given Dirs, plugins []string) Runtime {
-	r := choose(candidates(processes), given)
+	all := candidates(processes)
+	r := choose(slices.Clone(all), given)
 	r.putPluginsFirst(plugins)
+	for _, other := range all {
+		conf := files.Abs(other.Conf)
+		if !files.SamePath(conf, r.Conf) && !containsPath(r.OtherConfs, conf) {
+			r.OtherConfs = append(r.OtherConfs, conf)
+		}
+	}
 	return r
 }
 
