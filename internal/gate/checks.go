@@ -119,17 +119,9 @@ const (
 // NotChecked is the verdict of a check that depends on one which did not pass.
 var NotChecked = hnsready.Verdict{Reason: hnsready.NotChecked, Seen: "not checked"}
 
-// Pass returns the verdict of a check that passes.
-func Pass(seen string) hnsready.Verdict { return hnsready.Verdict{State: hnsready.Passes, Seen: seen} }
-
 // Warn returns a verdict that passes, but that an operator should see.
 func Warn(reason hnsready.Reason, seen, remedy string) hnsready.Verdict {
 	return hnsready.Verdict{State: hnsready.Passes, Reason: reason, Seen: seen, Remedy: remedy}
-}
-
-// Fail returns the verdict of a check that fails.
-func Fail(reason hnsready.Reason, seen, remedy string) hnsready.Verdict {
-	return hnsready.Verdict{State: hnsready.Fails, Reason: reason, Seen: seen, Remedy: remedy}
 }
 
 // noAnswer returns the verdict of a check whose read has timed out.

@@ -99,7 +99,7 @@ func (r Reading) weighLeftover(v hnsready.Verdict) (result hnsready.Verdict, hol
 	switch {
 	case !v.Silent():
 	case h.Hold.NetworkID == id:
-		v = Fail(hnsready.Leftover, r.title()+" was last found to be left over, and "+v.Seen, v.Remedy)
+		v = hnsready.Fail(hnsready.Leftover, r.title()+" was last found to be left over, and "+v.Seen, v.Remedy)
 	case h.AcceptedID == id:
 		return Warn(hnsready.NoAnswer, v.Seen+", but this network has passed before", v.Remedy), false
 	default:
@@ -145,8 +145,9 @@ func (r Reading) weighLoss(v hnsready.Verdict) (result hnsready.Verdict, holds b
 		return v, true
 	case r.Needs.Type == hnsready.L2Bridge && network.Name != "" && !network.Is(hnsready.L2Bridge):
 		// Under BGP, Calico's plugin replaces an overlay only if its subnet is wrong too. It still gets its chance.
-		return Fail(LeftToPlugin, seen+"pods are no longer held", "under BGP the real plugin attaches pods to it anyway: "+
-			"drain the node, delete the network and restart "+r.Needs.Agent.Name), false
+		return hnsready.Fail(LeftToPlugin, seen+"pods are no longer held",
+			"under BGP the real plugin attaches pods to it anyway: "+
+				"drain the node, delete the network and restart "+r.Needs.Agent.Name), false
 	case !h.Passed:
 		result.Remedy = "the agent's start-up has not made it, or it was deleted since: look at " + r.lookAt()
 	}

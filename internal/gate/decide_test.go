@@ -50,7 +50,7 @@ func TestDecide(t *testing.T) {
 		slowState    = func(s *situation) { s.Boot.Fault = silence }
 		slowFile     = func(s *situation) { s.Files = gate.File{Path: "a share", Fault: silence} }
 		wasUnbound   = func(s *situation) {
-			s.Failure = gate.Named(gate.Fail(hnsready.Missing, "none", ""), hnsready.CheckManagementIP, "")
+			s.Failure = gate.Named(hnsready.Fail(hnsready.Missing, "none", ""), hnsready.CheckManagementIP, "")
 			s.History.Failed = hnsready.CheckManagementIP
 		}
 	)

@@ -29,17 +29,17 @@ func (f File) verdict(ifAbsent hnsready.Reason, remedy string) hnsready.Verdict 
 		return hnsready.Verdict{}
 	}
 	if f.Fault == nil {
-		return Pass(f.Path)
+		return hnsready.Pass(f.Path)
 	}
 	switch f.Fault.Kind {
 	case answer.Silence:
 		return noAnswer("reading "+f.Path, "its disk or share is hung or overloaded")
 	case answer.Denied:
-		return Fail(hnsready.Unreadable, f.Fault.Text, "run as administrator")
+		return hnsready.Fail(hnsready.Unreadable, f.Fault.Text, "run as administrator")
 	case answer.Absent:
-		return Fail(ifAbsent, f.Fault.Text, remedy)
+		return hnsready.Fail(ifAbsent, f.Fault.Text, remedy)
 	}
-	return Fail(hnsready.Invalid, f.Fault.Text, remedy)
+	return hnsready.Fail(hnsready.Invalid, f.Fault.Text, remedy)
 }
 
 func sourceIsUsable(r Reading) hnsready.Verdict {
@@ -99,13 +99,13 @@ func subnetFileIsValid(r Reading) hnsready.Verdict {
 		v.Remedy = "delete it and restart flanneld, which writes it again"
 	case !v.Ready():
 	case r.HasHNS && !r.Env.IPv4.Subnet.IsValid():
-		return Fail(hnsready.Invalid, path+" has no IPv4 subnet",
+		return hnsready.Fail(hnsready.Invalid, path+" has no IPv4 subnet",
 			"flannel's Windows plugin needs one: enable IPv4 in flannel's net-conf.json")
 	case r.Env.LosesIPMasq && r.Needs.GateOnly:
 		return Warn(hnsready.Invalid, fmt.Sprintf("%s: %s, so flannel reads it as false, and gives pods no outbound NAT",
 			path, quirk), "pods start anyway; write FLANNEL_IPMASQ=true, or restart flanneld to have the file written again")
 	case quirk != "" && r.Needs.GateOnly:
-		return Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject %s: %s", path, quirk),
+		return hnsready.Fail(hnsready.Invalid, fmt.Sprintf("flannel would reject %s: %s", path, quirk),
 			"restart flanneld, which writes it again, or drop gateOnly so that flannel gets a clean copy")
 	case r.LeaseIsOutside != "":
 		seen := fmt.Sprintf("%s: the lease %s, so routes and NAT treat this node's pods as outside the cluster",

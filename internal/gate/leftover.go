@@ -52,13 +52,14 @@ func notLeftover(r Reading) hnsready.Verdict {
 	case !r.Boot.Known() && !r.Cleanup.IsUnderWay():
 		return noAnswer("reading the state folder", slowNode)
 	case why == "":
-		return Pass("not a leftover")
+		return hnsready.Pass("not a leftover")
 	case r.onlyLinkLocal().IsValid(): // that is why the start-up does not come, and the next checks say so
 		return NotChecked
 	case r.Cleanup.IsUnderWay():
-		return Fail(hnsready.Leftover, fmt.Sprintf("%s may still be deleted: %s", r.title(), why), remedy)
+		return hnsready.Fail(hnsready.Leftover, fmt.Sprintf("%s may still be deleted: %s", r.title(), why), remedy)
 	}
-	return Fail(hnsready.Leftover, fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why), remedy)
+	return hnsready.Fail(hnsready.Leftover,
+		fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why), remedy)
 }
 
 func (r Reading) lookAt() string {

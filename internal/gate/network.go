@@ -106,13 +106,13 @@ func linkIsUp(r Reading) hnsready.Verdict {
 	case fault.Has(answer.Silence):
 		return noAnswer("listing the links", "try again")
 	case fault != nil:
-		return Fail(hnsready.Unreadable, "listing the links failed: "+fault.Text, "try again")
+		return hnsready.Fail(hnsready.Unreadable, "listing the links failed: "+fault.Text, "try again")
 	case link.Name == "":
-		return Fail(hnsready.Missing, "link "+r.Needs.Link+" does not exist", linkRemedy)
+		return hnsready.Fail(hnsready.Missing, "link "+r.Needs.Link+" does not exist", linkRemedy)
 	case !link.Up:
-		return Fail(hnsready.Invalid, "link "+link.Name+" is down", linkRemedy)
+		return hnsready.Fail(hnsready.Invalid, "link "+link.Name+" is down", linkRemedy)
 	}
-	return Pass("link " + r.Needs.Link + " is up")
+	return hnsready.Pass("link " + r.Needs.Link + " is up")
 }
 
 // linkHasLease takes either family, because with both flannel makes a link for each.
@@ -125,9 +125,9 @@ func linkHasLease(r Reading) hnsready.Verdict {
 	}
 	for _, lease := range []netip.Prefix{r.Env.IPv4.Subnet, r.Env.IPv6.Subnet} {
 		if owners, _ := hnsready.AdaptersWith([]hnsready.Adapter{r.Link()}, lease); len(owners) > 0 {
-			return Pass("link " + r.Needs.Link + " has an address of the lease")
+			return hnsready.Pass("link " + r.Needs.Link + " has an address of the lease")
 		}
 	}
 	seen := fmt.Sprintf("link %s has no address in %s", r.Needs.Link, first.Masked())
-	return Fail(hnsready.Mismatch, seen, linkRemedy)
+	return hnsready.Fail(hnsready.Mismatch, seen, linkRemedy)
 }

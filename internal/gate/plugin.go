@@ -30,7 +30,7 @@ func (r *reader) plugin(ctx context.Context) {
 func pluginIsThere(r Reading) hnsready.Verdict {
 	switch {
 	case r.StartFault != nil:
-		return Expecting(Fail(hnsready.Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
+		return Expecting(hnsready.Fail(hnsready.Invalid, "the real plugin cannot be started: "+r.StartFault.Text,
 			"if it is not just being replaced, install it again"), "the real plugin starts")
 	case r.Plugin.Fault.Has(answer.Self):
 		return r.Plugin.verdict(hnsready.Missing, "put the real plugin back, and keep the wrapper under a name of its own")
@@ -103,13 +103,13 @@ func stillThere(ctx context.Context, m Machine, passed hnsready.Network, podEndp
 	}
 	i := slices.IndexFunc(networks, func(n hnsready.Network) bool { return n.Name == passed.Name })
 	if i < 0 {
-		return Fail(hnsready.Missing, title+" was deleted while the real plugin ran", remedy)
+		return hnsready.Fail(hnsready.Missing, title+" was deleted while the real plugin ran", remedy)
 	}
 	endpoints, err := m.EndpointsOn(ctx, networks[i].ID, podEndpoint)
 	if err != nil || slices.ContainsFunc(endpoints, func(e hns.Endpoint) bool { return e.NetworkID == networks[i].ID }) {
 		return hnsready.Verdict{}
 	}
-	return Fail(hnsready.Mismatch, title+" was replaced while the real plugin ran", remedy)
+	return hnsready.Fail(hnsready.Mismatch, title+" was replaced while the real plugin ran", remedy)
 }
 
 // firstSubnetFileCame fails if the look passed on a subnet.env from before this boot, which
@@ -123,6 +123,6 @@ func firstSubnetFileCame(ctx context.Context, clock volatile.Clock, r Reading) h
 	if err != nil || !clock.InThisBoot(info.ModTime()) {
 		return hnsready.Verdict{}
 	}
-	return Fail(hnsready.Mismatch, r.SubnetFile.Path+" was rewritten while the real plugin ran",
+	return hnsready.Fail(hnsready.Mismatch, r.SubnetFile.Path+" was rewritten while the real plugin ran",
 		"flannel may have read half of it, so the pod is started again")
 }

@@ -63,16 +63,16 @@ func (l *look) boundAdapter() Verdict {
 		ip := l.found.ManagementIP
 		owners, obstacle := AdaptersWith(adapters, single(ip))
 		if len(owners) == 0 {
-			return fail(Missing, fmt.Sprintf("%s has management IP %s but %s", l.title(), ip, obstacle),
+			return Fail(Missing, fmt.Sprintf("%s has management IP %s but %s", l.title(), ip, obstacle),
 				"HNS removes the address for up to 25 s while it binds the adapter; if it does not return, check DHCP")
 		}
 		for _, a := range owners {
 			if matches(l.Interface, a.Name) {
-				return pass(fmt.Sprintf("%s has %s", a.Name, ip))
+				return Pass(fmt.Sprintf("%s has %s", a.Name, ip))
 			}
 		}
 		seen := fmt.Sprintf("%s is bound to %s (%s), not to %s", l.title(), owners[0].Name, ip, l.Interface)
-		return fail(Mismatch, seen, rebind).expecting(l.Interface + " is up and has the management IP")
+		return Fail(Mismatch, seen, rebind).expecting(l.Interface + " is up and has the management IP")
 	})
 }
 
@@ -84,10 +84,10 @@ func (l *look) namedAdapter() Verdict {
 	return l.onAdapters(func(adapters []Adapter) Verdict {
 		for _, a := range adapters {
 			if a.Up && matches(l.Interface, a.Name) {
-				return pass(a.Name + " is up")
+				return Pass(a.Name + " is up")
 			}
 		}
-		return fail(Missing, "no adapter that is up is named "+l.Interface,
+		return Fail(Missing, "no adapter that is up is named "+l.Interface,
 			"check the adapter, or correct readiness.interface")
 	}).expecting(l.Interface + " is up")
 }
@@ -103,7 +103,7 @@ func (l *look) nodeIP() Verdict {
 		want := text.Address(l.NodeIP)
 		owners, obstacle := AdaptersWith(bound, l.NodeIP)
 		if len(owners) > 0 {
-			return pass(owners[0].Name + " has " + want)
+			return Pass(owners[0].Name + " has " + want)
 		}
 		reason, remedy := Missing, "the address has not come back yet, or the configured node IP is out of date"
 		if others, _ := AdaptersWith(adapters, l.NodeIP); len(others) > 0 {
@@ -111,7 +111,7 @@ func (l *look) nodeIP() Verdict {
 		}
 		seen := fmt.Sprintf("%s is bound to %s (%s); the node IP is %s but %s",
 			l.title(), bound[0].Name, l.found.ManagementIP, want, obstacle)
-		return fail(reason, seen, remedy).expecting("the bound adapter has " + want)
+		return Fail(reason, seen, remedy).expecting("the bound adapter has " + want)
 	})
 }
 
@@ -124,9 +124,9 @@ func (l *look) nodeIPAnywhere() Verdict {
 	return l.onAdapters(func(adapters []Adapter) Verdict {
 		owners, obstacle := AdaptersWith(adapters, l.NodeIP)
 		if len(owners) > 0 {
-			return pass(owners[0].Name + " has " + want)
+			return Pass(owners[0].Name + " has " + want)
 		}
-		return fail(Missing, fmt.Sprintf("the node IP is %s but %s", want, obstacle),
+		return Fail(Missing, fmt.Sprintf("the node IP is %s but %s", want, obstacle),
 			"HNS removes the address for up to 25 s while it makes or deletes a network; "+
 				"if it does not return, check the adapter and DHCP")
 	}).expecting("an adapter that is up has " + want)

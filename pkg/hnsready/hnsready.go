@@ -69,7 +69,7 @@ const (
 // Look runs the checks once on this machine and stops at the first that does not pass.
 func Look(ctx context.Context, want Want) Verdict {
 	if want.isEmpty() {
-		v := fail(Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
+		v := Fail(Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
 		v.Check = CheckNodeIP
 		return v
 	}

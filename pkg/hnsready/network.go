@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
@@ -65,22 +64,22 @@ func (l *look) title() string { return "HNS network " + l.Network }
 
 func (l *look) hnsAnswers() Verdict {
 	networks, err := l.host.Networks(l.ctx, l.Network)
-	if err != nil && !errors.Is(err, hns.ErrUnconfirmed) {
+	if err != nil && !errors.Is(err, ErrUnconfirmed) {
 		return unread("a query to HNS", err)
 	}
 	l.networks, l.found = networks, l.Among(networks)
-	return pass("HNS answers")
+	return Pass("HNS answers")
 }
 
 func (l *look) networkExists() Verdict {
 	kind := cmp.Or(l.Type, "Overlay or L2Bridge")
-	v := pass(fmt.Sprintf("%s, of type %s", l.found.Name, l.found.Type))
+	v := Pass(fmt.Sprintf("%s, of type %s", l.found.Name, l.found.Type))
 	switch {
 	case l.found.Name == "":
-		v = fail(Missing, l.title()+" does not exist"+otherNetworks(l.networks),
+		v = Fail(Missing, l.title()+" does not exist"+otherNetworks(l.networks),
 			"the network agent (flanneld or Calico) has not made it: check on the agent")
 	case !l.found.Is(l.Type):
-		v = fail(Mismatch, fmt.Sprintf("%s is of type %s, not %s", l.title(), l.found.Type, kind),
+		v = Fail(Mismatch, fmt.Sprintf("%s is of type %s, not %s", l.title(), l.found.Type, kind),
 			"set the same backend in the CNI config and the network agent, or delete the network if it is an old one")
 	}
 	return v.expecting(fmt.Sprintf("%s, of type %s", l.Network, kind))
@@ -108,10 +107,10 @@ func (l *look) notLeftover() Verdict {
 	case answer.IsSilence(err):
 		return unread("the check for a leftover", err)
 	case err != nil:
-		return fail(Leftover, fmt.Sprintf("%s is left over from before this boot (%v)", l.title(), err),
+		return Fail(Leftover, fmt.Sprintf("%s is left over from before this boot (%v)", l.title(), err),
 			"the network agent's start-up may delete it, which cuts off every pod on it")
 	}
-	return pass("not a leftover")
+	return Pass("not a leftover")
 }
 
 func (l *look) subnetMatches() Verdict {
@@ -119,40 +118,40 @@ func (l *look) subnetMatches() Verdict {
 	var have []string
 	for _, subnet := range l.found.Subnets {
 		if subnet.Masked() == want {
-			return pass(want.String()).expecting(want.String())
+			return Pass(want.String()).expecting(want.String())
 		}
 		have = append(have, subnet.String())
 	}
 	seen := fmt.Sprintf("%s has subnet %s, not %s", l.title(), cmp.Or(strings.Join(have, ", "), "none"), want)
 	const remedy = "the network or subnet.env is from an earlier lease: restart the network agent to make both again"
-	return fail(Mismatch, seen, remedy).expecting(want.String())
+	return Fail(Mismatch, seen, remedy).expecting(want.String())
 }
 
 func (l *look) hasManagementIP() Verdict {
 	switch ip := l.found.ManagementIP; {
 	case ip.IsLinkLocalUnicast():
-		return fail(Invalid, fmt.Sprintf("%s has the link-local management IP %s", l.title(), ip),
+		return Fail(Invalid, fmt.Sprintf("%s has the link-local management IP %s", l.title(), ip),
 			"it was bound to an adapter that had no address: check DHCP, then delete the network and restart its agent")
 	case !ip.IsValid() || ip.IsUnspecified():
-		return fail(Missing, l.title()+" has no management IP",
+		return Fail(Missing, l.title()+" has no management IP",
 			"HNS has not bound it to an adapter: if that lasts, delete the network and restart its agent")
 	default:
-		return pass(ip.String())
+		return Pass(ip.String())
 	}
 }
 
 func (l *look) hostEndpoint() Verdict {
 	name := l.Network + "_ep"
 	networkIDs, err := l.host.EndpointNetworks(l.ctx, l.found.ID, name)
-	if err != nil && !errors.Is(err, hns.ErrUnconfirmed) {
+	if err != nil && !errors.Is(err, ErrUnconfirmed) {
 		return unread("a query to HNS for "+name, err)
 	}
 	seen := "HNS endpoint " + name + " does not exist"
 	for _, id := range networkIDs {
 		if strings.EqualFold(id, l.found.ID) {
-			return pass(name + " on this network")
+			return Pass(name + " on this network")
 		}
 		seen = fmt.Sprintf("HNS endpoint %s is on network %s, not on %s (%s)", name, id, l.Network, l.found.ID)
 	}
-	return fail(Missing, seen, "the network agent makes it as the last step of its start-up: check on the agent")
+	return Fail(Missing, seen, "the network agent makes it as the last step of its start-up: check on the agent")
 }

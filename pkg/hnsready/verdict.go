@@ -11,6 +11,10 @@ var (
 	ErrAccessDenied = hns.ErrAccessDenied
 )
 
+// ErrUnconfirmed means that one of HNS's two APIs lacks an object, and that the other has failed. A method of
+// [Local] wraps it in its error, and still returns what it has seen. The checks take that object for absent.
+var ErrUnconfirmed = hns.ErrUnconfirmed
+
 // State is the result of a check.
 type State int
 
@@ -46,9 +50,11 @@ type Verdict struct {
 	Reason Reason
 }
 
-func pass(seen string) Verdict { return Verdict{State: Passes, Seen: seen} }
+// Pass returns the verdict of a check that passes.
+func Pass(seen string) Verdict { return Verdict{State: Passes, Seen: seen} }
 
-func fail(reason Reason, seen, remedy string) Verdict {
+// Fail returns the verdict of a check that fails.
+func Fail(reason Reason, seen, remedy string) Verdict {
 	return Verdict{State: Fails, Reason: reason, Seen: seen, Remedy: remedy}
 }
 
@@ -59,7 +65,7 @@ func (v Verdict) expecting(text string) Verdict {
 
 // unread is the verdict on a query that gave no value.
 func unread(what string, err error) Verdict {
-	v := fail(Unreadable, what+" failed: "+err.Error(),
+	v := Fail(Unreadable, what+" failed: "+err.Error(),
 		"see Get-Service hns and the System event log, and that the Containers feature is installed")
 	v.Err = err
 	switch answer.FaultOf(err).Kind {

@@ -228,7 +228,7 @@ func (c *condition) ifStable(look gate.Look) gate.Look {
 	c.last = time.Now()
 	if time.Since(c.since) < c.stable {
 		seen := fmt.Sprintf("the checks pass now, but have not yet been seen to pass for %s without a break", c.stable)
-		look.Verdicts = gate.Verdicts{gate.Named(gate.Fail(hnsready.Missing, seen, "raise --timeout, or lower --stable"),
+		look.Verdicts = gate.Verdicts{gate.Named(hnsready.Fail(hnsready.Missing, seen, "raise --timeout, or lower --stable"),
 			"stable", "")}
 	}
 	return look
@@ -237,11 +237,11 @@ func (c *condition) ifStable(look gate.Look) gate.Look {
 // goneVerdicts are the checks of a teardown, which waits for things to be absent.
 func goneVerdicts(r gate.Reading) gate.Verdicts {
 	stillThere := func(check hnsready.Check, seen string) gate.Verdicts {
-		return gate.Verdicts{gate.Named(gate.Fail(hnsready.Mismatch, seen, "check that the step which removes it has run"),
+		return gate.Verdicts{gate.Named(hnsready.Fail(hnsready.Mismatch, seen, "check that the step which removes it has run"),
 			check, "")}
 	}
 	unknown := func(check hnsready.Check, seen string) gate.Verdicts {
-		return gate.Verdicts{gate.Named(gate.Fail(hnsready.Unreadable, seen, "try again"), check, "")}
+		return gate.Verdicts{gate.Named(hnsready.Fail(hnsready.Unreadable, seen, "try again"), check, "")}
 	}
 	owners, _ := hnsready.AdaptersWith(r.Network.Adapters.Value, r.Needs.NodeIP)
 	switch {

@@ -110,7 +110,7 @@ func (f Found) Mode() string {
 // NoConfig is the verdict on a folder that has no config to take the checks from.
 func NoConfig(p profile.Profile, dir string) hnsready.Verdict {
 	seen := fmt.Sprintf("there is no usable config for %s in %s", p.Plugins[0], dir)
-	return gate.Named(gate.Fail(hnsready.Missing, seen, "run doctor, or pass --conf-dir"), gate.CheckSource, "")
+	return gate.Named(hnsready.Fail(hnsready.Missing, seen, "run doctor, or pass --conf-dir"), gate.CheckSource, "")
 }
 
 // SkipNotice says what is skipped, and how to undo that. It is empty if nothing is.

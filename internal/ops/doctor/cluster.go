@@ -45,7 +45,7 @@ func ofOwnNode(judge func(e input, own survey.Member) hnsready.Verdict) func(inp
 func ownNode(e input) hnsready.Verdict {
 	if e.Members != nil && e.own() < 0 {
 		seen := fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName)
-		return gate.Expecting(gate.Fail(hnsready.Missing, seen,
+		return gate.Expecting(hnsready.Fail(hnsready.Missing, seen,
 			"pass --node-name; if the name is right, kubelet has not registered"), "a Node named "+e.NodeName)
 	}
 	return ofOwnNode(deletion)(e)
@@ -55,17 +55,17 @@ func deletion(_ input, own survey.Member) hnsready.Verdict {
 	seen := fmt.Sprintf("%s has been pending deletion since %s", own.Name, own.DeletedAt)
 	switch {
 	case own.DeletedAt == "":
-		return gate.Pass(own.Name)
+		return hnsready.Pass(own.Name)
 	case own.Finalizers == "":
-		return gate.Fail(hnsready.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
+		return hnsready.Fail(hnsready.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
 	}
-	return gate.Fail(hnsready.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
+	return hnsready.Fail(hnsready.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
 		"let the finalizer's controller finish, or remove the finalizer; then restart kubelet so that it registers again")
 }
 
 func addresses(e input, own survey.Member) hnsready.Verdict {
 	if fault := e.Gate.Network.Adapters.Fault; fault != nil {
-		return gate.Fail(hnsready.Unreadable, "listing the adapters failed: "+fault.Text, "try again")
+		return hnsready.Fail(hnsready.Unreadable, "listing the adapters failed: "+fault.Text, "try again")
 	}
 	var stale []string
 	for _, c := range own.Claims {
@@ -74,9 +74,9 @@ func addresses(e input, own survey.Member) hnsready.Verdict {
 		}
 	}
 	if len(stale) == 0 {
-		return gate.Pass("the Node's addresses are on this host")
+		return hnsready.Pass("the Node's addresses are on this host")
 	}
-	return gate.Fail(hnsready.Mismatch, strings.Join(stale, " and ")+", which is not on this host",
+	return hnsready.Fail(hnsready.Mismatch, strings.Join(stale, " and ")+", which is not on this host",
 		"other nodes send this node's traffic there: "+
 			"remove a stale annotation and restart the network agent, or correct kubelet's --node-ip")
 }
@@ -88,7 +88,7 @@ func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 	if bound == "" {
 		return nothing
 	}
-	v := gate.Pass(fmt.Sprintf("%s has %s", bound, ip))
+	v := hnsready.Pass(fmt.Sprintf("%s has %s", bound, ip))
 	for _, c := range own.Claims { // the annotations come last, and so count most
 		owner := e.owners[c.IP]
 		if owner == "" || owner == bound || c.IP.Is4() != ip.Is4() {
@@ -96,7 +96,7 @@ func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 		}
 		seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's %s is %s, on %s", bound, ip, c.What, c.IP, owner)
 		if c.What != survey.InternalIP {
-			return gate.Fail(hnsready.Mismatch, seen,
+			return hnsready.Fail(hnsready.Mismatch, seen,
 				"other nodes send this node's traffic to that adapter, where it is lost: "+
 					"configure it in the network agent, delete the network and restart the agent")
 		}
@@ -115,9 +115,9 @@ func conflicts(e input, own survey.Member) hnsready.Verdict {
 		}
 	}
 	if len(found) == 0 {
-		return gate.Pass("no other Node claims an address of this host")
+		return hnsready.Pass("no other Node claims an address of this host")
 	}
-	return gate.Fail(hnsready.Mismatch, text.ListSome(found, maxNamed, "; "),
+	return hnsready.Fail(hnsready.Mismatch, text.ListSome(found, maxNamed, "; "),
 		"if that is this host under an earlier name, delete it with kubectl delete node")
 }
 
@@ -128,10 +128,10 @@ func podCIDR(e input, own survey.Member) hnsready.Verdict {
 	case !own.PodCIDR.IsValid():
 		return gate.Warn(Risky, "the Node has no podCIDR", "flannel needs one unless it keeps its leases in etcd")
 	case own.PodCIDR != lease:
-		return gate.Fail(hnsready.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
+		return hnsready.Fail(hnsready.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
 			"subnet.env is from before the Node was recreated: restart flanneld, then delete the pods that have old addresses")
 	default:
-		return gate.Pass(lease.String())
+		return hnsready.Pass(lease.String())
 	}
 }
 
@@ -160,10 +160,10 @@ func peers(e input, own survey.Member) hnsready.Verdict {
 		}
 	}
 	if len(differing) == 0 {
-		return gate.Pass(fmt.Sprintf("the routes to all %d other Nodes are right", count))
+		return hnsready.Pass(fmt.Sprintf("the routes to all %d other Nodes are right", count))
 	}
 	seen := fmt.Sprintf("%d of %d differ: %s", len(differing), count, text.ListSome(differing, maxNamed, "; "))
-	return gate.Fail(hnsready.Mismatch, seen, "pods cannot reach those nodes' pods: "+
+	return hnsready.Fail(hnsready.Mismatch, seen, "pods cannot reach those nodes' pods: "+
 		"give all nodes one VNI, 4096 or more, in net-conf.json, and restart flanneld here to have the routes made again")
 }
 

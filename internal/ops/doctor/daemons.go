@@ -62,7 +62,7 @@ func agent(e input) hnsready.Verdict {
 		seen = append(seen, d.Name+" "+state)
 	}
 	if areDead {
-		return gate.Fail(hnsready.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
+		return hnsready.Fail(hnsready.Missing, strings.Join(seen, "; "), "fix what stopped it, and start it again")
 	} else if len(broken) > 0 {
 		return gate.Warn(reason, strings.Join(seen, "; "), remedy)
 	}
@@ -76,7 +76,7 @@ func agent(e input) hnsready.Verdict {
 	if seen == nil {
 		return nothing
 	}
-	return gate.Pass(strings.Join(seen, "; "))
+	return hnsready.Pass(strings.Join(seen, "; "))
 }
 
 func (e input) withRole(roles daemon.Role) []daemonState {

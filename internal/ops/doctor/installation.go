@@ -46,10 +46,10 @@ func folders(e input) hnsready.Verdict {
 	case r.Others != "" && len(e.Installation.Configs) == 0:
 		seen := fmt.Sprintf("the runtime reads %s (%s), which has no config, but there is one in %s",
 			r.Conf, r.From, r.Others)
-		return gate.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
+		return hnsready.Fail(hnsready.Mismatch, seen, "correct conf_dir and bin_dir in the runtime's config, "+
 			"or move the CNI config; if that one is left from another set-up, start the CNI")
 	default:
-		return gate.Pass("from " + r.From)
+		return hnsready.Pass("from " + r.From)
 	}
 }
 
@@ -57,36 +57,36 @@ func folders(e input) hnsready.Verdict {
 func activeConfig(e input) hnsready.Verdict {
 	in := e.Installation
 	if in.ListFault != nil {
-		return gate.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
+		return hnsready.Fail(hnsready.Unreadable, in.ListFault.Text, "run as administrator, or pass --conf-dir")
 	}
 	if len(in.Configs) == 0 {
-		return gate.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf,
+		return hnsready.Fail(hnsready.Missing, "there is no CNI config in "+e.Runtime.Conf,
 			"start the distribution's CNI, or pass --conf-dir")
 	}
 	switch first := in.Configs[0]; {
 	case first.Fault != nil:
-		return gate.Fail(hnsready.Invalid, "containerd cannot load "+first.Fault.Text,
+		return hnsready.Fail(hnsready.Invalid, "containerd cannot load "+first.Fault.Text,
 			"correct or delete it: containerd tries no other, so the node has no CNI")
 	case first.SavedAs != "":
-		return gate.Fail(hnsready.Invalid, "containerd cannot load "+first.Path+": it is saved as "+first.SavedAs,
+		return hnsready.Fail(hnsready.Invalid, "containerd cannot load "+first.Path+": it is saved as "+first.SavedAs,
 			"save it as ASCII, or as UTF-8 without a byte order mark")
 	case in.Entry.Path == "":
 		reason, remedy := confdir.WhyNotWrappable(e.profile, first.Path, first.FirstType)
-		return gate.Expecting(gate.Fail(hnsready.Mismatch, reason, remedy), "a config for "+e.profile.Plugins[0])
+		return gate.Expecting(hnsready.Fail(hnsready.Mismatch, reason, remedy), "a config for "+e.profile.Plugins[0])
 	case in.Entry.Fault != nil:
-		return gate.Expecting(gate.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text,
+		return gate.Expecting(hnsready.Fail(hnsready.Invalid, in.Entry.Path+": "+in.Entry.Fault.Text,
 			"until you correct it, no pod starts"), "a valid readiness block")
 	case in.Entry.Chain.Seen != "":
 		return chainMistake(e)
 	default:
-		return gate.Pass(first.Path)
+		return hnsready.Pass(first.Path)
 	}
 }
 
 // chainMistake only warns of a gate that waits for the wrong thing, as long as that is there too.
 func chainMistake(e input) hnsready.Verdict {
 	entry := e.Installation.Entry
-	v := gate.Fail(hnsready.Invalid, entry.Path+": "+entry.Chain.Seen, entry.Chain.Remedy)
+	v := hnsready.Fail(hnsready.Invalid, entry.Path+": "+entry.Chain.Seen, entry.Chain.Remedy)
 	if entry.Chain.IsMismatch && gate.Judge(e.Gate).Ready() {
 		v = gate.Warn(Risky, v.Seen, v.Remedy)
 	}
@@ -102,9 +102,9 @@ func skipped(e input) hnsready.Verdict {
 	case len(names) == 0:
 		return nothing
 	case confdir.IsOwn(fileName(entry.Path)):
-		return gate.Pass(confdir.SkipNotice(names))
+		return hnsready.Pass(confdir.SkipNotice(names))
 	}
-	return gate.Pass("skipping " + strings.Join(names, ", ") +
+	return hnsready.Pass("skipping " + strings.Join(names, ", ") +
 		"; to check everything again, remove readiness.skip from " + fileName(entry.Path))
 }
 
@@ -142,10 +142,10 @@ func shadow(e input) hnsready.Verdict {
 		ours = configs[i].Path
 	}
 	if configs[0].Path == ours {
-		return gate.Pass(fileName(ours) + " is the config that containerd loads")
+		return hnsready.Pass(fileName(ours) + " is the config that containerd loads")
 	}
 	seen := fmt.Sprintf("%s sorts ahead of %s, which containerd therefore ignores", configs[0].Path, fileName(ours))
-	return gate.Fail(hnsready.Mismatch, seen,
+	return hnsready.Fail(hnsready.Mismatch, seen,
 		"delete it if it is a leftover, such as a NAT config; otherwise run install again")
 }
 
@@ -157,7 +157,7 @@ func maxConfigs(e input) hnsready.Verdict {
 	case limit == 1:
 	case source >= 0 && (limit < 1 || source < limit):
 		seen += "it attaches every pod to both " + fileName(e.Installation.Entry.Path) + " and its source"
-		return gate.Fail(hnsready.Mismatch, seen, "set max_conf_num = 1, or run uninstall")
+		return hnsready.Fail(hnsready.Mismatch, seen, "set max_conf_num = 1, or run uninstall")
 	case !e.isWrapped():
 		return gate.Warn(Risky, seen+"install would make it attach every pod twice, and refuses",
 			"set max_conf_num = 1, or wrap the config by hand")
@@ -173,15 +173,15 @@ func wrapper(e input) hnsready.Verdict {
 	}
 	switch {
 	case !e.isWrapped() && e.Installation.Settings.Path != "":
-		return gate.Fail(hnsready.Missing, "hnsgate is installed, but its config is absent, so pods do not wait",
+		return hnsready.Fail(hnsready.Missing, "hnsgate is installed, but its config is absent, so pods do not wait",
 			cmp.Or(e.Installation.Entry.Refusal, "run "+e.Program+" install, which says what is in the way"))
 	case !e.isWrapped():
 		return gate.Warn(hnsready.Missing, "not installed, so pods do not wait", "run "+e.Program+" install --observe")
 	case w.Fault != nil:
-		return gate.Fail(hnsready.Missing, w.Fault.Text+", so "+harm,
+		return hnsready.Fail(hnsready.Missing, w.Fault.Text+", so "+harm,
 			e.runInstall()+", and puts it back whenever it goes")
 	case w.StartFault != nil:
-		return gate.Fail(hnsready.Invalid, "it cannot be started, so "+harm+": "+w.StartFault.Text,
+		return hnsready.Fail(hnsready.Invalid, "it cannot be started, so "+harm+": "+w.StartFault.Text,
 			"run install again")
 	case strings.HasPrefix(fileName(w.Path), "calico"):
 		return gate.Warn(Risky, w.Path+" matches calico*.exe, which Calico's operator deletes at every start",
@@ -190,7 +190,7 @@ func wrapper(e input) hnsready.Verdict {
 		return gate.Warn(Risky, "the bin folder is a link, and an upgrade that moves it takes "+w.Path+" away",
 			e.runInstall())
 	}
-	return gate.Pass(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"),
+	return hnsready.Pass(fmt.Sprintf("%s, version %s, mode %s", w.Path, cmp.Or(w.Version, "unknown"),
 		e.Installation.Entry.Mode))
 }
 
@@ -202,14 +202,14 @@ func binaries(e input) hnsready.Verdict {
 	var names []string
 	for _, p := range e.Installation.Plugins {
 		if p.Fault != nil {
-			return gate.Fail(hnsready.Missing, p.Fault.Text, "let the distribution install it, or pass --bin-dir")
+			return hnsready.Fail(hnsready.Missing, p.Fault.Text, "let the distribution install it, or pass --bin-dir")
 		}
 		if p.IsEmpty {
-			return gate.Fail(hnsready.Invalid, p.Path+" is empty", "install it again")
+			return hnsready.Fail(hnsready.Invalid, p.Path+" is empty", "install it again")
 		}
 		names = append(names, p.Name)
 	}
-	return gate.Pass(strings.Join(names, ", "))
+	return hnsready.Pass(strings.Join(names, ", "))
 }
 
 func timeout(e input) hnsready.Verdict {
@@ -220,13 +220,13 @@ func timeout(e input) hnsready.Verdict {
 	case !e.isWrapped():
 		return nothing
 	case entry.Timeout > safeTimeout && e.Gate.Source.Path == "":
-		return gate.Fail(Risky, seen, "set it to 25s or less; a pod that times out is retried within 2s")
+		return hnsready.Fail(Risky, seen, "set it to 25s or less; a pod that times out is retried within 2s")
 	case entry.Timeout > safeTimeout:
 		return gate.Warn(Risky, seen, "set it to 25s or less; the risk is small, as most reloads end a wait early")
 	case entry.Mode == "observe":
-		return gate.Pass(entry.Timeout.String() + ", and then the pod starts even if a check fails")
+		return hnsready.Pass(entry.Timeout.String() + ", and then the pod starts even if a check fails")
 	}
-	return gate.Pass(entry.Timeout.String())
+	return hnsready.Pass(entry.Timeout.String())
 }
 
 // runInstall is the remedy for a node without a watcher.
@@ -240,7 +240,7 @@ func (e input) runInstall() string {
 func follows(e input) hnsready.Verdict {
 	switch entry := e.Installation.Entry; {
 	case e.HasNoWatcher && e.Installation.Settings.HasService:
-		return gate.Expecting(gate.Fail(hnsready.Missing,
+		return gate.Expecting(hnsready.Fail(hnsready.Missing,
 			"the service hnsgate is not running, so nothing looks after the gate", e.runInstall()), "the watcher runs")
 	case entry.Source == "":
 		return nothing
@@ -258,19 +258,19 @@ func follows(e input) hnsready.Verdict {
 		return gate.Warn(Risky, "no watcher is running, so hnsgate's config does not follow changes of "+
 			fileName(entry.Source), e.runInstall())
 	default:
-		return gate.Pass("hnsgate's config matches " + fileName(entry.Source))
+		return hnsready.Pass("hnsgate's config matches " + fileName(entry.Source))
 	}
 }
 
 func settings(e input) hnsready.Verdict {
 	switch s := e.Installation.Settings; {
 	case s.Fault.Has(answer.Denied):
-		return gate.Fail(hnsready.Unreadable, s.Fault.Text, "run as administrator")
+		return hnsready.Fail(hnsready.Unreadable, s.Fault.Text, "run as administrator")
 	case s.Fault != nil:
-		return gate.Fail(hnsready.Invalid, s.Fault.Text,
+		return hnsready.Fail(hnsready.Invalid, s.Fault.Text,
 			"correct it: until then the watcher changes nothing, and stops no pod")
 	case s.Path != "":
-		return gate.Pass(s.Path + ": " + s.Summary)
+		return hnsready.Pass(s.Path + ": " + s.Summary)
 	}
 	return nothing
 }

@@ -24,7 +24,7 @@ func duplicates(e input) hnsready.Verdict {
 		return nothing
 	}
 	seen := fmt.Sprintf("%d HNS networks share the name: %s", len(same), text.ListSome(same, maxNamed, " and "))
-	return gate.Fail(hnsready.Mismatch, seen,
+	return hnsready.Fail(hnsready.Mismatch, seen,
 		"the real plugin takes whichever HNS lists first: delete the one that is left from another set-up")
 }
 
@@ -44,7 +44,7 @@ func hostIP(e input) hnsready.Verdict {
 	case !e.HostIP.IsValid() || bound == "":
 		return nothing
 	case e.owners[e.HostIP] == bound:
-		return gate.Pass(fmt.Sprintf("%s has %s", bound, e.HostIP))
+		return hnsready.Pass(fmt.Sprintf("%s has %s", bound, e.HostIP))
 	}
 	seen := fmt.Sprintf("the network is bound to %s (%s), but the Node's IP %s is on %s",
 		bound, e.network.ManagementIP, e.HostIP, cmp.Or(e.owners[e.HostIP], "no adapter"))
@@ -73,7 +73,7 @@ func dns(e input) hnsready.Verdict {
 	case served.Fault != nil:
 		return unknown("the load balancers cannot be read: " + served.Fault.Text)
 	case served.Value:
-		return gate.Pass("a load balancer serves " + servers)
+		return hnsready.Pass("a load balancer serves " + servers)
 	case e.DNS.MayBeNoService:
 		return hnsready.Verdict{Reason: hnsready.NotChecked,
 			Seen: "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"}
@@ -85,7 +85,7 @@ func dns(e input) hnsready.Verdict {
 			remedy = "kube-proxy is not running: start it"
 		}
 	}
-	return gate.Fail(hnsready.Missing, "no load balancer serves "+servers+", the pods' DNS server",
+	return hnsready.Fail(hnsready.Missing, "no load balancer serves "+servers+", the pods' DNS server",
 		remedy+"; after a restart it can take many minutes to make all load balancers again")
 }
 
@@ -105,10 +105,10 @@ func leases(e input) hnsready.Verdict {
 		"and keep any file without an ID, which is kube-proxy's"
 	switch isFull := len(isTaken) > 0 && !store.HasFree(isTaken); {
 	case isFull && leaked == 0:
-		return gate.Fail(hnsready.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),
+		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),
 			"run fewer pods on this node, or give it a larger subnet")
 	case isFull:
-		return gate.Fail(hnsready.Missing, "no address is free: "+seen, remedy)
+		return hnsready.Fail(hnsready.Missing, "no address is free: "+seen, remedy)
 	case leaked > 0:
 		return gate.Warn(Risky, seen, remedy)
 	}

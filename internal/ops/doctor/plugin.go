@@ -25,7 +25,7 @@ const (
 func pluginErrors(e input) hnsready.Verdict {
 	if count, pods, last := e.failedADDs(); count >= minFailures && (pods > 1 || !isAboutPodAlone(last)) {
 		seen := fmt.Sprintf("the last %d ADDs, of %s, have failed: %s", count, countPods(pods), last.Seen)
-		return gate.Fail(eventlog.PluginFailed, seen, remedyFor(last))
+		return hnsready.Fail(eventlog.PluginFailed, seen, remedyFor(last))
 	}
 	since := cmp.Or(e.Since, recently)
 	var last eventlog.Event

@@ -120,7 +120,7 @@ func cutOff(e input) hnsready.Verdict {
 	}
 	switch sure, unsure := e.cutOff(); {
 	case len(sure) > 0:
-		return gate.Fail(hnsready.Missing,
+		return hnsready.Fail(hnsready.Missing,
 			strings.TrimSuffix(fmt.Sprintf("%d of %d pods: %s; %s",
 				len(sure), max(len(e.Pods.List), len(sure)), listPods(sure), unread), "; "),
 			"once the node is ready, delete each such pod, or let install --repair restart them")
@@ -137,7 +137,7 @@ func cutOff(e input) hnsready.Verdict {
 		return gate.Warn(hnsready.Unreadable, fmt.Sprintf("%s; none of the other %d is cut off", unread, len(e.Pods.List)),
 			"correct that file's permissions, or delete its pod")
 	}
-	return gate.Pass(fmt.Sprintf("no pod is cut off (%d running)", len(e.Pods.List)))
+	return hnsready.Pass(fmt.Sprintf("no pod is cut off (%d running)", len(e.Pods.List)))
 }
 
 func staleEndpoints(e input) hnsready.Verdict {
@@ -210,7 +210,7 @@ func repairWorks(e input) hnsready.Verdict {
 			"take that name out of --skip, or delete the pods that are cut off"), "repair acts on checks that have run")
 	}
 	if e.Repairs.Obstacle != "" {
-		return gate.Expecting(gate.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
+		return gate.Expecting(hnsready.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
 			"make crictl work for the watcher, or run install --repair=false"), "the watcher can run crictl")
 	}
 	var timedOut []Pod
@@ -222,7 +222,7 @@ func repairWorks(e input) hnsready.Verdict {
 	if len(timedOut) < MaxUnverified {
 		return nothing
 	}
-	return gate.Fail(hnsready.Missing,
+	return hnsready.Fail(hnsready.Missing,
 		"repair has halted, because the last pods that it restarted still have no network: "+listPods(timedOut),
 		"see those pods' events for why; repair resumes once a new pod gets a network, or those pods are deleted")
 }
