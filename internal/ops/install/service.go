@@ -1,7 +1,7 @@
 package install
 
 import (
-	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -12,59 +12,81 @@ import (
 // ServiceCommand is the one argument with which the service is started.
 const ServiceCommand = "service"
 
-// serviceProgram is outside the bin folder, which an upgrade of the distribution may empty.
+// serviceProgram returns the path of the service's binary. It is outside the bin folder, which an upgrade of the
+// distribution may empty.
 func (in *Installer) serviceProgram() string {
 	return filepath.Join(in.Machine.SettingsDir(), in.Profile.Name+exe)
 }
 
-// ownService returns the service's command line, if it is registered and runs this one of the two binaries.
+// ownService returns the service's command line, or nil if it is not registered or runs hnsgate's other binary.
 func (in *Installer) ownService() []string {
 	if in.Service == nil {
 		return nil
-	} else if line := in.Service.CommandLine(); line != nil && files.SamePath(line[0], in.serviceProgram()) {
-		return line
 	}
-	return nil
+	line := in.Service.CommandLine()
+	if line == nil || !files.SamePath(line[0], in.serviceProgram()) {
+		return nil
+	}
+	return line
 }
 
 // PlanService plans that the service runs this program, or is gone, as the settings say.
-// The step that stops it also starts it again, whatever happens in between.
-func (in *Installer) PlanService() (plan Plan) {
-	s, path := in.Service, in.serviceProgram()
-	if s == nil || !in.Settings.HasService() {
+// The plan stops the service at most once, and starts it again even if a step fails.
+func (in *Installer) PlanService() Plan {
+	if in.Service == nil || !in.Settings.HasService() {
 		return Plan{Steps: in.serviceRemoval()}
 	}
-	whileStopped := func(change func() error) error {
-		if s.CommandLine() == nil {
-			return change()
-		}
-		err := s.Stop()
-		if err == nil {
-			err = change()
-		}
-		return cmp.Or(err, s.Start())
-	}
-	plan.Steps = in.Self.steps(path, whileStopped)
-	if line := []string{path, ServiceCommand}; !slices.Equal(s.CommandLine(), line) {
-		plan.Steps = append(plan.Steps, newStep("register the service "+services.OwnName+", as "+path, func() error {
-			return whileStopped(func() error { return s.Register(line) })
+	path := in.serviceProgram()
+	line := []string{path, ServiceCommand}
+	isCurrent := in.Self.IsAt(path)
+	isRegistered := slices.Equal(in.Service.CommandLine(), line) && in.Service.StartsAtBoot()
+
+	steps := in.Self.steps(path, in.stopServiceAnd)
+	if !isRegistered {
+		steps = append(steps, newStep("register the service "+services.OwnName+", as "+path, func() error {
+			return in.stopServiceAnd(func() error { return in.Service.Register(line) })
 		}))
 	}
-	start := []Step{newStep("start the service "+services.OwnName, s.Start)}
-	if s.IsRunning() {
-		return plan
+	for i := range steps {
+		steps[i].ifFailed = in.startEarlierService
 	}
-	for i := 0; i < len(plan.Steps) && s.CommandLine() != nil; i++ {
-		plan.Steps[i].ifFailed = func() ([]Step, bool) { return start, false } // an earlier build is better than none
+	if !isCurrent || !isRegistered || !in.Service.IsRunning() {
+		steps = append(steps, in.serviceStart())
 	}
-	return Plan{Steps: append(plan.Steps, start...)}
+	return Plan{Steps: steps}
 }
 
-func (in *Installer) serviceRemoval() (steps []Step) {
+// stopServiceAnd makes a change that needs the service to be stopped. A later step starts it again.
+func (in *Installer) stopServiceAnd(change func() error) error {
+	if err := in.Service.Stop(); err != nil {
+		return err
+	}
+	return change()
+}
+
+// startEarlierService returns the steps after a failed upgrade, which ends the plan. An earlier build is better than
+// no watcher.
+func (in *Installer) startEarlierService() (instead []Step, goOn bool) {
+	if in.Service.CommandLine() == nil || in.Service.IsRunning() {
+		return nil, false
+	}
+	return []Step{in.serviceStart()}, false
+}
+
+func (in *Installer) serviceStart() Step {
+	return newStep("start the service "+services.OwnName, in.Service.Start)
+}
+
+// serviceRemoval returns the steps that remove the service and its binary.
+func (in *Installer) serviceRemoval() []Step {
+	var steps []Step
 	if in.ownService() != nil {
-		steps = []Step{newStep("remove the service "+services.OwnName, func() error {
-			return cmp.Or(in.Service.Stop(), in.Service.Delete())
-		})}
+		steps = append(steps, newStep("remove the service "+services.OwnName, func() error {
+			// A service that will not stop is deleted all the same, so that it is gone after a reboot.
+			stopErr := in.Service.Stop()
+			deleteErr := in.Service.Delete()
+			return errors.Join(stopErr, deleteErr)
+		}))
 	}
 	return append(steps, removals([]string{in.serviceProgram()})...)
 }

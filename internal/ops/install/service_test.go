@@ -2,16 +2,18 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"testing"
 )
 
 // fakeService fails one kind of request.
 type fakeService struct {
-	line      []string
-	isRunning bool
-	fails     string
-	stops     int
+	line       []string
+	isRunning  bool
+	isDisabled bool
+	fails      string
+	stops      int
 }
 
 func (s *fakeService) do(request string, change func()) error {
@@ -22,31 +24,82 @@ func (s *fakeService) do(request string, change func()) error {
 	return nil
 }
 
-func (s *fakeService) CommandLine() []string     { return s.line }
-func (s *fakeService) IsRunning() bool           { return s.isRunning }
-func (s *fakeService) Register(l []string) error { return s.do("register", func() { s.line = l }) }
-func (s *fakeService) Start() error              { return s.do("start", func() { s.isRunning = true }) }
-func (s *fakeService) Delete() error             { return s.do("delete", func() { s.line = nil }) }
+func (s *fakeService) CommandLine() []string { return s.line }
+func (s *fakeService) IsRunning() bool       { return s.isRunning }
+func (s *fakeService) StartsAtBoot() bool    { return s.line != nil && !s.isDisabled }
+func (s *fakeService) Start() error          { return s.do("start", func() { s.isRunning = true }) }
+func (s *fakeService) Delete() error         { return s.do("delete", func() { s.line = nil }) }
+
+func (s *fakeService) Register(line []string) error {
+	return s.do("register", func() {
+		s.line = line
+		s.isDisabled = false
+	})
+}
+
 func (s *fakeService) Stop() error {
-	return s.do("stop", func() { s.isRunning, s.stops = false, s.stops+1 })
+	return s.do("stop", func() {
+		if s.isRunning {
+			s.stops++
+		}
+		s.isRunning = false
+	})
 }
 
 func TestAnUpgradeLeavesTheServiceRunningWhateverFails(t *testing.T) {
-	for _, fails := range []string{"", "the disk", "stop", "register"} {
+	for _, tc := range []struct {
+		fails       string
+		wantProgram string
+		wantStops   int
+	}{
+		{fails: "nothing", wantProgram: "v2", wantStops: 1},
+		{fails: "the disk", wantProgram: "v1", wantStops: 0},
+		{fails: "stop", wantProgram: "v1", wantStops: 0},
+		{fails: "register", wantProgram: "v2", wantStops: 1},
+	} {
 		for _, wasRunning := range []bool{true, false} {
-			n := newNode(t)
-			in := n.installer("v2", flags("service"))
-			n.Write("settings/calico-win"+exe, "v1")
-			s := &fakeService{line: []string{in.serviceProgram(), "service", "--repair"}, isRunning: wasRunning, fails: fails}
-			if in.Service = s; fails == "the disk" {
-				in.Self = NewProgram(fullDisk{}, 9)
-			}
-			err := in.PlanService().Apply(func(Step) {})
-			program := n.Read("settings/calico-win" + exe)
-			if !s.isRunning || (err == nil) != (fails == "") || program != "v2" && (program != "v1" || err == nil) || fails == "the disk" && s.stops > 0 {
-				t.Errorf("if %q fails: %v, with %+v and the program %q", fails, err, s, program)
-			}
+			t.Run(fmt.Sprintf("%s fails, running %t", tc.fails, wasRunning), func(t *testing.T) {
+				n := newNode(t)
+				in := n.installer("v2", flags("service"))
+				n.Write("settings/calico-win"+exe, "v1")
+				s := &fakeService{line: []string{in.serviceProgram(), "service", "--repair"}, isRunning: wasRunning, fails: tc.fails}
+				in.Service = s
+				if tc.fails == "the disk" {
+					in.Self = NewProgram(fullDisk{}, 9)
+				}
+
+				err := in.PlanService().Apply(func(Step) {})
+				if (err == nil) != (tc.fails == "nothing") {
+					t.Errorf("the error is %v", err)
+				}
+				if !s.isRunning {
+					t.Error("the service is not running")
+				}
+				if program := n.Read("settings/calico-win" + exe); program != tc.wantProgram {
+					t.Errorf("the program is %q, want %q", program, tc.wantProgram)
+				}
+				if wasRunning && s.stops != tc.wantStops {
+					t.Errorf("it was stopped %d times, want %d", s.stops, tc.wantStops)
+				}
+			})
 		}
+	}
+}
+
+func TestADisabledServiceIsRegisteredAgain(t *testing.T) {
+	n := newNode(t)
+	in := n.installer("v1", flags("service"))
+	n.Write("settings/calico-win"+exe, "v1")
+	s := &fakeService{line: []string{in.serviceProgram(), "service"}, isRunning: true, isDisabled: true}
+	in.Service = s
+	if err := in.PlanService().Apply(func(Step) {}); err != nil {
+		t.Fatal(err)
+	}
+	if s.isDisabled {
+		t.Error("the service is still disabled")
+	}
+	if !s.isRunning {
+		t.Error("the service is not running")
 	}
 }
 

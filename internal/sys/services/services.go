@@ -34,15 +34,23 @@ func Flag(args []string, names ...string) (value string) {
 	return value
 }
 
-// OwnName is that of hnsgate's service.
+// OwnName is the name of hnsgate's service.
 const OwnName = "hnsgate"
 
-// Controller controls that service. Start and Stop return once it is in that state.
+// Controller controls hnsgate's service.
 type Controller interface {
-	CommandLine() []string // nil if it is not registered
+	// CommandLine returns the service's program and arguments, or nil if it is not registered.
+	CommandLine() []string
+	// StartsAtBoot reports whether the service is registered to start by itself, and is not marked for deletion.
+	StartsAtBoot() bool
+	// IsRunning reports whether the service has started, and has not begun to stop.
 	IsRunning() bool
+	// Register makes Windows run this command line at boot, and again after a failure.
 	Register(commandLine []string) error
+	// Start returns once the service is running.
 	Start() error
+	// Stop returns once the service has stopped. It is no error if there is no service.
 	Stop() error
+	// Delete marks the service for deletion. It is no error if there is no service.
 	Delete() error
 }

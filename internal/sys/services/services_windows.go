@@ -1,184 +1,103 @@
 package services
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
-	"golang.org/x/sys/windows/svc"
-	"golang.org/x/sys/windows/svc/mgr"
 )
 
+// root is the registry key that has a key for each service.
 const root = `SYSTEM\CurrentControlSet\Services`
 
-// texts returns the values of a key below root. One that is absent is empty.
-func texts(path string, names ...string) []string {
-	values := make([]string, len(names))
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, root+`\`+path, registry.QUERY_VALUE)
-	if err != nil {
-		return values
-	}
-	defer key.Close()
-	for i, name := range names {
-		if number, _, err := key.GetIntegerValue(name); err == nil {
-			values[i] = fmt.Sprint(number)
-		} else if value, _, err := key.GetStringValue(name); err == nil {
-			values[i], _ = registry.ExpandString(value)
-		}
-	}
-	return values
-}
-
 // CommandLine returns the program and arguments of a service, or nil if none has the name.
-func CommandLine(name string) []string { return split(texts(name, "ImagePath")[0]) }
+func CommandLine(name string) []string { return split(text(name, "ImagePath")) }
 
-func split(line string) []string {
-	// The service manager takes a path with spaces and without quotes.
-	if end := strings.Index(strings.ToLower(line), ".exe"); end >= 0 && end+len(".exe") <= len(line) && line[0] != '"' {
-		line = `"` + line[:end+len(".exe")] + `"` + line[end+len(".exe"):]
-	}
-	if args, _ := windows.DecomposeCommandLine(line); len(args) > 0 {
-		return args
-	}
-	return nil
-}
-
-// Services returns all of them.
-func (Registry) Services() (all []Service) {
+// Services returns every service that is not disabled.
+func (Registry) Services() []Service {
 	key, err := registry.OpenKey(registry.LOCAL_MACHINE, root, registry.ENUMERATE_SUB_KEYS)
 	if err != nil {
 		return nil
 	}
 	defer key.Close()
-	names, _ := key.ReadSubKeyNames(0) // it returns what it has got
+	names, _ := key.ReadSubKeyNames(0) // After an error it still returns the names that it has read.
+
+	var all []Service
 	for _, name := range names {
-		own := texts(name, "ImagePath", "Start")
-		s := Service{Name: name, Args: split(own[0])}
-		if s.Args == nil || own[1] == fmt.Sprint(windows.SERVICE_DISABLED) {
+		args := CommandLine(name)
+		if args == nil || number(name, "Start") == windows.SERVICE_DISABLED {
 			continue
 		}
-		nssm := texts(name+`\Parameters`, "Application", "AppParameters", "AppDirectory", "AppStderr", "AppStdout")
-		if nssm[0] != "" {
-			s.Args = split(`"` + nssm[0] + `" ` + nssm[1])
-		}
-		s.Dir, s.Logs = nssm[2], slices.DeleteFunc(nssm[3:], func(path string) bool { return path == "" })
-		all = append(all, s)
+		all = append(all, withNSSM(Service{Name: name, Args: args}))
 	}
 	return all
 }
 
-// serviceLimit is how long the service gets to start or to stop.
-const serviceLimit = 30 * time.Second
+// withNSSM returns the service with what nssm has stored for it, if nssm runs it.
+func withNSSM(s Service) Service {
+	parameters := s.Name + `\Parameters`
+	if program := text(parameters, "Application"); program != "" {
+		s.Args = split(`"` + program + `" ` + text(parameters, "AppParameters"))
+	}
+	s.Dir = text(parameters, "AppDirectory")
+	for _, name := range []string{"AppStderr", "AppStdout"} {
+		if path := text(parameters, name); path != "" {
+			s.Logs = append(s.Logs, path)
+		}
+	}
+	return s
+}
 
-// Own is this machine's.
-var Own Controller = own{}
+// split returns the program and the arguments in a service's command line, or nil if it has none.
+func split(line string) []string {
+	args, err := windows.DecomposeCommandLine(quoteProgram(line))
+	if err != nil || len(args) == 0 {
+		return nil
+	}
+	return args
+}
 
-type own struct{}
+// quoteProgram is needed because the service manager takes a path with spaces and without quotes.
+func quoteProgram(line string) string {
+	start := strings.Index(strings.ToLower(line), ".exe")
+	if start < 0 || line[0] == '"' {
+		return line
+	}
+	end := start + len(".exe")
+	if end > len(line) { // Some letters have more bytes in lower case.
+		return line
+	}
+	return `"` + line[:end] + `"` + line[end:]
+}
 
-func (own) CommandLine() []string { return CommandLine(OwnName) }
-func (own) IsRunning() bool       { return serviceIs(svc.Running) }
-func (own) Delete() error         { return withService((*mgr.Service).Delete) }
-
-func withService(use func(*mgr.Service) error) error {
-	manager, err := mgr.Connect()
+// text returns a value of a key below root, with its variables expanded. It is empty if it cannot be read.
+func text(path, name string) string {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, root+`\`+path, registry.QUERY_VALUE)
 	if err != nil {
-		return err
+		return ""
 	}
-	defer func() { _ = manager.Disconnect() }()
-	service, err := manager.OpenService(OwnName)
+	defer key.Close()
+	value, _, err := key.GetStringValue(name)
 	if err != nil {
-		return err
+		return ""
 	}
-	defer func() { _ = service.Close() }()
-	return use(service)
-}
-
-func serviceIs(state svc.State) bool {
-	var status svc.Status
-	return withService(func(s *mgr.Service) (err error) {
-		status, err = s.Query()
-		return err
-	}) == nil && status.State == state
-}
-
-// bringService asks for a state, and again until the service is in it: one that is
-// in the middle of another change refuses.
-func bringService(to svc.State, request func(*mgr.Service) error) (err error) {
-	for began := time.Now(); !serviceIs(to); time.Sleep(100 * time.Millisecond) {
-		if errors.Is(err, fs.ErrPermission) || time.Since(began) > serviceLimit {
-			return cmp.Or(err, fmt.Errorf("it has not done so in %s", serviceLimit))
-		}
-		err = withService(request)
+	expanded, err := registry.ExpandString(value)
+	if err != nil {
+		return ""
 	}
-	return nil
+	return expanded
 }
 
-func (own) Start() error {
-	return bringService(svc.Running, func(s *mgr.Service) error { return s.Start() })
-}
-
-func (own) Stop() error {
-	return bringService(svc.Stopped, func(s *mgr.Service) error {
-		_, err := s.Control(svc.Stop)
-		return err
-	})
-}
-
-func (own) Register(line []string) error {
-	config := mgr.Config{
-		ServiceType: windows.SERVICE_WIN32_OWN_PROCESS, StartType: mgr.StartAutomatic, ErrorControl: mgr.ErrorNormal,
-		BinaryPathName: windows.ComposeCommandLine(line), DisplayName: OwnName,
-		Description: "Keeps the hnsgate CNI wrapper installed, and reports on the pod network.",
+// number returns a value of a key below root. It is 0 if it cannot be read.
+func number(path, name string) uint64 {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, root+`\`+path, registry.QUERY_VALUE)
+	if err != nil {
+		return 0
 	}
-	if CommandLine(OwnName) == nil {
-		manager, err := mgr.Connect()
-		if err != nil {
-			return err
-		}
-		defer func() { _ = manager.Disconnect() }()
-		service, err := manager.CreateService(OwnName, line[0], config, line[1:]...)
-		if err != nil {
-			return err
-		}
-		_ = service.Close()
+	defer key.Close()
+	value, _, err := key.GetIntegerValue(name)
+	if err != nil {
+		return 0
 	}
-	return withService(func(s *mgr.Service) error {
-		const forgetFailuresAfter = 24 * 60 * 60 // seconds
-		err := windows.ChangeServiceConfig(s.Handle, config.ServiceType, config.StartType, config.ErrorControl,
-			windows.StringToUTF16Ptr(config.BinaryPathName), nil, nil, nil, nil, nil, nil)
-		// The last action repeats for every further failure.
-		return cmp.Or(err, s.SetRecoveryActions([]mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: 5 * time.Second}},
-			forgetFailuresAfter))
-	})
-}
-
-// Run runs work as the service, until Windows asks it to stop.
-func Run(ctx context.Context, work func(context.Context)) error {
-	return svc.Run(OwnName, serviceHandler(func(requests <-chan svc.ChangeRequest, status chan<- svc.Status) {
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		go func() {
-			for request := range requests {
-				if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown {
-					stop()
-				}
-			}
-		}()
-		status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
-		work(ctx)
-	}))
-}
-
-type serviceHandler func(<-chan svc.ChangeRequest, chan<- svc.Status)
-
-func (h serviceHandler) Execute(_ []string, in <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
-	h(in, status)
-	return false, 0
+	return value
 }
