@@ -9,6 +9,18 @@ permissions:
   contents: read
 
 jobs:
+  govulncheck:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - name: Known vulnerabilities in the Windows binaries
+        run: |
+          go install golang.org/x/vuln/cmd/govulncheck@v1.11.0
+          GOOS=windows govulncheck ./...
+
   windows:
     strategy:
       fail-fast: false

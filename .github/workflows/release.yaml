@@ -23,6 +23,10 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - name: Known vulnerabilities in the Windows binaries
+        run: |
+          go install golang.org/x/vuln/cmd/govulncheck@v1.11.0
+          GOOS=windows govulncheck ./...
       - name: Build
         run: |
           test -n "$BASE" || { echo 'Set the variable HOST_PROCESS_BASE_IMAGE.'; exit 1; }

@@ -67,7 +67,7 @@ func TestTheManualHasEveryFinding(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(filepath.Join(build.Root(), "docs", "*.md"))
 	build.Must(t, err)
-	for _, page := range append(pages, filepath.Join(build.Root(), "README.md"), filepath.Join(build.Root(), "CONTRIBUTING.md"), filepath.Join(build.Root(), "CHANGELOG.md")) {
+	for _, page := range append(pages, filepath.Join(build.Root(), "README.md"), filepath.Join(build.Root(), "CONTRIBUTING.md"), filepath.Join(build.Root(), "CHANGELOG.md"), filepath.Join(build.Root(), "SECURITY.md")) {
 		text, err := os.ReadFile(page)
 		build.Must(t, err)
 		for _, link := range matches(`\]\(([^)]+)\)`, string(text)) {
