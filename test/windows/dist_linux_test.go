@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"debug/buildinfo"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -33,6 +35,7 @@ func TestTheReleaseArchives(t *testing.T) {
 		t.Errorf("two clones built\n%s\n%s\n%s", sums[0], sums[1], checked)
 	}
 	contains(t, run(dists[0], "tar", "-tvf", "hnsgate-v9.8.7-linux-arm64.tar.gz"), "-rwxr-xr-x", "flannel-win", "calico-win", "LICENSE", "deploy/daemonset.yaml", "deploy/chart/templates/daemonset.yaml", "deploy/chart/values.schema.json")
+	sbomsNameTheirBinariesPlatform(t, filepath.Dir(dists[0]))
 
 	s := node.Deploy(t, node.RKE2Flannel)
 	archive, err := zip.OpenReader(filepath.Join(dists[0], "hnsgate-v9.8.7-windows-amd64.zip"))
@@ -63,5 +66,37 @@ func TestTheReleaseArchives(t *testing.T) {
 	exits(t, s.Run(exe, "uninstall"), 0)
 	if len(s.List(s.Conf)) != 1 || len(s.List(s.Bin)) != len(s.Plugins) {
 		t.Errorf("after uninstall: %v and %v", s.List(s.Conf), s.List(s.Bin))
+	}
+}
+
+// sbomsNameTheirBinariesPlatform compares each package URL with the build information of the binary that it describes.
+func sbomsNameTheirBinariesPlatform(t *testing.T, checkout string) {
+	binaries, err := filepath.Glob(checkout + "/.build/dist/*/*")
+	build.Must(t, err)
+	if len(binaries) != 8 {
+		t.Fatalf("the release has the binaries %v", binaries)
+	}
+	for _, binary := range binaries {
+		info, err := buildinfo.ReadFile(binary)
+		build.Must(t, err)
+		built := map[string]string{}
+		for _, setting := range info.Settings {
+			built[setting.Key] = setting.Value
+		}
+		name := fmt.Sprintf("%s-v9.8.7-%s.cdx.json", strings.TrimSuffix(filepath.Base(binary), ".exe"), filepath.Base(filepath.Dir(binary)))
+		sbom, err := os.ReadFile(filepath.Join(checkout, "dist", name))
+		build.Must(t, err)
+
+		purls := regexp.MustCompile(`"purl": "[^"?]+\?([^"#]+)`).FindAllStringSubmatch(strings.ReplaceAll(string(sbom), `\u0026`, "&"), -1)
+		if len(purls) <= len(info.Deps) {
+			t.Errorf("%s has %d package URLs for %d modules", name, len(purls), len(info.Deps))
+		}
+		for _, purl := range purls {
+			qualifiers, err := url.ParseQuery(purl[1])
+			build.Must(t, err)
+			if qualifiers.Get("goos") != built["GOOS"] || qualifiers.Get("goarch") != built["GOARCH"] {
+				t.Errorf("%s has %s, but its binary is for %s/%s", name, purl[0], built["GOOS"], built["GOARCH"])
+			}
+		}
 	}
 }

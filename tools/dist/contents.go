@@ -13,17 +13,30 @@ import (
 	"strings"
 )
 
-func output(program string, args ...string) ([]byte, error) {
-	out, err := exec.Command(program, args...).Output()
+// output runs a command, and returns what it has printed. Its error has the command's stderr.
+func output(cmd *exec.Cmd) ([]byte, error) {
+	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%s %s: %s", program, args[0], exit.Stderr)
+		return nil, fmt.Errorf("%s: %s", cmd, exit.Stderr)
 	}
 	return out, err
 }
 
 // sbom lists what a binary says that it is made of, and Go's standard library.
 func sbom(cyclonedx, binary, version string) ([]byte, error) {
-	return output(cyclonedx, "bin", "-json", "-std", "-noserial", "-notimestamp", "-version", version, binary)
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(cyclonedx, "bin", "-json", "-std", "-noserial", "-notimestamp", "-version", version, binary)
+	// The tool takes the platform in its package URLs from its own environment, and not from the binary.
+	cmd.Env = os.Environ()
+	for _, setting := range info.Settings {
+		if setting.Key == "GOOS" || setting.Key == "GOARCH" {
+			cmd.Env = append(cmd.Env, setting.Key+"="+setting.Value)
+		}
+	}
+	return output(cmd)
 }
 
 var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
@@ -40,9 +53,9 @@ func licences(binaries ...string) (files []file, err error) {
 			modules[module.Path] = true
 		}
 	}
-	list, errList := output("go", append([]string{"list", "-m", "-f", "{{.Path}} {{.Dir}}"},
-		slices.Sorted(maps.Keys(modules))...)...)
-	root, errRoot := output("go", "env", "GOROOT")
+	list, errList := output(exec.Command("go", append([]string{"list", "-m", "-f", "{{.Path}} {{.Dir}}"},
+		slices.Sorted(maps.Keys(modules))...)...))
+	root, errRoot := output(exec.Command("go", "env", "GOROOT"))
 	if err := errors.Join(errList, errRoot); err != nil {
 		return nil, err
 	}

@@ -89,7 +89,8 @@ func run(version, image, from, to, cyclonedx string) error {
 
 func contents(built, exe string) ([]file, error) {
 	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755},
-		{name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}, {name: "CONTRIBUTING.md", mode: 0o644}}
+		{name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}, {name: "CONTRIBUTING.md", mode: 0o644},
+		{name: "SECURITY.md", mode: 0o644}}
 	for _, pattern := range []string{"docs/*.md", "examples/*", "deploy/*.yaml", "deploy/Containerfile",
 		"deploy/chart/*.*", "deploy/chart/templates/*"} {
 		names, _ := filepath.Glob(pattern) // fails only on a bad pattern
