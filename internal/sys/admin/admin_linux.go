@@ -9,13 +9,15 @@ import (
 // OwnsFile reports whether a file, or the link in its place, is an administrator's.
 func OwnsFile(path string) bool {
 	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) == nil && Is(int(stat.Uid))
+	err := unix.Lstat(path, &stat)
+	return err == nil && Is(int(stat.Uid))
 }
 
 // OwnsOpenFile reports whether a file is an administrator's.
 func OwnsOpenFile(f *os.File) bool {
 	var stat unix.Stat_t
-	return unix.Fstat(int(f.Fd()), &stat) == nil && Is(int(stat.Uid))
+	err := unix.Fstat(int(f.Fd()), &stat)
+	return err == nil && Is(int(stat.Uid))
 }
 
 // ControlsLink reports whether no ordinary user could have made the link.
