@@ -6,28 +6,33 @@ import (
 	"strings"
 )
 
-// Registry is this machine's. Off Windows it is empty.
+// Registry lists this machine's services. On Linux it is empty.
 type Registry struct{}
 
-// Service is one that is not disabled.
+// Service is a registered service that is not disabled.
 type Service struct {
 	Name string
-	Args []string // its program and that one's arguments; under nssm, those of the program that nssm runs
-	Dir  string   // its current folder, if nssm sets one
-	Logs []string // the files to which nssm sends its output
+	// Args are its program and that program's arguments. Under nssm they are those of the program that nssm runs.
+	Args []string
+	// Dir is its current folder, if nssm sets one.
+	Dir string
+	// Logs are the files to which nssm sends its output.
+	Logs []string
 }
 
 // Flag returns the last value that a command line gives one of the flags, or "". It takes every spelling that klog
 // and pflag do.
-func Flag(args []string, names ...string) (value string) {
+func Flag(args []string, names ...string) string {
+	var value string
 	for i, arg := range args {
-		key, joined, isJoined := strings.Cut(arg, "=")
+		key, joinedValue, isJoined := strings.Cut(arg, "=")
 		name := strings.ReplaceAll(strings.TrimLeft(key, "-"), "_", "-")
-		switch {
-		case !strings.HasPrefix(key, "-") || !slices.Contains(names, name):
-		case isJoined:
-			value = joined
-		case i+1 < len(args):
+		if !strings.HasPrefix(key, "-") || !slices.Contains(names, name) {
+			continue
+		}
+		if isJoined {
+			value = joinedValue
+		} else if i+1 < len(args) {
 			value = args[i+1]
 		}
 	}
