@@ -3,10 +3,6 @@
 package main
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"errors"
 	"flag"
@@ -15,131 +11,134 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 )
-
-// epoch is the earliest time that a zip file can store.
-var epoch = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
 var programs = []string{"flannel-win", "calico-win"}
 
-type file struct {
-	name string
-	mode fs.FileMode
-	data []byte
+// platform is a system for which there is an archive.
+type platform struct {
+	name    string
+	exe     string
+	archive string
+	pack    func([]file) ([]byte, error)
+}
+
+var platforms = []platform{
+	{name: "linux-amd64", archive: ".tar.gz", pack: packTar},
+	{name: "linux-arm64", archive: ".tar.gz", pack: packTar},
+	{name: "windows-amd64", exe: ".exe", archive: ".zip", pack: packZip},
+	{name: "windows-arm64", exe: ".exe", archive: ".zip", pack: packZip},
+}
+
+// release has the flags, and the checksums of what has been written so far.
+type release struct {
+	version   string
+	from      string
+	to        string
+	image     string
+	cyclonedx string
+
+	sums []byte
 }
 
 func main() {
-	version := flag.String("version", "", "the release")
-	from := flag.String("from", "", "a folder with a folder OS-ARCH for each platform")
-	to := flag.String("to", "", "the folder for the archives")
-	image := flag.String("image", "", "the chart's default image")
-	cyclonedx := flag.String("cyclonedx", "", "the path of cyclonedx-gomod")
+	var r release
+	flag.StringVar(&r.version, "version", "", "the release")
+	flag.StringVar(&r.from, "from", "", "a folder with a folder OS-ARCH for each platform")
+	flag.StringVar(&r.to, "to", "", "the folder for the archives")
+	flag.StringVar(&r.image, "image", "", "the chart's default image")
+	flag.StringVar(&r.cyclonedx, "cyclonedx", "", "the path of cyclonedx-gomod")
 	flag.Parse()
-	if err := run(*version, *image, *from, *to, *cyclonedx); err != nil {
+	if err := r.write(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(version, image, from, to, cyclonedx string) error {
-	if err := os.MkdirAll(to, 0o755); err != nil {
+func (r *release) write() error {
+	if err := os.MkdirAll(r.to, 0o755); err != nil {
 		return err
 	}
-	var sums []byte
-	publish := func(name string, data []byte) error {
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), name)
-		return os.WriteFile(filepath.Join(to, name), data, 0o644)
-	}
-	write := func(name string, files []file, pack func(*bytes.Buffer, []file) error) error {
-		var archive bytes.Buffer
-		err := pack(&archive, files)
-		return errors.Join(err, publish(name, archive.Bytes()))
-	}
-	for _, platform := range []string{"linux-amd64", "linux-arm64", "windows-amd64", "windows-arm64"} {
-		exe, extension, pack := "", ".tar.gz", packTar
-		if strings.HasPrefix(platform, "windows") {
-			exe, extension, pack = ".exe", ".zip", packZip
+	for _, p := range platforms {
+		if err := r.writeArchive(p); err != nil {
+			return err
 		}
-		files, err := contents(filepath.Join(from, platform), exe)
-		if err == nil {
-			err = write(fmt.Sprintf("hnsgate-%s-%s%s", version, platform, extension), files, pack)
-		}
-		for _, program := range programs {
-			data, errSBOM := sbom(cyclonedx, filepath.Join(from, platform, program+exe), version)
-			err = errors.Join(err, errSBOM, publish(fmt.Sprintf("%s-%s-%s.cdx.json", program, version, platform), data))
-		}
-		if err != nil {
+		if err := r.writeSBOMs(p); err != nil {
 			return err
 		}
 	}
-	files, err := chart(version, image)
-	if err == nil {
-		err = write("hnsgate-"+chartVersion(version)+".tgz", files, packTar)
+	if err := r.writeChart(); err != nil {
+		return err
+	}
+	if err := r.addImageSum(); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(r.to, "SHA256SUMS"), r.sums, 0o644)
+}
+
+func (r *release) binary(program string, p platform) string {
+	return filepath.Join(r.from, p.name, program+p.exe)
+}
+
+func (r *release) writeArchive(p platform) error {
+	var binaries []string
+	for _, program := range programs {
+		binaries = append(binaries, r.binary(program, p))
+	}
+	files, err := contents(binaries)
+	if err != nil {
+		return err
+	}
+	archive, err := p.pack(files)
+	if err != nil {
+		return err
+	}
+	return r.publish(fmt.Sprintf("hnsgate-%s-%s%s", r.version, p.name, p.archive), archive)
+}
+
+func (r *release) writeSBOMs(p platform) error {
+	for _, program := range programs {
+		data, err := sbom(r.cyclonedx, r.binary(program, p), r.version)
+		if err != nil {
+			return err
+		}
+		if err := r.publish(fmt.Sprintf("%s-%s-%s.cdx.json", program, r.version, p.name), data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *release) writeChart() error {
+	files, err := chart(r.version, r.image)
+	if err != nil {
+		return err
+	}
+	archive, err := packTar(files)
+	if err != nil {
+		return err
+	}
+	return r.publish("hnsgate-"+chartVersion(r.version)+".tgz", archive)
+}
+
+// addImageSum adds the checksum of the image that make has built. Without a base image there is none.
+func (r *release) addImageSum() error {
+	name := "hnsgate-" + r.version + "-image.tar"
+	data, err := os.ReadFile(filepath.Join(r.to, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	if err != nil {
 		return err
 	}
-	name := "hnsgate-" + version + "-image.tar"
-	if data, err := os.ReadFile(filepath.Join(to, name)); err == nil { // there is none without a base
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), name)
-	}
-	return os.WriteFile(filepath.Join(to, "SHA256SUMS"), sums, 0o644)
+	r.addSum(name, data)
+	return nil
 }
 
-func contents(built, exe string) ([]file, error) {
-	files := []file{{name: "flannel-win" + exe, mode: 0o755}, {name: "calico-win" + exe, mode: 0o755},
-		{name: "LICENSE", mode: 0o644}, {name: "README.md", mode: 0o644}, {name: "CONTRIBUTING.md", mode: 0o644},
-		{name: "SECURITY.md", mode: 0o644}}
-	for _, pattern := range []string{"docs/*.md", "examples/*", "deploy/*.yaml", "deploy/Containerfile",
-		"deploy/chart/*.*", "deploy/chart/templates/*"} {
-		names, _ := filepath.Glob(pattern) // fails only on a bad pattern
-		for _, name := range names {
-			files = append(files, file{name: filepath.ToSlash(name), mode: 0o644})
-		}
-	}
-	for i, f := range files {
-		path := f.name
-		if f.mode&0o111 != 0 {
-			path = filepath.Join(built, f.name)
-		}
-		var err error
-		files[i].data, err = os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-	}
-	others, err := licences(filepath.Join(built, programs[0]+exe), filepath.Join(built, programs[1]+exe))
-	return append(files, others...), err
+func (r *release) publish(name string, data []byte) error {
+	r.addSum(name, data)
+	return os.WriteFile(filepath.Join(r.to, name), data, 0o644)
 }
 
-func packZip(out *bytes.Buffer, files []file) error {
-	archive := zip.NewWriter(out)
-	for _, f := range files {
-		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: epoch}
-		header.SetMode(f.mode)
-		w, err := archive.CreateHeader(header)
-		if err != nil {
-			return err
-		}
-		if _, err := w.Write(f.data); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
-}
-
-func packTar(out *bytes.Buffer, files []file) error {
-	compressed := gzip.NewWriter(out)
-	archive := tar.NewWriter(compressed)
-	for _, f := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)),
-			ModTime: epoch}); err != nil {
-			return err
-		}
-		if _, err := archive.Write(f.data); err != nil {
-			return err
-		}
-	}
-	return errors.Join(archive.Close(), compressed.Close())
+func (r *release) addSum(name string, data []byte) {
+	r.sums = fmt.Appendf(r.sums, "%x  %s\n", sha256.Sum256(data), name)
 }
