@@ -5,29 +5,68 @@ import (
 	"slices"
 )
 
-// securityDescriptor is what each entry of a Windows layer needs, or it gets no usable permissions. The Administrators
-// own it, they and SYSTEM may do all, and users may read and run. The layout is that of MS-DTYP, 2.4.6.
+// The layouts in this file are those of Microsoft's MS-DTYP, section 2.4.
+
+// These are a file's access masks.
+const (
+	allRights  = 0x1f01ff
+	readAndRun = 0x1200a9
+)
+
+// securityDescriptor returns what each entry of a Windows layer needs, or it gets no usable permissions.
+// The Administrators own the entry, they and SYSTEM may do all, and users may read and run it.
 func securityDescriptor() []byte {
 	const (
-		all, readAndRun     = 0x1f01ff, 0x1200a9
-		inherited           = 3
+		revision            = 1
 		selfRelativeWithACL = 0x8004
 		headerSize          = 20
+		noAuditList         = 0
 	)
-	u16 := func(n int) []byte { return binary.LittleEndian.AppendUint16(nil, uint16(n)) }
-	u32 := func(n int) []byte { return binary.LittleEndian.AppendUint32(nil, uint32(n)) }
-	sid := func(parts ...[]byte) []byte { // below S-1-5
-		return append([]byte{1, byte(len(parts)), 0, 0, 0, 0, 0, 5}, slices.Concat(parts...)...)
-	}
-	allow := func(who []byte, rights int) []byte {
-		return slices.Concat([]byte{0, inherited}, u16(8+len(who)), u32(rights), who)
-	}
-	administrators, users, system := sid(u32(32), u32(544)), sid(u32(32), u32(545)), sid(u32(18))
-	entries := slices.Concat(allow(administrators, all), allow(system, all), allow(users, readAndRun))
+	system := sid(18)
+	administrators := sid(32, 544)
+	users := sid(32, 545)
+
+	ownerOffset := headerSize
+	groupOffset := ownerOffset + len(administrators)
+	listOffset := groupOffset + len(administrators)
 	return slices.Concat(
-		u16(1), u16(selfRelativeWithACL),
-		u32(headerSize), u32(headerSize+len(administrators)), u32(0), u32(headerSize+2*len(administrators)),
-		administrators, administrators,
-		u16(2), u16(8+len(entries)), u16(3), u16(0), entries,
+		u16(revision), u16(selfRelativeWithACL),
+		u32(ownerOffset), u32(groupOffset), u32(noAuditList), u32(listOffset),
+		administrators,
+		administrators,
+		accessList(allow(administrators, allRights), allow(system, allRights), allow(users, readAndRun)),
 	)
 }
+
+// sid returns the SID S-1-5, followed by these numbers.
+func sid(numbers ...int) []byte {
+	data := []byte{1, byte(len(numbers)), 0, 0, 0, 0, 0, 5}
+	for _, n := range numbers {
+		data = append(data, u32(n)...)
+	}
+	return data
+}
+
+// allow returns an entry of an access list, which files and folders below inherit.
+func allow(account []byte, rights int) []byte {
+	const (
+		accessAllowed  = 0
+		inheritedByAll = 3
+		headerSize     = 8
+	)
+	return slices.Concat([]byte{accessAllowed, inheritedByAll}, u16(headerSize+len(account)), u32(rights), account)
+}
+
+func accessList(entries ...[]byte) []byte {
+	const (
+		revision   = 2
+		headerSize = 8
+		padding    = 0
+	)
+	body := slices.Concat(entries...)
+	return slices.Concat(u16(revision), u16(headerSize+len(body)), u16(len(entries)), u16(padding), body)
+}
+
+func u16(n int) []byte { return binary.LittleEndian.AppendUint16(nil, uint16(n)) }
+
+func u32(n int) []byte { return binary.LittleEndian.AppendUint32(nil, uint32(n)) }
