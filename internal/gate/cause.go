@@ -134,9 +134,9 @@ func whyNoNetwork(r Reading) string {
 	case placeholder.ManagementIP.IsLinkLocalUnicast():
 		return fmt.Sprintf("the placeholder %s is bound to %s, so the adapter had no address: "+
 			"check DHCP, then delete that network and restart the agent", placeholder.Name, placeholder.ManagementIP)
-	case r.History.Passed:
+	case r.History.Notes.Passed:
 		return "it was ready earlier in this boot, and has been deleted since: see what deleted it, or restart the agent"
-	case placeholder.Name != "" && r.History.Uptime > boot.MaxHold: // the placeholder stays for good
+	case placeholder.Name != "" && r.History.Clock.Uptime > boot.MaxHold: // the placeholder stays for good
 		return "it has been deleted since the agent's start-up, or that has failed: check on the agent"
 	case placeholder.Name != "":
 		return "there is only the placeholder " + placeholder.Name +

@@ -13,6 +13,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
@@ -76,8 +77,8 @@ func TestThePlaceholderIsNotAlwaysASignOfStartUp(t *testing.T) {
 		want string
 	}{
 		{"early in the boot", hosttest.IP, boot.History{}, "start-up has begun and not finished"},
-		{"after the network has passed", hosttest.IP, boot.History{Passed: true}, "has been deleted since"},
-		{"an hour into the boot", hosttest.IP, boot.History{Uptime: time.Hour}, "has been deleted since"},
+		{"after the network has passed", hosttest.IP, boot.History{Notes: boot.Notes{Passed: true}}, "has been deleted since"},
+		{"an hour into the boot", hosttest.IP, boot.History{Clock: volatile.Clock{Uptime: time.Hour}}, "has been deleted since"},
 		{"a link-local address", "169.254.1.2", boot.History{}, "the adapter had no address"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

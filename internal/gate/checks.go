@@ -10,6 +10,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -62,52 +63,81 @@ var (
 		{hnsready.CheckNetwork, "the link is up", (*reader).adapters, linkIsUp},
 		{hnsready.CheckSubnet, "the link has an address of the lease", (*reader).adapters, linkHasLease},
 	}
-	ofBoot   = check{hnsready.CheckBoot, "a network made since this boot", (*reader).boot, notLeftover}
-	ofPlugin = check{CheckPlugin, "the real plugin is in the bin folder", (*reader).plugin, pluginIsThere}
+	ofPlugin = []check{
+		{CheckPlugin, "the real plugin is in the bin folder", (*reader).plugin, pluginIsThere},
+	}
 )
 
-// run runs the checks in their order, until yield returns false.
-func (r *reader) run(ctx context.Context, yield func(hnsready.Verdict) bool) {
-	own := func(checks ...check) bool {
-		for _, c := range checks {
-			isSkipped := r.Needs.Skips(c.name)
-			if c.read != nil && r.machine != nil && (!isSkipped || c.name == CheckSubnetFile) { // it has the lease
-				c.read(r, ctx)
-			}
-			if v := c.judge(r.Reading); v.Seen != "" && !isSkipped && !yield(Named(v, c.name, c.expected)) {
-				return false
-			}
-		}
-		return true
+// verdicts yields the result of each check that applies, in order. A check reads the node only when its turn comes.
+func (r *reader) verdicts(ctx context.Context) iter.Seq[hnsready.Verdict] {
+	stages := []iter.Seq[hnsready.Verdict]{
+		r.ownVerdicts(ctx, ofFiles),
+		r.linkVerdicts(ctx),
+		r.networkVerdicts(ctx),
+		r.ownVerdicts(ctx, ofPlugin),
 	}
-	if !own(ofFiles...) || r.UsesLink() && !own(ofLink...) {
-		return
-	}
-	isBootDue := r.usesHNS() && r.Needs.Boot && !r.Needs.Skips(hnsready.CheckHNS)
-	for v := range r.want().Verdicts(ctx, r) {
-		if isBootDue && v.Check != hnsready.CheckHNS && v.Check != hnsready.CheckNetwork {
-			if isBootDue = false; !own(ofBoot) {
-				return
+	return func(yield func(hnsready.Verdict) bool) {
+		for _, stage := range stages {
+			for v := range stage {
+				if !yield(v) {
+					return
+				}
 			}
 		}
-		if !yield(v) {
-			return
-		}
-	}
-	if !isBootDue || own(ofBoot) {
-		own(ofPlugin)
 	}
 }
 
+func (r *reader) linkVerdicts(ctx context.Context) iter.Seq[hnsready.Verdict] {
+	if !r.UsesLink() {
+		return r.ownVerdicts(ctx, nil)
+	}
+	return r.ownVerdicts(ctx, ofLink)
+}
+
+// networkVerdicts yields the results of package hnsready's checks.
+func (r *reader) networkVerdicts(ctx context.Context) iter.Seq[hnsready.Verdict] {
+	return func(yield func(hnsready.Verdict) bool) {
+		// This waits until its turn, because the wanted subnet comes from subnet.env.
+		want := r.want()
+		if r.Needs.Boot {
+			want.JudgeBoot = r.judgeBoot
+		}
+		want.Verdicts(ctx, r)(yield)
+	}
+}
+
+func (r *reader) ownVerdicts(ctx context.Context, checks []check) iter.Seq[hnsready.Verdict] {
+	return func(yield func(hnsready.Verdict) bool) {
+		for _, c := range checks {
+			v := r.run(ctx, c)
+			if v.Seen == "" {
+				continue
+			}
+			if !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+// run returns the verdict of one check. It is zero if the check is skipped, or has nothing to examine.
+func (r *reader) run(ctx context.Context, c check) hnsready.Verdict {
+	isSkipped := r.Needs.Skips(c.name)
+	// The subnet check needs the lease in subnet.env, even if the file's own check is skipped.
+	isNeeded := !isSkipped || c.name == CheckSubnetFile
+	if isNeeded && c.read != nil && r.machine != nil {
+		c.read(r, ctx)
+	}
+	if isSkipped {
+		return hnsready.Verdict{}
+	}
+	return Named(c.judge(r.Reading), c.name, c.expected)
+}
+
 // Judge runs the checks on what was read. It reads nothing, and gives the same on every system.
-func Judge(reading Reading) (l Look) {
+func Judge(reading Reading) Look {
 	r := &reader{Reading: reading}
-	r.run(context.Background(), func(v hnsready.Verdict) bool {
-		l.Verdicts = append(l.Verdicts, v)
-		return true
-	})
-	l.Reading = reading
-	return l
+	return Look{Verdicts: slices.Collect(r.verdicts(context.Background())), Reading: reading}
 }
 
 // The reasons beside those of package hnsready. Scripts depend on the spelling.

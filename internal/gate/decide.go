@@ -1,40 +1,35 @@
 package gate
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
-)
-
-// A missing network or host endpoint that Calico's plugin can make again holds pods for so long.
-const (
-	// startUpTime is what the agent's start-up gets after its clean-up, with the node's address away for 25 s.
-	startUpTime = 45 * time.Second
-	// lateLossHold is for a loss after that. Whatever has deleted the network may be about to make it again.
-	lateLossHold = 10 * time.Second
 )
 
 // Action is what a pod does next.
 type Action int
 
-// The actions.
 const (
+	// Wait takes another look after a pause.
 	Wait Action = iota
+	// Start runs the real plugin.
 	Start
-	GiveUp // ADD fails, and kubelet tries again
+	// GiveUp fails the ADD, and kubelet tries again.
+	GiveUp
 )
 
 // Progress is how far one wait has got.
 type Progress struct {
-	TimeIsUp       bool
-	EndedForReload bool             // the time is up early, because the runtime wants to reload its config
-	StartsAnyway   bool             // the operator wants that when the time is up
-	Failure        hnsready.Verdict // the latest that has held the pod in this wait
-	LookTook       time.Duration
+	TimeIsUp bool
+	// EndedForReload is set if the time is up early, because the runtime wants to reload its config.
+	EndedForReload bool
+	// StartsAnyway is set if the operator wants the pod started when the time is up.
+	StartsAnyway bool
+	// Failure is the latest failure that has held the pod in this wait, unless its check has passed since.
+	Failure hnsready.Verdict
+	// PluginHasRun is set for a look that follows the real plugin.
+	PluginHasRun bool
 }
 
 // Decision is what to do about a look.
@@ -42,156 +37,156 @@ type Decision struct {
 	Action Action
 	// Cause is why the node is not known to be ready. If it is ready, Cause passes and names no check.
 	Cause hnsready.Verdict
-	// Waived has a warning for each check that does not pass and yet holds no pod. It
-	// has a failure if the real plugin will not mend the fault either, or has not.
+	// Waived has a verdict for each check that does not pass and yet holds no pod.
+	// That is a warning, or a failure if the node cannot be called ready.
 	Waived Verdicts
+
+	// Notes take the place of those in the look's History.
+	Notes boot.Notes
+	// Record takes the place of the state file, unless it is zero.
+	Record boot.Record
 }
 
-// Decide says whether a pod starts, waits or gives up. It has every bounded hold, and
-// every rule about a check that got no answer. It reads nothing: the time is in the look's History.
+// Fault returns what an operator should be told: the cause or, if that is no failure, a waived check that still fails.
+func (d Decision) Fault() hnsready.Verdict {
+	waived := d.Waived.first(hnsready.Verdict.Failed)
+	if waived.Failed() && !d.Cause.Failed() {
+		return waived
+	}
+	return d.Cause
+}
+
+// step is one run of [Decide]. Its notes begin as the look has read them, and end as they are to be stored.
+type step struct {
+	look     Look
+	progress Progress
+	needs    Needs
+	network  hnsready.Network
+	cleanup  boot.Cleanup
+	now      time.Duration
+	notes    boot.Notes
+}
+
+// ruling is what follows from one verdict.
+type ruling struct {
+	// verdict is what to tell of the check.
+	verdict hnsready.Verdict
+	holds   bool
+	// until is the uptime up to which a failure that holds pods stands, if its check gets no answer from now on.
+	until time.Duration
+}
+
+// Decide says whether a pod starts, waits or gives up, and what to remember of the look. It reads and
+// writes nothing: the notes and the time are in the look's History. docs/how-it-works.md has its rules.
 func Decide(l Look, p Progress) Decision {
-	d := Decision{Cause: hnsready.Verdict{State: hnsready.Passes}}
-	for _, v := range l.Verdicts {
-		if v.Ready() || v.Reason == hnsready.NotChecked { // the check that it depends on decides
-			continue
-		}
-		switch result, holds := l.Reading.weigh(v); {
-		case !holds:
-			d.Waived = append(d.Waived, result)
-		case d.Cause.Ready(), d.Cause.Silent() && result.Failed():
-			d.Cause = result
-		}
+	s := step{
+		look:     l,
+		progress: p,
+		needs:    l.Reading.Needs,
+		network:  l.Reading.PodNetwork(),
+		cleanup:  l.Reading.lastKnownCleanup(),
+		now:      l.Reading.History.Clock.Uptime,
+		notes:    l.Reading.History.Notes,
 	}
-	isOnlySlow := false
-	switch {
-	case d.Cause.Ready():
+	s.noteCleanup()
+	s.noteNetwork()
+	s.noteLeftover()
+	s.noteLoss()
+
+	d := s.weighAll()
+	if d.Cause.Ready() {
+		s.noteReady()
 		d.Action = Start
-		return d
-	case !p.TimeIsUp:
-		return d
-	case d.Cause.Silent() && p.failureStands(l, d.Cause):
-		d.Cause = p.Failure
-	case d.Cause.Silent():
-		isOnlySlow = !p.EndedForReload && l.wasLastKnownGood()
+	} else if p.TimeIsUp {
+		s.decideAtTimeout(&d)
 	}
-	if d.Action = GiveUp; p.StartsAnyway || isOnlySlow {
-		d.Action = Start
+
+	d.Notes = l.Reading.History.Notes
+	// The waiter whose answers were borrowed has noted them, and they may be out of date by now.
+	if !l.isBorrowed {
+		d.Notes = s.notes
+		d.Record = s.nextRecord()
 	}
 	return d
 }
 
-// weigh reports whether a check that does not pass holds pods, and what to tell of it.
-func (r Reading) weigh(v hnsready.Verdict) (result hnsready.Verdict, holds bool) {
+// weighAll returns a decision to wait, with its cause and what is waived. The cause
+// is the first failure that holds pods or, without one, the first check that got no answer.
+func (s *step) weighAll() Decision {
+	d := Decision{Action: Wait, Cause: hnsready.Verdict{State: hnsready.Passes}}
+	for _, v := range s.look.Verdicts {
+		// A check that was not run leaves the decision to the one that it depends on.
+		if v.Reason == hnsready.NotChecked {
+			continue
+		}
+		r := s.weigh(v)
+		r.verdict = Named(r.verdict, v.Check, v.Expected)
+		s.noteResult(r)
+		switch {
+		case v.Ready():
+		case !r.holds:
+			d.Waived = append(d.Waived, r.verdict)
+		case d.Cause.Ready():
+			d.Cause = r.verdict
+		case d.Cause.Silent() && r.verdict.Failed():
+			d.Cause = r.verdict
+		}
+	}
+	return d
+}
+
+func (s *step) weigh(v hnsready.Verdict) ruling {
 	switch {
+	case v.Ready():
+		return ruling{verdict: v}
 	case v.Check == hnsready.CheckBoot:
-		result, holds = r.weighLeftover(v)
-	case r.usesHNS() && isLoss(v):
-		result, holds = r.weighLoss(v)
-	default:
-		return v, true
+		return s.weighLeftover(v)
+	case s.isLoss(v):
+		return s.weighLoss(v)
+	case s.isLeftToFirstPod(v):
+		seen := v.Seen + ", so the real plugin is left to make it"
+		return ruling{verdict: Warn(LeftToPlugin, seen, "no action is needed: the first pod's ADD makes it")}
 	}
-	return Named(result, v.Check, v.Expected), holds
+	return ruling{verdict: v, holds: true, until: s.now + maxSilence}
 }
 
-// weighLeftover holds pods for [boot.MaxHold]. If the check got no answer, its last result for this network stands.
-func (r Reading) weighLeftover(v hnsready.Verdict) (result hnsready.Verdict, holds bool) {
-	h, id := r.History, r.PodNetwork().ID
-	switch {
-	case !v.Silent():
-	case h.Hold.NetworkID == id:
-		v = hnsready.Fail(hnsready.Leftover, r.title()+" was last found to be left over, and "+v.Seen, v.Remedy)
-	case h.AcceptedID == id:
-		return Warn(hnsready.NoAnswer, v.Seen+", but this network has passed before", v.Remedy), false
-	default:
-		return v, true
+// decideAtTimeout ends the wait of a pod whose node is not known to be ready.
+func (s *step) decideAtTimeout(d *Decision) {
+	d.Action = GiveUp
+	if s.progress.StartsAnyway {
+		d.Action = Start
 	}
-	left := r.holdLeft()
-	if left <= 0 {
-		return Warn(hnsready.Leftover, v.Seen+"; the agent's start-up has not run, but pods are no longer held",
-			"if it comes after all, it cuts off every pod on this network: look at "+r.lookAt()), false
+	if !d.Cause.Silent() {
+		return
 	}
-	until := h.Now.Add(left)
-	v.Seen += "; pods are held for the agent's start-up, until " + until.UTC().Format(time.TimeOnly) + " UTC at most"
-	return v, true
+	// A wait that was cut short has not given the reads their time.
+	if s.wasLastKnownGood() && !s.progress.EndedForReload {
+		d.Action = Start
+		return
+	}
+	// The deadline cuts a read short, and that says less than the failure before it.
+	if s.progress.Failure.Failed() {
+		d.Cause = s.progress.Failure
+	}
 }
 
-func (r Reading) holdLeft() time.Duration {
-	switch h := r.History; {
-	case h.Hold.IsFor(r.PodNetwork().ID, r.Cleanup):
-		return boot.MaxHold - (h.Uptime - h.Hold.Since)
-	case h.IsUnwritable: // the hold would never end
-		return 0
-	}
-	return boot.MaxHold
-}
-
-// isLoss is for what the real plugin may make: a network that is missing or of another type, or the host's endpoint.
-func isLoss(v hnsready.Verdict) bool {
-	isMissing := v.Reason == hnsready.Missing || v.Reason == hnsready.Mismatch
-	return isMissing && (v.Check == hnsready.CheckNetwork || v.Check == hnsready.CheckEndpoint)
-}
-
-// weighLoss holds pods until it is clear that nothing but the real plugin will make what is missing.
-func (r Reading) weighLoss(v hnsready.Verdict) (result hnsready.Verdict, holds bool) {
-	h, network, limit := r.History, r.PodNetwork(), r.holdForLoss()
-	seen := fmt.Sprintf("%s, and that has lasted for %s, so ", v.Seen, limit)
-	result = Warn(LeftToPlugin, seen+"the real plugin is left to make it",
-		"see what deleted it; pods that were on a deleted network are cut off")
-	switch {
-	case r.Needs.MadeByADD && v.Reason == hnsready.Missing:
-		return Warn(LeftToPlugin, v.Seen+", so the real plugin is left to make it",
-			"no action is needed: the first pod's ADD makes it"), false
-	case !r.Needs.RemadeByADD || h.LostFor < limit:
-		return v, true
-	case r.Needs.Type == hnsready.L2Bridge && network.Name != "" && !network.Is(hnsready.L2Bridge):
-		// Under BGP, Calico's plugin replaces an overlay only if its subnet is wrong too. It still gets its chance.
-		return hnsready.Fail(LeftToPlugin, seen+"pods are no longer held",
-			"under BGP the real plugin attaches pods to it anyway: "+
-				"drain the node, delete the network and restart "+r.Needs.Agent.Name), false
-	case !h.Passed:
-		result.Remedy = "the agent's start-up has not made it, or it was deleted since: look at " + r.lookAt()
-	}
-	if h.StillLost {
-		result.State = hnsready.Fails
-	}
-	return result, false
-}
-
-func (r Reading) holdForLoss() time.Duration {
-	switch c := r.Cleanup; {
-	case c.State == boot.Over && c.Ago >= startUpTime:
-		return lateLossHold
-	case c.State == boot.Over, c.IsUnderWay(), !r.History.Passed: // the start-up is about to make it, or may still come
-		return boot.MaxHold
-	}
-	return startUpTime // nothing shows whether a start-up is running
-}
-
-// failureStands reports whether an earlier failure of this wait is still the last that is known of its check.
-func (p Progress) failureStands(l Look, silence hnsready.Verdict) bool {
-	check, h := p.Failure.Check, l.Reading.History
-	hasHNSHung := check == hnsready.CheckHNS && silence.Check == check && p.LookTook >= answer.Hang
-	passedForAnotherPod := isOfNetwork(check) && check != hnsready.CheckHNS && h.Passed && h.Failed == ""
-	return p.Failure.Failed() && !l.Of(check).Ready() && !hasHNSHung && !passedForAnotherPod
-}
-
-// wasLastKnownGood is for a look in which nothing fails, and something got no answer. The pod
-// starts at its timeout if HNS has just shown the network, or if that has passed earlier in this boot.
-func (l Look) wasLastKnownGood() bool {
-	h := l.Reading.History
-	hasExpired := h.FailedAgo >= boot.MaxHold || h.Failed == hnsready.CheckBoot && h.Uptime-h.Hold.Since >= boot.MaxHold
-	if h.Failed != "" && !hasExpired && !l.Of(h.Failed).Ready() {
+// wasLastKnownGood reports whether pods could start by the last results of the checks that now get no answer.
+func (s *step) wasLastKnownGood() bool {
+	if s.notes.LastID == "" {
+		// HNS has not answered in this boot, so nothing is known.
 		return false
 	}
-	isOtherSilent := func(v hnsready.Verdict) bool { return v.Silent() && v.Check != hnsready.CheckHNS }
-	return l.Of(hnsready.CheckHNS).Ready() ||
-		h.Passed && !l.Reading.Cleanup.IsUnderWay() && !slices.ContainsFunc(l.Verdicts, isOtherSilent)
-}
-
-// Fault is what an operator should be told: the cause or, if there is none, a waived check that still fails.
-func (d Decision) Fault() hnsready.Verdict {
-	if waived := d.Waived.first(hnsready.Verdict.Failed); waived.Failed() && !d.Cause.Failed() {
-		return waived
+	if s.awaitsCleanup() && s.leftoverHoldEnd() > s.now {
+		return false
 	}
-	return d.Cause
+	// The notes have only the network's failures, so that of a file stands just for this wait.
+	if failure := s.progress.Failure; failure.Failed() && !isOfNetwork(failure.Check) {
+		return false
+	}
+	for _, until := range s.notes.Failing {
+		if until > s.now {
+			return false
+		}
+	}
+	return true
 }

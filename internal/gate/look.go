@@ -44,6 +44,9 @@ func (l Look) Verdict() hnsready.Verdict { return Decide(l, Progress{}).Cause }
 // Ready reports whether a pod may go on.
 func (l Look) Ready() bool { return l.Verdict().Ready() }
 
+// Fault returns what an operator should be told about l alone. Pods may go on in spite of it.
+func (l Look) Fault() hnsready.Verdict { return Decide(l, Progress{}).Fault() }
+
 // Look reads the node in stages, and judges it.
 func (s Subject) Look(ctx context.Context, limits Limits) Look {
 	look := s.look(ctx, limits, Answers{})
@@ -80,16 +83,20 @@ type reader struct {
 func (s Subject) look(ctx context.Context, limits Limits, known Answers) Look {
 	r := &reader{machine: s.Machine, limits: limits}
 	r.Reading = Reading{Needs: s.Needs, HasHNS: s.Machine.HasHNS(), Source: s.Source, Answers: known}
-	var verdicts Verdicts
-	r.run(ctx, func(v hnsready.Verdict) bool {
-		verdicts = append(verdicts, v)
-		if !v.Failed() || limits.PastFailures || limits.PastFiles && slices.Contains(fileChecks, v.Check) {
-			return true
+	var look Look
+	for v := range r.verdicts(ctx) {
+		look = Look{Verdicts: append(look.Verdicts, v), Reading: r.Reading, isBorrowed: r.isBorrowed}
+		if v.Failed() && limits.stopsAt(v.Check) && !look.waives(v.Check) {
+			break
 		}
-		_, holds := r.weigh(v)
-		return !holds
-	})
-	return Look{verdicts, r.Reading, r.isBorrowed}
+	}
+	look.Reading = r.Reading
+	return look
+}
+
+// waives reports whether a check that fails holds no pod.
+func (l Look) waives(check hnsready.Check) bool {
+	return Decide(l, Progress{}).Waived.Of(check).Check == check
 }
 
 // Grace is how far past its deadline a look may run.
@@ -110,6 +117,14 @@ type Limits struct {
 
 // PerRead returns the limits of a look at every check, which gives each read this long.
 func PerRead(limit time.Duration) Limits { return Limits{PerRead: limit, PastFailures: true} }
+
+// stopsAt reports whether a look ends when this check holds the pod.
+func (l Limits) stopsAt(check hnsready.Check) bool {
+	if l.PastFiles && slices.Contains(fileChecks, check) {
+		return false
+	}
+	return !l.PastFailures
+}
 
 // ForRead returns the time that one read gets now. It takes only a part of the grace, so that one which
 // hangs leaves time for the next, and no check is blamed for the time that another has used up.

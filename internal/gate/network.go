@@ -41,7 +41,7 @@ func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network,
 		r.Answers, r.isBorrowed = borrow(ctx, r.machine, name, r.limits.Deadline)
 	}
 	if !r.Network.Networks.Asked {
-		r.cleanup(ctx)
+		r.readCleanup(ctx)
 	}
 	ask(ctx, r, &r.Network.Networks, func(ctx context.Context) ([]hnsready.Network, error) {
 		found, err := r.machine.Networks(ctx, name)

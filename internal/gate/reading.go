@@ -29,7 +29,7 @@ type Reading struct {
 	StartFault     *answer.Fault `json:",omitzero"` // of the real plugin
 
 	Answers
-	History boot.History `json:"Pass"`
+	History boot.History
 
 	// Processes are the network agent's. They are read only to explain a node that is not ready.
 	Processes answer.Of[[]process.Process]
@@ -38,10 +38,11 @@ type Reading struct {
 // Answers are the part of a reading that costs the node most, and that waiters share.
 type Answers struct {
 	Network NetworkReading
-	// Cleanup is as it was last known if CleanupIsSilent, which means that its evidence got no answer.
+	// Cleanup is what the evidence shows. It is zero if CleanupIsSilent, which means that the evidence got no answer.
 	Cleanup         boot.Cleanup `json:",omitzero"`
 	CleanupIsSilent bool         `json:",omitzero"`
-	Boot            answer.Of[boot.Facts]
+	// Boot is the state file.
+	Boot answer.Of[boot.Record]
 }
 
 // NetworkReading is what HNS and the adapters show.
@@ -102,6 +103,9 @@ type Needs struct {
 	Delegates []string // the plugins that it calls in turn
 	Agent     Agent
 	Skip      []string
+
+	// IsNotEnforced is set if hnsgate only observes, or is not installed. It changes only what messages say.
+	IsNotEnforced bool `json:",omitzero"`
 
 	// Cleanup says whether the agent's start-up has deleted the old networks yet. It is for Boot and RemadeByADD.
 	Cleanup func(m boot.Machine, binDirs []string) boot.Cleanup `json:"-"`

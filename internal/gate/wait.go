@@ -51,7 +51,10 @@ func (w Waiter) Wait(ctx context.Context) Outcome {
 		look := w.look(ctx, waiting, limits)
 
 		usedAllTime := look.Verdict().Silent() && time.Now().After(deadline)
-		progress.TimeIsUp, progress.LookTook = isLast || usedAllTime || ctx.Err() != nil, time.Since(began)
+		progress.TimeIsUp = isLast || usedAllTime || ctx.Err() != nil
+		if look.Of(progress.Failure.Check).Ready() {
+			progress.Failure = hnsready.Verdict{}
+		}
 		decision := Decide(look, progress)
 		if decision.Action != Wait {
 			o := Outcome{decision, look, limits, progress.EndedForReload && !decision.Cause.Ready(), 0, w.Timeout > 0}
@@ -73,7 +76,7 @@ func (w Waiter) Wait(ctx context.Context) Outcome {
 		if look.isBorrowed {
 			answer.Sleep(waiting, borrowerPause)
 		} else {
-			answer.Sleep(waiting, answer.PauseAfter(progress.LookTook))
+			answer.Sleep(waiting, answer.PauseAfter(time.Since(began)))
 		}
 	}
 }

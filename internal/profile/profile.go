@@ -97,12 +97,14 @@ type Entry struct {
 	netconf.Config
 	Profile Profile
 	BinDirs []string
+	// IsUnwrapped is set if the entry names the real plugin, so that no runtime calls hnsgate for it.
+	IsUnwrapped bool
 }
 
 // Parse reads an entry as a runtime passes it. With an error see [netconf.Parse].
 func (p Profile) Parse(entry []byte, binDirs []string) (Entry, error) {
 	conf, err := netconf.Parse(entry, p.Plugins[0])
-	return Entry{conf, p, binDirs}, err
+	return Entry{Config: conf, Profile: p, BinDirs: binDirs}, err
 }
 
 // Needs returns what the entry requires of the node. Those of a zero config are the usual ones.
@@ -112,6 +114,7 @@ func (e Entry) Needs() gate.Needs {
 		n = e.Profile.Needs(e.Config)
 	}
 	n.BinDirs = e.BinDirs
+	n.IsNotEnforced = e.IsUnwrapped || e.DelegateOnTimeout
 	return n
 }
 

@@ -46,6 +46,8 @@ type Want struct {
 	EndpointOn []Type
 	// Leftover returns an error if the network dates from before this boot.
 	Leftover func(context.Context, Network) error
+	// JudgeBoot takes the place of Leftover, for a caller that gives the whole verdict of CheckBoot itself.
+	JudgeBoot func(context.Context, Network) Verdict
 	// Skip lists checks to leave out. CheckHNS leaves out all that read HNS. If no
 	// adapter is then known to be bound, any adapter may match NodeIP and Interface.
 	Skip []Check
@@ -126,10 +128,11 @@ type look struct {
 
 func (l *look) checks() []check {
 	usesHNS := l.Network != ""
+	checksBoot := l.Leftover != nil || l.JudgeBoot != nil
 	return []check{
 		{CheckHNS, "HNS answers", usesHNS, "", l.hnsAnswers, nil},
 		{CheckNetwork, "a network of that name and type", usesHNS, CheckHNS, l.networkExists, nil},
-		{CheckBoot, "a network made since this boot", usesHNS && l.Leftover != nil, CheckNetwork, l.notLeftover, nil},
+		{CheckBoot, "a network made since this boot", usesHNS && checksBoot, CheckNetwork, l.notLeftover, nil},
 		{CheckSubnet, "the network has the node's subnet", usesHNS && l.Subnet.IsValid(), CheckNetwork,
 			l.subnetMatches, nil},
 		{CheckManagementIP, "an address outside 169.254.0.0/16", usesHNS, CheckNetwork, l.hasManagementIP, nil},

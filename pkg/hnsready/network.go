@@ -103,6 +103,9 @@ func otherNetworks(networks []Network) string {
 }
 
 func (l *look) notLeftover() Verdict {
+	if l.JudgeBoot != nil {
+		return l.JudgeBoot(l.ctx, l.found)
+	}
 	switch err := l.Leftover(l.ctx, l.found); {
 	case answer.IsSilence(err):
 		return unread("the check for a leftover", err)

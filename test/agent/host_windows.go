@@ -40,6 +40,9 @@ func (a *Agent) AgeMarks(d time.Duration, _ *bool) error {
 		}
 		notes.Hold.Since -= d
 		notes.OverAt -= d
+		for check := range notes.Failing {
+			notes.Failing[check] -= d
+		}
 		if notes.Loss != nil {
 			notes.Loss.First -= d
 		}

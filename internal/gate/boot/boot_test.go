@@ -1,7 +1,6 @@
 package boot_test
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"testing"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
@@ -70,14 +68,16 @@ func TestStories(t *testing.T) {
 				needs := gate.Needs{Network: "Calico", Boot: true, Cleanup: profile.Calico.Usual.Cleanup, BinDirs: []string{h.Path("bin")}}
 				const file = "state/boot-Calico.json"
 				rke2 := process.Process{Name: "rke2", Args: []string{"rke2", "agent"}}
-				firstSight := func(id string) {
-					boot.Note(h, "Calico", func(n *boot.Notes, _ time.Duration) { n.FirstID = cmp.Or(n.FirstID, id) })
+				seeNoNetwork := func() {
+					h.Set(hosttest.NoNetwork, true)
+					gate.Record(t.Context(), h, gate.Subject{Machine: h, Needs: needs}.Look(t.Context(), gate.PerRead(time.Minute)))
+					h.Set(hosttest.NoNetwork, false)
 				}
 				events := map[string]func(){
 					"reboot": h.Reboot,
 					"marker": h.WriteCalicoMarker,
 					"rke2":   func() { h.Write("agent/lastBootTime.txt", "a date") },
-					"none":   func() { firstSight("none") },
+					"none":   seeNoNetwork,
 					"start":  func() { rke2.Started = time.Now(); h.SetRunning(rke2) },
 					"log":    func() { h.Write("agent/logs/calico-node.log", "") },
 					"felix": func() {

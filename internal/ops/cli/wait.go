@@ -199,6 +199,10 @@ func (c *condition) look(ctx context.Context, limits gate.Limits) (look gate.Loo
 	} else if c.isOfConfig() || look.Reading.Needs.Boot { // record only a look that checks as much as ADD does
 		gate.Record(ctx, c.machine, look)
 	}
+	// That pods are let through does not make the node ready, so a script goes on waiting.
+	if fault := look.Fault(); look.Ready() && fault.Failed() {
+		look.Verdicts = gate.Verdicts{fault}
+	}
 	return look
 }
 

@@ -82,10 +82,11 @@ func Find(p profile.Profile, confDir string, binDirs ...string) Found {
 		if i := p.WrappableIn(f); i >= 0 {
 			readiness := jsonobj.Object{}.WithText("plugin", netconf.Type(f.Entries[i]))
 			e, _ := p.Parse(f.Passed(i).With("readiness", readiness.Bytes()).Bytes(), binDirs)
+			e.IsUnwrapped = true
 			return Found{Entry: e, File: f}
 		}
 	}
-	return Found{Entry: profile.Entry{Profile: p, BinDirs: binDirs}}
+	return Found{Entry: profile.Entry{Profile: p, BinDirs: binDirs, IsUnwrapped: true}}
 }
 
 // LogPath returns the log that the entry's calls write, or "" if that is turned off.

@@ -205,7 +205,7 @@ func TestAnOverlayWithoutARouteToServicesWarns(t *testing.T) {
 func TestAnAcceptedLeftoverIsStillReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t)
-		n.Write("net.d/10.conf", n.Entry("calico", ""))
+		n.Write("net.d/10.conf", n.Entry("calico-win", ""))
 		n.WriteCalicoMarker()
 		time.Sleep(time.Hour)
 		n.Reboot()

@@ -11,18 +11,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
-	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
-	"github.com/hnsgate/hnsgate/internal/gate/boot"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/profile"
 )
 
 // format is that of the files that this release writes. A later one must still open those in testdata.
-const format = 2
+const format = 3
 
 // The entries that are read back.
 const (
@@ -85,25 +82,13 @@ func Read(file io.ReaderAt, size int64) (n Node, err error) {
 	if n.Daemons == nil {
 		n.Daemons = survey.DaemonsOf(n.Node)
 	}
-	if a.Format == 1 {
-		n.Gate.History = historyOfFormat1(n, entries[nodeEntry])
+	if a.Format < 3 {
+		if err := migrateGate(&n, a.Format, entries[nodeEntry]); err != nil {
+			return Node{}, fmt.Errorf("it is damaged: %.200s", err.Error())
+		}
 	}
 	n.Log.Events = eventlog.Parse(entries[logEntry])
 	return n, nil
-}
-
-// historyOfFormat1 adds the hold for a leftover, of which that format has only the time that was left.
-func historyOfFormat1(n Node, text []byte) boot.History {
-	var old struct {
-		Gate struct {
-			Boot answer.Of[struct{ GraceLeft time.Duration }]
-		}
-	}
-	_ = json.Unmarshal(text, &old) // what is damaged counts as 0
-	h := n.Gate.History
-	since := h.Uptime + old.Gate.Boot.Value.GraceLeft - boot.MaxHold
-	h.Now, h.Hold = n.Now, boot.Hold{NetworkID: n.Gate.PodNetwork().ID, Start: n.Gate.Cleanup.Start, Since: since}
-	return h
 }
 
 // unpack returns the entries that are read back, and checks the sums of all.

@@ -90,7 +90,7 @@ func TestWhatIsRefused(t *testing.T) {
 		{"too many log lines", "50000 lines", withNode(`{"Program": "flannel-win"}`, strings.Repeat("{}\n", 740_000))},
 		{"a wrong checksum", "it is damaged: \"", slices.Concat(whole[:45], []byte("x"), whole[46:])},
 		{"another zip file", "not from doctor", zipOf("README", "")},
-		{"a later format", "use a later one", zipOf(aboutEntry, `{"Format": 3}`)},
+		{"a later format", "use a later one", zipOf(aboutEntry, `{"Format": 4}`)},
 		{"a zip bomb", "limit of 256 MiB", bomb.Bytes()},
 		{"too large a node", "limit of 32 MiB", withNode(strings.Repeat(" ", maxJudged+1), "")},
 		{"too many Nodes", "50000 Nodes", zipOf(aboutEntry, `{"Format": 1}`, clusterEntry, "["+strings.Repeat("null,", 60_000)+"null]")},

@@ -172,5 +172,5 @@ func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Ent
 
 // fault says where more is worth reading.
 func (n Node) fault() hnsready.Verdict {
-	return gate.Decide(gate.Judge(n.Gate), gate.Progress{}).Fault()
+	return gate.Judge(n.Gate).Fault()
 }
