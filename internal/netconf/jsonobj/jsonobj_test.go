@@ -14,8 +14,17 @@ func TestEditsLeaveTheRestAlone(t *testing.T) {
 	if got := o.WithText("type", "c").Without("gone").WithText("new", `"d`).Bytes(); string(got) != want {
 		t.Errorf("got %s", got)
 	}
-	if o.Text("Type") != "b" || o.Object("gone") == nil || o.Get("n") != nil || o.Text("f") != "" {
-		t.Errorf("the original reads as %s", o.Bytes())
+	if got := o.Text("Type"); got != "b" {
+		t.Errorf("the original's type is %q, want b", got)
+	}
+	if o.Object("gone") == nil {
+		t.Error("the original has lost a key")
+	}
+	if got := o.Get("n"); got != nil {
+		t.Errorf("a null reads as %s, want nil", got)
+	}
+	if got := o.Text("f"); got != "" {
+		t.Errorf("a number reads as the text %q", got)
 	}
 }
 
