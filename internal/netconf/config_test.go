@@ -3,6 +3,7 @@ package netconf
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"reflect"
@@ -34,8 +35,8 @@ func TestSettings(t *testing.T) {
 		{"a null block", `{"readiness": null}`, defaults},
 		{"a null value", `{"readiness": {"logFile": null}}`, defaults},
 		{"every setting", everySetting, Settings{
-			time.Minute, true, "x", true, "n", "L2Bridge", netip.MustParsePrefix("192.0.2.1/32"), "E*",
-			[]string{"a"}, []string{"boot"}, "s", "",
+			Timeout: time.Minute, DelegateOnTimeout: true, Plugin: "x", GateOnly: true, Network: "n", NetworkType: "L2Bridge",
+			NodeIP: netip.MustParsePrefix("192.0.2.1/32"), Interface: "E*", Files: []string{"a"}, Skip: []string{"boot"}, Source: "s", LogFile: "",
 		}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -100,8 +101,17 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestABadBlockStillLetsDELFindThePlugin(t *testing.T) {
 	c, err := Parse([]byte(`{"readiness": {"timeout": [], "nonsense": 1, "plugin": "win-overlay", "gateOnly": "true", "sorce": "x"}}`), "flannel")
-	if err == nil || c.Plugin != "win-overlay" || !c.GateOnly || c.Source != "" {
-		t.Errorf("got %+v, %v", c.Settings, err)
+	if err == nil {
+		t.Error("the block was accepted")
+	}
+	if c.Plugin != "win-overlay" {
+		t.Errorf("the plugin is %q, want win-overlay", c.Plugin)
+	}
+	if !c.GateOnly {
+		t.Error(`"true" in quotes was not taken for true`)
+	}
+	if c.Source != "" {
+		t.Errorf("a misspelled key set the source to %q", c.Source)
 	}
 }
 
@@ -124,8 +134,11 @@ func TestWithEntryKeepsOnlyWhatTheRuntimeInjected(t *testing.T) {
 	file, _ := parseFile([]byte(sources[0]))
 	c := parse(t, "calico", follower).WithEntry(file.Entries[0])
 	const want = `{"type":"calico","mode":"vxlan","name":"ours","cniVersion":"1.1.0","runtimeConfig":{"dns":{}}}`
-	if got := c.ForPlugin().Bytes(); string(got) != want || c.Timeout != DefaultTimeout {
-		t.Errorf("got %s", got)
+	if got := c.ForPlugin().Bytes(); string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if c.Timeout != DefaultTimeout {
+		t.Errorf("the timeout changed to %s", c.Timeout)
 	}
 }
 
@@ -142,8 +155,11 @@ func FuzzParse(f *testing.F) {
 			if c.Entry == nil {
 				return
 			}
-			if c.Timeout < 0 || c.Timeout > maxTimeout || c.Plugin == "" || strings.ContainsAny(c.Plugin, `/\`) {
-				t.Fatalf("settings %+v", c.Settings)
+			if c.Timeout < 0 || c.Timeout > maxTimeout {
+				t.Fatalf("the timeout %s is out of range", c.Timeout)
+			}
+			if c.Plugin == "" || strings.ContainsAny(c.Plugin, `/\`) {
+				t.Fatalf("the plugin %q is not a bare name", c.Plugin)
 			}
 			var before, after map[string]json.RawMessage
 			var seen struct {
@@ -151,12 +167,18 @@ func FuzzParse(f *testing.F) {
 				Readiness json.RawMessage
 			}
 			out := c.ForPlugin().Bytes()
-			if json.Unmarshal(data, &before) != nil || json.Unmarshal(out, &after) != nil || json.Unmarshal(out, &seen) != nil ||
-				seen.Type != c.Plugin || seen.Readiness != nil {
-				t.Fatalf("the plugin gets %s", out)
+			if err := errors.Join(json.Unmarshal(data, &before), json.Unmarshal(out, &after), json.Unmarshal(out, &seen)); err != nil {
+				t.Fatalf("the plugin gets %s: %v", out, err)
+			}
+			if seen.Type != c.Plugin {
+				t.Fatalf("the plugin gets the type %q, want %q", seen.Type, c.Plugin)
+			}
+			if seen.Readiness != nil {
+				t.Fatalf("the plugin gets the readiness block: %s", out)
 			}
 			for key, value := range before {
-				if !strings.EqualFold(key, "type") && !strings.EqualFold(key, "readiness") && !strings.EqualFold(key, ChainKey) && !bytes.Equal(value, after[key]) {
+				isOurs := strings.EqualFold(key, "type") || strings.EqualFold(key, "readiness") || strings.EqualFold(key, ChainKey)
+				if !isOurs && !bytes.Equal(value, after[key]) {
 					t.Fatalf("%q was %s and is %s", key, value, after[key])
 				}
 			}
