@@ -1,14 +1,10 @@
 package subnetenv
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
@@ -29,42 +25,62 @@ var keys = []string{keyNetwork, keySubnet, keyNetwork6, keySubnet6, keyMTU, keyI
 // lines are ignored and the last of a repeated key counts. The error is an [*Error].
 func Parse(data []byte) (Env, error) {
 	// If the lines that flannel reads make a whole lease, no other line may change or spoil it.
-	asFlannel := parser{onlyExactKeys: true}
-	env, err := asFlannel.parse(strings.ReplaceAll(string(data), "\r\n", "\n"))
+	env, err := parseAsFlannel(data)
 	if err == nil || errors.As(err, new(*OutsideError)) {
 		return env, err
 	}
+	return parseAsMeant(data)
+}
 
+// parseAsFlannel reads only the lines that flannel's plugin reads.
+func parseAsFlannel(data []byte) (Env, error) {
+	p := parser{onlyExactKeys: true}
+	return p.parse(strings.ReplaceAll(string(data), "\r\n", "\n"))
+}
+
+// parseAsMeant reads a file that a person has saved, in any common encoding and spelling.
+func parseAsMeant(data []byte) (Env, error) {
 	var p parser
 	decoded, savedAs := textfile.Decode(data)
 	if savedAs != "" {
 		p.quirk("it is saved as " + savedAs)
 	}
 	content := strings.ReplaceAll(string(decoded), "\r\n", "\n")
-	if strings.Contains(strings.TrimSuffix(content, "\r"), "\r") { // flannel knows LF and CRLF
+	// flannel knows only LF and CRLF. A CR at the very end may be half of a CRLF.
+	if strings.Contains(strings.TrimSuffix(content, "\r"), "\r") {
 		p.quirk("its lines end in a bare carriage return")
 	}
 	return p.parse(strings.ReplaceAll(content, "\r", "\n"))
 }
 
+// A parser reads one file.
 type parser struct {
+	// onlyExactKeys ignores a line that does not start with exactly KEY=, as flannel does.
 	onlyExactKeys bool
 
-	env       Env
-	lineOf    map[string]int
-	masqQuirk string // the last FLANNEL_IPMASQ means true, and flannel reads it as false
-	stray     *Error // the first whole line that is not KEY=value
+	env Env
+	// lineOf has the number of the line that last set each key.
+	lineOf map[string]int
+	// masqQuirk is set if the last FLANNEL_IPMASQ means true, but flannel reads it as false.
+	masqQuirk string
+	// stray is the error for the first whole line that is not KEY=value.
+	stray *Error
+}
+
+// line is one line of the file.
+type line struct {
+	number int
+	raw    string
+	// mayBeCut is true if no line break follows, so that the writer may not have finished.
+	mayBeCut bool
 }
 
 func (p *parser) parse(content string) (Env, error) {
 	p.lineOf = map[string]int{}
 	lines := strings.Split(strings.TrimSuffix(content, "\r"), "\n")
-	for i, line := range lines {
-		mayBeCut := i == len(lines)-1 // no line break follows, so more may come
-		if err := p.line(i+1, line, mayBeCut); err != nil {
-			if mayBeCut {
-				err.Err = fmt.Errorf("%w: %w", err.Err, ErrIncomplete)
-			}
+	for i, raw := range lines {
+		l := line{number: i + 1, raw: raw, mayBeCut: i == len(lines)-1}
+		if err := p.readLine(l); err != nil {
 			return Env{}, err
 		}
 	}
@@ -76,45 +92,69 @@ func (p *parser) parse(content string) (Env, error) {
 	return p.env, nil
 }
 
-// Neither a quirk nor a warning quotes the file, which may have anything in it.
-func (p *parser) quirk(what string) { p.env.Quirk = cmp.Or(p.env.Quirk, what) }
-func (p *parser) warn(what string)  { p.env.Warning = cmp.Or(p.env.Warning, what) }
-
-// splitLine reads KEY=value, also as a shell or a batch file would have it. The key is in upper case.
-func splitLine(line string) (key, value string, ok bool) {
-	line = unquote(line)
-	words := strings.Fields(line)
-	if len(words) > 1 && slices.Contains([]string{"export", "set"}, strings.ToLower(words[0])) {
-		line = unquote(strings.TrimPrefix(line, words[0]))
+// quirk keeps the first quirk. It must not quote the file, which may have anything in it.
+func (p *parser) quirk(what string) {
+	if p.env.Quirk == "" {
+		p.env.Quirk = what
 	}
-	key, value, ok = strings.Cut(line, "=")
-	return strings.ToUpper(trim(key)), value, ok
 }
 
-func (p *parser) line(n int, raw string, mayBeCut bool) *Error {
-	line := trim(raw)
-	if slices.Contains(keys, raw) { // flannel panics on such a line
-		p.quirk(fmt.Sprintf("line %d has a key and no =", n))
+// warn keeps the first warning. It must not quote the file either.
+func (p *parser) warn(what string) {
+	if p.env.Warning == "" {
+		p.env.Warning = what
 	}
-	if line == "" || line[0] == '#' {
-		if strings.Contains(raw, "\x00") {
-			p.warn(fmt.Sprintf("line %d has NUL bytes, which flannel ignores", n))
-		}
-		return nil
-	}
-	key, value, ok := splitLine(line)
-	isIgnored := p.onlyExactKeys && slices.Contains(keys, key) && !strings.HasPrefix(raw, key+"=")
-	if !ok || isIgnored || strings.ContainsAny(key, " \x00") {
-		p.warn(fmt.Sprintf("line %d is not KEY=value, so flannel ignores it", n))
-		if p.stray == nil && !mayBeCut {
-			p.stray = &Error{Line: n, Err: fmt.Errorf("%s is not KEY=value", text.Quote(line))}
-		}
-		return nil
-	}
-	value, _, _ = strings.Cut(value, "#")
-	value = unquote(value)
+}
 
-	plain, err := value, error(nil) // plain is a spelling of value that flannel reads
+func (p *parser) readLine(l line) error {
+	if slices.Contains(keys, l.raw) {
+		// flannel panics on such a line.
+		p.quirk(fmt.Sprintf("line %d has a key and no =", l.number))
+	}
+	trimmed := trim(l.raw)
+	if trimmed == "" || trimmed[0] == '#' {
+		if strings.Contains(l.raw, "\x00") {
+			p.warn(fmt.Sprintf("line %d has NUL bytes, which flannel ignores", l.number))
+		}
+		return nil
+	}
+
+	key, value, ok := splitLine(trimmed)
+	if !ok || strings.ContainsAny(key, " \x00") {
+		p.ignore(l)
+		return nil
+	}
+	if !slices.Contains(keys, key) {
+		return nil
+	}
+	if p.onlyExactKeys && !strings.HasPrefix(l.raw, key+"=") {
+		p.ignore(l)
+		return nil
+	}
+
+	plain, err := p.set(l, key, value)
+	if err != nil {
+		if l.mayBeCut {
+			err = fmt.Errorf("%w: %w", err, ErrIncomplete)
+		}
+		return &Error{Line: l.number, Key: key, Err: err}
+	}
+	p.lineOf[key] = l.number
+	p.noteSpelling(l, key, plain)
+	return nil
+}
+
+// ignore passes over a line that is not KEY=value.
+func (p *parser) ignore(l line) {
+	p.warn(fmt.Sprintf("line %d is not KEY=value, so flannel ignores it", l.number))
+	if p.stray == nil && !l.mayBeCut {
+		p.stray = &Error{Line: l.number, Err: fmt.Errorf("%s is not KEY=value", text.Quote(trim(l.raw)))}
+	}
+}
+
+// set stores the value of a known key. It returns a spelling of that value which flannel reads correctly.
+func (p *parser) set(l line, key, value string) (plain string, err error) {
+	plain = value
 	switch key {
 	case keyNetwork:
 		p.env.IPv4.Networks, plain, err = parseNetworks(value, 4)
@@ -127,122 +167,39 @@ func (p *parser) line(n int, raw string, mayBeCut bool) *Error {
 	case keyMTU:
 		p.env.MTU, err = parseMTU(value)
 	case keyIPMasq:
-		plain, err = p.parseIPMasq(n, value, mayBeCut)
-		if plain == "" && strings.HasPrefix(raw, key+"=") {
-			plain = strings.TrimPrefix(raw, key+"=") // flannel reads any spelling of false
-		}
-	default:
-		return nil
+		plain, err = p.setIPMasq(l, value)
 	}
-	if err != nil {
-		return &Error{Line: n, Key: key, Err: err}
-	}
-	quirk := ""
-	if raw != key+"="+plain {
-		quirk = fmt.Sprintf("line %d is not written plainly as %s=value", n, key)
-	}
-	if key == keyIPMasq && p.onlyExactKeys {
-		p.masqQuirk = quirk
-	} else {
-		p.quirk(quirk)
-	}
-	p.lineOf[key] = n
-	return nil
+	return plain, err
 }
 
-// trim also drops the invisible characters that pasting and DOS tools leave, and a character that is cut off.
-func trim(s string) string {
-	return strings.TrimFunc(s, func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\u200b\x1a\x00\ufffd", r)
-	})
-}
-
-func unquote(s string) string {
-	s = trim(s)
-	if len(s) > 1 && (s[0] == '"' || s[0] == '\'') && s[len(s)-1] == s[0] {
-		return trim(s[1 : len(s)-1])
-	}
-	return s
-}
-
-func parseNetworks(value string, version int) (networks []netip.Prefix, plain string, err error) {
-	items := strings.Split(value, ",")
-	for i := range items {
-		items[i] = trim(items[i])
-		network, err := parsePrefix(items[i], version)
-		if err != nil {
-			return nil, "", err
-		}
-		networks = append(networks, network)
-	}
-	return networks, strings.Join(items, ","), nil
-}
-
-func parsePrefix(value string, version int) (netip.Prefix, error) {
-	prefix, err := netip.ParsePrefix(value)
-	if err != nil || prefix.Addr().Is4() != (version == 4) || prefix.Addr().Is4In6() {
-		return netip.Prefix{}, fmt.Errorf("%s is not an IPv%d CIDR", text.Quote(value), version)
-	}
-	return prefix, nil
-}
-
-func parseMTU(value string) (uint32, error) {
-	mtu, err := strconv.ParseUint(value, 10, 32)
-	if err != nil {
-		return 0, fmt.Errorf("%s is not a number of bytes", text.Quote(value))
-	}
-	return uint32(mtu), nil
-}
-
-// parseIPMasq takes anything but true for false, as flannel does, unless the file may have been cut
-// off in that word. plain is the one spelling that flannel reads as true, and empty for false.
-func (p *parser) parseIPMasq(n int, value string, mayBeCut bool) (plain string, err error) {
+// setIPMasq is set for FLANNEL_IPMASQ. Like flannel, it takes any word but true for false,
+// unless the file may have been cut off in that word.
+func (p *parser) setIPMasq(l line, value string) (plain string, err error) {
 	word := strings.ToLower(value)
 	p.env.IPMasq = word == "true"
-	isStartOf := func(whole string) bool { return strings.HasPrefix(whole, strings.TrimLeft(word, `"'`)) }
-	switch {
-	case word == "true":
-		return word, nil
-	case word == "false":
-	case mayBeCut && (isStartOf("true") || isStartOf("false")):
-		return "", fmt.Errorf("%s is neither true nor false", text.Quote(value))
-	default:
-		p.warn(fmt.Sprintf("line %d: %s is neither true nor false, which flannel reads as false", n, keyIPMasq))
+	if p.env.IPMasq {
+		return "true", nil
 	}
-	return "", nil
+	if word != "false" {
+		if l.mayBeCut && isStartOfBool(word) {
+			return "", fmt.Errorf("%s is neither true nor false", text.Quote(value))
+		}
+		p.warn(fmt.Sprintf("line %d: %s is neither true nor false, which flannel reads as false", l.number, keyIPMasq))
+	}
+	// flannel reads any spelling of false correctly, so the one in the file will do.
+	return strings.TrimPrefix(l.raw, keyIPMasq+"="), nil
 }
 
-func (p *parser) validate() error {
-	has := func(key string) bool { return p.lineOf[key] != 0 }
-	v6 := has(keyNetwork6) || has(keySubnet6)
-	if has(keyNetwork) && has(keySubnet) && has(keyNetwork6) != has(keySubnet6) { // flannel makes do with IPv4
-		p.warn(fmt.Sprintf("it has only one of %s and %s, so pods get no IPv6", keyNetwork6, keySubnet6))
-		p.env.IPv6, v6 = Family{}, false
+// noteSpelling records a quirk if the line is not exactly key=plain.
+func (p *parser) noteSpelling(l line, key, plain string) {
+	quirk := ""
+	if l.raw != key+"="+plain {
+		quirk = fmt.Sprintf("line %d is not written plainly as %s=value", l.number, key)
 	}
-	v4 := has(keyNetwork) || has(keySubnet) || !v6
-
-	var required []string
-	if v4 {
-		required = append(required, keyNetwork, keySubnet)
+	if key == keyIPMasq && p.onlyExactKeys {
+		// flannel accepts such a line, so a later one may put it right.
+		p.masqQuirk = quirk
+		return
 	}
-	if v6 {
-		required = append(required, keyNetwork6, keySubnet6)
-	}
-	for _, key := range append(required, keyMTU, keyIPMasq) {
-		if !has(key) && p.stray != nil { // that line was probably meant for it, and no waiting helps
-			return p.stray
-		}
-		if !has(key) {
-			return &Error{Key: key, Err: ErrIncomplete}
-		}
-	}
-	return cmp.Or(p.contained(p.env.IPv4, keySubnet), p.contained(p.env.IPv6, keySubnet6))
-}
-
-func (p *parser) contained(f Family, subnetKey string) error {
-	inside := func(n netip.Prefix) bool { return n.Bits() <= f.Subnet.Bits() && n.Contains(f.Subnet.Addr()) }
-	if !f.Subnet.IsValid() || slices.ContainsFunc(f.Networks, inside) {
-		return nil
-	}
-	return &Error{Line: p.lineOf[subnetKey], Key: subnetKey, Err: &OutsideError{Env: p.env, Family: f}}
+	p.quirk(quirk)
 }

@@ -6,18 +6,10 @@
 package subnetenv
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"os"
 	"strings"
-	"sync/atomic"
-	"time"
-
-	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 const (
@@ -39,7 +31,7 @@ type Env struct {
 	// Quirk is empty if flannel's own CNI plugin reads the file correctly.
 	// Otherwise it says what that plugin would reject or misread.
 	Quirk string
-	// LosesIPMasq is whether that plugin accepts the file all the same, and only reads IPMasq as false.
+	// LosesIPMasq is true if flannel's plugin accepts the file despite the quirk, but reads IPMasq as false.
 	LosesIPMasq bool `json:",omitzero"`
 	// Warning names something in the file that flannel passes over, but that was probably not meant.
 	Warning string `json:",omitzero"`
@@ -56,11 +48,12 @@ type Family struct {
 
 // Error is a fault in the content of a file.
 type Error struct {
-	Line int    // from 1; 0 if Key is missing
-	Key  string // empty if the line has none
+	Line int    // counts from 1, and is 0 if the key is missing from the file
+	Key  string // is empty if the line has no key
 	Err  error
 }
 
+// Error names the line and the key, where there is one.
 func (e *Error) Error() string {
 	switch {
 	case e.Line == 0:
@@ -71,73 +64,19 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d: %s: %v", e.Line, e.Key, e.Err)
 }
 
+// Unwrap returns Err.
 func (e *Error) Unwrap() error { return e.Err }
 
 // OutsideError is the Err of an [Error] for a lease that lies outside the cluster's
 // network. The file is otherwise valid, and flannel accepts it.
 type OutsideError struct {
 	Env    Env
-	Family Family // the one at fault
+	Family Family // the IP version whose lease is outside
 }
 
+// Error names the lease and the networks.
 func (e *OutsideError) Error() string {
 	return fmt.Sprintf("%s is outside the network %s", e.Family.Subnet, e.Family.networkList())
-}
-
-// Wait loads the file at path until flannel would accept it or ctx ends. So unlike [Load] it returns no
-// [OutsideError]. Its error wraps both the context's error and the last one of Load.
-func Wait(ctx context.Context, path string) (Env, error) {
-	const interval = 50 * time.Millisecond
-	var cache Cache
-	for {
-		env, err := cache.Load(path)
-		if outside, ok := errors.AsType[*OutsideError](err); ok {
-			return outside.Env, nil
-		} else if err == nil {
-			return env, nil
-		}
-		if !answer.Sleep(ctx, interval) {
-			return Env{}, fmt.Errorf("%w: %w", ctx.Err(), err)
-		}
-	}
-}
-
-// Cache is for a program that polls the file. On Windows an open handle makes flanneld's rename
-// fail, and up to 0.28.7 flanneld tries that once. The zero Cache is ready, and safe for concurrent use.
-type Cache struct{ last atomic.Pointer[loaded] }
-
-type loaded struct {
-	path string
-	info fs.FileInfo
-	env  Env
-	err  error
-}
-
-// Load is [Load], except that it opens the file again only when its size or its time has changed.
-func (c *Cache) Load(path string) (Env, error) {
-	info, _ := os.Stat(path) // Load reports any error
-	if last := c.last.Load(); last != nil && last.path == path && textfile.IsUnchanged(last.info, info) {
-		return last.env, last.err
-	}
-	env, err := Load(path)
-	if _, isOfContent := errors.AsType[*Error](err); err == nil || isOfContent {
-		c.last.Store(&loaded{path, info, env, err})
-	}
-	return env, err
-}
-
-// Load reads and parses the file at path. Anything but a regular file of at
-// most MaxSize bytes is refused at once. The error is an [fs.PathError].
-func Load(path string) (Env, error) {
-	data, err := textfile.Read(path, MaxSize)
-	if err != nil {
-		return Env{}, err
-	}
-	env, err := Parse(data)
-	if err != nil {
-		return Env{}, &fs.PathError{Op: "parse", Path: path, Err: err}
-	}
-	return env, nil
 }
 
 // String returns the file as flanneld would write it.

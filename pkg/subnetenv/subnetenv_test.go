@@ -61,13 +61,38 @@ func TestWaysOfSaving(t *testing.T) {
 	}
 }
 
-func TestDualStackAndLists(t *testing.T) {
-	env, err := Parse([]byte(dual))
-	if err != nil || len(env.IPv4.Networks) != 2 || env.IPv6.Subnet.String() != "fd00:42:0:2::1/64" || env.IPMasq || env.String() != dual {
-		t.Errorf("got %#v, %v", env, err)
+func mustParse(t *testing.T, data string) Env {
+	t.Helper()
+	env, err := Parse([]byte(data))
+	if err != nil {
+		t.Fatalf("%q: %v", data, err)
 	}
-	if spaced, err := Parse([]byte(strings.ReplaceAll(dual, ",", ", "))); err != nil || spaced.String() != dual || spaced.Quirk == "" {
-		t.Errorf("with a space in the list: %#v, %v", spaced, err)
+	return env
+}
+
+func TestDualStack(t *testing.T) {
+	env := mustParse(t, dual)
+	if len(env.IPv4.Networks) != 2 {
+		t.Errorf("the IPv4 networks are %v, want two", env.IPv4.Networks)
+	}
+	if env.IPv6.Subnet.String() != "fd00:42:0:2::1/64" {
+		t.Errorf("the IPv6 lease is %s", env.IPv6.Subnet)
+	}
+	if env.IPMasq {
+		t.Error("IPMasq is true")
+	}
+	if env.String() != dual {
+		t.Errorf("it is written as %q", env)
+	}
+}
+
+func TestASpaceInAListIsAQuirk(t *testing.T) {
+	env := mustParse(t, strings.ReplaceAll(dual, ",", ", "))
+	if env.String() != dual {
+		t.Errorf("it is written as %q", env)
+	}
+	if env.Quirk == "" {
+		t.Error("there is no quirk")
 	}
 }
 
@@ -166,22 +191,44 @@ func TestWhatFlannelPassesOverOnlyWarns(t *testing.T) {
 		{"IPMASQ is empty", edit("true", ""), false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			env, err := Parse([]byte(tc.data))
-			if err != nil || env.MTU != 1450 || env.IPMasq != tc.wantIPMasq || env.Quirk != "" || env.Warning == "" {
-				t.Errorf("got %#v, %v", env, err)
+			env := mustParse(t, tc.data)
+			if env.MTU != 1450 {
+				t.Errorf("the MTU is %d, want 1450", env.MTU)
+			}
+			if env.IPMasq != tc.wantIPMasq {
+				t.Errorf("IPMasq is %t", env.IPMasq)
+			}
+			if env.Quirk != "" {
+				t.Errorf("there is a quirk: %s", env.Quirk)
+			}
+			if env.Warning == "" {
+				t.Error("there is no warning")
 			}
 		})
 	}
 }
 
 func TestWhatFlannelAcceptsAndMisreads(t *testing.T) {
-	for data, want := range map[string]bool{
-		edit("true", "True"): true, edit("true", `"true"`): true, edit("true", "True") + "FLANNEL_IPMASQ=true\n": false,
-		"\ufeff" + edit("true", "True"): false, edit("=", " = "): false, clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n": false,
+	for _, tc := range []struct {
+		name, data  string
+		losesIPMasq bool
+	}{
+		{"True", edit("true", "True"), true},
+		{"true in quotes", edit("true", `"true"`), true},
+		{"a later line puts it right", edit("true", "True") + "FLANNEL_IPMASQ=true\n", false},
+		{"flannel rejects a byte order mark", "\ufeff" + edit("true", "True"), false},
+		{"flannel rejects spaces", edit("=", " = "), false},
+		{"half a lease for IPv6", clean + "FLANNEL_IPV6_NETWORK=fd00::/56\n", false},
 	} {
-		if env, err := Parse([]byte(data)); err != nil || env.LosesIPMasq != want || env.String() != clean {
-			t.Errorf("%q: got %#v, %v", data, env, err)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			env := mustParse(t, tc.data)
+			if env.LosesIPMasq != tc.losesIPMasq {
+				t.Errorf("LosesIPMasq is %t", env.LosesIPMasq)
+			}
+			if env.String() != clean {
+				t.Errorf("it is written as %q", env)
+			}
+		})
 	}
 }
 
@@ -200,13 +247,19 @@ func TestWaitAcceptsALeaseOutsideTheNetwork(t *testing.T) {
 }
 
 func TestACacheOpensTheFileOnlyWhenItsSizeOrTimeHasChanged(t *testing.T) {
-	path, then := filepath.Join(t.TempDir(), "subnet.env"), time.Now().Add(-time.Hour)
+	path := filepath.Join(t.TempDir(), "subnet.env")
+	then := time.Now().Add(-time.Hour)
 	var cache Cache
 	for _, step := range []struct {
 		mtu     string
 		written time.Time
 		want    uint32
-	}{{"1450", then, 1450}, {"1400", then, 1450}, {"1400", then.Add(time.Second), 1400}, {"900", then.Add(time.Second), 900}} {
+	}{
+		{mtu: "1450", written: then, want: 1450},
+		{mtu: "1400", written: then, want: 1450},                  // The size and the time are the same.
+		{mtu: "1400", written: then.Add(time.Second), want: 1400}, // Only the time has changed.
+		{mtu: "900", written: then.Add(time.Second), want: 900},   // Only the size has changed.
+	} {
 		content := "FLANNEL_NETWORK=10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_IPMASQ=true\nFLANNEL_MTU=" + step.mtu + "\n"
 		if err := errors.Join(os.WriteFile(path, []byte(content), 0o644), os.Chtimes(path, step.written, step.written)); err != nil {
 			t.Fatal(err)
