@@ -6,63 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"strings"
-	"time"
 
 	"github.com/Microsoft/hcsshim"
 	"github.com/Microsoft/hcsshim/hcn"
-	"golang.org/x/sys/windows"
-
-	"github.com/hnsgate/hnsgate/internal/answer"
-	"github.com/hnsgate/hnsgate/internal/sys/debug"
 )
-
-// No call can be cancelled, so this process makes one at a time.
-var slot = answer.NewSlot()
-
-// Call bounds a function of hcsshim. The slot also recovers its panics, as on a missing export or a NULL answer.
-func Call[T any](ctx context.Context, what string, query func() (T, error)) (T, error) {
-	began := time.Now()
-	value, err := answer.InSlot(ctx, slot, func() (T, error) {
-		value, err := query()
-		return value, classify(err)
-	})
-	if err != nil && strings.Contains(err.Error(), "*windows.DLLError") {
-		// hcn takes every error for an Errno, and panics on this one.
-		err = errors.New("a missing DLL or export in computenetwork.dll")
-	}
-	outcome := "answered"
-	if err != nil {
-		outcome = err.Error()
-	}
-	debug.Printf("HNS %s: %s in %s", what, outcome, time.Since(began).Round(10*time.Microsecond))
-	return value, err
-}
-
-// classify turns an error of hcsshim's into one that has a cause.
-func classify(err error) error {
-	if err == nil {
-		return nil
-	}
-	cause := err
-	if v1, ok := errors.AsType[*hcsshim.HcsError](err); ok {
-		cause = v1.Err
-	} else if v2, ok := errors.AsType[*hcn.HcnError](err); ok {
-		cause = v2.Err
-	}
-	if missing, ok := errors.AsType[*windows.DLLError](err); ok {
-		return fmt.Errorf("a missing DLL or export: %s", missing.Msg)
-	}
-	if code, ok := errors.AsType[windows.Errno](cause); ok {
-		return errorOf(uint32(code))
-	}
-	if errors.As(err, new(*json.SyntaxError)) || errors.As(err, new(*json.UnmarshalTypeError)) {
-		return fmt.Errorf("%w: %w", errNonsense, err)
-	}
-	return err
-}
-
-var errNonsense = errors.New("its answer makes no sense")
 
 // byName is hcn's Get...ByName, except that it returns every hit and not only the first. hcn lists the IDs
 // and then opens each, which fails if one is deleted in between. The next try sees the new state.
@@ -70,7 +17,7 @@ func byName[T any](name string, list func(hcn.HostComputeQuery) ([]T, error)) (f
 	const tries = 3
 	query := hcn.HostComputeQuery{SchemaVersion: hcn.V2SchemaVersion()}
 	if name != "" {
-		filter, _ := json.Marshal(struct{ Name string }{name}) // a string always encodes
+		filter, _ := json.Marshal(map[string]string{"Name": name}) // A string always encodes.
 		query.Filter = string(filter)
 	}
 	for range tries {
@@ -118,7 +65,8 @@ func (shim) EndpointsNamed(ctx context.Context, name string) ([]Endpoint, error)
 	found, err := Call(ctx, "v2 endpoints named "+name, func() ([]hcn.HostComputeEndpoint, error) {
 		return byName(name, hcn.ListEndpointsQuery)
 	})
-	return withName(convertAll(found, endpointFromV2), name), err // HNS may ignore the filter
+	// HNS may ignore the filter.
+	return withName(convertAll(found, endpointFromV2), name), err
 }
 
 func convertAll[From, To any](all []From, convert func(From) To) (converted []To) {
@@ -128,17 +76,24 @@ func convertAll[From, To any](all []From, convert func(From) To) (converted []To
 	return converted
 }
 
-// ParseAddr returns a zero address for a text that is none.
+// ParseAddr returns the address that text spells, or the zero address if it spells none.
 func ParseAddr(text string) netip.Addr {
-	ip, _ := netip.ParseAddr(text)
+	ip, err := netip.ParseAddr(text)
+	if err != nil {
+		return netip.Addr{}
+	}
 	return ip
 }
 
 func endpointFromV1(from hcsshim.HNSEndpoint) Endpoint {
-	ip, _ := netip.AddrFromSlice(from.IPAddress)
+	ip, _ := netip.AddrFromSlice(from.IPAddress) // An endpoint without an address gets the zero one.
 	e := Endpoint{
-		ID: PlainID(from.Id), Name: from.Name, NetworkID: PlainID(from.VirtualNetwork),
-		IP: ip.Unmap(), Remote: from.IsRemoteEndpoint, State: int(from.State),
+		ID:        PlainID(from.Id),
+		Name:      from.Name,
+		NetworkID: PlainID(from.VirtualNetwork),
+		IP:        ip.Unmap(),
+		Remote:    from.IsRemoteEndpoint,
+		State:     int(from.State),
 	}
 	if from.Namespace != nil {
 		e.Namespace = PlainID(from.Namespace.ID)
@@ -148,8 +103,11 @@ func endpointFromV1(from hcsshim.HNSEndpoint) Endpoint {
 
 func endpointFromV2(from hcn.HostComputeEndpoint) Endpoint {
 	e := Endpoint{
-		ID: PlainID(from.Id), Name: from.Name, NetworkID: PlainID(from.HostComputeNetwork),
-		Namespace: PlainID(from.HostComputeNamespace), Remote: from.Flags&hcn.EndpointFlagsRemoteEndpoint != 0,
+		ID:        PlainID(from.Id),
+		Name:      from.Name,
+		NetworkID: PlainID(from.HostComputeNetwork),
+		Namespace: PlainID(from.HostComputeNamespace),
+		Remote:    from.Flags&hcn.EndpointFlagsRemoteEndpoint != 0,
 	}
 	if len(from.IpConfigurations) > 0 {
 		e.IP = ParseAddr(from.IpConfigurations[0].IpAddress)

@@ -10,7 +10,8 @@ import (
 
 // Client asks this machine's HNS. Its methods return when their context ends.
 type Client struct {
-	Cache hns.Cache // keeps the ID that spares later questions a list
+	// Cache keeps the ID of the DNS server's load balancer, so that later questions need no list.
+	Cache hns.Cache
 }
 
 // Routing is the VXLAN set-up of an overlay.
@@ -28,7 +29,10 @@ type Route struct {
 
 // DNSStatus is what the load balancers show of a DNS server.
 type DNSStatus struct {
-	IsServed        bool
-	WasServed       bool // earlier in this boot
-	NoLoadBalancers bool // HNS has none at all
+	// IsServed is true if a load balancer serves that address now.
+	IsServed bool
+	// WasServed is true if none does now, but one did earlier in this boot.
+	WasServed bool
+	// NoLoadBalancers is true if HNS has none at all.
+	NoLoadBalancers bool
 }

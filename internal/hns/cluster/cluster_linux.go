@@ -7,11 +7,13 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 )
 
-// Routing fails: only Windows has HNS.
-func (Client) Routing(context.Context, string) (r Routing, _ error) { return r, hns.ErrNoHNS }
+// Routing returns [hns.ErrNoHNS].
+func (Client) Routing(context.Context, string) (Routing, error) { return Routing{}, hns.ErrNoHNS }
 
-// DNSStatus fails too.
-func (Client) DNSStatus(context.Context, netip.Addr) (s DNSStatus, _ error) { return s, hns.ErrNoHNS }
+// DNSStatus returns [hns.ErrNoHNS].
+func (Client) DNSStatus(context.Context, netip.Addr) (DNSStatus, error) {
+	return DNSStatus{}, hns.ErrNoHNS
+}
 
-// Raw fails too.
+// Raw returns [hns.ErrNoHNS].
 func (Client) Raw(context.Context, string) ([]byte, error) { return nil, hns.ErrNoHNS }
