@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -24,7 +23,13 @@ func restrict(f *os.File) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(f.Chown(os.Geteuid(), -1), f.Chmod(info.Mode().Perm()&0o700))
+	// The mode is narrowed even if the owner cannot be changed.
+	chownErr := f.Chown(os.Geteuid(), -1)
+	chmodErr := f.Chmod(info.Mode().Perm() & 0o700)
+	if chownErr != nil {
+		return chownErr
+	}
+	return chmodErr
 }
 
 // OpenPrivate opens or makes a regular file that has no other name, and leaves it to this user.
@@ -35,7 +40,8 @@ func OpenPrivate(path string) (*os.File, error) {
 		return nil, err
 	}
 	var stat unix.Stat_t
-	if unix.Fstat(int(f.Fd()), &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink != 1 {
+	err = unix.Fstat(int(f.Fd()), &stat)
+	if err != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink != 1 {
 		return nil, errors.Join(errLink, f.Close())
 	}
 	if err := restrict(f); err != nil {
@@ -46,13 +52,14 @@ func OpenPrivate(path string) (*os.File, error) {
 
 func create(path string, perm os.FileMode) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err == nil {
-		_ = f.Chmod(perm) // it only undoes the umask
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	_ = f.Chmod(perm) // This undoes the umask. If it fails, the mode is only narrower.
+	return f, nil
 }
 
-// pin only makes the folder. Here no ordinary user may write in those that hnsgate uses by default.
+// pin only makes the folder. On Linux no ordinary user may write in the folders that hnsgate uses by default.
 func pin(folder string) (release func(), err error) { return func() {}, os.MkdirAll(folder, 0o755) }
 
 // IsLink reports whether path is a symbolic link.
@@ -61,7 +68,7 @@ func IsLink(path string) bool {
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
-// WhileInUse calls change once: here a file that is in use can be renamed and removed.
+// WhileInUse calls change once, since on Linux a file that is in use can be renamed and removed.
 func WhileInUse(change func() error) error { return change() }
 
 func writeObstacle(dir string) error {
@@ -69,13 +76,19 @@ func writeObstacle(dir string) error {
 		return err
 	}
 	var volume unix.Statfs_t
-	if unix.Statfs(dir, &volume) == nil && volume.Blocks > 0 && volume.Bfree == 0 {
+	err := unix.Statfs(dir, &volume)
+	if err == nil && volume.Blocks > 0 && volume.Bfree == 0 {
 		return errDiskFull
 	}
 	return nil
 }
 
-// Lock waits for an exclusive lock on f.
+// Lock waits for an exclusive lock on f, and returns the function that ends it.
 func Lock(f *os.File) (unlock func(), err error) {
-	return func() { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }, unix.Flock(int(f.Fd()), unix.LOCK_EX)
+	fd := int(f.Fd())
+	err = unix.Flock(fd, unix.LOCK_EX)
+	unlock = func() {
+		_ = unix.Flock(fd, unix.LOCK_UN) // Closing f ends the lock in any case.
+	}
+	return unlock, err
 }

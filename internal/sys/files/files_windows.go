@@ -13,8 +13,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/admin"
 )
 
-// WhileInUse tries a rename or a removal for up to a second. It fails in the moment
-// that the runtime or a virus scanner reads the file.
+// WhileInUse tries a rename or a removal for up to a second, because Windows refuses
+// either in the moment that the runtime or a virus scanner reads the file.
 func WhileInUse(change func() error) error {
 	err := change()
 	for range 10 {
@@ -40,14 +40,19 @@ func writeObstacle(dir string) error {
 	if err != nil {
 		return err
 	}
-	_ = windows.CloseHandle(h)
-	if attributes, err := windows.GetFileAttributes(name); err == nil && filepath.Dir(dir) != dir {
+	_ = windows.CloseHandle(h) // Nothing was written.
+
+	isRoot := filepath.Dir(dir) == dir
+	attributes, err := windows.GetFileAttributes(name)
+	if err == nil && !isRoot {
 		if err := windows.SetFileAttributes(name, attributes); err != nil {
 			return err
 		}
 	}
+
 	var free uint64
-	if windows.GetDiskFreeSpaceEx(name, &free, nil, nil) == nil && free == 0 {
+	err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	if err == nil && free == 0 {
 		return errDiskFull
 	}
 	return nil
@@ -65,18 +70,18 @@ func IsLink(path string) bool {
 
 const (
 	shareAllButDelete = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE
-	// itself opens a link in place of what it leads to, and also opens a folder.
-	itself      = windows.FILE_FLAG_OPEN_REPARSE_POINT | windows.FILE_FLAG_BACKUP_SEMANTICS
+	// noFollow opens a link and not what it leads to. It also allows a folder to be opened.
+	noFollow    = windows.FILE_FLAG_OPEN_REPARSE_POINT | windows.FILE_FLAG_BACKUP_SEMANTICS
 	setSecurity = windows.READ_CONTROL | windows.WRITE_DAC | windows.WRITE_OWNER
 )
 
-// open takes a security for a file that it makes, which package os cannot.
+// open is for what package os cannot do: a file that it makes has the given security from the start.
 func open(path string, access, disposition uint32, security *windows.SecurityAttributes) (*os.File, error) {
 	name, err := windows.UTF16PtrFromString(path)
-	var h windows.Handle
-	if err == nil {
-		h, err = windows.CreateFile(name, access, shareAllButDelete, security, disposition, itself, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
+	h, err := windows.CreateFile(name, access, shareAllButDelete, security, disposition, noFollow, 0)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
@@ -99,19 +104,26 @@ func OpenPrivate(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var info windows.ByHandleFileInformation
-	err = windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info)
-	isLink := info.FileAttributes&windows.FILE_ATTRIBUTE_REPARSE_POINT != 0 || info.NumberOfLinks > 1
-	if err == nil && (isLink || !isInItsFolder(f)) {
-		err = errLink
+	if err := refuseIfLinked(f); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	if err == nil {
-		err = admin.Restrict(windows.Handle(f.Fd()), windows.SE_FILE_OBJECT)
-	}
-	if err != nil {
+	if err := admin.Restrict(windows.Handle(f.Fd()), windows.SE_FILE_OBJECT); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// refuseIfLinked returns an error if f is a link, has a second name, or was reached through a junction.
+func refuseIfLinked(f *os.File) error {
+	var info windows.ByHandleFileInformation
+	if err := windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info); err != nil {
+		return err
+	}
+	isLink := info.FileAttributes&windows.FILE_ATTRIBUTE_REPARSE_POINT != 0
+	if isLink || info.NumberOfLinks > 1 || !isInItsFolder(f) {
+		return errLink
+	}
+	return nil
 }
 
 // isInItsFolder is false if the folder was a junction while f was opened.
@@ -122,22 +134,27 @@ func isInItsFolder(f *os.File) bool {
 		return false
 	}
 	defer folder.Close()
-	finalPath := func(f *os.File) string {
-		path := make([]uint16, windows.MAX_LONG_PATH)
-		_, _ = windows.GetFinalPathNameByHandle(windows.Handle(f.Fd()), &path[0], uint32(len(path)), 0)
-		return windows.UTF16ToString(path)
-	}
 	return strings.EqualFold(filepath.Dir(finalPath(f)), filepath.Clean(finalPath(folder)))
 }
 
+// finalPath returns the path of an open file with every link resolved, or "" if its volume cannot say.
+func finalPath(f *os.File) string {
+	path := make([]uint16, windows.MAX_LONG_PATH)
+	if _, err := windows.GetFinalPathNameByHandle(windows.Handle(f.Fd()), &path[0], uint32(len(path)), 0); err != nil {
+		return ""
+	}
+	return windows.UTF16ToString(path)
+}
+
 func create(path string, perm os.FileMode) (*os.File, error) {
-	if perm&0o077 == 0 {
+	isOwnerOnly := perm&0o077 == 0
+	if isOwnerOnly {
 		return open(path, windows.GENERIC_WRITE, windows.CREATE_NEW, admin.Only())
 	}
 	return open(path, windows.GENERIC_WRITE, windows.CREATE_NEW, nil)
 }
 
-// pin makes the folder and keeps it open, so that it cannot be renamed or removed.
+// pin makes the folder and keeps it open, so that it cannot be renamed or removed until release is called.
 func pin(folder string) (release func(), err error) {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return nil, err
@@ -146,12 +163,20 @@ func pin(folder string) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return func() { _ = f.Close() }, nil
+	release = func() {
+		_ = f.Close() // Nothing was written.
+	}
+	return release, nil
 }
 
-// Lock waits for an exclusive lock on f. It takes a byte far past the end, because a lock keeps readers out too.
+// Lock waits for an exclusive lock on f, and returns the function that ends it.
+// It locks a byte far past the end, because on Windows a lock keeps readers out too.
 func Lock(f *os.File) (unlock func(), err error) {
-	h, at := windows.Handle(f.Fd()), &windows.Overlapped{Offset: 1 << 30}
-	err = windows.LockFileEx(h, windows.LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, at)
-	return func() { _ = windows.UnlockFileEx(h, 0, 1, 0, at) }, err
+	h := windows.Handle(f.Fd())
+	farByte := &windows.Overlapped{Offset: 1 << 30}
+	err = windows.LockFileEx(h, windows.LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, farByte)
+	unlock = func() {
+		_ = windows.UnlockFileEx(h, 0, 1, 0, farByte) // Closing f ends the lock in any case.
+	}
+	return unlock, err
 }

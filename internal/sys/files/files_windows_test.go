@@ -40,8 +40,11 @@ func TestAFolderThatAnyoneCouldWriteIsTakenBack(t *testing.T) {
 	if !anyoneWrites() {
 		t.Fatal("the folder should start out open")
 	}
-	if err := MakePrivateDir(dir); err != nil || anyoneWrites() {
-		t.Errorf("it is still open: %v", err)
+	if err := MakePrivateDir(dir); err != nil {
+		t.Fatal(err)
+	}
+	if anyoneWrites() {
+		t.Error("it is still open")
 	}
 }
 

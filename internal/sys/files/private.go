@@ -13,10 +13,10 @@ import (
 )
 
 // hnsgate runs as SYSTEM, and on Windows any user may make files and folders below C:\. A link or a junction
-// that one has put in our way would have us write, and change permissions, wherever that user likes.
+// that a user has put in our way would have us write, and change permissions, wherever that user likes.
 
 // InFolder makes dir if need be, and runs use while no part of that path can be swapped. It refuses
-// a link in dir's place, and one further up that an ordinary user could have made.
+// if dir itself is a link, or if a folder above it is a link that an ordinary user could have made.
 func InFolder(dir string, use func() error) error {
 	dir = Abs(dir)
 	for _, folder := range ancestors(dir) {
@@ -40,11 +40,15 @@ func ancestors(dir string) []string {
 	return nil
 }
 
+// refuseLink returns an error if folder, which is dir or above it, is a link that must not be followed.
 func refuseLink(folder, dir string) error {
-	if IsLink(folder) && (folder == dir || !admin.ControlsLink(folder)) {
-		return fmt.Errorf("%s %w", folder, errLink)
+	if !IsLink(folder) {
+		return nil
 	}
-	return nil
+	if folder != dir && admin.ControlsLink(folder) {
+		return nil
+	}
+	return fmt.Errorf("%s %w", folder, errLink)
 }
 
 var errLink = errors.New("is a link, which hnsgate does not follow there")
@@ -71,7 +75,7 @@ func OpenTrusted(path string) (*os.File, error) {
 		return nil, err
 	}
 	if !admin.OwnsOpenFile(f) || !isAt(f, path) {
-		_ = f.Close()
+		_ = f.Close() // Nothing was written.
 		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrUntrusted}
 	}
 	return f, nil
@@ -82,9 +86,15 @@ var ErrUntrusted = errors.New("it is a link, or belongs to an ordinary user")
 
 // isAt is false if f was reached through a link in the place of path.
 func isAt(f *os.File, path string) bool {
-	opened, errOpened := f.Stat()
-	named, errNamed := os.Lstat(path)
-	return errOpened == nil && errNamed == nil && !IsLink(path) && os.SameFile(opened, named)
+	opened, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Lstat(path)
+	if err != nil {
+		return false
+	}
+	return !IsLink(path) && os.SameFile(opened, named)
 }
 
 // ReadTrusted is [textfile.Read] with [OpenTrusted].
