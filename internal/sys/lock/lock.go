@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// Node is this machine's locks.
-//
-// Its method Lock takes one that ends with this process. ok is false if another process still holds
-// it after timeout. If the machine cannot lock at all, ok is true: unguarded work is better than none.
-type Node struct{}
-
-// Locker is what [Node] is to those who only lock.
+// Locker takes locks by name.
 type Locker interface {
+	// Lock takes a lock that lasts until unlock is called or this process ends. ok is false if another
+	// process still holds it after timeout, or when ctx ends. If the machine cannot lock at all, ok is true,
+	// because unguarded work is better than none.
 	Lock(ctx context.Context, name string, timeout time.Duration) (unlock func(), ok bool)
 }
+
+// Node is this machine's [Locker].
+type Node struct{}

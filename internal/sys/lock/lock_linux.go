@@ -11,17 +11,24 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
 )
 
-// Lock takes the named lock. See [Node].
+// Lock implements [Locker] with a file lock.
 func (Node) Lock(ctx context.Context, name string, timeout time.Duration) (unlock func(), ok bool) {
-	_ = files.MakePrivateDir(volatile.Dir) // a failure shows in the next line
+	_ = files.MakePrivateDir(volatile.Dir) // If there is no folder, TryLock fails too.
 	f := flock.New(filepath.Join(volatile.Dir, name+".lock"))
-	ok, err := f.TryLock()
-	if !ok && err == nil {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		if ok, _ = f.TryLockContext(ctx, 20*time.Millisecond); !ok && ctx.Err() != nil {
-			return nil, false
-		}
+	unlock = func() {
+		_ = f.Close() // The lock ends with this process at the latest.
 	}
-	return func() { _ = f.Close() }, true
+	locked, err := f.TryLock()
+	if locked || err != nil {
+		return unlock, true
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	// An error is either the context's, or means that this machine cannot lock.
+	locked, _ = f.TryLockContext(ctx, 20*time.Millisecond)
+	if !locked && ctx.Err() != nil {
+		return nil, false
+	}
+	return unlock, true
 }
