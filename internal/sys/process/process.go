@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/sys/text"
@@ -27,32 +25,45 @@ const (
 
 // Command is a program to run.
 type Command struct {
-	Path   string
-	Args   []string
-	Env    []string // added to this process's
-	Stdin  []byte
-	Stderr io.Writer // if set, it gets stderr as that comes
+	Path string
+	Args []string
+	// Env is added to this process's environment.
+	Env   []string
+	Stdin []byte
+	// Stderr, if it is set, gets the program's stderr as that comes.
+	Stderr io.Writer
 }
 
 // Output is what a program said.
 type Output struct {
-	Stdout   []byte
-	Stderr   []byte // only its start
+	Stdout []byte
+	// Stderr has only the start of what the program wrote there.
+	Stderr   []byte
 	ExitCode int
-	Flooded  bool // it printed over MaxStdout, and was ended
+	// Flooded is true if the program printed more than MaxStdout, and was ended for that.
+	Flooded bool
 }
 
-// Start starts a program.
+// Starter starts programs.
+type Starter interface {
+	// Start returns a function that waits for the program's end. After an error the program has not run.
+	Start(context.Context, Command) (wait func() Output, err error)
+}
+
+// Start implements [Starter].
 //
 // A runtime that cancels a call kills only this process, and then waits for its
 // pipes to close. So the program gets pipes of its own, and dies with this process.
-// libcni's invoke package does not see to the second, and hides the exit code.
+// libcni's invoke package would leave the program running, and hides the exit code.
 func (Table) Start(ctx context.Context, c Command) (wait func() Output, err error) {
 	ctx, kill := context.WithCancel(ctx)
-	stdout, stderr := &head{limit: MaxStdout, onFull: kill}, &head{limit: keptStderr, onFull: func() {}}
+	stdout := &head{limit: MaxStdout, onFull: kill}
+	stderr := &head{limit: keptStderr, onFull: func() {}}
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Env = append(os.Environ(), c.Env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(c.Stdin), stdout, stderr
+	cmd.Stdin = bytes.NewReader(c.Stdin)
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	if c.Stderr != nil {
 		cmd.Stderr = io.MultiWriter(stderr, c.Stderr)
 	}
@@ -68,7 +79,8 @@ func (Table) Start(ctx context.Context, c Command) (wait func() Output, err erro
 		err := cmd.Wait()
 		release()
 		code := cmd.ProcessState.ExitCode()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() { // a signal ended it
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
+			// A signal ended it. The exit code tells of the failure even if this line is lost.
 			_, _ = fmt.Fprintf(cmd.Stderr, "%s: %v", c.Path, err)
 			code = 1
 		}
@@ -77,7 +89,8 @@ func (Table) Start(ctx context.Context, c Command) (wait func() Output, err erro
 	}, nil
 }
 
-// Run starts a program on m and waits for it, for limit at most.
+// Run starts a program on m and waits for it, for limit at most. If the program had to be ended,
+// Run returns what it had said by then together with the context's error.
 func Run(ctx context.Context, m Starter, limit time.Duration, c Command) (Output, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -109,35 +122,3 @@ func (h *head) Write(p []byte) (int, error) {
 
 // Table is this machine's processes.
 type Table struct{}
-
-// Process is a running program.
-type Process struct {
-	PID     int
-	Name    string    // in lower case, and without .exe
-	Started time.Time `json:",omitzero"` // only on Windows
-	// IsUnknown is for one that cannot be opened. It may be what its name says, or anybody's.
-	IsUnknown bool `json:",omitzero"`
-	// Args are its file and its arguments, and Dir is its current folder. They are empty if they cannot be read.
-	// Where only the file's path cannot, its Name stands for that.
-	Args []string `json:",omitzero"`
-	Dir  string   `json:"-"`
-}
-
-// Starter starts programs. After an error the program has not run.
-type Starter interface {
-	Start(context.Context, Command) (wait func() Output, err error)
-}
-
-// Lister lists the programs of these names, as [IsOneOf] takes them. It leaves out all that are known not to run
-// with an administrator's rights on the host, since anybody can give a program any name.
-type Lister interface {
-	Processes(names ...string) ([]Process, error)
-}
-
-// IsOneOf reports whether a program has one of the names. A * at the end of one stands for any rest.
-func IsOneOf(program string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		start, hasRest := strings.CutSuffix(name, "*")
-		return start != "" && (program == start || hasRest && strings.HasPrefix(program, start))
-	})
-}
