@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Errors that Read wraps in an [fs.PathError].
+// Read wraps these errors in an [fs.PathError].
 var (
 	ErrNotRegular = errors.New("is not a regular file")
 	ErrTooLarge   = errors.New("is too large")
@@ -46,33 +46,31 @@ func ReadWith(open func(path string) (*os.File, error), path string, limit int64
 	if !info.Mode().IsRegular() {
 		return refuse(ErrNotRegular)
 	}
-	size := info.Size()
-	var data []byte
-	if size <= limit {
-		// The file may be growing while it is read.
-		data, err = io.ReadAll(io.LimitReader(f, limit+1))
-		if err != nil {
-			return nil, err
-		}
-		size = int64(len(data))
+	if info.Size() > limit {
+		return refuse(tooLarge(limit))
 	}
-	if size > limit {
-		return refuse(fmt.Errorf("%w: over %s", ErrTooLarge, bytesize(limit)))
+	// The file may be growing while it is read.
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return refuse(tooLarge(limit))
 	}
 	return data, nil
 }
 
-func bytesize(n int64) string {
-	if n%(1<<20) == 0 {
-		return fmt.Sprintf("%d MiB", n>>20)
+func tooLarge(limit int64) error {
+	if limit%(1<<20) == 0 {
+		return fmt.Errorf("%w: over %d MiB", ErrTooLarge, limit>>20)
 	}
-	return fmt.Sprintf("%g KiB", float64(n)/(1<<10))
+	return fmt.Errorf("%w: over %g KiB", ErrTooLarge, float64(limit)/(1<<10))
 }
 
 // Decode returns data as UTF-8 without a byte order mark, and the name of the
 // encoding that it came in. The name is empty if data needed no change.
 func Decode(data []byte) (text []byte, savedAs string) {
-	text, _ = io.ReadAll(NewReader(bytes.NewReader(data))) // bad input becomes U+FFFD, and is no error
+	text, _ = io.ReadAll(NewReader(bytes.NewReader(data))) // Bad input becomes U+FFFD, and is no error.
 	switch {
 	case bytes.Equal(text, data):
 		return text, ""
@@ -87,8 +85,10 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// IsUnchanged compares a file at two times. It is false if either is nil.
+// IsUnchanged reports whether a file has the same size, mode and time as before. It is false if either is nil.
 func IsUnchanged(before, now os.FileInfo) bool {
-	return before != nil && now != nil &&
-		before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
+	if before == nil || now == nil {
+		return false
+	}
+	return before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
 }
