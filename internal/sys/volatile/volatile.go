@@ -3,14 +3,16 @@ package volatile
 
 import "time"
 
-// Store is this machine's. On Windows it is in the registry.
+// Store keeps this machine's volatile texts: on Windows in the registry, and on Linux in /run.
 type Store struct{}
 
 // Clock says when this boot began. The two times differ once the clock has been stepped.
 type Clock struct {
-	BootedThen time.Time // by the clock as it was set then; constant for a boot
-	BootedNow  time.Time // by the clock as it is set now
-	Uptime     time.Duration
+	// BootedThen is the time of the boot by the clock as it was set then. It stays the same for a whole boot.
+	BootedThen time.Time
+	// BootedNow is the time of the boot by the clock as it is set now.
+	BootedNow time.Time
+	Uptime    time.Duration
 }
 
 // Now returns when the clock was read.
@@ -23,6 +25,10 @@ func (c Clock) BeforeBoot(t time.Time) bool { return t.Before(c.BootedThen) && t
 // InThisBoot reports whether t is between the boot and now. A time from a clock
 // that was further ahead in an earlier boot is not.
 func (c Clock) InThisBoot(t time.Time) bool {
-	since := c.Uptime + time.Minute // the two are not read at the same instant
-	return !t.IsZero() && !c.BeforeBoot(t) && (t.Before(c.BootedThen.Add(since)) || t.Before(c.BootedNow.Add(since)))
+	if t.IsZero() || c.BeforeBoot(t) {
+		return false
+	}
+	// The extra minute allows for a t that was read a little after the clock.
+	span := c.Uptime + time.Minute
+	return t.Before(c.BootedThen.Add(span)) || t.Before(c.BootedNow.Add(span))
 }

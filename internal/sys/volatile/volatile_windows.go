@@ -15,9 +15,9 @@ import (
 // textsKey is volatile: Windows deletes it at shutdown.
 const textsKey = `SOFTWARE\hnsgate-texts`
 
-// Clock reads SYSTEM_TIMEOFDAY_INFORMATION, where Windows moves BootTime with each
-// step of the clock and sums the steps in BootTimeBias. If that fails the times
-// are zero, before which there is nothing, and the volatile texts alone decide.
+// Clock returns when this boot began. It reads SYSTEM_TIMEOFDAY_INFORMATION, where Windows moves BootTime
+// with each step of the clock, and sums the steps in BootTimeBias. If that cannot be read, both times are zero.
+// Nothing then counts as before the boot, and only the volatile texts tell one boot from the next.
 func (Store) Clock() Clock {
 	var info struct {
 		BootTime, CurrentTime, TimeZoneBias int64
@@ -26,14 +26,18 @@ func (Store) Clock() Clock {
 	}
 	clock := Clock{Uptime: windows.DurationSinceBoot()}
 	size := uint32(unsafe.Sizeof(info))
-	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), size, nil) == nil {
-		clock.BootedThen, clock.BootedNow = fromFiletime(info.BootTime-info.BootTimeBias), fromFiletime(info.BootTime)
+	err := windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), size, nil)
+	if err != nil {
+		return clock
 	}
+	clock.BootedThen = fromFiletime(info.BootTime - info.BootTimeBias)
+	clock.BootedNow = fromFiletime(info.BootTime)
 	return clock
 }
 
 func fromFiletime(t int64) time.Time {
-	return time.Unix(0, (&windows.Filetime{LowDateTime: uint32(t), HighDateTime: uint32(t >> 32)}).Nanoseconds())
+	filetime := windows.Filetime{LowDateTime: uint32(t), HighDateTime: uint32(t >> 32)}
+	return time.Unix(0, filetime.Nanoseconds())
 }
 
 // RegistryTime returns when the key of a value below HKLM was last written, or zero if there is no such value.
@@ -44,7 +48,10 @@ func (Store) RegistryTime(value string) time.Time {
 	}
 	defer key.Close()
 	info, err := key.Stat()
-	if _, _, errValue := key.GetValue(filepath.Base(value), nil); err != nil || errValue != nil {
+	if err != nil {
+		return time.Time{}
+	}
+	if _, _, err := key.GetValue(filepath.Base(value), nil); err != nil {
 		return time.Time{}
 	}
 	return info.ModTime()
@@ -57,7 +64,10 @@ func (Store) VolatileText(name string) string {
 		return ""
 	}
 	defer key.Close()
-	value, _, _ := key.GetStringValue(name)
+	value, _, err := key.GetStringValue(name)
+	if err != nil {
+		return ""
+	}
 	return value
 }
 
@@ -68,9 +78,18 @@ var regCreateKeyEx = windows.NewLazySystemDLL("advapi32.dll").NewProc("RegCreate
 func (Store) SetVolatileText(name, value string) error {
 	const volatile = 1 // REG_OPTION_VOLATILE
 	var key registry.Key
-	status, _, _ := regCreateKeyEx.Call(uintptr(registry.LOCAL_MACHINE),
-		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(textsKey))), 0, 0,
-		volatile, registry.SET_VALUE, uintptr(unsafe.Pointer(admin.Only())), uintptr(unsafe.Pointer(&key)), 0)
+	// The status is the error code, so the thread's last error says nothing more.
+	status, _, _ := regCreateKeyEx.Call(
+		uintptr(registry.LOCAL_MACHINE),
+		uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(textsKey))),
+		0, // reserved
+		0, // class
+		volatile,
+		registry.SET_VALUE,
+		uintptr(unsafe.Pointer(admin.Only())),
+		uintptr(unsafe.Pointer(&key)),
+		0, // disposition
+	)
 	if status != 0 {
 		return windows.Errno(status)
 	}
@@ -78,19 +97,25 @@ func (Store) SetVolatileText(name, value string) error {
 	return key.SetStringValue(name, value)
 }
 
-// VolatileWritable asks for the right to write the key or, if it is absent, to make it.
+// VolatileWritable reports whether texts can be kept.
+// It asks for the right to write the key or, if it is absent, to make it.
 func (Store) VolatileWritable() bool {
 	key, err := registry.OpenKey(registry.LOCAL_MACHINE, textsKey, registry.SET_VALUE)
 	if errors.Is(err, registry.ErrNotExist) {
 		key, err = registry.OpenKey(registry.LOCAL_MACHINE, filepath.Dir(textsKey), registry.CREATE_SUB_KEY)
 	}
-	return err == nil && key.Close() == nil
+	if err != nil {
+		return false
+	}
+	defer key.Close()
+	return true
 }
 
-// DeleteVolatileTexts deletes their key.
+// DeleteVolatileTexts deletes all texts, with their key.
 func (Store) DeleteVolatileTexts() error {
-	if err := registry.DeleteKey(registry.LOCAL_MACHINE, textsKey); !errors.Is(err, registry.ErrNotExist) {
-		return err
+	err := registry.DeleteKey(registry.LOCAL_MACHINE, textsKey)
+	if errors.Is(err, registry.ErrNotExist) {
+		return nil
 	}
-	return nil
+	return err
 }

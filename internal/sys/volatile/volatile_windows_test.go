@@ -6,8 +6,12 @@ import (
 )
 
 func TestClockIsConstantAndInThePast(t *testing.T) {
-	first, second := Store{}.Clock(), Store{}.Clock()
-	if age := time.Since(first.BootedNow); age < 0 || age > first.Uptime+time.Minute || !first.BootedThen.Equal(second.BootedThen) {
-		t.Errorf("got %+v, then %+v", first, second)
+	first := Store{}.Clock()
+	second := Store{}.Clock()
+	if age := time.Since(first.BootedNow); age < 0 || age > first.Uptime+time.Minute {
+		t.Errorf("the boot was %s ago, but the uptime is %s", age, first.Uptime)
+	}
+	if !first.BootedThen.Equal(second.BootedThen) {
+		t.Errorf("the boot was at %s, and then at %s", first.BootedThen, second.BootedThen)
 	}
 }
