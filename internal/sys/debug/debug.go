@@ -9,14 +9,14 @@ import (
 
 var sink atomic.Pointer[func(line string)]
 
-// To says where the lines go, if they are wanted. Until then there are none. Several goroutines may call write at once.
+// To sends all later lines to write, if HNSGATE_DEBUG is 1. Several goroutines may call write at once.
 func To(write func(line string)) {
 	if os.Getenv("HNSGATE_DEBUG") == "1" {
 		sink.Store(&write)
 	}
 }
 
-// Printf writes one line.
+// Printf writes one line. Before [To] has been called, it does nothing.
 func Printf(format string, args ...any) {
 	if write := sink.Load(); write != nil {
 		(*write)(fmt.Sprintf(format, args...))
