@@ -10,15 +10,11 @@
 package repair
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
@@ -32,48 +28,68 @@ const (
 	longestPause = 30 * time.Minute
 	// After this long without a repair, a pod's pause is forgotten.
 	forgetAfter = time.Hour
-	// retryPause is the one after a stop that has failed. kubelet makes no new sandbox until one succeeds.
+	// retryPause is the pause after a stop that has failed. kubelet makes no new sandbox until one succeeds.
 	retryPause = 15 * time.Second
 	// deletedAfter is how long the runtime must have had no sandbox of a pod, for that to count as deleted.
 	deletedAfter = 30 * time.Second
 )
 
-// Counts are of the tries to stop a sandbox.
+// Counts says how many tries to stop a sandbox have succeeded, and how many have failed.
 type Counts struct{ Stopped, Failed int }
 
 // Repairer acts on one report after another. Set its exported fields, and call Run.
 type Repairer struct {
-	Machine     survey.Machine
+	Machine survey.Machine
+	// FindRuntime returns the crictl with which to stop pods.
 	FindRuntime func() (containerd.Crictl, error)
-	// Settings says whether repair is on now, and the labels, as KEY or KEY=VALUE, of pods that are never stopped.
+	// Settings returns whether repair is on now, and the labels, as KEY or KEY=VALUE, of pods that are never stopped.
 	Settings func() (isOn bool, skip []string)
-	// Notify is given one of the log's messages, and Count the totals whenever they change.
+	// Notify reports a line about a pod. msg is one of the log's messages.
 	Notify func(msg string, about doctor.Pod, line string)
-	Count  func(Counts)
-	Save   func(survey.Repairs) // for doctor, and for the next watcher
+	// Count is given the totals whenever they change.
+	Count func(Counts)
+	// Save keeps the state for doctor, and for the next watcher.
+	Save func(survey.Repairs)
 
-	isOn      bool // as the settings were at the last report
-	skip      []string
+	// isOn and skip are the settings as they were at the last report.
+	isOn bool
+	skip []string
+	// obstacle says why the runtime could not be asked at the last report.
+	obstacle string
+
+	inFlight []*repair
+	// pauses is keyed by a pod's name, which outlasts its sandboxes.
+	pauses map[string]pause
+	// spared has the sandboxes that have been reported as never to be stopped.
+	spared map[string]bool
+	// working has the sandboxes that had an endpoint in the last report. It is nil before the first.
+	working map[string]bool
+	counts  Counts
+
 	rechecker *survey.Rechecker
-	inFlight  []*repair
-	pauses    map[string]pause // by the pod's name, which outlasts its sandboxes
-	spared    map[string]bool  // by sandbox
-	working   map[string]bool  // the sandboxes that had an endpoint in the last report
-	counts    Counts
-	ended     chan outcome
-	obstacle  string // why the runtime could not be asked
+	// ended carries the outcome of each stop from its goroutine to Run.
+	ended chan outcome
 }
 
+// A repair lasts from the decision to stop a sandbox until that is seen to have helped, or is given up.
 type repair struct {
 	survey.Repair
-	isStopping   bool
-	retryAt      time.Time
-	sawNetwork   bool // a new sandbox has got an endpoint since it began
+	// isStopping is true while a goroutine stops the sandbox.
+	isStopping bool
+	// retryAt is when a stop that has failed is tried again.
+	retryAt time.Time
+	// sawNetwork is true if any new sandbox has got an endpoint since the stop.
+	sawNetwork bool
+	// deletedSince is when the runtime was first seen to have no sandbox of the pod.
 	deletedSince time.Time
 }
 
 func (p *repair) pod() doctor.Pod { return doctor.PodOf(p.Pod, p.Reason) }
 
+// isOf reports whether this is a repair of that pod, in any of its sandboxes.
+func (p *repair) isOf(pod doctor.Pod) bool { return p.pod().FullName() == pod.FullName() }
+
+// A pause keeps a pod from being restarted again at once.
 type pause struct {
 	from   time.Time
 	length time.Duration
@@ -81,7 +97,9 @@ type pause struct {
 
 // Run returns when ctx ends. It resumes the repairs that an earlier watcher of this boot left in flight.
 func (r *Repairer) Run(ctx context.Context, left []survey.Repair, reports <-chan doctor.Report) {
-	r.pauses, r.spared, r.ended = map[string]pause{}, map[string]bool{}, make(chan outcome, doctor.MaxUnverified)
+	r.pauses = map[string]pause{}
+	r.spared = map[string]bool{}
+	r.ended = make(chan outcome, doctor.MaxUnverified)
 	r.rechecker = survey.NewRechecker(r.Machine, queryTimeout)
 	for _, earlier := range left[:min(len(left), doctor.MaxUnverified)] {
 		r.inFlight = append(r.inFlight, &repair{Repair: earlier})
@@ -99,22 +117,47 @@ func (r *Repairer) Run(ctx context.Context, left []survey.Repair, reports <-chan
 	}
 }
 
+// round acts on one report.
 func (r *Repairer) round(ctx context.Context, report doctor.Report) {
-	before := r.skip
-	if r.isOn, r.skip = r.Settings(); !slices.Equal(before, r.skip) {
-		clear(r.spared)
-	}
+	r.readSettings()
 	r.verify(report)
-	if r.obstacle = ""; !r.isOn {
+
+	r.obstacle = ""
+	if !r.isOn {
 		return
 	}
-	runtime, err := r.FindRuntime()
-	if err == nil && report.MayRepair {
-		err = r.act(ctx, runtime, report)
-	}
+	err := r.act(ctx, report)
 	if err != nil && ctx.Err() == nil {
 		r.obstacle = err.Error()
 	}
+}
+
+func (r *Repairer) readSettings() {
+	isOn, skip := r.Settings()
+	if !slices.Equal(skip, r.skip) {
+		// A pod that was spared for a label may no longer be.
+		clear(r.spared)
+	}
+	r.isOn = isOn
+	r.skip = skip
+}
+
+// act follows up the repairs in flight, and starts new ones. Its error says why the runtime could not be asked.
+func (r *Repairer) act(ctx context.Context, report doctor.Report) error {
+	// This comes first, so that a missing crictl is reported also on a node that is not ready.
+	runtime, err := r.FindRuntime()
+	if err != nil {
+		return err
+	}
+	if !report.MayRepair {
+		return nil
+	}
+	r.retryFailedStops(ctx, runtime)
+	if err := r.findDeletedPods(ctx, runtime); err != nil {
+		return err
+	}
+	maps.DeleteFunc(r.pauses, func(_ string, p pause) bool { return time.Since(p.from) > forgetAfter })
+	return r.startDueRepairs(ctx, runtime, report)
 }
 
 func (r *Repairer) save() {
@@ -123,144 +166,4 @@ func (r *Repairer) save() {
 		state.Unverified = append(state.Unverified, p.Repair)
 	}
 	r.Save(state)
-}
-
-// verify ends the repairs that have worked, or that need not be waited for any longer.
-func (r *Repairer) verify(report doctor.Report) {
-	working, isAnyNew := map[string]bool{}, false
-	for _, pod := range report.Working {
-		working[pod.Sandbox] = true
-		isAnyNew = isAnyNew || r.working != nil && !r.working[pod.Sandbox]
-	}
-	r.working = working
-	r.inFlight = slices.DeleteFunc(r.inFlight, func(p *repair) bool {
-		p.sawNetwork = p.sawNetwork || isAnyNew
-		isVerified := slices.ContainsFunc(report.Working, func(pod doctor.Pod) bool {
-			return pod.FullName() == p.pod().FullName() && pod.Sandbox != p.Pod.Sandbox
-		})
-		isDeleted := !p.deletedSince.IsZero() && time.Since(p.deletedSince) >= deletedAfter
-		othersGetNetworks := p.Stopped && p.sawNetwork
-		isGivenUp := r.hasTimedOut(p) && (isDeleted || othersGetNetworks)
-		return !p.isStopping && (isVerified || isGivenUp)
-	})
-}
-
-func (r *Repairer) hasTimedOut(p *repair) bool {
-	return doctor.HasTimedOut(p.Repair, r.Machine.Clock().Uptime)
-}
-
-// act tries again the stops that have failed, and starts new repairs. Its error is the runtime's.
-func (r *Repairer) act(ctx context.Context, runtime containerd.Crictl, report doctor.Report) error {
-	for _, p := range r.inFlight {
-		if !p.Stopped && !p.isStopping && time.Now().After(p.retryAt) {
-			r.start(ctx, runtime, p, true)
-		}
-	}
-	if err := r.findDeletedPods(ctx, runtime); err != nil {
-		return err
-	}
-	maps.DeleteFunc(r.pauses, func(_ string, p pause) bool { return time.Since(p.from) > forgetAfter })
-	due := slices.DeleteFunc(slices.Clone(report.CutOff), func(pod doctor.Pod) bool { return !r.isDue(pod, report.At) })
-	if len(due) == 0 {
-		return nil
-	}
-	sandboxes, err := runtime.RunningSandboxes(ctx)
-	if err != nil {
-		return err
-	}
-	slices.SortStableFunc(due, func(a, b doctor.Pod) int {
-		return cmp.Compare(rank(sandboxes[a.Sandbox]), rank(sandboxes[b.Sandbox]))
-	})
-	for _, pod := range due {
-		if why := whySpared(sandboxes[pod.Sandbox], r.skip); why != "" {
-			r.spared[pod.Sandbox] = true
-			r.Notify(eventlog.Noted, pod, fmt.Sprintf("%s is not repaired, as it has %s", pod.FullName(), why))
-		} else if sandboxes[pod.Sandbox].IsRunning() && r.hasRoomFor(pod) {
-			r.start(ctx, runtime, r.add(pod), false)
-		}
-	}
-	return nil
-}
-
-func (r *Repairer) isDue(pod doctor.Pod, at time.Time) bool {
-	last := r.pauses[pod.FullName()]
-	isUnderWay := slices.ContainsFunc(r.inFlight, func(p *repair) bool {
-		return p.Pod.Sandbox == pod.Sandbox || p.pod().FullName() == pod.FullName() && !p.Stopped
-	})
-	hasLasted := at.Sub(pod.Read.MissingSince) >= confirmAfter
-	pauseIsOver := time.Since(last.from) >= last.length
-	return hasLasted && pauseIsOver && !isUnderWay && !r.spared[pod.Sandbox] && r.hasRoomFor(pod)
-}
-
-// earlierRepairOf returns the index of the repair of a pod whose new sandbox is cut off too, or -1.
-// Stopping it again harms no further pod, so the new repair replaces the earlier one.
-func (r *Repairer) earlierRepairOf(pod doctor.Pod) int {
-	return slices.IndexFunc(r.inFlight, func(p *repair) bool { return p.Stopped && p.pod().FullName() == pod.FullName() })
-}
-
-func (r *Repairer) hasRoomFor(pod doctor.Pod) bool {
-	return len(r.inFlight) < doctor.MaxUnverified || r.earlierRepairOf(pod) >= 0
-}
-
-func (r *Repairer) add(pod doctor.Pod) *repair {
-	p := &repair{Repair: survey.Repair{Pod: pod.Read, Reason: pod.Reason}}
-	if i := r.earlierRepairOf(pod); i >= 0 {
-		p.Ended, r.inFlight[i] = r.inFlight[i].Ended, p
-	} else {
-		r.inFlight = append(r.inFlight, p)
-	}
-	return p
-}
-
-// findDeletedPods asks about the repairs that have timed out.
-func (r *Repairer) findDeletedPods(ctx context.Context, runtime containerd.Crictl) error {
-	for _, p := range r.inFlight {
-		if !r.hasTimedOut(p) {
-			continue
-		}
-		switch exists, err := runtime.HasPod(ctx, p.Pod.Namespace, p.Pod.Name); {
-		case err != nil:
-			return err
-		case exists:
-			p.deletedSince = time.Time{}
-		case p.deletedSince.IsZero():
-			p.deletedSince = time.Now()
-		}
-	}
-	return nil
-}
-
-// annotation is "false" on a pod that is never stopped, and "true" on a Job's pod that may be.
-const annotation = "hnsgate/repair"
-
-// whySpared returns what a pod has that keeps it from being stopped, or "".
-func whySpared(s containerd.Sandbox, skip []string) string {
-	if strings.EqualFold(s.Annotations[annotation], "false") {
-		return "the annotation " + annotation
-	}
-	for _, label := range skip {
-		key, wanted, hasValue := strings.Cut(label, "=")
-		if value, ok := s.Labels[key]; ok && (!hasValue || value == wanted) {
-			return "the label " + label
-		}
-	}
-	if isOfJob(s) && !strings.EqualFold(s.Annotations[annotation], "true") {
-		return "a Job, which could fail and lose its work, and not the annotation " + annotation + `: "true"`
-	}
-	return ""
-}
-
-// rank puts kube-system first, which other pods depend on, and the pods of Jobs last, which lose their work.
-func rank(s containerd.Sandbox) int {
-	switch {
-	case isOfJob(s):
-		return 2
-	case s.Metadata.Namespace == "kube-system":
-		return 0
-	}
-	return 1
-}
-
-func isOfJob(s containerd.Sandbox) bool {
-	return s.Labels["batch.kubernetes.io/job-name"] != "" || s.Labels["job-name"] != ""
 }

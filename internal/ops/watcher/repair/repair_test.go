@@ -58,9 +58,11 @@ func TestNothingIsStoppedUnlessHNSConfirmsTheReport(t *testing.T) {
 				runtime := &hosttest.Runtime{TearDown: func(string) error { return nil }}
 				runtime.Run("web", "ns/web", nil)
 				repairFor(t, n, runtime, nil)
-				containers, sandboxes := runtime.Stops("stop"), runtime.Stops("stopp")
-				if len(containers) != tc.wantStops || len(sandboxes) != tc.wantStops {
-					t.Errorf("it stopped the containers %v and the sandboxes %v", containers, sandboxes)
+				if containers := runtime.Stops("stop"); len(containers) != tc.wantStops {
+					t.Errorf("it stopped the containers %v, want %d", containers, tc.wantStops)
+				}
+				if sandboxes := runtime.Stops("stopp"); len(sandboxes) != tc.wantStops {
+					t.Errorf("it stopped the sandboxes %v, want %d", sandboxes, tc.wantStops)
 				}
 			})
 		})

@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,38 +28,61 @@ var (
 	errNoAnswers = errors.New("it is unknown whether the pod needs repair")
 )
 
+// try tells the first stop of a sandbox from a later one, which may find part of the work done.
+type try int
+
+const (
+	firstTry try = iota
+	retry
+)
+
 // outcome is how one try to stop a sandbox ended.
 type outcome struct {
-	repair  *repair
-	isRetry bool
-	err     error
+	repair *repair
+	try    try
+	err    error
 }
 
-// start saves the repair before it acts, so that a watcher which is killed meanwhile is followed up.
-func (r *Repairer) start(ctx context.Context, runtime containerd.Crictl, p *repair, isRetry bool) {
+// start stops a sandbox in the background. It saves the repair first, so that
+// if this watcher is killed meanwhile, the next one finishes the job.
+func (r *Repairer) start(ctx context.Context, runtime containerd.Crictl, p *repair, which try) {
 	p.isStopping = true
 	r.save()
-	pod := p.Pod
-	go func() { r.ended <- outcome{p, isRetry, r.stop(ctx, runtime, pod, isRetry)} }()
+	pod := p.Pod // The goroutine gets a copy, since p belongs to Run.
+	go func() {
+		err := r.stop(ctx, runtime, pod, which)
+		r.ended <- outcome{repair: p, try: which, err: err}
+	}()
 }
 
-// stop ends the containers, each with its own grace, and then the sandbox.
-func (r *Repairer) stop(ctx context.Context, runtime containerd.Crictl, pod survey.Pod, isRetry bool) error {
+// stop asks the runtime what is left to do for a sandbox, and does that.
+func (r *Repairer) stop(ctx context.Context, runtime containerd.Crictl, pod survey.Pod, which try) error {
 	sandbox, err := runtime.Sandbox(ctx, pod.Sandbox)
-	_, skip := r.Settings() // they may have changed since this repair began
-	spared := whySpared(sandbox, skip)
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("%w: %w", errNoAnswers, err)
-	case spared != "":
-		return fmt.Errorf("%w, as it has %s", errSpared, spared)
-	case isRetry && sandbox.ID == "": // kubelet has finished the job
-		return nil
-	case isRetry && !sandbox.IsRunning(): // only its network is left to tear down
-		return runtime.StopSandbox(ctx, pod.Sandbox)
-	case !sandbox.IsRunning():
-		return errNoNeed
 	}
+	// The settings may have changed since this repair began.
+	_, skip := r.Settings()
+	if why := whySpared(sandbox, skip); why != "" {
+		return fmt.Errorf("%w, as it has %s", errSpared, why)
+	}
+
+	switch {
+	case which == retry && sandbox.ID == "":
+		// kubelet has finished the job.
+		return nil
+	case sandbox.IsRunning():
+		return r.stopRunning(ctx, runtime, pod)
+	case which == retry:
+		// Only its network is left to tear down.
+		return runtime.StopSandbox(ctx, pod.Sandbox)
+	}
+	return errNoNeed
+}
+
+// stopRunning ends the containers, each with its own grace, and then the sandbox.
+// Each step follows a fresh answer of HNS.
+func (r *Repairer) stopRunning(ctx context.Context, runtime containerd.Crictl, pod survey.Pod) error {
 	containers, err := runtime.Containers(ctx, pod.Sandbox)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoAnswers, err)
@@ -68,14 +90,18 @@ func (r *Repairer) stop(ctx context.Context, runtime containerd.Crictl, pod surv
 	if err := r.confirm(ctx, pod); err != nil {
 		return err
 	}
-	confirmed := time.Now()
+	confirmedAt := time.Now()
+
 	var wg sync.WaitGroup
 	for _, c := range containers {
-		// If this fails, the stop of the sandbox kills it.
-		wg.Go(func() { _ = runtime.StopContainer(ctx, c.ID, min(c.Grace(), longestGrace)) })
+		wg.Go(func() {
+			// If this fails, the stop of the sandbox kills the container.
+			_ = runtime.StopContainer(ctx, c.ID, min(c.Grace(), longestGrace))
+		})
 	}
 	wg.Wait()
-	if time.Since(confirmed) > freshFor {
+
+	if time.Since(confirmedAt) > freshFor {
 		if err := r.confirm(ctx, pod); err != nil {
 			return err
 		}
@@ -86,7 +112,8 @@ func (r *Repairer) stop(ctx context.Context, runtime containerd.Crictl, pod surv
 // confirm returns nil if HNS says now that the pod is cut off, and repair is still on.
 func (r *Repairer) confirm(ctx context.Context, pod survey.Pod) error {
 	pod, err := r.rechecker.Recheck(ctx, pod)
-	switch isOn, _ := r.Settings(); {
+	isOn, _ := r.Settings()
+	switch {
 	case !isOn:
 		return fmt.Errorf("%w, as repair is off", errNoNeed)
 	case doctor.WhyCutOff(pod) != "":
@@ -97,31 +124,65 @@ func (r *Repairer) confirm(ctx context.Context, pod survey.Pod) error {
 	return errNoNeed
 }
 
+// conclude records and reports how a stop has ended.
 func (r *Repairer) conclude(o outcome) {
-	p, pod := o.repair, o.repair.pod()
-	p.isStopping, p.retryAt = false, time.Now().Add(retryPause)
-	if errors.Is(o.err, errSpared) {
-		r.spared[pod.Sandbox] = true
-	}
+	p := o.repair
+	p.isStopping = false
+	p.retryAt = time.Now().Add(retryPause)
 	switch {
-	case errors.Is(o.err, errNoNeed), errors.Is(o.err, errSpared), errors.Is(o.err, errNoAnswers) && !o.isRetry:
-		r.inFlight = slices.DeleteFunc(r.inFlight, func(other *repair) bool { return other == p })
-		r.pauses[pod.FullName()] = pause{time.Now(), max(r.pauses[pod.FullName()].length, retryPause)}
-		r.Notify(eventlog.Noted, pod, fmt.Sprintf("the sandbox of %s is left as it is: %v", pod.FullName(), o.err))
-		return
-	case o.err != nil:
-		if p.Failure != o.err.Error() {
-			r.Notify(eventlog.Warning, pod,
-				fmt.Sprintf("could not repair %s; %v; it is tried again every %s", pod, o.err, retryPause))
-		}
-		p.Failure = o.err.Error()
-		r.counts.Failed++
+	case o.err == nil:
+		r.noteStopped(p)
+	case errors.Is(o.err, errSpared):
+		r.spared[p.Pod.Sandbox] = true
+		r.drop(p, o.err)
+	case errors.Is(o.err, errNoNeed):
+		r.drop(p, o.err)
+	case errors.Is(o.err, errNoAnswers) && o.try == firstTry:
+		// After a retry the pod may be half stopped, so that repair stays in flight.
+		r.drop(p, o.err)
 	default:
-		p.Stopped, p.Failure, p.sawNetwork = true, "", false
-		r.counts.Stopped++
-		r.pauses[pod.FullName()] = pause{time.Now(), min(max(2*r.pauses[pod.FullName()].length, firstPause), longestPause)}
-		r.Notify(eventlog.Repaired, pod, fmt.Sprintf("repaired %s; its sandbox is stopped, and kubelet makes a new one", pod))
+		r.noteFailure(p, o.err)
 	}
-	p.Ended = cmp.Or(p.Ended, r.Machine.Clock().Uptime)
+}
+
+// drop ends a repair that has not stopped its sandbox.
+func (r *Repairer) drop(p *repair, why error) {
+	pod := p.pod()
+	name := pod.FullName()
+	r.inFlight = slices.DeleteFunc(r.inFlight, func(other *repair) bool { return other == p })
+	r.pauses[name] = pause{from: time.Now(), length: max(r.pauses[name].length, retryPause)}
+	r.Notify(eventlog.Noted, pod, fmt.Sprintf("the sandbox of %s is left as it is: %v", name, why))
+}
+
+func (r *Repairer) noteStopped(p *repair) {
+	pod := p.pod()
+	name := pod.FullName()
+	p.Stopped = true
+	p.Failure = ""
+	p.sawNetwork = false
+	doubled := max(2*r.pauses[name].length, firstPause)
+	r.pauses[name] = pause{from: time.Now(), length: min(doubled, longestPause)}
+	r.Notify(eventlog.Repaired, pod, fmt.Sprintf("repaired %s; its sandbox is stopped, and kubelet makes a new one", pod))
+	r.startTimeout(p)
+	r.counts.Stopped++
 	r.Count(r.counts)
+}
+
+func (r *Repairer) noteFailure(p *repair, err error) {
+	if p.Failure != err.Error() {
+		pod := p.pod()
+		r.Notify(eventlog.Warning, pod,
+			fmt.Sprintf("could not repair %s; %v; it is tried again every %s", pod, err, retryPause))
+	}
+	p.Failure = err.Error()
+	r.startTimeout(p)
+	r.counts.Failed++
+	r.Count(r.counts)
+}
+
+// startTimeout notes when the first try ended, from which the repair times out.
+func (r *Repairer) startTimeout(p *repair) {
+	if p.Ended == 0 {
+		p.Ended = r.Machine.Clock().Uptime
+	}
 }
