@@ -1,9 +1,7 @@
 package watcher
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"time"
@@ -18,40 +16,74 @@ import (
 // slowFor keeps an HNS that is slow now and then from being reported each time.
 const slowFor = 5 * time.Minute
 
-// reportedFinding is one that is not ok, as it was last seen.
+// reportedFinding is a finding that is not ok, as it was last seen.
 type reportedFinding struct {
 	doctor.Finding
 	at time.Time
 }
 
-// reportReadiness has a line when the node's readiness, its first failing check, the agent's error, the
+// reportReadiness writes a line when the node's readiness, its first failing check, the agent's error, the
 // mode or the network changes. The log then shows which networks were deleted.
 func (l *looker) reportReadiness(r doctor.Report, reading gate.Reading) {
+	v := r.Verdict
 	network := eventlog.NetworkOf(reading)
-	v, last := r.Verdict, l.last.Verdict
-	isSameFailure := v.Check == last.Check && v.State == last.State && v.Reason == last.Reason
-	isSame := isSameFailure || v.Ready() && last.Ready()
-	i := slices.IndexFunc(r.Findings, func(f doctor.Finding) bool { return f.Check == v.Check })
-	hasNewError := i >= 0 && l.isNewError(r.Findings[i])
-	e := eventlog.Event{Msg: eventlog.Noted, Group: eventlog.NodeState, Check: v.Check, Reason: v.Reason, Network: network}
-	e.Mode, e.SeenAt, e.ByService = r.Installed.Mode, reading.Network.SeenAt, l.State.IsService
-	isNewNetwork := network != "" && l.network != "" && network != l.network
-	l.network = cmp.Or(network, l.network)
-	switch {
-	case isSame && !hasNewError && !isNewNetwork && e.Mode == l.last.Installed.Mode:
-		return
-	case v.Ready():
-		e.Status, e.Seen = string(doctor.OK), "the node is ready"
-	case v.Silent():
-		e.Status, e.Seen = string(doctor.Unknown), fmt.Sprintf("it is unknown whether the node is ready: %s", v)
-	default:
-		e.Status, e.Seen = string(doctor.Fails), fmt.Sprintf("the node is not ready: %s; %s", v, v.Remedy)
+	isNewNetwork := l.noteNetwork(network)
+	hasNewError := false
+	if i := slices.IndexFunc(r.Findings, func(f doctor.Finding) bool { return f.Check == v.Check }); i >= 0 {
+		hasNewError = l.noteQuotedError(r.Findings[i])
 	}
-	l.reportEvent(e)
+	isSameState := isSameVerdict(v, l.last.Verdict) && r.Installed.Mode == l.last.Installed.Mode
+	if isSameState && !isNewNetwork && !hasNewError {
+		return
+	}
+
+	status, line := describeReadiness(v)
+	l.reportEvent(eventlog.Event{
+		Msg:       eventlog.Noted,
+		Group:     eventlog.NodeState,
+		Check:     v.Check,
+		Reason:    v.Reason,
+		Status:    string(status),
+		Seen:      line,
+		Network:   network,
+		SeenAt:    reading.Network.SeenAt,
+		Caller:    eventlog.Caller{Mode: r.Installed.Mode},
+		ByService: l.State.IsService,
+	})
 }
 
-// isNewError reports whether a finding quotes another error of a daemon than it last did, and remembers that.
-func (l *looker) isNewError(f doctor.Finding) bool {
+// isSameVerdict reports whether both are ready, or the same check is at fault in the same way.
+func isSameVerdict(a, b hnsready.Verdict) bool {
+	if a.Ready() && b.Ready() {
+		return true
+	}
+	return a.Check == b.Check && a.State == b.State && a.Reason == b.Reason
+}
+
+// describeReadiness returns the status and the text of the line about the node's readiness.
+func describeReadiness(v hnsready.Verdict) (doctor.Status, string) {
+	switch {
+	case v.Ready():
+		return doctor.OK, "the node is ready"
+	case v.Silent():
+		return doctor.Unknown, fmt.Sprintf("it is unknown whether the node is ready: %s", v)
+	}
+	return doctor.Fails, fmt.Sprintf("the node is not ready: %s; %s", v, v.Remedy)
+}
+
+// noteNetwork remembers the network that HNS shows, and reports whether that replaces another.
+// An empty one means that HNS did not say.
+func (l *looker) noteNetwork(network string) (isNew bool) {
+	if network == "" {
+		return false
+	}
+	isNew = l.network != "" && network != l.network
+	l.network = network
+	return isNew
+}
+
+// noteQuotedError remembers the daemon's error that a finding quotes, and reports whether that differs from the last.
+func (l *looker) noteQuotedError(f doctor.Finding) (isNew bool) {
 	quoted := text.WithoutNumbers(f.QuotedError)
 	if quoted == "" || quoted == l.quoted[f.Check] {
 		return false
@@ -60,6 +92,7 @@ func (l *looker) isNewError(f doctor.Finding) bool {
 	return true
 }
 
+// reportCutOff writes a line for each pod that is newly cut off.
 func (l *looker) reportCutOff(pods []doctor.Pod) {
 	for _, p := range pods {
 		if !slices.ContainsFunc(l.last.CutOff, func(known doctor.Pod) bool { return known.Sandbox == p.Sandbox }) {
@@ -70,38 +103,58 @@ func (l *looker) reportCutOff(pods []doctor.Pod) {
 	}
 }
 
-// reportFindings has a line for each that appears, changes or ends, except the one that reportReadiness names.
+// reportFindings writes a line for each finding that appears, changes or ends.
 func (l *looker) reportFindings(r doctor.Report) {
-	report := func(f doctor.Finding, line string) {
-		l.reportEvent(eventlog.Event{
-			Msg: eventlog.Noted, Group: f.Group, Check: f.Check, Status: string(f.Status), Seen: line,
-		})
-	}
 	for _, f := range r.Findings {
-		last, wasReported := l.reported[f.Check]
-		isLeftOut := f.Reason == hnsready.NotChecked || f.Check == r.Verdict.Check && !r.Ready
-		switch {
-		case f.Status == doctor.OK, isLeftOut && !wasReported:
-			continue
-		case isLeftOut:
-			f = last.Finding
-		case l.isNewError(f), gist(f) != gist(last.Finding):
-			report(f, fmt.Sprintf("%s %s", f.Status, f))
+		if f.Status != doctor.OK {
+			l.reportIfChanged(f, r)
 		}
-		l.reported[f.Check] = reportedFinding{f, r.At}
 	}
+	l.reportEnded(r.At)
+}
+
+func (l *looker) reportIfChanged(f doctor.Finding, r doctor.Report) {
+	last, wasReported := l.reported[f.Check]
+	isInReadinessLine := f.Check == r.Verdict.Check && !r.Ready
+	if isInReadinessLine || f.Reason == hnsready.NotChecked {
+		// It gets no line of its own, but an earlier problem of this check has not ended.
+		if wasReported {
+			last.at = r.At
+			l.reported[f.Check] = last
+		}
+		return
+	}
+
+	hasNewError := l.noteQuotedError(f)
+	if hasNewError || gist(f) != gist(last.Finding) {
+		l.reportFinding(f, fmt.Sprintf("%s %s", f.Status, f))
+	}
+	l.reported[f.Check] = reportedFinding{Finding: f, at: r.At}
+}
+
+// reportEnded writes a line for each problem that the report of this time no longer has.
+func (l *looker) reportEnded(now time.Time) {
 	for _, check := range slices.Sorted(maps.Keys(l.reported)) {
 		last := l.reported[check]
-		hasEnded := !last.at.Equal(r.At) && (last.Reason != doctor.Slow || r.At.Sub(last.at) > slowFor)
-		if hasEnded {
-			delete(l.reported, check)
-			last.Status = doctor.OK
-			report(last.Finding, fmt.Sprintf("ok %s: the problem that was reported for this check is gone", check))
+		if last.at.Equal(now) {
+			continue
 		}
+		if last.Reason == doctor.Slow && now.Sub(last.at) <= slowFor {
+			continue
+		}
+		delete(l.reported, check)
+		last.Status = doctor.OK
+		l.reportFinding(last.Finding, fmt.Sprintf("ok %s: the problem that was reported for this check is gone", check))
 	}
 }
 
-// gist is what must differ for a finding to be reported again. Counts and times do not count.
+func (l *looker) reportFinding(f doctor.Finding, line string) {
+	l.reportEvent(eventlog.Event{
+		Msg: eventlog.Noted, Group: f.Group, Check: f.Check, Status: string(f.Status), Seen: line,
+	})
+}
+
+// gist returns what must differ for a finding to be reported again. Counts and times do not count.
 func gist(f doctor.Finding) string {
 	seen := text.WithoutNumbers(f.Seen)
 	// These name pods that have lines of their own, or the latest of many failures.
@@ -109,48 +162,4 @@ func gist(f doctor.Finding) string {
 		seen = ""
 	}
 	return fmt.Sprint(f.Status, " ", f.Reason, " ", seen)
-}
-
-// report prints one line, and puts it in the log, which outlives a pod.
-func (w *Watcher) report(msg, format string, args ...any) {
-	w.reportEvent(eventlog.Event{Msg: msg, Seen: fmt.Sprintf(format, args...)})
-}
-
-func (w *Watcher) reportOfPod(msg string, pod doctor.Pod, line string) {
-	w.reportEvent(eventlog.Event{Msg: msg, Caller: callerOf(pod), Seen: line})
-}
-
-func callerOf(p doctor.Pod) eventlog.Caller {
-	return eventlog.Caller{Pod: p.FullName(), Container: p.Sandbox}
-}
-
-func (w *Watcher) reportEvent(e eventlog.Event) {
-	e.Verb, e.Boot = eventlog.Watch, w.Machine.Clock().BootedThen
-	log := eventlog.New(w.logFile.get(), e.Caller)
-	log.AddEvent(e)
-	log.Close()
-	out := w.Stdout
-	if e.Msg == eventlog.Warning {
-		out = w.Stderr
-	}
-	w.print(out, time.Now(), e.Seen)
-}
-
-func (w *Watcher) print(out io.Writer, at time.Time, line string) {
-	const limit = 1500
-	w.printing.Lock()
-	defer w.printing.Unlock()
-	_, _ = fmt.Fprintln(out, at.UTC().Format(time.RFC3339), text.OneLine(line, limit))
-}
-
-// problem reports an error once, however often it repeats.
-type problem struct{ last string }
-
-func (p *problem) update(w *Watcher, err error) {
-	if err == nil {
-		p.last = ""
-	} else if err.Error() != p.last {
-		p.last = err.Error()
-		w.report(eventlog.Warning, "%s", p.last)
-	}
 }
