@@ -17,54 +17,67 @@ const (
 	missesApart = 15 * time.Second
 )
 
-// DNS is what serves the pods that use the cluster's.
+// DNS says whether a load balancer serves the DNS servers of the pods that use the cluster's DNS.
 type DNS struct {
-	Servers  []netip.Addr    `json:",omitzero"`
-	IsServed answer.Of[bool] // any of them
-	// MayBeNoService is for servers that are not served, and of which nothing shows that they should be.
-	// kubelet's clusterDNS can be any address.
+	Servers []netip.Addr `json:",omitzero"`
+	// IsServed is true if any of the servers has a load balancer.
+	IsServed answer.Of[bool]
+	// MayBeNoService is true if none is served, and nothing shows that one should be.
+	// kubelet's clusterDNS can be any address, and need not be a Service's.
 	MayBeNoService bool `json:",omitzero"`
 	// ProxyRuns is only in some saved nodes. See [DaemonsOf].
 	ProxyRuns answer.Of[bool] `json:",omitzero"`
 }
 
-func dnsServers(n Node) (servers []netip.Addr) {
+// IsMissing reports whether a load balancer should serve the pods' DNS, and none does.
+func (d DNS) IsMissing() bool { return d.IsServed.Known() && !d.IsServed.Value && !d.MayBeNoService }
+
+// dnsServers returns the running pods' DNS servers, sorted.
+// It leaves out a cache on the node itself, which needs no load balancer.
+func dnsServers(n Node) []netip.Addr {
 	onHost := map[netip.Addr]bool{}
 	for _, adapter := range n.Gate.Network.Adapters.Value {
 		for _, a := range adapter.Addrs {
 			onHost[a.IP] = true
 		}
 	}
+	var servers []netip.Addr
 	for _, p := range n.Pods.List {
-		// A cache on the node itself needs no load balancer.
-		if ip := p.ClusterDNS; ip.IsGlobalUnicast() && !onHost[ip] && !p.NotRunning && !slices.Contains(servers, ip) {
-			servers = append(servers, ip)
+		if !p.NotRunning && p.ClusterDNS.IsGlobalUnicast() && !onHost[p.ClusterDNS] {
+			servers = append(servers, p.ClusterDNS)
 		}
 	}
 	slices.SortFunc(servers, netip.Addr.Compare)
-	return servers
+	return slices.Compact(servers)
 }
 
+// readDNS returns the last result unless a new one is due, and is certain.
 func (s *Surveyor) readDNS(ctx context.Context, n Node, serviceRanges []netip.Prefix) DNS {
-	servers, last := dnsServers(n), s.last.DNS
+	servers := dnsServers(n)
 	if !n.Gate.HasHNS || len(servers) == 0 || len(servers) > maxServers {
 		return DNS{}
 	}
-	isKnown := slices.Equal(servers, last.Servers) && last.IsServed.Asked
+	last := s.last.DNS
 	isHNSAway := n.Gate.Network.Networks.Fault != nil || n.Pods.Fault.Has(answer.Silence)
-	if isHNSAway || isKnown && time.Since(s.askedDNS) < s.dnsInterval() {
+	if isHNSAway {
 		return last
 	}
+	wasAsked := slices.Equal(servers, last.Servers) && last.IsServed.Asked
+	if wasAsked && time.Since(s.askedDNS) < s.dnsInterval() {
+		return last
+	}
+
 	s.askedDNS = time.Now()
 	dns := s.askDNS(ctx, servers, serviceRanges)
 	s.spent += time.Since(s.askedDNS)
-	if !dns.IsServed.Known() && isKnown {
+	if wasAsked && !dns.IsServed.Known() {
 		return last
 	}
 	if !dns.IsMissing() {
 		s.dnsMissedAt = time.Time{}
 		return dns
 	}
+
 	if s.dnsMissedAt.IsZero() {
 		s.dnsMissedAt = time.Now()
 	}
@@ -74,32 +87,33 @@ func (s *Surveyor) readDNS(ctx context.Context, n Node, serviceRanges []netip.Pr
 	return dns
 }
 
-// IsMissing reports whether a load balancer should serve the pods' DNS, and none does.
-func (d DNS) IsMissing() bool { return d.IsServed.Known() && !d.IsServed.Value && !d.MayBeNoService }
-
 func (s *Surveyor) dnsInterval() time.Duration {
 	switch {
-	case !s.dnsMissedAt.IsZero(): // poll quickly until this clears
+	case !s.dnsMissedAt.IsZero():
+		// Ask at every survey until the load balancer is back.
 		return 0
-	case s.last.DNS.MayBeNoService: // each question costs the list of all load balancers
+	case s.last.DNS.MayBeNoService:
+		// Each such question costs the list of all load balancers.
 		return rareInterval
 	}
 	return slowInterval
 }
 
 func (s *Surveyor) askDNS(ctx context.Context, servers []netip.Addr, serviceRanges []netip.Prefix) DNS {
-	var isService bool
+	shouldBeServed := false
 	isServed, err := answer.Limited(ctx, listTimeout, func(ctx context.Context) (bool, error) {
 		for _, server := range servers {
 			status, err := s.Machine.DNSStatus(ctx, server)
 			if err != nil || status.IsServed {
 				return status.IsServed, err
 			}
-			isRouted := slices.ContainsFunc(serviceRanges, func(r netip.Prefix) bool { return r.Contains(server) })
-			isService = isService || isRouted || status.WasServed || status.NoLoadBalancers
+			isOfService := slices.ContainsFunc(serviceRanges, func(r netip.Prefix) bool { return r.Contains(server) })
+			if isOfService || status.WasServed || status.NoLoadBalancers {
+				shouldBeServed = true
+			}
 		}
 		return false, nil
 	})
-	mayBeNoService := err == nil && !isServed && !isService
+	mayBeNoService := err == nil && !isServed && !shouldBeServed
 	return DNS{Servers: servers, IsServed: answer.From(isServed, err), MayBeNoService: mayBeNoService}
 }

@@ -25,7 +25,7 @@ func newWatched(t *testing.T, pods int) *watched {
 		n.Attach(fmt.Sprint("pod", i), fmt.Sprint("s", i), "")
 		n.SetEndpoint(fmt.Sprint("s", i), true)
 	}
-	return &watched{n, t, Surveyor{Machine: n, Profile: profile.Flannel, Timeout: 4 * time.Second}}
+	return &watched{Node: n, t: t, surveyor: Surveyor{Machine: n, Profile: profile.Flannel, Timeout: 4 * time.Second}}
 }
 
 // read is the next survey, 5 s after the last.
@@ -91,8 +91,11 @@ func TestWhenEveryPodIsAskedAbout(t *testing.T) {
 				for w.read().Pods.List[0].V1 != Absent && time.Since(began) < 2*time.Minute {
 					continue
 				}
-				if took := time.Since(began); took < tc.soonest || took > tc.latest || w.Counts().Lists != 1 {
-					t.Errorf("the loss was seen after %s and %d lists", took, w.Counts().Lists)
+				if took := time.Since(began); took < tc.soonest || took > tc.latest {
+					t.Errorf("the loss was seen after %s, want %s to %s", took, tc.soonest, tc.latest)
+				}
+				if lists := w.Counts().Lists; lists != 1 {
+					t.Errorf("it took %d lists, want 1", lists)
 				}
 			})
 		})
@@ -106,8 +109,11 @@ func TestAPodWhoseEndpointWasNeverSeenCostsOneList(t *testing.T) {
 		for range 70 {
 			w.read()
 		}
-		if p := w.read().Pods.List[0]; p.V1 != Absent || p.V2 != Absent || w.Counts().Lists != 1 {
-			t.Errorf("after %d lists: %+v", w.Counts().Lists, p)
+		if p := w.read().Pods.List[0]; p.V1 != Absent || p.V2 != Absent {
+			t.Errorf("v1 says %q, and v2 %q", p.V1, p.V2)
+		}
+		if lists := w.Counts().Lists; lists != 1 {
+			t.Errorf("it took %d lists, want 1", lists)
 		}
 	})
 }
