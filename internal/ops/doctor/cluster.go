@@ -32,7 +32,8 @@ func (e input) own() int {
 	})
 }
 
-// ofOwnNode is for a check that compares the node with its record in Kubernetes.
+// ofOwnNode makes a row's function of one that compares this host with its Node in Kubernetes.
+// If there is no such Node, the row has nothing to say.
 func ofOwnNode(judge func(e input, own survey.Member) hnsready.Verdict) func(input) hnsready.Verdict {
 	return func(e input) hnsready.Verdict {
 		if i := e.own(); i >= 0 {
@@ -42,21 +43,26 @@ func ofOwnNode(judge func(e input, own survey.Member) hnsready.Verdict) func(inp
 	}
 }
 
+// ownNode checks that the cluster has a Node for this host, and is not deleting it.
 func ownNode(e input) hnsready.Verdict {
-	if e.Members != nil && e.own() < 0 {
-		seen := fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName)
-		return gate.Expecting(hnsready.Fail(hnsready.Missing, seen,
-			"pass --node-name; if the name is right, kubelet has not registered"), "a Node named "+e.NodeName)
+	if e.Members == nil {
+		return nothing
 	}
-	return ofOwnNode(deletion)(e)
+	i := e.own()
+	if i < 0 {
+		seen := fmt.Sprintf("none of the %d Nodes is named %s", len(e.Members), e.NodeName)
+		v := hnsready.Fail(hnsready.Missing, seen, "pass --node-name; if the name is right, kubelet has not registered")
+		return gate.Expecting(v, "a Node named "+e.NodeName)
+	}
+	return deletion(e.Members[i])
 }
 
-func deletion(_ input, own survey.Member) hnsready.Verdict {
-	seen := fmt.Sprintf("%s has been pending deletion since %s", own.Name, own.DeletedAt)
-	switch {
-	case own.DeletedAt == "":
+func deletion(own survey.Member) hnsready.Verdict {
+	if own.DeletedAt == "" {
 		return hnsready.Pass(own.Name)
-	case own.Finalizers == "":
+	}
+	seen := fmt.Sprintf("%s has been pending deletion since %s", own.Name, own.DeletedAt)
+	if own.Finalizers == "" {
 		return hnsready.Fail(hnsready.Mismatch, seen, "restart kubelet once it is gone, so that it registers again")
 	}
 	return hnsready.Fail(hnsready.Mismatch, seen+", blocked by the finalizer "+own.Finalizers,
@@ -81,7 +87,8 @@ func addresses(e input, own survey.Member) hnsready.Verdict {
 			"remove a stale annotation and restart the network agent, or correct kubelet's --node-ip")
 }
 
-// nodeAdapter leaves an address that is on no adapter to the node-address check.
+// nodeAdapter checks that the Node's addresses are on the adapter to which the network is bound.
+// It leaves an address that is on no adapter to the node-address check.
 func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 	ip := e.network.ManagementIP
 	bound := e.owners[ip]
@@ -89,7 +96,7 @@ func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 		return nothing
 	}
 	v := hnsready.Pass(fmt.Sprintf("%s has %s", bound, ip))
-	for _, c := range own.Claims { // the annotations come last, and so count most
+	for _, c := range own.Claims {
 		owner := e.owners[c.IP]
 		if owner == "" || owner == bound || c.IP.Is4() != ip.Is4() {
 			continue
@@ -100,6 +107,7 @@ func nodeAdapter(e input, own survey.Member) hnsready.Verdict {
 				"other nodes send this node's traffic to that adapter, where it is lost: "+
 					"configure it in the network agent, delete the network and restart the agent")
 		}
+		// The InternalIP only warns, so go on: an annotation may still fail.
 		v = gate.Warn(hnsready.Mismatch, seen, "unless pods should use another adapter than kubelet, correct the agent")
 	}
 	return v
@@ -122,7 +130,8 @@ func conflicts(e input, own survey.Member) hnsready.Verdict {
 }
 
 func podCIDR(e input, own survey.Member) hnsready.Verdict {
-	switch lease := e.Gate.Env.IPv4.Subnet.Masked(); {
+	lease := e.Gate.Env.IPv4.Subnet.Masked()
+	switch {
 	case !lease.IsValid():
 		return nothing
 	case !own.PodCIDR.IsValid():
@@ -130,9 +139,8 @@ func podCIDR(e input, own survey.Member) hnsready.Verdict {
 	case own.PodCIDR != lease:
 		return hnsready.Fail(hnsready.Mismatch, fmt.Sprintf("podCIDR is %s, but subnet.env has %s", own.PodCIDR, lease),
 			"subnet.env is from before the Node was recreated: restart flanneld, then delete the pods that have old addresses")
-	default:
-		return hnsready.Pass(lease.String())
 	}
+	return hnsready.Pass(lease.String())
 }
 
 // peers compares flannel's routes with what the other Nodes publish. flanneld makes a
@@ -141,7 +149,8 @@ func peers(e input, own survey.Member) hnsready.Verdict {
 	routing := e.Routing.Value
 	if e.Gate.Needs.SubnetFile == "" || !e.Routing.Asked {
 		return nothing
-	} else if e.Routing.Fault != nil {
+	}
+	if e.Routing.Fault != nil {
 		return unknown("a query to HNS for the routes failed: " + e.Routing.Fault.Text)
 	}
 	routes := make(map[netip.Prefix][]cluster.Route, len(routing.Routes))
@@ -167,6 +176,7 @@ func peers(e input, own survey.Member) hnsready.Verdict {
 		"give all nodes one VNI, 4096 or more, in net-conf.json, and restart flanneld here to have the routes made again")
 }
 
+// differences returns how the routes to another Node differ from what it publishes, or "". A VNI of 0 is not known.
 func differences(n survey.Member, routes []cluster.Route, ownVNI uint32) string {
 	if n.VNI != 0 && ownVNI != 0 && n.VNI != ownVNI {
 		return fmt.Sprintf("has VNI %d, and this network %d", n.VNI, ownVNI)
@@ -177,7 +187,8 @@ func differences(n survey.Member, routes []cluster.Route, ownVNI uint32) string 
 	for _, route := range routes {
 		if route.Node != n.FlannelIP {
 			return fmt.Sprintf("is at %s, but %s is routed to %s", n.FlannelIP, n.PodCIDR, route.Node)
-		} else if n.VNI != 0 && route.VNI != n.VNI {
+		}
+		if n.VNI != 0 && route.VNI != n.VNI {
 			return fmt.Sprintf("has VNI %d, but its route %d", n.VNI, route.VNI)
 		}
 	}

@@ -1,11 +1,9 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
@@ -24,7 +22,7 @@ const (
 	attachedWithin = time.Minute
 )
 
-// Pod is one that a finding names.
+// Pod is a pod that a finding names.
 type Pod struct {
 	Namespace string     `json:"namespace"`
 	Name      string     `json:"name"`
@@ -32,15 +30,16 @@ type Pod struct {
 	Address   netip.Addr `json:"address"`
 	Reason    string     `json:"reason"`
 
+	// Read is all that the survey knows of it.
 	Read survey.Pod `json:"-"`
 }
 
-// PodOf names a pod, for a reason.
+// PodOf returns a pod as a finding names it, with why as its Reason.
 func PodOf(p survey.Pod, why string) Pod {
-	return Pod{p.Namespace, p.Name, p.Sandbox, p.Address, why, p}
+	return Pod{Namespace: p.Namespace, Name: p.Name, Sandbox: p.Sandbox, Address: p.Address, Reason: why, Read: p}
 }
 
-// FullName is namespace/name, or the sandbox if the runtime gave no name.
+// FullName returns namespace/name, or the sandbox if the runtime gave no name.
 func (p Pod) FullName() string {
 	if p.Name == "" {
 		return "sandbox " + p.Sandbox
@@ -48,6 +47,7 @@ func (p Pod) FullName() string {
 	return p.Namespace + "/" + p.Name
 }
 
+// String returns the pod's name, its address if that is known, and the reason.
 func (p Pod) String() string {
 	if !p.Address.IsValid() {
 		return p.FullName() + ": " + p.Reason
@@ -66,7 +66,8 @@ func listPods(pods []Pod) string {
 // WhyCutOff returns why a pod is cut off, or "" if it is not. A list from v1 must lack its endpoint, and v2 must agree.
 func WhyCutOff(p survey.Pod) string {
 	switch {
-	case p.NotRunning: // a record can outlive its sandbox
+	case p.NotRunning:
+		// A record can outlive its sandbox.
 		return ""
 	case p.MissingLink != "":
 		return "its link " + p.MissingLink + " is gone"
@@ -80,13 +81,15 @@ func WhyCutOff(p survey.Pod) string {
 
 // cutOff returns the pods that are cut off and, separately, those that may only be in the middle of their DEL.
 func (e input) cutOff() (sure, unsure []Pod) {
-	sure = []Pod{}
+	sure = []Pod{} // The JSON has an empty list, and not null.
 	for _, p := range e.Pods.List {
-		switch reason := WhyCutOff(p); {
-		case reason == "":
-		case p.MayBeDeleting && e.Now.Sub(p.MissingSince) < longestDEL:
+		reason := WhyCutOff(p)
+		if reason == "" {
+			continue
+		}
+		if p.MayBeDeleting && e.Now.Sub(p.MissingSince) < longestDEL {
 			unsure = append(unsure, PodOf(p, reason))
-		default:
+		} else {
 			sure = append(sure, PodOf(p, reason))
 		}
 	}
@@ -100,9 +103,14 @@ func (e input) cutOff() (sure, unsure []Pod) {
 	return sure, unsure
 }
 
-func (e input) working() (pods []Pod) {
+// working returns the pods that have their endpoint or, on Linux, their links.
+func (e input) working() []Pod {
+	var pods []Pod
 	for _, p := range e.Pods.List {
-		if (p.HasEndpoint() || !e.Gate.HasHNS) && p.MissingSince.IsZero() {
+		if !p.MissingSince.IsZero() {
+			continue
+		}
+		if p.HasEndpoint() || !e.Gate.HasHNS {
 			pods = append(pods, PodOf(p, ""))
 		}
 	}
@@ -118,11 +126,16 @@ func cutOff(e input) hnsready.Verdict {
 	if records := e.Pods.Unreadable; records != nil {
 		unread = "the runtime's records of some pods cannot be read: " + text.ListSome(records, maxNamed, "; ")
 	}
-	switch sure, unsure := e.cutOff(); {
+	sure, unsure := e.cutOff()
+	switch {
 	case len(sure) > 0:
-		return hnsready.Fail(hnsready.Missing,
-			strings.TrimSuffix(fmt.Sprintf("%d of %d pods: %s; %s",
-				len(sure), max(len(e.Pods.List), len(sure)), listPods(sure), unread), "; "),
+		// A pod whose stop has failed may have no record, and so may not be in the list.
+		total := max(len(e.Pods.List), len(sure))
+		seen := fmt.Sprintf("%d of %d pods: %s", len(sure), total, listPods(sure))
+		if unread != "" {
+			seen += "; " + unread
+		}
+		return hnsready.Fail(hnsready.Missing, seen,
 			"once the node is ready, delete each such pod, or let install --repair restart them")
 	case len(unsure) > 0:
 		seen := "a CNI plugin is still running, so these may only be in the middle of their deletion: " + listPods(unsure)
@@ -159,10 +172,10 @@ func staleEndpoints(e input) hnsready.Verdict {
 func endpointStates(e input) hnsready.Verdict {
 	var odd []Pod
 	for _, p := range e.Pods.List {
-		isStarting := p.Endpoint.State == hns.Created && e.Now.Sub(p.Written) < attachedWithin
-		if state := p.Endpoint.OddState(); state != "" && p.V1 == survey.Found && !isStarting && WhyCutOff(p) == "" {
-			odd = append(odd, PodOf(p, "its HNS endpoint is "+state))
-		} else if p.HasEndpoint() && e.lacksNetwork(p.Endpoint.NetworkID) {
+		switch {
+		case e.hasOddState(p):
+			odd = append(odd, PodOf(p, "its HNS endpoint is "+p.Endpoint.OddState()))
+		case p.HasEndpoint() && e.lacksNetwork(p.Endpoint.NetworkID):
 			odd = append(odd, PodOf(p, "HNS shows its endpoint, but not the network of that"))
 		}
 	}
@@ -172,57 +185,20 @@ func endpointStates(e input) hnsready.Verdict {
 	return gate.Warn(hnsready.Mismatch, listPods(odd), "if such a pod has no traffic, delete it; repair leaves it alone")
 }
 
+// hasOddState reports whether v1 shows a pod's endpoint in a state that it should not have by now.
+func (e input) hasOddState(p survey.Pod) bool {
+	if p.V1 != survey.Found || WhyCutOff(p) != "" {
+		return false
+	}
+	isStarting := p.Endpoint.State == hns.Created && e.Now.Sub(p.Written) < attachedWithin
+	return p.Endpoint.OddState() != "" && !isStarting
+}
+
+// lacksNetwork reports whether HNS has listed its networks, and this one is not among them.
 func (e input) lacksNetwork(id string) bool {
 	networks := e.Gate.Network.Networks
-	return id != "" && networks.Known() &&
-		!slices.ContainsFunc(networks.Value, func(n hnsready.Network) bool { return n.ID == id })
-}
-
-const (
-	// MaxUnverified is how many pods repair stops before one of them has a network again.
-	MaxUnverified = 3
-	// verifyTimeout is ample for kubelet to make a new sandbox, which takes it about 8 s.
-	verifyTimeout = time.Minute
-)
-
-// HasTimedOut reports whether a repaired pod should have had a network again by this uptime.
-func HasTimedOut(r survey.Repair, uptime time.Duration) bool {
-	return r.Ended > 0 && uptime-r.Ended >= verifyTimeout
-}
-
-// whyNoRepair is empty if repair may trust the report. A pod that is stopped on a node that
-// is not ready does not come back.
-func (e input) whyNoRepair() string {
-	for _, check := range []hnsready.Check{CutOff, Repair, hnsready.CheckHNS, hnsready.CheckNetwork} {
-		if e.Gate.Needs.Skips(check) {
-			return string(check) + " is skipped"
-		}
+	if id == "" || !networks.Known() {
+		return false
 	}
-	if e.SkippedFailure != "" {
-		return string(e.SkippedFailure) + " is skipped, and would not pass"
-	}
-	return ""
-}
-
-func repairWorks(e input) hnsready.Verdict {
-	if why := e.whyNoRepair(); why != "" && e.Repairs.IsOn {
-		return gate.Expecting(gate.Warn(Skipped, "repair stops no pod, because "+why,
-			"take that name out of --skip, or delete the pods that are cut off"), "repair acts on checks that have run")
-	}
-	if e.Repairs.Obstacle != "" {
-		return gate.Expecting(hnsready.Fail(hnsready.Unreadable, "no pod can be repaired: "+e.Repairs.Obstacle,
-			"make crictl work for the watcher, or run install --repair=false"), "the watcher can run crictl")
-	}
-	var timedOut []Pod
-	for _, r := range e.Repairs.Unverified {
-		if HasTimedOut(r, e.Clock.Uptime) {
-			timedOut = append(timedOut, PodOf(r.Pod, cmp.Or(r.Failure, "no new sandbox has an endpoint")))
-		}
-	}
-	if len(timedOut) < MaxUnverified {
-		return nothing
-	}
-	return hnsready.Fail(hnsready.Missing,
-		"repair has halted, because the last pods that it restarted still have no network: "+listPods(timedOut),
-		"see those pods' events for why; repair resumes once a new pod gets a network, or those pods are deleted")
+	return !slices.ContainsFunc(networks.Value, func(n hnsready.Network) bool { return n.ID == id })
 }

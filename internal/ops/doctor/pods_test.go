@@ -23,7 +23,7 @@ func surveyOf(t *testing.T, n *hosttest.Node) survey.Node {
 	return surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
 }
 
-func TestCount(t *testing.T) {
+func TestWhichPodsAreCutOff(t *testing.T) {
 	address := netip.MustParseAddr("10.42.2.2")
 	for _, tc := range []struct {
 		name     string
@@ -48,8 +48,12 @@ func TestCount(t *testing.T) {
 			if tc.want != "" {
 				want = "[ns/web (10.42.2.2): " + tc.want + "]"
 			}
-			if node := surveyOf(t, n); len(node.Pods.List) != 1 || fmt.Sprint(Judge(node, Options{}).CutOff) != want {
-				t.Errorf("%+v: got %+v", tc, node.Pods)
+			node := surveyOf(t, n)
+			if len(node.Pods.List) != 1 {
+				t.Fatalf("want one pod, got %+v", node.Pods)
+			}
+			if got := fmt.Sprint(Judge(node, Options{}).CutOff); got != want {
+				t.Errorf("cut off: got %s, want %s", got, want)
 			}
 		})
 	}
@@ -64,8 +68,15 @@ func TestRecordsThatSayNothing(t *testing.T) {
 		n.Attach("an-option", "--all", "")
 		n.Write("results/half", `{"containerId": "s2", `)
 		n.Write("results/loopback", `{"containerId": "s3", "ifName": "lo"}`)
-		if pods := surveyOf(t, n).Pods; pods.Fault != nil || len(pods.List) != 0 || n.Counts().Queries != 2 { // the look's, and the routes
-			t.Errorf("got %+v", pods)
+		pods := surveyOf(t, n).Pods
+		if pods.Fault != nil {
+			t.Errorf("the records cannot be read: %v", pods.Fault)
+		}
+		if len(pods.List) != 0 {
+			t.Errorf("want no pod, got %+v", pods.List)
+		}
+		if got := n.Counts().Queries; got != 2 {
+			t.Errorf("%d queries, want only one for the network and one for its routes", got)
 		}
 	})
 }
@@ -86,8 +97,11 @@ func TestSettleIsNotSureWhileAPluginRuns(t *testing.T) {
 				n.Attach("deleted", "s2", "")
 				time.AfterFunc(250*time.Millisecond, func() { n.Remove("results/n-s2-eth0") })
 				cutOff, unsure := input{Node: surveyOf(t, n)}.cutOff()
-				if left, sure := slices.Concat(cutOff, unsure), unsure == nil; len(left) != 1 || left[0].Name != "web" || sure != tc.wantSure {
-					t.Errorf("%s runs: got %v, %t", tc.running, left, sure)
+				if left := slices.Concat(cutOff, unsure); len(left) != 1 || left[0].Name != "web" {
+					t.Errorf("want only web, got %v", left)
+				}
+				if isSure := unsure == nil; isSure != tc.wantSure {
+					t.Errorf("sure: got %t, want %t", isSure, tc.wantSure)
 				}
 			})
 		})
