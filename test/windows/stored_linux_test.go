@@ -38,7 +38,7 @@ func TestAStoredStateFileAndAConfigWithoutAChainOpen(t *testing.T) {
 	s.Put("calico-win", installed(s))
 	s.Write(s.Conf+ours, stored(t, "34f70b7", "00-hnsgate.conflist"))
 	s.Use(s.Dirs)
-	for _, commit := range []string{"34f70b7", "58a0382", "6d7a402"} {
+	for _, commit := range []string{"34f70b7", "58a0382", "6d7a402", "e057d3a"} {
 		file := regexp.MustCompile(`[0-9a-f-]{36}`).ReplaceAllString(stored(t, commit, "boot-Calico.json"), s.HNS.Networks()[0].ID)
 		s.Write(node.StateDir+`\boot-Calico.json`, file)
 		timesOut(t, s.Call("ADD", "held"), time.Second, "boot: ", "it was in use in an earlier boot")
@@ -62,7 +62,7 @@ func TestAStoredChainShowsWhatCameFromTheSource(t *testing.T) {
 func TestEveryStoredLogGivesAReport(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
-	for _, commit := range []string{"34f70b7", "bc679d3", "dd23c60", "58a0382", "6d7a402"} {
+	for _, commit := range []string{"34f70b7", "bc679d3", "dd23c60", "58a0382", "6d7a402", "e057d3a"} {
 		log := stored(t, commit, "hnsgate.log")
 		s.Write(node.LogFile, log)
 		var report struct {
@@ -87,7 +87,7 @@ func TestEveryStoredNodeGivesItsFindings(t *testing.T) {
 		Findings  []struct{ Group, Check, Status, Reason string }
 		CutOff    []struct{ Namespace, Name, Sandbox, Address string }
 	}
-	for _, commit := range []string{"dd23c60", "58a0382", "6d7a402"} {
+	for _, commit := range []string{"dd23c60", "58a0382", "6d7a402", "e057d3a"} {
 		var then, now report
 		out, _ := onLinux(t, "--from", filepath.Join("testdata", commit, "node.zip"), "--json", "--since", "1d")
 		build.Must(t, errors.Join(json.Unmarshal([]byte(stored(t, commit, "doctor.json")), &then), json.Unmarshal([]byte(out), &now)))
@@ -148,9 +148,58 @@ func TestAnUpgradeKeepsEverySetting(t *testing.T) {
 	}
 }
 
+// The node has a settings file, but no record of what was applied.
+func TestAnUpgradeKeepsTheSettingsFileAndTheConfig(t *testing.T) {
+	const commit, metrics, sc = "e057d3a", `C:\metrics\hnsgate.prom`, `C:\windows\system32\sc.exe`
+	for _, by := range []string{"install", "the service"} {
+		t.Run(by, func(t *testing.T) {
+			s := deploy(t, node.Operator)
+			s.BringUp()
+			for _, plugin := range []string{"crictl", "istio-cni"} {
+				s.Put("recorder", s.Exe(plugin))
+			}
+			earlierBuild := s.Read(tool(s)) + "an earlier build"
+			s.Write(installed(s), earlierBuild)
+			s.Write(s.ConfPath(), stored(t, commit, "10-calico.conflist"))
+			s.Write(s.Conf+ours, stored(t, commit, "00-hnsgate.conflist"))
+			s.Write(settingsFile, stored(t, commit, "settings.json"))
+			exits(t, s.Run(sc, "create", "hnsgate", "binpath=", strings.TrimSpace(stored(t, commit, "service.txt"))), 0)
+
+			if by == "install" {
+				s.Write(serviceProgram(s), earlierBuild)
+				exits(t, s.Run(tool(s), "install"), 0, "replace "+serviceProgram(s), "mode observe")
+			} else {
+				s.Write(serviceProgram(s), s.Read(tool(s)))
+				exits(t, s.Run(sc, "start", "hnsgate"), 0)
+			}
+			build.Eventually(t, "it reports", func() bool { return strings.Contains(s.Read(metrics), "hnsgate_ready 1") })
+			oldMetrics := strings.ReplaceAll(stored(t, commit, "hnsgate.prom"), "# TYPE hnsgate_pods_cut_off", "")
+			containsAllMatches(t, s.Read(metrics), `(?m)^# TYPE .*|^\w+\{(outcome|result)=.*\}`, oldMetrics)
+			if s.Read(installed(s)) != s.Read(tool(s)) {
+				t.Error("the wrapper is not the new build")
+			}
+			if config := s.Read(s.Conf + ours); config != stored(t, commit, "00-hnsgate.conflist") {
+				t.Errorf("the config has changed:\n%s", config)
+			}
+
+			// After a roll-back, the earlier release must be able to read what this one has written.
+			exits(t, s.Run(tool(s), "install", "--enforce"), 0, "for up to 7s")
+			exits(t, s.Run(tool(s), "install", "--observe", "--timeout", "3"), 0)
+			if settings := s.Read(settingsFile); settings != stored(t, commit, "settings.json") {
+				t.Errorf("the settings have changed:\n%s", settings)
+			}
+			exits(t, s.Run(tool(s), "uninstall"), 0, "remove the service")
+			if left := s.List(s.Conf); len(left) != 1 {
+				t.Errorf("the config folder has %v", left)
+			}
+		})
+	}
+}
+
 func TestTheDocumentedFlagsAndExitCodes(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
-	for _, usage := range strings.Split(stored(t, "6d7a402", "flags.txt"), "usage: calico-win ")[1:] {
+	flags := stored(t, "6d7a402", "flags.txt") + stored(t, "e057d3a", "flags.txt")
+	for _, usage := range strings.Split(flags, "usage: calico-win ")[1:] {
 		// A flag, and the name of its value if it takes one.
 		exits(t, s.Run(tool(s), "help", strings.Fields(usage)[0]), 0, regexp.MustCompile(`(?m)^  --\S+ \S*`).FindAllString(usage, -1)...)
 	}
