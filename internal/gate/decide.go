@@ -103,7 +103,7 @@ func Decide(l Look, p Progress) Decision {
 
 	d.Notes = l.Reading.History.Notes
 	// The waiter whose answers were borrowed has noted them, and they may be out of date by now.
-	if !l.isBorrowed {
+	if !l.isBorrowed() {
 		d.Notes = s.notes
 		d.Record = s.nextRecord()
 	}

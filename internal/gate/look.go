@@ -34,9 +34,12 @@ type Subject struct {
 // Look is all checks, run once. Taking one leaves no note: see [Record].
 type Look struct {
 	Verdicts
-	Reading    Reading
-	isBorrowed bool // its answers are another waiter's
+	Reading Reading
+	turn    turn
 }
+
+// isBorrowed reports whether the look's answers are another waiter's.
+func (l Look) isBorrowed() bool { return l.turn.borrowed != nil }
 
 // Verdict returns the cause of the [Decision] about l alone.
 func (l Look) Verdict() hnsready.Verdict { return Decide(l, Progress{}).Cause }
@@ -50,9 +53,10 @@ func (l Look) Fault() hnsready.Verdict { return Decide(l, Progress{}).Fault() }
 // Look reads the node in stages, and judges it.
 func (s Subject) Look(ctx context.Context, limits Limits) Look {
 	look := s.look(ctx, limits, Answers{})
+	turn := look.turn
 	shares := limits.Shares
 	limits.Shares = false
-	if look.isBorrowed && !look.Verdict().Failed() {
+	if look.isBorrowed() && !look.Verdict().Failed() {
 		look = s.look(ctx, limits, Answers{})
 	}
 	// While HNS took its time, the files may have changed. Keep what it said, and read the rest again.
@@ -61,8 +65,8 @@ func (s Subject) Look(ctx context.Context, limits Limits) Look {
 		known.Network.Adapters = answer.Of[[]hnsready.Adapter]{}
 		look = s.look(ctx, limits, known)
 	}
-	if shares && !look.isBorrowed {
-		lend(s.Machine, look)
+	if shares && !look.isBorrowed() {
+		turn.end(s.Machine, look)
 	}
 	var results []string // without what the checks saw, which can quote a file
 	for _, v := range look.Verdicts {
@@ -75,9 +79,9 @@ func (s Subject) Look(ctx context.Context, limits Limits) Look {
 // reader fills in a Reading. Without a machine it reads nothing, and the checks judge what is there.
 type reader struct {
 	Reading
-	machine    Machine
-	limits     Limits
-	isBorrowed bool
+	machine Machine
+	limits  Limits
+	turn    turn
 }
 
 func (s Subject) look(ctx context.Context, limits Limits, known Answers) Look {
@@ -85,12 +89,13 @@ func (s Subject) look(ctx context.Context, limits Limits, known Answers) Look {
 	r.Reading = Reading{Needs: s.Needs, HasHNS: s.Machine.HasHNS(), Source: s.Source, Answers: known}
 	var look Look
 	for v := range r.verdicts(ctx) {
-		look = Look{Verdicts: append(look.Verdicts, v), Reading: r.Reading, isBorrowed: r.isBorrowed}
+		look = Look{Verdicts: append(look.Verdicts, v), Reading: r.Reading, turn: r.turn}
 		if v.Failed() && limits.stopsAt(v.Check) && !look.waives(v.Check) {
 			break
 		}
 	}
 	look.Reading = r.Reading
+	look.turn = r.turn
 	return look
 }
 

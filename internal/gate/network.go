@@ -38,12 +38,18 @@ func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network,
 		return r.Network.Networks.Get()
 	}
 	if r.limits.Shares && !r.Network.Networks.Asked {
-		r.Answers, r.isBorrowed = borrow(ctx, r.machine, name, r.limits.Deadline)
+		r.turn = awaitTurn(ctx, r.machine, name, r.limits.Deadline)
+		if r.turn.borrowed != nil {
+			r.Answers = *r.turn.borrowed
+		}
 	}
 	if !r.Network.Networks.Asked {
 		r.readCleanup(ctx)
 	}
 	ask(ctx, r, &r.Network.Networks, func(ctx context.Context) ([]hnsready.Network, error) {
+		if r.turn.isMissed {
+			return nil, context.DeadlineExceeded
+		}
 		found, err := r.machine.Networks(ctx, name)
 		if r.Network.SeenAt = time.Now(); errors.Is(err, hns.ErrUnconfirmed) {
 			r.Network.IsUnconfirmed, err = true, nil

@@ -3,61 +3,145 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"math/rand/v2"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
-// The agent needs HNS just when pods are waiting for it. So one waiter asks, and the others rely on
-// its answers for as long as those would hold them too. Only a pod's own look lets it start.
+// The agent needs HNS just when pods are waiting for it. So the waiters take turns: one asks, and the others
+// rely on its answers for as long as those would hold them too. Only a pod's own look lets it start.
+//
+// A waiter may be killed or suspended in its turn, and its call may hang. That cannot be told from a slow HNS,
+// which every further caller slows down more. So a turn that runs out passes to one waiter, who gets a longer one.
 const (
 	// recent is how old the answers of another waiter may be.
 	recent = 2 * time.Second
-	// maxTurn is how long the others wait for the one that is asking. It may hang, or have been killed.
-	maxTurn = 3 * time.Second
+	// spareTime is how much longer a turn is than HNS has lately needed for a look.
+	spareTime = 3 * time.Second
+	// maxTurn leaves time for another turn within the default timeout.
+	maxTurn = 12 * time.Second
+	// turnPoll is how often a waiter reads the shared look while it has nothing to rely on.
+	turnPoll = 20 * time.Millisecond
 	// borrowerPause is the pause of a waiter that has relied on another.
 	borrowerPause = 250 * time.Millisecond
 )
 
-// sharedLook is the latest look of any waiter at one network, in a volatile text. Its times are in uptime.
-// If two waiters write it at once, both ask HNS, which does no harm.
+// sharedLook is the latest look of any waiter at one network, and whose turn it is. It is kept in a volatile
+// text, and its times are in uptime. Nothing locks it: at worst, two waiters ask HNS at once.
 type sharedLook struct {
-	At     time.Duration
-	Failed *Answers      `json:",omitzero"` // nil if the look found the node ready
-	Next   time.Duration // before this, no other waiter need ask HNS
+	// At is when the latest look with an answer from HNS ended.
+	At time.Duration
+	// Failed has the answers of that look, if it failed.
+	Failed *Answers `json:",omitzero"`
+	// Took is how long HNS has lately kept a waiter.
+	Took time.Duration `json:",omitzero"`
+	// Turn is the ID of the turn that is under way. It is 0 between two turns.
+	Turn uint64 `json:",omitzero"`
+	// Next is when the next turn may be taken.
+	Next time.Duration
 }
 
-func (s sharedLook) write(m Machine, network string) {
-	text, _ := json.Marshal(s)                           // a plain value
-	_ = m.SetVolatileText("look "+network, string(text)) // without it, each waiter looks for itself
+func readSharedLook(m Machine, network string) sharedLook {
+	var s sharedLook
+	_ = json.Unmarshal([]byte(m.VolatileText("look "+network)), &s) // Without a text, the turn is free.
+	return s
 }
 
-// borrow returns the answers of another waiter's recent look that failed. With false, it is this waiter's turn to ask.
-func borrow(ctx context.Context, m Machine, network string, deadline time.Time) (_ Answers, ok bool) {
-	for came := m.Clock().Uptime; ; {
-		var s sharedLook
-		_ = json.Unmarshal([]byte(m.VolatileText("look "+network)), &s) // there may be none
-		switch now := m.Clock().Uptime; {
-		case now >= s.Next || now-came >= maxTurn:
-			s.Next = now + maxTurn
-			s.write(m, network)
-			return Answers{}, false
-		case s.Failed != nil && now-s.At <= recent:
-			return *s.Failed, true
-		case s.Failed == nil && s.At >= came, time.Until(deadline) <= 0, !answer.Sleep(ctx, 20*time.Millisecond):
-			return Answers{}, false
+func (s sharedLook) write(m Machine, network string) error {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return m.SetVolatileText("look "+network, string(text))
+}
+
+// turn is how the wait for a turn has ended. With the zero value, the waiter asks HNS out of turn.
+type turn struct {
+	// id is set if it is this waiter's turn.
+	id uint64
+	// borrowed is set if another waiter's recent look has failed.
+	borrowed *Answers
+	// isMissed is set if the time is up, and HNS is too slow to answer within the grace.
+	// The waiter then has no answer, as it would if it asked, but leaves no call in HNS's queue.
+	isMissed bool
+}
+
+// awaitTurn returns once this waiter may ask HNS, or need not.
+func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Time) turn {
+	came := m.Clock().Uptime
+	for {
+		shared := readSharedLook(m, network)
+		now := m.Clock().Uptime
+		switch {
+		case now >= shared.Next:
+			if taken, ok := takeTurn(m, network, shared, now); ok {
+				return taken
+			}
+		case shared.Failed != nil && now-shared.At <= recent:
+			return turn{borrowed: shared.Failed}
+		case shared.Failed == nil && shared.At >= came:
+			// Another waiter has just found no fault, so each now looks for itself.
+			return turn{}
+		case !time.Now().Before(deadline):
+			return turn{isMissed: shared.Took > recent}
+		}
+		if !answer.Sleep(ctx, turnPoll) {
+			return turn{}
 		}
 	}
 }
 
-// lend shares a look that has asked HNS. One that got no answer says nothing, so its turn just runs out.
-func lend(m Machine, l Look) {
-	r, s := l.Reading, sharedLook{At: m.Clock().Uptime}
-	v := l.Verdict()
-	if v.Failed() {
-		s.Failed, s.Next = &r.Answers, s.At+answer.PauseAfter(r.Network.Networks.Took+r.Network.Endpoints.Took)
+// takeTurn starts the next turn. It returns false if another waiter has taken it in the same moment.
+func takeTurn(m Machine, network string, shared sharedLook, now time.Duration) (_ turn, ok bool) {
+	switch {
+	case now-shared.Next > maxTurn:
+		// Nobody has been waiting, so what is known of HNS's speed is old.
+		shared.Took = 0
+	case shared.Turn != 0:
+		// The last turn has run out.
+		shared.Took += spareTime
 	}
-	if r.Network.Networks.Asked && !v.Silent() {
-		s.write(m, r.Needs.Network)
+	shared.Turn = rand.Uint64()
+	shared.Next = now + min(shared.Took+spareTime, maxTurn)
+	if err := shared.write(m, network); err != nil {
+		// Nothing can be shared, so each waiter looks for itself.
+		return turn{}, true
 	}
+	if holder := readSharedLook(m, network).Turn; holder != 0 && holder != shared.Turn {
+		return turn{}, false
+	}
+	return turn{id: shared.Turn}, true
+}
+
+// end shares what a waiter's own look has found, and frees the turn if it is still this waiter's.
+func (t turn) end(m Machine, l Look) {
+	read := l.Reading.Network
+	if !read.Networks.Asked || t.isMissed {
+		return
+	}
+	network := l.Reading.Needs.Network
+	now := m.Clock().Uptime
+	isSilent := read.Networks.Fault.Has(answer.Silence)
+	if !isSilent && !l.Verdict().Failed() {
+		// There is nothing to wait for, and so no reason to take turns. If this fails, the turn runs out.
+		_ = sharedLook{At: now, Next: now}.write(m, network)
+		return
+	}
+
+	shared := readSharedLook(m, network)
+	took := read.Networks.Took + read.Endpoints.Took
+	if isSilent {
+		shared.Took = max(shared.Took, took)
+	} else {
+		shared.At = now
+		shared.Failed = &l.Reading.Answers
+		shared.Took = took
+	}
+	// A waiter that is late must not cut the next one's turn short, or both would go on asking side by side.
+	if shared.Turn == t.id || shared.Turn == 0 {
+		shared.Turn = 0
+		shared.Next = now + answer.PauseAfter(took)
+	}
+	_ = shared.write(m, network) // If this fails, the turn runs out.
 }

@@ -73,7 +73,7 @@ func (w Waiter) Wait(ctx context.Context) Outcome {
 				stopWaiting()
 			}()
 		}
-		if look.isBorrowed {
+		if look.isBorrowed() {
 			answer.Sleep(waiting, borrowerPause)
 		} else {
 			answer.Sleep(waiting, answer.PauseAfter(time.Since(began)))

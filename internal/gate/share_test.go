@@ -1,0 +1,252 @@
+package gate_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/host/hosttest"
+	"github.com/hnsgate/hnsgate/internal/profile"
+	"github.com/hnsgate/hnsgate/pkg/hnsready"
+)
+
+// serialHNS is a node whose HNS answers one call at a time. It also serves the calls that were given up on.
+type serialHNS struct {
+	*hosttest.Node
+
+	mu      sync.Mutex
+	perCall time.Duration
+	freeAt  time.Time
+	calls   []time.Time // when each call was served
+}
+
+// occupy queues some work for HNS, and returns when that will be done.
+func (h *serialHNS) occupy(work time.Duration) time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.freeAt.Before(time.Now()) {
+		h.freeAt = time.Now()
+	}
+	h.calls = append(h.calls, h.freeAt)
+	h.freeAt = h.freeAt.Add(work)
+	return h.freeAt
+}
+
+// Networks takes one call for a network that is complete. For any other, HNS's second API takes three more.
+func (h *serialHNS) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	for call := range 4 {
+		if call == 1 && !h.Has(hosttest.Unbound) {
+			break
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		select {
+		case <-time.After(time.Until(h.occupy(h.perCall))):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return h.Node.Networks(ctx, name)
+}
+
+// shareDuring waits for a span, and returns the percentage of it in which HNS was serving calls.
+func (h *serialHNS) shareDuring(span time.Duration) float64 {
+	from := time.Now()
+	time.Sleep(span)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var busy time.Duration
+	for _, at := range h.calls {
+		if !at.Before(from) && at.Before(from.Add(span)) {
+			busy += h.perCall
+		}
+	}
+	return 100 * busy.Seconds() / span.Seconds()
+}
+
+// lookOn returns what an ADD does for one look at a machine.
+func lookOn(t *testing.T, n *hosttest.Node, m gate.Machine) func(context.Context, gate.Limits) gate.Look {
+	s := gate.Subject{Machine: m, Needs: subject(t, n, profile.Flannel, "").Needs()}
+	return func(ctx context.Context, limits gate.Limits) gate.Look {
+		look := s.Look(ctx, limits)
+		gate.Record(ctx, n, look)
+		return look
+	}
+}
+
+func waitWith(ctx context.Context, look func(context.Context, gate.Limits) gate.Look) gate.Outcome {
+	return gate.Waiter{Look: look, Began: time.Now(), Timeout: 20 * time.Second, Shares: true}.Wait(ctx)
+}
+
+// together is a gap between pods at which no two of them read the shared look in the same instant.
+const together = 137 * time.Microsecond
+
+// hold starts some pods, each tried again after 2 s as kubelet does. stop returns how many have started.
+func hold(t *testing.T, h *serialHNS, pods int, gap time.Duration) (stop func() (started int)) {
+	look := lookOn(t, h.Node, h)
+	var isOver atomic.Bool
+	var started atomic.Int64
+	var all sync.WaitGroup
+	for i := range pods {
+		all.Go(func() {
+			time.Sleep(time.Duration(i) * gap)
+			for !isOver.Load() {
+				if waitWith(t.Context(), look).Action == gate.Start {
+					started.Add(1)
+					return
+				}
+				time.Sleep(2 * time.Second)
+			}
+		})
+	}
+	return func() int {
+		isOver.Store(true)
+		all.Wait()
+		return int(started.Load())
+	}
+}
+
+// brokenAfterAPass returns a node whose network has passed once, and has then lost its management IP.
+func brokenAfterAPass(t *testing.T, perCall time.Duration) *serialHNS {
+	h := &serialHNS{Node: hosttest.New(t), perCall: perCall}
+	if o := waitWith(t.Context(), lookOn(t, h.Node, h)); !o.Cause.Ready() {
+		t.Fatalf("the first pod got %v", o.Cause)
+	}
+	time.Sleep(time.Minute)
+	h.Set(hosttest.Unbound, true)
+	return h
+}
+
+func TestACrowdGetsTheVerdictOfOnePod(t *testing.T) {
+	for _, perCall := range []time.Duration{750 * time.Millisecond, 1500 * time.Millisecond, 2400 * time.Millisecond} {
+		for _, crowd := range []struct {
+			pods int
+			gap  time.Duration
+		}{{pods: 1}, {pods: 20, gap: together}, {pods: 20, gap: time.Second + together}} {
+			t.Run(fmt.Sprintf("%d pods, %s apart, %s a call", crowd.pods, crowd.gap, perCall), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					stop := hold(t, brokenAfterAPass(t, perCall), crowd.pods, crowd.gap)
+					time.Sleep(30 * time.Second)
+					if started := stop(); started > 0 {
+						t.Errorf("%d pods have started on a network with no management IP", started)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestACrowdLeavesHNSAloneAgainAfterAStall(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		gap     time.Duration
+		stallAt time.Duration
+	}{
+		{name: "in the middle of their wait", gap: together, stallAt: 28 * time.Second},
+		{name: "at their timeout", gap: together, stallAt: 39 * time.Second},
+		{name: "while they time out one by one", gap: 700*time.Millisecond + together, stallAt: 28 * time.Second},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := brokenAfterAPass(t, 250*time.Millisecond)
+				stop := hold(t, h, 30, tc.gap)
+				before := h.shareDuring(tc.stallAt)
+				h.occupy(5 * time.Second)
+				time.Sleep(25 * time.Second)
+				after := h.shareDuring(22 * time.Second)
+				if started := stop(); started > 0 {
+					t.Errorf("%d pods have started on a network with no management IP", started)
+				}
+				if after > before+10 {
+					t.Errorf("their share of HNS was %.0f%% before the stall, and is %.0f%% after it", before, after)
+				}
+			})
+		})
+	}
+}
+
+func TestACrowdStartsOnASlowNodeThatBecomesReady(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &serialHNS{Node: hosttest.New(t, hosttest.Unbound), perCall: 1500 * time.Millisecond}
+		time.AfterFunc(5*time.Second, func() { h.Set(hosttest.Unbound, false) })
+		look := lookOn(t, h.Node, h)
+		var all sync.WaitGroup
+		for range 20 {
+			time.Sleep(together)
+			all.Go(func() {
+				if o := waitWith(t.Context(), look); o.Action != gate.Start {
+					t.Errorf("a pod has given up: %v", o.Cause)
+				}
+			})
+		}
+		all.Wait()
+	})
+}
+
+// A pod that is suspended in its query is like one that was killed there: it never ends its turn.
+func TestATurnThatNeverEndsFailsNoPodOnAReadyNode(t *testing.T) {
+	for _, tc := range []struct {
+		name        string
+		slowEarlier bool
+		readyAt     time.Duration
+		startsBy    time.Duration
+	}{
+		{name: "early in the wait", readyAt: 2 * time.Second, startsBy: 6 * time.Second},
+		{name: "just before the timeout", readyAt: 17500 * time.Millisecond, startsBy: 21 * time.Second},
+		{name: "long after HNS was slow", slowEarlier: true, startsBy: 4 * time.Second},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := &serialHNS{Node: hosttest.New(t, hosttest.Unbound), perCall: 2 * time.Second}
+				if tc.slowEarlier {
+					waitWith(t.Context(), lookOn(t, h.Node, h))
+					time.Sleep(time.Minute)
+				}
+				h.perCall = 10 * time.Millisecond
+
+				// The first pod to ask HNS after this time is suspended, and the node is then ready.
+				m := &suspending{serialHNS: h, from: time.Now().Add(tc.readyAt), resumed: make(chan struct{})}
+				look := lookOn(t, h.Node, m)
+				const pods = 5
+				outcomes := make(chan gate.Outcome, pods)
+				for range pods {
+					time.Sleep(together)
+					go func() { outcomes <- waitWith(t.Context(), look) }()
+				}
+				for range pods - 1 {
+					o := <-outcomes
+					if !o.Cause.Ready() {
+						t.Errorf("a pod got %v", o.Cause)
+					}
+					if o.Waited > tc.startsBy {
+						t.Errorf("a pod waited for %s", o.Waited)
+					}
+				}
+				close(m.resumed)
+				<-outcomes
+			})
+		})
+	}
+}
+
+// suspending stops one caller in its query, and then mends the network.
+type suspending struct {
+	*serialHNS
+	from      time.Time
+	hasCaught atomic.Bool
+	resumed   chan struct{}
+}
+
+func (s *suspending) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	if !time.Now().Before(s.from) && s.hasCaught.CompareAndSwap(false, true) {
+		s.Set(hosttest.Unbound, false)
+		<-s.resumed
+	}
+	return s.serialHNS.Networks(ctx, name)
+}
