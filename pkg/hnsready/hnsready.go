@@ -68,19 +68,26 @@ const (
 	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
 )
 
-// Look runs the checks once on this machine and stops at the first that does not pass.
+// Look runs the checks once on this machine. It returns the first verdict that does not pass, or else one that passes.
 func Look(ctx context.Context, want Want) Verdict {
+	v, _ := lookOnce(ctx, want)
+	return v
+}
+
+// lookOnce returns what Look does, and the checks that have passed on the way.
+func lookOnce(ctx context.Context, want Want) (result Verdict, passed []Check) {
 	if want.isEmpty() {
 		v := Fail(Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
 		v.Check = CheckNodeIP
-		return v
+		return v, nil
 	}
 	for v := range want.Verdicts(ctx, thisMachine) {
 		if !v.Ready() {
-			return v
+			return v, passed
 		}
+		passed = append(passed, v.Check)
 	}
-	return Verdict{State: Passes}
+	return Verdict{State: Passes}, passed
 }
 
 // Wait looks until the network is ready or ctx ends, and returns the last verdict.
@@ -88,16 +95,24 @@ func Look(ctx context.Context, want Want) Verdict {
 //
 // Wait passes a leftover: a network from before this boot, which looks healthy and
 // which Calico's start-up is about to delete. Set [Want.Leftover] to refuse one.
-func Wait(ctx context.Context, want Want) (last Verdict) {
+func Wait(ctx context.Context, want Want) Verdict {
+	var last Verdict
 	for {
 		began := time.Now()
-		v := Look(ctx, want)
-		// The end of ctx cuts a query short, which says less than the failure before it.
-		hasHung := v.Check == last.Check && time.Since(began) >= answer.Hang
-		if !v.Silent() || !last.Failed() || hasHung {
+		v, passed := lookOnce(ctx, want)
+		took := time.Since(began)
+		if v.Ready() || want.isEmpty() {
+			return v
+		}
+
+		// The end of ctx cuts a query short. That says less than the failure before it,
+		// unless that check has now passed, or its own query had enough time.
+		hasHung := v.Check == last.Check && took >= answer.Hang
+		failureStands := last.Failed() && !slices.Contains(passed, last.Check) && !hasHung
+		if !v.Silent() || !failureStands {
 			last = v
 		}
-		if v.Ready() || want.isEmpty() || !answer.Sleep(ctx, answer.PauseAfter(time.Since(began))) {
+		if !answer.Sleep(ctx, answer.PauseAfter(took)) {
 			return last
 		}
 	}

@@ -23,18 +23,25 @@ type described struct {
 	adapters  []Adapter
 	answer    func(context.Context) error
 	reads     int
+
+	endpointQueryHangs bool
 }
 
 func (d *described) Networks(ctx context.Context, _ string) ([]Network, error) {
 	d.reads++
+	var err error
 	if d.answer != nil {
-		return d.networks, d.answer(ctx)
+		err = d.answer(ctx)
 	}
-	return d.networks, nil
+	return d.networks, err
 }
 
-func (d *described) EndpointNetworks(context.Context, string, string) ([]string, error) {
+func (d *described) EndpointNetworks(ctx context.Context, _, _ string) ([]string, error) {
 	d.reads++
+	if d.endpointQueryHangs {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	return hns.NetworkIDs(d.endpoints), nil
 }
 
@@ -170,6 +177,27 @@ func TestWait(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWaitDoesNotReturnAFailureThatHasPassedSince(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		host, want := ready(t)
+		network := host.networks
+		host.networks = nil
+		host.endpointQueryHangs = true
+		host.answer = func(context.Context) error {
+			if time.Since(began) >= time.Second {
+				host.networks = network
+			}
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		if v := Wait(ctx, want); v.Check != CheckEndpoint || !v.Silent() {
+			t.Errorf("got %v, want no answer for the endpoint", v)
+		}
+	})
 }
 
 func TestWhichAPIDecidesAboutANetwork(t *testing.T) {
