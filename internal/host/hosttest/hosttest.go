@@ -23,6 +23,7 @@ import (
 // What a ready node has.
 const (
 	IP        = "192.0.2.10"
+	Self      = "the wrapper"
 	DNS       = "10.43.0.10"
 	SubnetEnv = "FLANNEL_NETWORK=10.42.0.0/16\nFLANNEL_SUBNET=10.42.2.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n"
 	Result    = `{"cniVersion":"1.0.0","ips":[{"address":"10.42.2.2/24"}]}`

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/hns"
@@ -144,6 +146,11 @@ func (n *Node) Lock(ctx context.Context, name string, timeout time.Duration) (un
 	case <-ctx.Done():
 	}
 	return nil, false
+}
+
+// OpenSelf stands in for that of host.Local. The running program is the text [Self].
+func (n *Node) OpenSelf() (*io.SectionReader, error) {
+	return io.NewSectionReader(strings.NewReader(Self), 0, int64(len(Self))), nil
 }
 
 // System stands in for that of host.Local.

@@ -85,6 +85,7 @@ type machine interface {
 	survey.Machine
 	saved.Machine
 	DeleteVolatileTexts() error
+	OpenSelf() (*io.SectionReader, error)
 }
 
 // command is one run of an operator's command.
@@ -199,7 +200,7 @@ func (c *command) detectWith(given containerd.Dirs) containerd.Runtime {
 			enterDriveOf(p.Dir)
 		}
 	}
-	return containerd.Detect(processes, given, c.profile.Plugins)
+	return containerd.Detect(c.machine.Path("/"), processes, given, c.profile.Plugins)
 }
 
 func (c *command) find(d containerd.Dirs) confdir.Found {

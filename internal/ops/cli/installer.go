@@ -18,12 +18,12 @@ import (
 )
 
 func (c *command) installer() (*install.Installer, error) {
-	self, err := install.OpenSelf()
+	self, err := c.machine.OpenSelf()
 	if err != nil {
 		return nil, fmt.Errorf("reading this program: %w", err)
 	}
 	return &install.Installer{Machine: c.machine, Profile: c.profile, Detect: c.detectWith, Service: c.service,
-		Self: self}, nil
+		Self: install.NewProgram(self, self.Size())}, nil
 }
 
 func (c *command) logPath(in *install.Installer) string {

@@ -48,8 +48,9 @@ func (r Runtime) by(l launch) Runtime {
 }
 
 // candidates returns every runtime of which there is a sign, and then those in the usual folders.
-func candidates(processes []process.Process) (all []Runtime) {
-	defaults, configFile := Dirs{"/etc/cni/net.d", "/opt/cni/bin"}, "/etc/containerd/config.toml"
+func candidates(root string, processes []process.Process) (all []Runtime) {
+	defaults := Dirs{Conf: filepath.Join(root, "etc/cni/net.d"), Bin: filepath.Join(root, "opt/cni/bin")}
+	configFile := filepath.Join(root, "etc/containerd/config.toml")
 	kubeadm, byHand := Dirs{`C:\etc\cni\net.d`, `C:\opt\cni\bin`}, Dirs{`C:\k\cni\config`, `C:\k\cni`}
 	usual := func(dirs Dirs, of string) Runtime {
 		return Runtime{Dirs: dirs, From: "the usual place for " + of, MaxConfigs: 1}

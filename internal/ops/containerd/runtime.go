@@ -63,8 +63,9 @@ var Programs = []string{"containerd", "rke2"}
 
 // Detect finds the runtime that is in use. Folders that are given overrule it.
 // Of several bin folders, Bin is the first that has one of the plugins.
-func Detect(processes []process.Process, given Dirs, plugins []string) Runtime {
-	all := candidates(processes)
+// On Linux, containerd's default paths are below root.
+func Detect(root string, processes []process.Process, given Dirs, plugins []string) Runtime {
+	all := candidates(root, processes)
 	r := choose(slices.Clone(all), given)
 	r.putPluginsFirst(plugins)
 	for _, other := range all {

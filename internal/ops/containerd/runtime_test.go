@@ -174,11 +174,11 @@ func TestTheDetectedConfigFolderIsStillKnownIfAnotherIsGiven(t *testing.T) {
 	n := folder(t.TempDir())
 	n.write(t, "config.toml", fmt.Sprintf("[plugins.cri.cni]\nconf_dir = '%s'", n.Path("detected")))
 	running := []process.Process{{Name: "containerd", Args: []string{"containerd", "--config", n.Path("config.toml")}}}
-	r := Detect(running, Dirs{Conf: n.Path("given")}, nil)
+	r := Detect(string(n), running, Dirs{Conf: n.Path("given")}, nil)
 	if !slices.Contains(r.OtherConfs, n.Path("detected")) {
 		t.Errorf("the other config folders are %q", r.OtherConfs)
 	}
-	if r = Detect(running, Dirs{}, nil); slices.Contains(r.OtherConfs, r.Conf) {
+	if r = Detect(string(n), running, Dirs{}, nil); slices.Contains(r.OtherConfs, r.Conf) {
 		t.Errorf("%s is among the other config folders", r.Conf)
 	}
 }

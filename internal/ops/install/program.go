@@ -20,24 +20,6 @@ func NewProgram(content io.ReaderAt, size int64) *Program {
 	return &Program{io.NewSectionReader(content, 0, size), map[string]os.FileInfo{}}
 }
 
-// OpenSelf returns the running program. Its file stays open, because an RKE2 upgrade
-// can take away the path that it was started from.
-func OpenSelf() (*Program, error) {
-	path, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	f, err := textfile.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return NewProgram(f, info.Size()), nil
-}
-
 func (p *Program) reader() io.Reader { return io.NewSectionReader(p.content, 0, p.content.Size()) }
 
 // steps make path a copy of p. An earlier file is replaced only once the new one is
