@@ -1,14 +1,11 @@
 package watcher
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +15,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
 const relayInterval = time.Second
@@ -133,48 +129,4 @@ func describe(e eventlog.Event) string {
 		return fmt.Sprintf("%s failed in %s: %s", pod, e.Verb, cause)
 	}
 	return fmt.Sprintf("%s: %s: %s", pod, e.Msg, cause)
-}
-
-type tail struct {
-	Path string
-
-	read os.FileInfo // the file as it was last read
-	last []byte      // the last line that was returned, which its time makes unique
-}
-
-// newTail returns a tail that starts at the end of the log.
-func newTail(path string) *tail {
-	t := &tail{Path: path}
-	t.Next()
-	return t
-}
-
-// Next returns the events that have been added since the last call.
-func (t *tail) Next() (events []eventlog.Event) {
-	info, err := os.Stat(t.Path)
-	if err != nil || textfile.IsUnchanged(t.read, info) {
-		return nil
-	}
-	data, err := eventlog.ReadFile(t.Path)
-	if err != nil {
-		return nil
-	}
-	data = data[:bytes.LastIndexByte(data, '\n')+1] // whole lines
-	if len(data) == 0 {                             // it has just been emptied
-		return nil
-	}
-	unread := data
-	if len(t.last) > 0 && !bytes.Contains(data, t.last) {
-		moved, _ := eventlog.ReadFile(t.Path + eventlog.Older) // it may be absent
-		unread = slices.Concat(moved, data)
-	}
-	if _, after, found := bytes.Cut(unread, t.last); found {
-		data = after
-	}
-	t.read = info
-	for line := range bytes.Lines(data) {
-		t.last = line
-	}
-	t.last = slices.Clone(t.last)
-	return eventlog.Parse(data)
 }
