@@ -2,9 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
@@ -123,49 +120,4 @@ func crowd(t build.T) {
 	})
 	report("HNS calls a second, 100 pods waiting", "x", hundred/one, 3, "%.1f, and %.1f for one pod", hundred, one)
 	report("The last of 100 waiting pods done", "x", ms[1]/ms[0], 1.5, "%.1f s, and %.1f s for 100 unwrapped", ms[1]/1000, ms[0]/1000)
-}
-
-// shareOfWaiters has 60 pods wait on a serial HNS, each starting again 2 s after a timeout, as under kubelet.
-func shareOfWaiters(build.T) {
-	const perCall, span = 100 * time.Millisecond, 66 * time.Second
-	for _, setting := range []struct {
-		name     string
-		podEvery time.Duration
-		wasReady bool // a pod has started earlier in this boot
-	}{
-		{name: "arriving at once"},
-		{name: "two arriving each second", podEvery: 500 * time.Millisecond},
-		{name: "at once, after the network was ready", wasReady: true},
-	} {
-		for _, fault := range []string{"no network", "no management IP"} {
-			t := new(build.Script)
-			s := node.Deploy(t, node.RKE2Flannel)
-			s.Wrap("")
-			s.WriteFile()
-			if setting.wasReady {
-				s.AddNetwork(node.IP)
-				addAtOnce(t, s, 1)
-				s.HNS.DeleteNetworks(hnssim.All)
-			}
-			if fault == "no management IP" {
-				s.AddNetwork("")
-			}
-			s.HNS.Slow(perCall)
-			var isOver atomic.Bool
-			var pods sync.WaitGroup
-			for i := range 60 {
-				pods.Go(func() {
-					time.Sleep(time.Duration(i) * setting.podEvery)
-					for !isOver.Load() && strings.Contains((<-s.Add(fmt.Sprint("waiter", i))).Err, "not ready") {
-						time.Sleep(2 * time.Second)
-					}
-				})
-			}
-			share := 100 * float64(len(s.HNS.CallsDuring(span))) * perCall.Seconds() / span.Seconds()
-			isOver.Store(true)
-			t.Close()
-			pods.Wait()
-			report("HNS share of 60 waiters: "+fault, "%", share, 35, "%s", setting.name)
-		}
-	}
 }

@@ -34,14 +34,19 @@ func (s *Sim) Hang(stuck func(Call) bool) (resume func()) {
 }
 
 // Slow makes the service answer one call at a time, each after this long.
-func (s *Sim) Slow(perCall time.Duration) {
+// stall keeps it from answering for a time, and returns when that is over.
+func (s *Sim) Slow(perCall time.Duration) (stall func(time.Duration)) {
 	queue := make(chan struct{}, 1) // unlike a mutex, it serves callers in order
-	s.SetFault(func(Call) *Answer {
+	occupy := func(d time.Duration) {
 		queue <- struct{}{}
-		time.Sleep(perCall)
+		time.Sleep(d)
 		<-queue
+	}
+	s.SetFault(func(Call) *Answer {
+		occupy(perCall)
 		return nil
 	})
+	return occupy
 }
 
 // IgnoreFilters makes v2 list every object for the calls that affected picks, whatever they ask for.
