@@ -103,7 +103,10 @@ func (v *virtual) install(s install.Settings, hasLog bool) {
 		s.Readiness = fmt.Appendf(nil, `{"logFile": %q}`, v.DefaultLog())
 	}
 	in := v.installer()
-	for _, plan := range []install.Plan{in.PlanChange(s.With(nil)), in.Plan()} {
+	s = s.With(nil)
+	change := in.PlanChange(s)
+	in.Use(s)
+	for _, plan := range []install.Plan{change, in.Plan()} {
 		build.Must(v.t, cmp.Or(plan.Problem, plan.Apply(func(install.Step) {})))
 	}
 }

@@ -187,8 +187,12 @@ func (c *command) parse(paths ...*string) error {
 
 // detect finds the runtime. A folder comes from its flag, or else from the settings.
 func (c *command) detect() containerd.Runtime {
-	s, _ := install.LoadSettings(c.machine) // doctor reports a file that is broken
-	return c.detectWith(containerd.Dirs{Conf: cmp.Or(c.given.Conf, s.ConfDir), Bin: cmp.Or(c.given.Bin, s.BinDir)})
+	stored := install.ReadStored(c.machine)
+	given := containerd.Dirs{
+		Conf: cmp.Or(c.given.Conf, stored.Settings.ConfDir),
+		Bin:  cmp.Or(c.given.Bin, stored.Settings.BinDir),
+	}
+	return stored.Record.Correct(c.detectWith(given), given)
 }
 
 // detectWith also moves this process to containerd's current drive. The records of pods,
@@ -203,8 +207,8 @@ func (c *command) detectWith(given containerd.Dirs) containerd.Runtime {
 	return containerd.Detect(c.machine.Path("/"), processes, given, c.profile.Plugins)
 }
 
-func (c *command) find(d containerd.Dirs) confdir.Found {
-	return confdir.Find(c.profile, d.Conf, d.Bin)
+func (c *command) find(r containerd.Runtime) confdir.Found {
+	return confdir.Find(c.profile, r.Conf, r.BinDirs()...)
 }
 
 // isGiven reports whether the command line has one of these flags.

@@ -157,7 +157,8 @@ func TestTheOffSwitchHasNoHoles(t *testing.T) {
 		{"an empty config folder", func(n *hosttest.Node) { n.Remove("net.d") }, 0, "hnsgate is waiting for"},
 		{"no source", func(n *hosttest.Node) { n.Remove("net.d/10-flannel.conf") }, 0, "mode observe: no pod is held"},
 		{"a bin folder that cannot be written", func(n *hosttest.Node) { n.Remove("bin"); n.Write("bin", "a file") }, 0, "done: withdraw"},
-		{"broken settings", func(n *hosttest.Node) { n.Write("settings/settings.json", "{\n,") }, 1, "line 2"},
+		{"broken settings", func(n *hosttest.Node) { n.Write("settings/settings.json", "{\n,") }, 0, "line 2"},
+		{"deleted settings", func(n *hosttest.Node) { n.Remove("settings/settings.json") }, 0, "mode observe: no pod is held"},
 		{"a config that was wrapped by hand", func(n *hosttest.Node) { n.Write("net.d/10-flannel.conf", n.Entry("flannel-win", "")) }, 1,
 			`,"timeout":"0s","onTimeout":"delegate"}`},
 	} {
@@ -170,6 +171,26 @@ func TestTheOffSwitchHasNoHoles(t *testing.T) {
 				t.Errorf("exit code %d: %s\n%s", code, out, config)
 			}
 		})
+	}
+}
+
+func TestBrokenSettingsAreReplacedOnlyWithAMode(t *testing.T) {
+	const settings, broken, ours = "settings/settings.json", "{\n,", "net.d/00-hnsgate.conflist"
+	n := newNode(t)
+	run(t.Context(), n, "install")
+	n.Write(settings, broken)
+	if code, out := run(t.Context(), n, "install --timeout 5"); code != 1 || !strings.Contains(out, "pass --observe or --enforce") {
+		t.Errorf("without a mode, the exit code is %d: %s", code, out)
+	}
+
+	// An init system runs this at each boot.
+	n.Remove(ours)
+	watch(t, n, "")
+	if n.Read(ours) == "" {
+		t.Error("the watcher has not put our config back")
+	}
+	if got := n.Read(settings); got != broken {
+		t.Errorf("the settings have become %s", got)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
@@ -30,7 +31,7 @@ type installation struct {
 	flags         install.Flags
 	dryRun, watch bool
 	other         survey.Watcher // one that is running outside the service
-	isStored      bool           // the settings are
+	mayWatch      bool           // It is set once --watch has something to go on with.
 }
 
 func (c *command) install(ctx context.Context) (err error) {
@@ -44,16 +45,16 @@ func (c *command) install(ctx context.Context) (err error) {
 	} else if i.in, err = c.installer(); err != nil {
 		return err
 	}
-	if err = i.run(ctx); !i.watch || !i.isStored {
+	if err = i.run(ctx); !i.watch || !i.mayWatch {
 		return err
 	}
 	ctx, stop := untilStopped(ctx)
 	defer stop()
+	if err != nil { // The watcher may yet mend it.
+		c.complain(err)
+	}
 	if i.isWatcher() {
 		return c.newWatcher(i.in).Run(ctx)
-	}
-	if err != nil { // the service may yet mend it
-		c.complain(err)
 	}
 	watcher.Follow(ctx, c.machine, func() string { return c.logPath(i.in) }, c.stdout)
 	return nil
@@ -75,18 +76,27 @@ func (i *installation) run(ctx context.Context) error {
 	if err != nil {
 		return i.observeAnyway(fmt.Errorf("nothing installed: %w", err), false)
 	}
-	change := i.in.PlanChange(i.newSettings())
+	if i.in.HasBrokenSettings() && i.flags.Mode() == "" {
+		// A watcher must start all the same, or nothing would keep our config working.
+		i.mayWatch = true
+		return fmt.Errorf("the settings are not changed: %w; correct that, or pass --observe or --enforce to start "+
+			"from what was last applied", i.in.SettingsFault)
+	}
+	settings := i.newSettings()
+	change := i.in.PlanChange(settings)
+	i.in.Use(settings)
 	if err := checkSettings(i.in, i.flags, i.watch || i.in.Settings.HasService() || i.other.PID != 0); err != nil {
 		return usageError{err}
 	}
 	if plan := i.in.Plan(); i.isForOtherBinary(plan) {
 		return fmt.Errorf("nothing installed: %w", plan.Problem)
 	}
-	change.Warnings = warnings
+	change.Warnings = append(change.Warnings, warnings...)
 	if err := i.carryOut(i.in, change, i.dryRun); err != nil {
 		return i.observeAnyway(err, true)
 	}
-	if i.isStored = true; i.isWatcher() {
+	i.mayWatch = true
+	if i.isWatcher() {
 		return nil
 	}
 	return i.apply(ctx, len(change.Steps) > 0)
@@ -116,8 +126,8 @@ func (i *installation) isForOtherBinary(plan install.Plan) bool {
 }
 
 // observeAnyway ends every hold although the settings cannot be changed.
-func (i *installation) observeAnyway(cause error, stopService bool) error {
-	plan := i.in.PlanWithdrawal(stopService)
+func (i *installation) observeAnyway(cause error, removeService bool) error {
+	plan := i.in.PlanWithdrawal(removeService)
 	if !i.flags.IsOn("observe") || i.dryRun || len(plan.Steps) == 0 {
 		return cause
 	} else if err := i.carryOut(i.in, plan, false); err != nil {
@@ -134,7 +144,8 @@ func (i *installation) apply(ctx context.Context, hasChanged bool) error {
 		i.say(fmt.Sprintf("warning: %s keeps its own version installed, %s, until you stop it", i.other, i.other.Version))
 	}
 	if len(plan.Steps) > 0 {
-		i.say(fmt.Sprintf("config in %s, plugins in %s, from %s", in.Runtime.Conf, in.Runtime.Bin, in.Runtime.From))
+		i.say(fmt.Sprintf("config in %s, plugins in %s, from %s", plan.Runtime.Conf,
+			strings.Join(plan.Runtime.BinDirs(), " and "), plan.Runtime.From))
 	} else if len(service.Steps) == 0 && !hasChanged {
 		i.say("nothing to change: already installed")
 	}
@@ -159,31 +170,70 @@ func (i *installation) sayRisks() {
 	}
 }
 
-// conclude fails if the node is not as it was asked to be. For the off switch that only takes that no pod is held.
+// conclude says how the plan has left the node, and fails if that is not as it was asked to be.
 func (i *installation) conclude(ctx context.Context, plan install.Plan, failure error) error {
-	s, found := i.in.Settings, i.find(i.in.Runtime.Dirs)
-	isOff := i.flags.IsOn("observe") && (!found.Wrapped || found.DelegateOnTimeout && found.Timeout == s.Gate().Timeout)
-	switch {
-	case plan.IsByHand && i.flags.IsOn("observe") && i.in.EditToObserve(plan.Source) != "":
-		return fmt.Errorf("pods are still held, as hnsgate never changes a config that you have wrapped: %s",
-			i.in.EditToObserve(plan.Source))
-	case failure != nil && (!isOff || plan.Ours.Path == ""):
-		return failure
-	case plan.IsByHand && !isOff && i.isGiven("enforce", "timeout", "node-ip", "interface", "skip"),
-		plan.Problem != nil && plan.Binary == "" && !plan.AwaitsSource && (!isOff || plan.Ours.Path == ""):
-		return fmt.Errorf("the settings are stored, but do not apply: %w", plan.Problem)
+	if err := i.unmet(plan, failure); err != nil {
+		return err
 	}
-	if err := cmp.Or(failure, plan.Problem); err != nil {
-		i.say("warning: " + err.Error())
+	if failure != nil {
+		i.say("warning: " + failure.Error())
+	} else if plan.Problem != nil {
+		i.say("warning: " + plan.Problem.Error())
 	}
-	if i.dryRun || plan.IsByHand {
+	if i.dryRun || plan.State == install.WrappedByHand {
 		return nil
 	}
-	if found.Wrapped {
+	if found := i.find(plan.Runtime); found.Wrapped {
 		i.lookAfterInstall(ctx, found)
 	}
-	i.say(modeNotice(s))
+	i.say(modeNotice(i.in.Settings))
 	return nil
+}
+
+// unmet returns why the node is not as it was asked to be, or nil if it is.
+func (i *installation) unmet(plan install.Plan, failure error) error {
+	if plan.State == install.WrappedByHand && i.flags.IsOn("observe") {
+		if edit := i.in.EditToObserve(plan.Source); edit != "" {
+			return fmt.Errorf("pods are still held, as hnsgate never changes a config that you have wrapped: %s", edit)
+		}
+	}
+	// All that the off switch promises is that our config holds no pod.
+	hadConfig := plan.Ours.Path != ""
+	isOff := i.flags.IsOn("observe") && i.onlyObserves()
+	if hadConfig && isOff {
+		return nil
+	}
+	if failure != nil {
+		return failure
+	}
+
+	var settingsApply bool
+	switch plan.State {
+	case install.CanWrap, install.AwaitsSource:
+		settingsApply = true
+	case install.WrappedByHand:
+		settingsApply = isOff || !i.isGiven("enforce", "timeout", "node-ip", "interface", "skip")
+	case install.Keep:
+		settingsApply = hadConfig
+	case install.Withdraw:
+		settingsApply = false
+	}
+	if !settingsApply {
+		return fmt.Errorf("the settings are stored, but do not apply: %w", plan.Problem)
+	}
+	return nil
+}
+
+// onlyObserves reports whether no folder has a config that holds pods for longer than the settings say.
+func (i *installation) onlyObserves() bool {
+	for _, dir := range i.in.ConfDirs() {
+		found := confdir.Find(i.profile, dir, i.in.Runtime.BinDirs()...)
+		observes := found.DelegateOnTimeout && found.Timeout == i.in.Settings.Gate().Timeout
+		if found.Wrapped && !observes {
+			return false
+		}
+	}
+	return true
 }
 
 func modeNotice(s install.Settings) string {

@@ -27,7 +27,7 @@ func (c *command) installer() (*install.Installer, error) {
 }
 
 func (c *command) logPath(in *install.Installer) string {
-	return c.find(in.Runtime.Dirs).LogPath(c.machine.DefaultLog())
+	return c.find(in.Runtime).LogPath(c.machine.DefaultLog())
 }
 
 // carryOut prints a plan, and logs each step that it takes.
@@ -101,9 +101,7 @@ func (c *command) remove(ctx context.Context, dryRun bool) error {
 	}
 	defer unlock()
 	in := &install.Installer{Machine: c.machine, Profile: c.profile, Detect: c.detectWith, Service: c.service}
-	if _, err := in.Load(c.given); err != nil && c.given.Conf == "" {
-		return fmt.Errorf("nothing removed, as the folders are not known: %w; correct that, or pass --conf-dir", err)
-	}
+	_, _ = in.Load(c.given) // It does not matter here if a setting is lost, or a config cannot be read.
 	s := in.Settings
 	s.ConfDir, s.BinDir = cmp.Or(c.given.Conf, s.ConfDir), cmp.Or(c.given.Bin, s.BinDir)
 	in.Use(s)

@@ -268,7 +268,8 @@ func settings(e input) hnsready.Verdict {
 		return hnsready.Fail(hnsready.Unreadable, s.Fault.Text, "run as administrator")
 	case s.Fault != nil:
 		return hnsready.Fail(hnsready.Invalid, s.Fault.Text,
-			"correct it: until then the watcher changes nothing, and stops no pod")
+			"correct it, or run "+e.Program+" install with --observe or --enforce; "+
+				"until then the watcher goes on with what was last applied, but stops no pod")
 	case s.Path != "":
 		return hnsready.Pass(s.Path + ": " + s.Summary)
 	}

@@ -1,113 +1,76 @@
 package install
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
-	"strings"
 
-	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
-// Flags are those of install that change a setting, each with the values that it was given.
-// A flag that is absent keeps its setting, and an empty value clears it.
-type Flags map[string][]string
+// brokenSuffix ends the name under which a broken settings file is kept.
+const brokenSuffix = ".broken"
 
-func (f Flags) last(name string) (value string, isGiven bool) {
-	if values := f[name]; len(values) > 0 {
-		return values[len(values)-1], true
+// PlanChange plans to store s in the place of the settings that [Installer.Load] has found.
+func (in *Installer) PlanChange(s Settings) Plan {
+	plan := Plan{Changes: changes(in.Settings, s)}
+	// The old metrics file goes first, since afterwards nothing would know of it.
+	if in.Settings.MetricsFile != s.MetricsFile {
+		plan.Steps = MetricsRemoval(in.Settings.MetricsFile)
 	}
-	return "", false
-}
 
-// IsOn reports whether a switch is given, and true.
-func (f Flags) IsOn(name string) bool {
-	value, _ := f.last(name)
-	return value == "true"
-}
+	path := SettingsPath(in.Machine)
+	isFileLost := in.SettingsFault != nil && !in.HasNeitherFile()
+	if isFileLost {
+		plan.Warnings = []string{fmt.Sprintf("install starts from what was last applied: %v", in.SettingsFault)}
+	}
+	if in.HasBrokenSettings() {
+		plan.Steps = append(plan.Steps, keepBroken(path))
+	}
 
-// With returns s as the flags change it.
-func (s Settings) With(f Flags) Settings {
-	s.Format, s.Mode = settingsFormat, cmp.Or(s.Mode, Enforce)
-	if f[Observe] != nil || f[Enforce] != nil {
-		s.Mode, s.ObserveTimeout = Enforce, nil
-		if f.IsOn(Observe) || f[Enforce] != nil && !f.IsOn(Enforce) {
-			s.Mode = Observe
+	record := in.Record
+	record.Settings = s
+	saveRecord := in.recordStep(record)
+	// The plan for the folders tries again, and reports a failure.
+	saveRecord.isOptional = true
+
+	if len(plan.Changes) > 0 || in.SettingsFault != nil {
+		save := newStep("write "+path, func() error { return store(path, s.encode()) })
+		if isFileLost && s.Mode == Observe {
+			// On a full disk the file cannot be made anew. The watcher then follows the record, which must not enforce.
+			save.ifFailed = func() ([]Step, bool) { return []Step{saveRecord}, false }
 		}
+		plan.Steps = append(plan.Steps, save)
 	}
-	block := s.readiness()
-	if timeout, ok := f.last("timeout"); ok && s.Mode == Observe && timeout != "" {
-		s.ObserveTimeout, _ = json.Marshal(timeout)
-	} else if ok {
-		block, s.ObserveTimeout = set(block, "timeout", timeout), nil
-	}
-	for _, key := range [][2]string{{"node-ip", "nodeIP"}, {"interface", "interface"}} {
-		if value, ok := f.last(key[0]); ok {
-			block = set(block, key[1], value)
-		}
-	}
-	if names := f.Skipped(); names != nil {
-		block = block.WithTexts("skip", names)
-	} else if f["skip"] != nil {
-		block = block.Without("skip")
-	}
-	if s.Readiness = nil; len(block) > 0 {
-		s.Readiness = block.Bytes()
-	}
-	for name, path := range map[string]*string{
-		"conf-dir": &s.ConfDir, "bin-dir": &s.BinDir, "crictl": &s.Crictl, "metrics-file": &s.MetricsFile,
-	} {
-		if value, ok := f.last(name); ok {
-			*path = value
-		}
-	}
-	if f["repair"] != nil {
-		s.Repair = f.IsOn("repair")
-	}
-	if labels, ok := f["repair-skip"]; ok {
-		s.RepairSkip = slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return label == "" })
-	}
-	if f["service"] != nil {
-		s.Service = new(f.IsOn("service"))
-	}
-	return s
-}
-
-// Skipped returns the names that --skip lists, each once.
-func (f Flags) Skipped() (names []string) {
-	for name := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(strings.Join(f["skip"], ","), ",", " "))) {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func set(o jsonobj.Object, key, value string) jsonobj.Object {
-	if value == "" {
-		return o.Without(key)
-	}
-	return o.WithText(key, value)
-}
-
-// PlanChange plans to store these settings in place of those that [Installer.Load] has found, and uses them.
-func (in *Installer) PlanChange(s Settings) (plan Plan) {
-	old, path := in.Settings, SettingsPath(in.Machine)
-	in.Use(s)
-	before, after := old.flat(), s.flat()
-	for _, m := range slices.Concat(after, before) {
-		change := fmt.Sprintf("%s: %s -> %s", m.Key, shown(before, m.Key), shown(after, m.Key))
-		if shown(before, m.Key) != shown(after, m.Key) && !slices.Contains(plan.Changes, change) {
-			plan.Changes = append(plan.Changes, change)
-		}
-	}
-	// What the old settings name goes first, since afterwards nothing would know of it.
-	if plan.Steps = removals(in.abandoned); old.MetricsFile != s.MetricsFile {
-		plan.Steps = append(plan.Steps, MetricsRemoval(old.MetricsFile)...)
-	}
-	if plan.Changes != nil || !exists(path) {
-		plan.Steps = append(plan.Steps, newStep("write "+path, func() error { return s.save(path) }))
+	if !record.isSaved(in.Machine) {
+		plan.Steps = append(plan.Steps, saveRecord)
 	}
 	return plan
+}
+
+// changes returns a line for each setting that differs, with the old value and the new.
+func changes(from, to Settings) []string {
+	before := from.flat()
+	after := to.flat()
+	var lines []string
+	for _, m := range slices.Concat(after, before) {
+		was := shown(before, m.Key)
+		now := shown(after, m.Key)
+		line := fmt.Sprintf("%s: %s -> %s", m.Key, was, now)
+		if was != now && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// keepBroken moves a broken settings file to a name that is free, so that the operator's edit is not lost.
+func keepBroken(path string) Step {
+	kept := path + brokenSuffix
+	for n := 2; exists(kept); n++ {
+		kept = fmt.Sprintf("%s.%d%s", path, n, brokenSuffix)
+	}
+	return newStep("keep the broken settings as "+kept, func() error {
+		return files.WhileInUse(func() error { return os.Rename(path, kept) })
+	})
 }

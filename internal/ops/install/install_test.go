@@ -31,11 +31,14 @@ type node struct {
 	*hosttest.Node // for its settings, its state and its memory
 	t              *testing.T
 	root           string
+	runtime        *containerd.Runtime // It is what detection finds.
 }
 
 // newNode has Calico installed. Programs are short texts.
 func newNode(t *testing.T) node {
-	n := node{hosttest.New(t), t, t.TempDir()}
+	root := t.TempDir()
+	dirs := containerd.Dirs{Conf: filepath.Join(root, "conf"), Bin: filepath.Join(root, "bin")}
+	n := node{Node: hosttest.New(t), t: t, root: root, runtime: &containerd.Runtime{Dirs: dirs, MaxConfigs: 1}}
 	n.write("conf/10-calico.conflist", theirs)
 	n.write("bin/calico"+exe, "calico")
 	return n
@@ -53,14 +56,25 @@ func (n node) write(name, content string) {
 	n.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
 }
 
-// installer has stored the settings as the flags change them.
-func (n node) installer(program string, flags Flags) *Installer {
+// loaded returns an installer that has read what the node has stored.
+func (n node) loaded(program string) *Installer {
 	in := &Installer{Machine: n.Node, Profile: profile.Calico, Self: NewProgram(strings.NewReader(program), int64(len(program)))}
 	in.Detect = func(given containerd.Dirs) containerd.Runtime {
-		return containerd.Runtime{Dirs: containerd.Dirs{Conf: cmp.Or(given.Conf, filepath.Join(n.root, "conf")), Bin: filepath.Join(n.root, "bin")}, MaxConfigs: 1}
+		runtime := *n.runtime
+		runtime.Conf = cmp.Or(given.Conf, runtime.Conf)
+		return runtime
 	}
 	_, err := in.Load(containerd.Dirs{})
-	n.do(in.PlanChange(in.Settings.With(flags)), err)
+	n.must(err)
+	return in
+}
+
+// installer has stored the settings as the flags change them.
+func (n node) installer(program string, flags Flags) *Installer {
+	in := n.loaded(program)
+	settings := in.Settings.With(flags)
+	n.do(in.PlanChange(settings), nil)
+	in.Use(settings)
 	return in
 }
 
@@ -240,11 +254,7 @@ func TestKilledAtAnyStep(t *testing.T) {
 	install := func(program string) func(node) (Plan, error) {
 		return func(n node) (Plan, error) { return n.plan(program, nil) }
 	}
-	uninstall := func(n node) (Plan, error) {
-		in := newNode(t).installer("", nil) // so that it stores no settings on n
-		in.Machine, in.Runtime.Dirs = n.Node, containerd.Dirs{Conf: filepath.Join(n.root, "conf"), Bin: filepath.Join(n.root, "bin")}
-		return in.PlanRemoval()
-	}
+	uninstall := func(n node) (Plan, error) { return n.loaded("").PlanRemoval() }
 	for _, tc := range []struct {
 		name      string
 		installed bool

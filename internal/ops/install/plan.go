@@ -1,136 +1,165 @@
 package install
 
 import (
-	"bytes"
-	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
-	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
-	"github.com/hnsgate/hnsgate/internal/sys/lock"
 )
 
 // Plan is what a run would change, and what it found. It has no steps if all is as it should be.
 type Plan struct {
-	Steps    []Step
-	Changes  []string // of the settings, each with the old value and the new
+	Status
+	Steps []Step
+	// Changes has a line for each setting that changes, with the old value and the new.
+	Changes  []string
 	Warnings []string
-	Problem  error // why no source can be wrapped
-
-	Ours   Installed
-	Source netconf.File // what containerd would load without Ours; zero if it could load none
-	Binary string       // the wrapper that a config names once the steps are done; empty if none does
-
-	IsByHand         bool // Source names the wrapper itself
-	AwaitsSource     bool // there is none yet, and nothing else is wrong
-	OtherBinaryStays bool // after a removal, the node still uses the other of hnsgate's two binaries
+	// Binary is the wrapper that a config names once the steps are done. It is empty if none does.
+	Binary string
+	// OtherBinaryStays is set by a removal after which the node still uses the other of hnsgate's two binaries.
+	OtherBinaryStays bool
 }
 
-// Step is one change that leaves the node working.
-type Step struct {
-	Description string
-	change      func() error
-	// ifFailed, if set, returns the steps that keep pods from harm then, and whether the plan can go on.
-	ifFailed func() (instead []Step, goOn bool)
-}
-
-func newStep(description string, change func() error) Step { return Step{description, change, nil} }
-
-// Apply takes the steps, and calls done after each. The caller holds the [Lock].
-func (p Plan) Apply(done func(Step)) (failure error) {
-	for _, step := range p.Steps {
-		err := step.change()
-		if err == nil {
-			done(step)
-			continue
-		}
-		failure = cmp.Or(failure, fmt.Errorf("cannot %s: %w", step.Description, err))
-		if step.ifFailed == nil {
-			break
-		} else if instead, goOn := step.ifFailed(); !goOn {
-			return errors.Join(failure, Plan{Steps: instead}.Apply(done))
-		}
+// Plan says what the folders should contain. The record comes before what it names, and the binary before the config.
+// If no source can be wrapped, the steps still apply the settings, and keep an earlier installation from doing harm.
+func (in *Installer) Plan() Plan {
+	plan := Plan{Status: in.status()}
+	switch plan.State {
+	case CanWrap:
+		in.planWrapping(&plan)
+	case Keep, AwaitsSource:
+		in.planKeeping(&plan)
+	case WrappedByHand, Withdraw:
+		planWithdrawing(&plan)
 	}
-	return failure
-}
 
-// Lock is held from the making of a plan to its last step, so that changes that race are made one after the other.
-func Lock(ctx context.Context, m lock.Locker, timeout time.Duration) (unlock func(), err error) {
-	unlock, ok := m.Lock(ctx, "install", timeout)
-	if !ok {
-		return nil, fmt.Errorf("another hnsgate has been changing the installation for over %s", timeout)
+	binaries := in.binaries(plan.Status)
+	if len(binaries) > 0 {
+		plan.Binary = binaries[0]
 	}
-	return unlock, nil
+	plan.Steps = slices.Concat(
+		in.formerConfigRemovals(plan.Runtime.Conf),
+		in.recordSteps(plan.Status, binaries),
+		in.binarySteps(binaries, plan.Ours),
+		plan.Steps,
+		removals(in.litter()),
+	)
+	return plan
 }
 
-func removal(path string) Step {
-	return newStep("remove "+path, func() error {
-		if err := discard(path); err != nil {
-			return err
+// planWrapping writes our config, and removes any under another of our names.
+func (in *Installer) planWrapping(plan *Plan) {
+	in.planWrite(plan, plan.wanted)
+	if source := plan.Source; source.SavedAs != "" {
+		plan.Warnings = append(plan.Warnings,
+			fmt.Sprintf("%s is saved as %s: hnsgate reads that, but containerd alone could not", source.Path, source.SavedAs))
+	}
+	for _, path := range plan.ownFiles {
+		if path != plan.wanted.path {
+			plan.Steps = append(plan.Steps, removal(path))
 		}
-		defer reloadAgain(path)
-		return awaitGone(path)
-	})
-}
-
-// withdrawal leaves the node to its own config, which needs no room on the disk.
-func withdrawal(path, why string) Step {
-	return newStep(fmt.Sprintf("withdraw %s, because %s", path, why), removal(path).change)
-}
-
-func writeConfig(path string, content []byte, block jsonobj.Object, source string) Step {
-	var settings bytes.Buffer
-	_ = json.Compact(&settings, block.Bytes()) // an Object is valid JSON
-	return newStep(fmt.Sprintf("write %s, with %s", path, &settings), func() error {
-		// The copy of the entry may contain credentials, so it is no more readable than its source.
-		// On Windows, where a mode does not say who may read, it is left to administrators.
-		perm := os.FileMode(0o600)
-		if info, err := os.Stat(source); err == nil && runtime.GOOS != "windows" {
-			perm |= info.Mode().Perm()
-		}
-		defer reloadAgain(path)
-		return files.Replace(path, bytes.NewReader(content), perm)
-	})
-}
-
-// reloadAgain follows a change of our config. containerd reloads during that change, may find the
-// file locked by it, and never tries again. The removal of any file makes it reload once more.
-func reloadAgain(path string) {
-	if confdir.IsOwn(path) && os.WriteFile(path+".reload.tmp", nil, 0o600) == nil {
-		_ = os.Remove(path + ".reload.tmp") // or the next plan does
 	}
 }
 
-// awaitGone waits for up to a second. Windows deletes a file only when its last reader,
-// such as another pod's ADD, closes it, and reports no failure of that.
-func awaitGone(path string) error {
-	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if !exists(path) {
-			return nil
-		}
+// planKeeping gives our config the present settings, so that the off switch works without a source too.
+func (in *Installer) planKeeping(plan *Plan) {
+	plan.Steps = brokenConfigRemovals(plan.ownFiles)
+	ours := plan.Ours
+	if !ours.isFromInstall() {
+		return
 	}
-	return errors.New("it is still there")
+	wanted, err := newConfig(ours.Path, ours, in.readinessFor(ours.Source, ours.Readiness.Text("plugin")))
+	if err != nil {
+		plan.Steps = append(plan.Steps, withdrawal(ours.Path, "it cannot take the settings"))
+		return
+	}
+	in.planWrite(plan, wanted)
 }
 
-// exists is false for any error: Windows may deny access to a file whose deletion is pending.
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+// planWithdrawing leaves the node to its own config.
+func planWithdrawing(plan *Plan) {
+	plan.Steps = brokenConfigRemovals(plan.ownFiles)
+	if plan.Ours.isFromInstall() {
+		why, _, _ := strings.Cut(plan.Problem.Error(), ": ")
+		plan.Steps = append(plan.Steps, withdrawal(plan.Ours.Path, why))
+	}
 }
 
-func removals(paths []string) (steps []Step) {
-	for _, path := range paths {
-		if exists(path) {
-			steps = append(steps, removal(path))
+// brokenConfigRemovals removes those of our files that do not parse. containerd would try no other config.
+func brokenConfigRemovals(ownFiles []string) []Step {
+	var steps []Step
+	for _, path := range ownFiles {
+		if _, err := netconf.LoadFile(path); isBroken(err) {
+			steps = append(steps, withdrawal(path, "it is broken"))
 		}
 	}
 	return steps
+}
+
+// formerConfigRemovals removes our configs from every folder but the one in use.
+func (in *Installer) formerConfigRemovals(inUse string) []Step {
+	var steps []Step
+	for _, dir := range in.Record.ConfDirs {
+		if files.SamePath(dir, inUse) {
+			continue
+		}
+		for _, path := range in.configsIn(dir) {
+			step := removal(path)
+			// The folder in use matters more. The record keeps this one until the removal has worked.
+			step.ifFailed = func() ([]Step, bool) { return nil, true }
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// planWrite adds the step that makes our config what is wanted, unless it is that already.
+func (in *Installer) planWrite(plan *Plan, wanted config) {
+	ours := plan.Ours
+	isUpToDate := wanted.path == ours.Path && ours.SavedAs == "" && jsonobj.Equal(ours.Data, wanted.content)
+	if isUpToDate {
+		return
+	}
+	settings := SettingsPath(in.Machine)
+	if !isSameExcept(ours.Readiness, wanted.readiness, "source", "plugin") && isNewer(ours.Path, settings) {
+		plan.Warnings = append(plan.Warnings,
+			"an edit to the readiness block of "+ours.Path+" is undone: make it in "+settings)
+	}
+	step := writeConfig(wanted.path, wanted.content, wanted.readiness, wanted.list.Path)
+	if ours.isFromInstall() && !canStandIn(ours, wanted) {
+		step.ifFailed = func() ([]Step, bool) {
+			return []Step{withdrawal(ours.Path, "it no longer matches its source or the settings")}, false
+		}
+	}
+	plan.Steps = append(plan.Steps, step)
+}
+
+// canStandIn reports whether our config may stay if the wanted one cannot be written. Each ADD reads the source's own
+// entry, so an old copy of that does no harm.
+func canStandIn(ours Installed, wanted config) bool {
+	if ours.SavedAs != "" || !isSameExcept(ours.Readiness, wanted.readiness) {
+		return false
+	}
+	return slices.Equal(ours.Types(), wanted.list.Types()) && isSameExcept(ours.Top, wanted.list.Top, "plugins")
+}
+
+func isSameExcept(a, b jsonobj.Object, keys ...string) bool {
+	return jsonobj.Equal(a.Without(keys...).Bytes(), b.Without(keys...).Bytes())
+}
+
+// isNewer reports whether both files exist, and the first was written after the second.
+func isNewer(path, than string) bool {
+	a, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	b, err := os.Stat(than)
+	if err != nil {
+		return false
+	}
+	return a.ModTime().After(b.ModTime())
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
+	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
+	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
@@ -52,4 +54,91 @@ func (r Record) encode() []byte {
 	return append(data, '\n')
 }
 
-func (r Record) save(m Machine) error { return store(RecordPath(m), r.encode()) }
+// binDirs returns the folders of the recorded binaries.
+func (r Record) binDirs() []string {
+	var dirs []string
+	for _, path := range r.Binaries {
+		dirs = append(dirs, filepath.Dir(path))
+	}
+	return uniquePaths(dirs)
+}
+
+// Correct returns the detected runtime, but with the recorded folders if the runtime's config cannot be read. The
+// runtime goes on with what it has read before, while the detected folders are then only a guess.
+func (r Record) Correct(detected containerd.Runtime, given containerd.Dirs) containerd.Runtime {
+	if detected.Fault == nil {
+		return detected
+	}
+	return r.overrule(detected, given)
+}
+
+// overrule returns the runtime with the recorded folders in the place of those that were not given.
+func (r Record) overrule(runtime containerd.Runtime, given containerd.Dirs) containerd.Runtime {
+	if len(r.ConfDirs) > 0 && given.Conf == "" {
+		runtime.Conf = r.ConfDirs[0]
+		runtime.From = "the record of what was last applied"
+		runtime.Rivals = ""
+		runtime.Others = ""
+	}
+	if dirs := r.binDirs(); len(dirs) > 0 && given.Bin == "" {
+		runtime.Bin = dirs[0]
+		runtime.OtherBins = dirs[1:]
+	}
+	return runtime
+}
+
+// recordSteps returns the step that records the settings and the paths that a plan is about to write, if any is needed.
+func (in *Installer) recordSteps(s Status, binaries []string) []Step {
+	if in.Self == nil {
+		return nil
+	}
+	r := in.Record
+	r.Settings = in.Settings
+	if len(binaries) > 0 {
+		r.ConfDirs = uniquePaths([]string{s.Runtime.Conf}, r.ConfDirs)
+		r.Binaries = uniquePaths(binaries, in.stillRecorded(s.Runtime))
+	}
+	hasFormerFolders := len(r.ConfDirs) > 1
+	if r.isSaved(in.Machine) && !hasFormerFolders {
+		return nil
+	}
+	step := in.recordStep(r)
+	// A config that is there must be looked after in any case. A new one could be lost in a folder that nothing names.
+	saved, _ := LoadRecord(in.Machine) // A record that cannot be read names no folder.
+	wouldBeLost := s.State == CanWrap && s.Ours.Path == "" && !hasPath(saved.ConfDirs, s.Runtime.Conf)
+	step.ifFailed = func() ([]Step, bool) { return nil, !wouldBeLost }
+	return []Step{step}
+}
+
+// stillRecorded returns the recorded binaries whose folders still count.
+func (in *Installer) stillRecorded(runtime containerd.Runtime) []string {
+	dirs := in.binDirs(runtime)
+	var paths []string
+	for _, path := range in.Record.Binaries {
+		if hasPath(dirs, filepath.Dir(path)) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// recordStep saves r. It leaves out each former folder from which our config has gone by then.
+func (in *Installer) recordStep(r Record) Step {
+	return newStep("write "+RecordPath(in.Machine), func() error {
+		var dirs []string
+		for i, dir := range r.ConfDirs {
+			if i == 0 || len(in.configsIn(dir)) > 0 {
+				dirs = append(dirs, dir)
+			}
+		}
+		r.ConfDirs = dirs
+		in.Record = r
+		return store(RecordPath(in.Machine), r.encode())
+	})
+}
+
+// isSaved reports whether the record's file says just what r does.
+func (r Record) isSaved(m Machine) bool {
+	data, err := files.ReadTrusted(RecordPath(m), netconf.MaxFileSize)
+	return err == nil && jsonobj.Equal(data, r.encode())
+}

@@ -106,7 +106,7 @@ func TestADisabledServiceIsRegisteredAgain(t *testing.T) {
 func TestAServiceWhoseModeIsLostOnlyObserves(t *testing.T) {
 	in := newNode(t).installer("", nil)
 	in.Service = &fakeService{line: []string{in.serviceProgram(), "service", "--repair", "--repair-skip=a", "--repair-skip=b=c"}}
-	if err := os.Remove(SettingsPath(in.Machine)); err != nil {
+	if err := os.RemoveAll(in.Machine.SettingsDir()); err != nil {
 		t.Fatal(err)
 	}
 	warnings, err := in.Load(in.Settings.Dirs())

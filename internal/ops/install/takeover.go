@@ -2,9 +2,7 @@ package install
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,20 +13,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
-
-// Load uses the stored settings. Without their file, those are what earlier releases have stored,
-// or zero. given are the folders to look in if nothing names any.
-func (in *Installer) Load(given containerd.Dirs) (warnings []string, err error) {
-	in.Record, _ = LoadRecord(in.Machine) // A node without a record just makes one.
-	s, err := LoadSettings(in.Machine)
-	if errors.Is(err, fs.ErrNotExist) {
-		return in.takeOver(given)
-	} else if err != nil {
-		s.ConfDir, s.BinDir = given.Conf, given.Bin
-	}
-	in.Use(s)
-	return nil, err
-}
 
 // takeOver is the migration from the releases up to 6d7a402, and the only reader of the places that they used.
 func (in *Installer) takeOver(given containerd.Dirs) (warnings []string, err error) {
@@ -44,10 +28,10 @@ func (in *Installer) takeOver(given containerd.Dirs) (warnings []string, err err
 			}
 			flags[name] = append(flags[name], value)
 		}
-		s = Settings{}.With(flags)
+		s = Settings{ConfDir: given.Conf, BinDir: given.Bin}.With(flags)
 	}
 	in.Use(s)
-	ours, err := in.findOurs(slices.Concat(in.ownPaths(""), in.ownPaths(withdrawnSuffix))...)
+	ours, err := in.findOurs(slices.Concat(in.allConfigs(), in.ownPaths(withdrawnSuffix))...)
 	if ours.Path == "" {
 		backup, _ := netconf.LoadFileWith(files.OpenTrusted, in.backupPath()) // it may be absent
 		ours = in.installed(backup)

@@ -1,12 +1,10 @@
 package watcher
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"reflect"
+	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
@@ -15,112 +13,172 @@ import (
 )
 
 const (
-	// The folders are polled. A watch on one would not see the link to it move.
+	// reconcileInterval is how often the folders are polled. A watch on one would not see the link to it move.
 	reconcileInterval = time.Second
 	detectInterval    = 5 * time.Second
-	// A step that fails touches the config folder, which makes containerd reload. So
-	// the pause before the same plan is tried again doubles, up to this.
+	// maxRetryPause bounds the pause before a plan that has failed is tried again. That pause doubles each time,
+	// because a step that fails touches the config folder, which makes containerd reload.
 	maxRetryPause = time.Minute
 )
 
+// reconciler makes the node match the settings, again and again.
 type reconciler struct {
 	*Watcher
-	detected time.Time
-	problem  problem
-	settled  bool             // it has said that all is in place
-	shown    install.Settings // as they were last reported
+	detectedAt time.Time
+	// hadProblem is set if the last plan could not wrap a source, perhaps because the folders have moved.
+	hadProblem bool
+	retry      retry
 
-	failed  string // the steps of the plan that failed
-	pause   time.Duration
-	retryAt time.Time
+	// These keep it from reporting the same thing twice.
+	problem         problem
+	settingsProblem problem
+	saidInstalled   bool
+	saidSettings    string
 }
 
 // start takes over what an earlier release has stored. It also has a round, so that the first look is of our config.
-func (m *reconciler) start(ctx context.Context) time.Duration {
-	in := m.Installer
-	if unlock, err := install.Lock(ctx, m.Machine, time.Minute); err == nil {
-		warnings, err := in.Load(in.Settings.Dirs())
-		m.logFile.set(confdir.Find(in.Profile, in.Runtime.Conf, in.Runtime.Bin).LogPath(m.Machine.DefaultLog()))
-		if err == nil && in.Settings.Mode != "" {
-			plan := in.PlanChange(in.Settings)
-			plan.Warnings = warnings
-			m.problem.update(m.Watcher, m.apply(plan))
-		}
-		unlock()
-	}
-	return m.reconcile(ctx)
+func (r *reconciler) start(ctx context.Context) time.Duration {
+	r.load(ctx)
+	return r.reconcile(ctx)
 }
 
-// plan reads the settings. Without them it has no steps, and the watcher reports on the folders that it last knew.
-func (m *reconciler) plan() install.Plan {
-	in := m.Installer
-	s, err := install.LoadSettings(m.Machine)
-	if errors.Is(err, fs.ErrNotExist) {
-		s.ConfDir, s.BinDir = in.Settings.ConfDir, in.Settings.BinDir
-	} else if err != nil {
-		s = in.Settings
-	}
-	wasRefused := m.problem.last != "" && m.failed == "" // perhaps because the folders have moved
-	if wasRefused || s.Dirs() != in.Settings.Dirs() || time.Since(m.detected) >= detectInterval {
-		in.Use(s)
-		m.detected = time.Now()
-	}
-	in.Settings = s
-	m.settings.set(s)
-	m.runtime.set(in.Runtime)
+func (r *reconciler) load(ctx context.Context) {
+	unlock, err := install.Lock(ctx, r.Machine, time.Minute)
 	if err != nil {
-		return install.Plan{Problem: fmt.Errorf("the watcher changes nothing, and stops no pod: %w", err)}
-	} else if !reflect.DeepEqual(s, m.shown) {
-		m.shown = s
-		m.report(eventlog.Noted, "settings: %s", s)
+		return // Another hnsgate is installing, and the rounds read what that stores.
 	}
-	return in.Plan()
+	defer unlock()
+	in := r.Installer
+	warnings, err := in.Load(in.Settings.Dirs())
+	found := confdir.Find(in.Profile, in.Runtime.Conf, in.Runtime.BinDirs()...)
+	r.logFile.set(found.LogPath(r.Machine.DefaultLog()))
+
+	// Only install replaces a settings file that is broken or deleted, so that the operator hears of it.
+	if err != nil || !in.HasNeitherFile() || !in.HasSettings() {
+		return
+	}
+	plan := in.PlanChange(in.Settings)
+	plan.Warnings = warnings
+	err = r.apply(plan)
+	r.problem.update(r.Watcher, err)
 }
 
-func stepsOf(plan install.Plan) (all string) {
-	for _, step := range plan.Steps {
-		all += step.Description
+// reconcile is one round. It returns the time to the next.
+func (r *reconciler) reconcile(ctx context.Context) time.Duration {
+	mustDetect := r.hadProblem || time.Since(r.detectedAt) >= detectInterval
+	plan := r.plan(mustDetect)
+	if len(plan.Steps) == 0 {
+		r.conclude(plan, nil)
+		return reconcileInterval
 	}
-	return all
-}
-
-func (m *reconciler) reconcile(ctx context.Context) time.Duration {
-	plan := m.plan()
-	var failure error
-	if len(plan.Steps) > 0 {
-		if stepsOf(plan) == m.failed && time.Now().Before(m.retryAt) {
-			return reconcileInterval
-		}
-		unlock, err := install.Lock(ctx, m.Machine, time.Minute)
-		if err != nil {
-			return reconcileInterval
-		}
-		defer unlock()
-		plan = m.plan() // another process may have been first
-		failure = m.apply(plan)
+	if r.retry.isTooSoon(plan) {
+		return reconcileInterval
 	}
-	if failure == nil || m.failed != stepsOf(plan) {
-		m.failed, m.pause = "", reconcileInterval
+	unlock, err := install.Lock(ctx, r.Machine, time.Minute)
+	if err != nil {
+		return reconcileInterval // Another hnsgate is changing the installation, and the next round tries again.
 	}
-	if failure != nil {
-		m.failed, m.pause = stepsOf(plan), min(2*m.pause, maxRetryPause)
-		m.retryAt = time.Now().Add(m.pause)
-	}
-	err := cmp.Or(failure, plan.Problem)
-	m.problem.update(m.Watcher, err)
-	if err == nil && !m.settled && len(plan.Steps) == 0 {
-		m.report(eventlog.Noted, "installed as %s", plan.Ours.Path)
-	}
-	m.settled = err == nil
+	defer unlock()
+	// Another process may have been first, and may have found the runtime in other folders.
+	plan = r.plan(true)
+	failure := r.apply(plan)
+	r.conclude(plan, failure)
 	return reconcileInterval
 }
 
-func (m *reconciler) apply(plan install.Plan) error {
-	err := plan.Apply(func(step install.Step) { m.report(eventlog.Reconciled, "done: %s", step.Description) })
-	for _, warning := range plan.Warnings {
-		if err == nil && len(plan.Steps) > 0 {
-			m.report(eventlog.Noted, "warning: %s", warning)
-		}
+// plan reads the settings, or what was last applied if they cannot be used, and plans from those.
+func (r *reconciler) plan(mustDetect bool) install.Plan {
+	in := r.Installer
+	s := in.Reload()
+	if mustDetect || s.Dirs() != in.Settings.Dirs() {
+		in.Use(s)
+		r.detectedAt = time.Now()
 	}
-	return err
+	in.Settings = s
+	r.settings.set(s)
+	r.runtime.set(in.Runtime)
+	r.reportSettings()
+
+	if !in.HasSettings() {
+		// Nothing could mend a config of ours that is left.
+		plan := in.PlanWithdrawal(false)
+		plan.Problem = errNoSettings
+		return plan
+	}
+	plan := in.Plan()
+	in.TrackSource(plan.Status)
+	return plan
+}
+
+var errNoSettings = errors.New("the watcher has no settings, and installs nothing until you run install")
+
+func (r *reconciler) reportSettings() {
+	in := r.Installer
+	var fault error
+	if in.SettingsFault != nil && in.HasSettings() {
+		fault = fmt.Errorf("the watcher goes on with what was last applied, but stops no pod: %w", in.SettingsFault)
+	}
+	r.settingsProblem.update(r.Watcher, fault)
+	if settings := in.Settings.String(); in.HasSettings() && settings != r.saidSettings {
+		r.saidSettings = settings
+		r.report(eventlog.Noted, "settings: %s", settings)
+	}
+}
+
+// apply takes a plan's steps and reports each. It reports the warnings only if the plan has changed something.
+func (r *reconciler) apply(plan install.Plan) error {
+	err := plan.Apply(func(step install.Step) { r.report(eventlog.Reconciled, "done: %s", step.Description) })
+	if err != nil || len(plan.Steps) == 0 {
+		return err
+	}
+	for _, warning := range plan.Warnings {
+		r.report(eventlog.Noted, "warning: %s", warning)
+	}
+	return nil
+}
+
+// conclude reports how a round has left the node, if that is news.
+func (r *reconciler) conclude(plan install.Plan, failure error) {
+	r.retry.note(plan, failure)
+	r.hadProblem = plan.Problem != nil && failure == nil
+	err := failure
+	if err == nil {
+		err = plan.Problem
+	}
+	r.problem.update(r.Watcher, err)
+	if err == nil && !r.saidInstalled && len(plan.Steps) == 0 {
+		r.report(eventlog.Noted, "installed as %s", plan.Ours.Path)
+	}
+	r.saidInstalled = err == nil
+}
+
+// retry spaces out the tries of a plan that keeps failing. Any other plan is tried at once.
+type retry struct {
+	steps string
+	pause time.Duration
+	at    time.Time
+}
+
+func (r *retry) isTooSoon(plan install.Plan) bool {
+	return stepsOf(plan) == r.steps && time.Now().Before(r.at)
+}
+
+func (r *retry) note(plan install.Plan, failure error) {
+	if failure == nil {
+		*r = retry{}
+		return
+	}
+	if steps := stepsOf(plan); steps != r.steps {
+		*r = retry{steps: steps, pause: reconcileInterval}
+	}
+	r.pause = min(2*r.pause, maxRetryPause)
+	r.at = time.Now().Add(r.pause)
+}
+
+func stepsOf(plan install.Plan) string {
+	var descriptions []string
+	for _, step := range plan.Steps {
+		descriptions = append(descriptions, step.Description)
+	}
+	return strings.Join(descriptions, "\n")
 }

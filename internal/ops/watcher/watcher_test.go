@@ -430,17 +430,35 @@ func TestRepairThatIsTurnedOffDuringAPodsGraceSavesItsSandbox(t *testing.T) {
 	})
 }
 
-func TestWithBrokenSettingsItChangesNothingAndStopsNoPod(t *testing.T) {
-	watch(t, replaced, func(t *testing.T, n *node) {
-		config := n.Read("net.d/00-hnsgate.conflist")
-		n.set(`"mode": "observe", "repair": true, "oops": 1`)
-		n.Node.Write("net.d/05.conf", `{"name": "n", "type": "other"}`)
-		n.run("web", false, nil)
-		said := n.during(2 * time.Minute)
-		if n.stopped() != nil || n.Read("net.d/00-hnsgate.conflist") != config || !strings.Contains(said, "fail settings: ") {
-			t.Errorf("%v were stopped: %s", n.stopped(), said)
-		}
-	})
+func TestWithoutItsSettingsFileItGoesOnButStopsNoPod(t *testing.T) {
+	for _, tc := range []struct {
+		name      string
+		spoil     func(*node)
+		wantProbe string
+	}{
+		{"broken", func(n *node) { n.set(`"mode": "observe", "repair": true, "oops": 1`) }, "settings.json: line 1: "},
+		{"deleted", func(n *node) { n.Remove("settings/settings.json") }, "settings.json has been deleted"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			watch(t, replaced, func(t *testing.T, n *node) {
+				config := n.Read("net.d/00-hnsgate.conflist")
+				tc.spoil(n)
+				n.restart()
+				n.Remove("net.d/00-hnsgate.conflist")
+				n.run("web", false, nil)
+				said := n.during(2 * time.Minute)
+				if n.stopped() != nil {
+					t.Errorf("%v were stopped: %s", n.stopped(), said)
+				}
+				if got := n.Read("net.d/00-hnsgate.conflist"); got != config {
+					t.Errorf("our config came back as %q: %s", got, said)
+				}
+				if brief := n.brief(t); !strings.HasPrefix(brief, "settings: ") || !strings.Contains(brief, tc.wantProbe) {
+					t.Errorf("the probe says %s", brief)
+				}
+			})
+		})
+	}
 }
 
 func TestFollowPrintsThisBootsLogAndGoesOn(t *testing.T) {

@@ -181,17 +181,20 @@ func unwritable(stateDir, logFile string) (obstacles []string) {
 
 // compareWithSettings asks the same plan that install and the watcher do. Of a config written by
 // hand it compares only what containerd takes from that, and not from its source.
-func (s *Surveyor) compareWithSettings(n *Node, found confdir.Found, settings answer.Of[install.Settings]) {
+func (s *Surveyor) compareWithSettings(n *Node, found confdir.Found, stored install.Stored) {
 	e := &n.Installation.Entry
-	if !settings.Fault.Has(answer.Absent) {
+	if !stored.HasNeitherFile() {
 		n.Installation.Settings = Settings{
-			install.SettingsPath(s.Machine), settings.Value.String(), settings.Fault, settings.Value.HasService(),
+			Path:       install.SettingsPath(s.Machine),
+			Summary:    stored.Settings.String(),
+			Fault:      answer.FaultOf(stored.SettingsFault),
+			HasService: stored.Settings.HasService(),
 		}
 	}
-	if settings.Known() {
-		plan := (&install.Installer{Machine: s.Machine, Profile: s.Profile, Settings: settings.Value,
-			Runtime: n.Runtime}).Plan()
-		if plan.Problem != nil && !plan.IsByHand {
+	if stored.HasSettings() {
+		installer := install.Installer{Machine: s.Machine, Profile: s.Profile, Stored: stored, Runtime: n.Runtime}
+		plan := installer.Plan()
+		if plan.Problem != nil && plan.State != install.WrappedByHand {
 			e.Refusal = plan.Problem.Error()
 		}
 		if plan.Ours.Source != "" && plan.Ours.Path == found.File.Path {

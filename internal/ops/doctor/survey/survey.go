@@ -99,9 +99,9 @@ type Surveyor struct {
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := confdir.Find(s.Profile, runtime.Conf, runtime.BinDirs()...)
 	entry, look := found.Look(ctx, s.Machine, gate.PerRead(s.Timeout))
-	settings, errSettings := install.LoadSettings(s.Machine)
+	stored := install.ReadStored(s.Machine)
 	n := Node{
-		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: cmp.Or(s.HostIP, settings.HostIP),
+		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: cmp.Or(s.HostIP, stored.Settings.HostIP),
 		Runtime: runtime, Gate: look.Reading,
 	}
 	s.spent = 0
@@ -113,7 +113,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 		return answer.Limited(ctx, s.Timeout, s.Machine.Adapters)
 	})
 	n.Installation = s.readInstallation(ctx, found, entry, look, runtime)
-	s.compareWithSettings(&n, found, answer.From(settings, errSettings))
+	s.compareWithSettings(&n, found, stored)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
 	n.Pods = s.readPods(ctx, n)
 	n.DNS = s.readDNS(ctx, n, confdir.ServiceRanges(found.RealEntry(entry)))
