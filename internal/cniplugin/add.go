@@ -1,7 +1,6 @@
 package cniplugin
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"time"
@@ -13,26 +12,28 @@ import (
 	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
-	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// add serves ADD. Like every call, it writes nothing but the log and the notes of this boot.
+// add waits until the node is ready, runs the real plugin, confirms that the network is still there, and prints
+// the result. Like every call, it writes nothing but the log and the notes of this boot.
 func (c *call) add(ctx context.Context) error {
 	look, plugin, err := c.waitAndStart(ctx)
 	if err != nil {
 		return err
 	}
-	if plugin == nil { // the entry is only a gate
+	if plugin == nil {
+		// The entry is only a gate.
 		return c.printPrevResult()
 	}
 	result, err := c.finish(plugin)
 	c.noteOutcome(err)
 
-	after := c.limitsAfterPlugin()
+	limits := c.limitsAfterPlugin()
 	if err == nil {
-		err = c.confirm(ctx, look, after)
+		err = c.confirm(ctx, look, limits)
 	}
-	gate.RecordAfterPlugin(ctx, c.Machine, look, after)
+	// Even a plugin that has failed may have made the network.
+	gate.RecordAfterPlugin(ctx, c.Machine, look, limits)
 	if err != nil {
 		return err
 	}
@@ -40,44 +41,37 @@ func (c *call) add(ctx context.Context) error {
 	return err
 }
 
-// waitAndStart reads the source and looks at the node until that is ready, and then starts the real plugin.
+// waitAndStart holds the pod until the gate lets it through, and then starts the real plugin. It returns the last
+// look, and the running plugin or nil for a gate-only entry. If the pod was not let through, the error says why.
 func (c *call) waitAndStart(ctx context.Context) (gate.Look, *realPlugin, error) {
-	var failing hnsready.Check // the latest that did not pass
-	note := func(v hnsready.Verdict, r gate.Reading) {
-		if v.Failed() && v.Check != failing && c.own.Timeout > 0 {
-			c.log.AddSeen(eventlog.Waiting, v, r, time.Since(c.began))
-		}
-		failing = cmp.Or(v.Check, failing)
-	}
 	waiter := gate.Waiter{Began: c.began, Timeout: c.own.Timeout, StartsAnyway: c.own.DelegateOnTimeout, Shares: true}
 	if c.own.Source != "" {
 		waiter.ConfDir = filepath.Dir(c.own.Source)
 	}
 	waiter.Look = func(ctx context.Context, limits gate.Limits) gate.Look {
 		look := c.look(ctx, limits)
-		note(look.Verdict(), look.Reading)
+		c.logWaiting(look.Verdict(), look.Reading)
 		return look
 	}
 
-	o := waiter.Wait(ctx)
-	for o.Action == gate.Start {
-		plugin, err := c.start(ctx, o.Look, o.Limits)
+	outcome := waiter.Wait(ctx)
+	for outcome.Action == gate.Start {
+		plugin, err := c.start(ctx, outcome.Look, outcome.Limits)
 		if err == nil {
-			c.logStart(o, failing)
-			return o.Look, plugin, nil
+			c.logStart(outcome)
+			return outcome.Look, plugin, nil
 		}
-		note(gate.NotStarted(err), o.Look.Reading)
-		o = waiter.Retry(ctx, o, gate.NotStarted(err))
+		// The plugin has not run, so it is safe to try again. Its installer may be replacing it.
+		cause := gate.NotStarted(err)
+		c.logWaiting(cause, outcome.Look.Reading)
+		outcome = waiter.Retry(ctx, outcome, cause)
 	}
-	outcome := eventlog.TimedOut
-	if o.EndedForReload {
-		outcome = eventlog.EndedForReload
-	}
-	c.log.AddSeen(outcome, o.Cause, o.Look.Reading, o.Waited)
-	return o.Look, nil, c.notReady(types.ErrTryAgainLater, o)
+	c.logGiveUp(outcome)
+	return outcome.Look, nil, c.notReady(types.ErrTryAgainLater, outcome)
 }
 
-// limitsAfterPlugin allow two seconds, or one to an ADD that only observes.
+// limitsAfterPlugin returns the limits for what follows the real plugin. With their grace
+// they allow two seconds, or one to an ADD that only observes.
 func (c *call) limitsAfterPlugin() gate.Limits {
 	if c.own.DelegateOnTimeout && c.own.Timeout == 0 {
 		return gate.Limits{Deadline: time.Now()}
@@ -89,31 +83,22 @@ func (c *call) limitsAfterPlugin() gate.Limits {
 func (c *call) confirm(ctx context.Context, look gate.Look, limits gate.Limits) error {
 	ctx, cancel := context.WithTimeout(ctx, limits.ForRead())
 	defer cancel()
-	v := look.Confirm(ctx, c.Machine, hns.PodEndpointName(c.Args.ContainerID, c.own.Entry.Text("name")))
-	switch {
-	case !v.Failed():
+	endpoint := hns.PodEndpointName(c.Args.ContainerID, c.own.Entry.Text("name"))
+	v := look.Confirm(ctx, c.Machine, endpoint)
+	if !v.Failed() {
 		return nil
-	case c.own.DelegateOnTimeout:
+	}
+	if c.own.DelegateOnTimeout {
 		c.log.Add(eventlog.Warning, v, 0)
 		return nil
 	}
 	c.log.Add(eventlog.Failed, v, 0)
-	const room = 500
-	return types.NewError(types.ErrTryAgainLater, text.RetrySoon+": "+text.OneLine(v.String(), room), v.Remedy)
+	const maxSeen = 500 // This leaves room for the remedy in the pod's event.
+	return types.NewError(types.ErrTryAgainLater, text.RetrySoon+": "+text.OneLine(v.String(), maxSeen), v.Remedy)
 }
 
-// noteOutcome logs the success that ends a run of failures. No other success is worth a line.
-func (c *call) noteOutcome(failure error) {
-	const name = "failing"
-	if failure != nil {
-		_ = c.Machine.SetVolatileText(name, "yes") // without it the next pod's record shows the success
-	} else if c.Machine.VolatileText(name) != "" {
-		_ = c.Machine.SetVolatileText(name, "")
-		c.log.Add(eventlog.Succeeded, hnsready.Verdict{}, 0)
-	}
-}
-
-// printPrevResult is the answer in gate-only mode. libcni's PrintResult fails on an empty 0.2.0 result.
+// printPrevResult prints the answer of a gate-only entry: the previous result, or an empty one.
+// It does not use libcni's PrintResult, which fails on an empty 0.2.0 result.
 func (c *call) printPrevResult() error {
 	result := c.own.Entry.Get("prevResult")
 	if result == nil {
@@ -121,16 +106,4 @@ func (c *call) printPrevResult() error {
 	}
 	_, err := c.Stdout.Write(result)
 	return err
-}
-
-// logStart logs the end of a wait, and what was let through with a warning. failing last held the pod.
-func (c *call) logStart(o gate.Outcome, failing hnsready.Check) {
-	if !o.Cause.Ready() {
-		c.log.AddSeen(eventlog.Delegated, o.Cause, o.Look.Reading, o.Waited)
-	} else if failing != "" {
-		c.log.AddSeen(eventlog.Ready, hnsready.Verdict{Check: failing}, o.Look.Reading, o.Waited)
-	}
-	for _, v := range o.Waived {
-		c.log.Add(eventlog.Warning, v, time.Since(c.began))
-	}
 }

@@ -2,24 +2,18 @@
 package cniplugin
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/containernetworking/cni/pkg/skel"
 	"github.com/containernetworking/cni/pkg/types"
-	"github.com/containernetworking/cni/pkg/version"
 
-	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/internal/sys/debug"
 	"github.com/hnsgate/hnsgate/internal/sys/process"
@@ -44,150 +38,94 @@ type Request struct {
 // PluginExit is the exit code of a real plugin that failed. Its own error has been passed on.
 type PluginExit int
 
+// Error names the exit code.
 func (e PluginExit) Error() string { return fmt.Sprintf("the real plugin exited with code %d", int(e)) }
-
-// Main serves the call in the environment and on stdin, and returns the exit code.
-func Main(m Machine, p profile.Profile) int {
-	verb := os.Getenv("CNI_COMMAND")
-	if verb != "VERSION" {
-		if err := limitStdin(); err != nil {
-			_ = err.Print()
-			return 1
-		}
-	}
-	var exit PluginExit
-	serve := func(args *skel.CmdArgs) error {
-		err := Request{m, p, verb, args, os.Stdout, os.Stderr}.Serve(context.Background())
-		exit, _ = errors.AsType[PluginExit](err)
-		return err
-	}
-	funcs := skel.CNIFuncs{Add: serve, Del: serve, Check: serve, Status: serve, GC: serve}
-	err := skel.PluginMainFuncsWithError(funcs, version.All, "")
-	if err != nil && exit == 0 {
-		_ = err.Print()
-		return 1
-	}
-	return int(exit)
-}
 
 // call is the work on a request, once its config has been read.
 type call struct {
 	Request
-	own   profile.Entry // as the runtime passed it
-	entry profile.Entry // after following the source
+	// own is the entry as the runtime passed it, which has hnsgate's settings.
+	own profile.Entry
+	// entry is what the real plugin is run with. It is own until the source has been read.
+	entry profile.Entry
 	log   *eventlog.Log
 	began time.Time
+	// heldBy is the latest check that did not pass while an ADD waited.
+	heldBy hnsready.Check
 }
 
-// Serve answers the call.
-func (c Request) Serve(ctx context.Context) error {
+// Serve answers the call. If the real plugin has failed, the error is a [PluginExit].
+func (r Request) Serve(ctx context.Context) error {
 	began := time.Now()
-	own, fault := c.Profile.Parse(c.Args.StdinData, filepath.SplitList(c.Args.Path))
-	caller := eventlog.Caller{Verb: c.Verb, Pod: podName(c.Args.Args), Container: c.Args.ContainerID}
-	caller.Boot, caller.Mode = c.Machine.Clock().BootedThen, own.Mode()
-	log := eventlog.New(own.LogFile, caller)
+	own, configErr := r.Profile.Parse(r.Args.StdinData, filepath.SplitList(r.Args.Path))
+	log := r.openLog(own)
 	defer log.Close()
-	debug.To(func(line string) { // a log of its own, since a query can outlast the call
+
+	if configErr != nil {
+		fault := hnsready.Verdict{Seen: configErr.Error()}
+		// A bad readiness block must not stop a teardown, nor any call while observing.
+		mustGoOn := r.Verb == "DEL" || own.DelegateOnTimeout
+		if !mustGoOn {
+			log.Add(eventlog.Failed, fault, 0)
+			oneLine := strings.Join(strings.Fields(configErr.Error()), " ")
+			return types.NewError(types.ErrInvalidNetworkConfig, oneLine, "")
+		}
+		log.Add(eventlog.Warning, fault, 0)
+	}
+
+	c := call{Request: r, own: own, entry: own, log: log, began: began}
+	switch r.Verb {
+	case "ADD":
+		return c.add(ctx)
+	case "CHECK":
+		return c.checkOrStatus(ctx, types.ErrTryAgainLater)
+	case "STATUS":
+		return c.checkOrStatus(ctx, types.ErrPluginNotAvailable)
+	default:
+		return c.delOrGC(ctx, configErr)
+	}
+}
+
+// openLog returns the call's log, and sends debug lines to the same file.
+func (r Request) openLog(own profile.Entry) *eventlog.Log {
+	caller := eventlog.Caller{
+		Verb:      r.Verb,
+		Pod:       podName(r.Args.Args),
+		Container: r.Args.ContainerID,
+		Mode:      own.Mode(),
+		Boot:      r.Machine.Clock().BootedThen,
+	}
+	debug.To(func(line string) {
+		// Each line opens the log anew, since a query can outlast the call.
 		log := eventlog.New(own.LogFile, caller)
 		log.Add(eventlog.Debug, hnsready.Verdict{Seen: line}, 0)
 		log.Close()
 	})
-	if fault != nil {
-		// A bad readiness block must not stop a teardown, nor any call while observing.
-		if c.Verb != "DEL" && !own.DelegateOnTimeout {
-			log.Add(eventlog.Failed, hnsready.Verdict{Seen: fault.Error()}, 0)
-			return types.NewError(types.ErrInvalidNetworkConfig, strings.Join(strings.Fields(fault.Error()), " "), "")
-		}
-		log.Add(eventlog.Warning, hnsready.Verdict{Seen: fault.Error()}, 0)
-	}
-
-	verbs := call{c, own, own, log, began}
-	switch c.Verb {
-	case "ADD":
-		return verbs.add(ctx)
-	case "CHECK":
-		return verbs.afterOneLook(ctx, types.ErrTryAgainLater)
-	case "STATUS":
-		return verbs.afterOneLook(ctx, types.ErrPluginNotAvailable)
-	default: // DEL and GC
-		return verbs.withoutLook(ctx, fault != nil)
-	}
+	return eventlog.New(own.LogFile, caller)
 }
 
+// podName returns namespace/name from CNI_ARGS, or as much of it as is there.
 func podName(cniArgs string) string {
-	args := struct {
+	var args struct {
 		types.CommonArgs
-		K8S_POD_NAMESPACE, K8S_POD_NAME types.UnmarshallableString //nolint:revive // LoadArgs goes by these names
-	}{}
-	_ = types.LoadArgs(cniArgs, &args) // it reads on past a key that it does not know
+		K8S_POD_NAMESPACE, K8S_POD_NAME types.UnmarshallableString //nolint:revive // LoadArgs goes by these names.
+	}
+	_ = types.LoadArgs(cniArgs, &args) // It complains of keys that it does not know, but reads the others.
 	return strings.Trim(string(args.K8S_POD_NAMESPACE+"/"+args.K8S_POD_NAME), "/")
 }
 
-// maxStdin leaves room for the largest config file, and as much again for what the runtime adds.
-const maxStdin = 2 * netconf.MaxFileSize
+// look reads the source into c.entry, runs the checks, and remembers what later looks need.
+func (c *call) look(ctx context.Context, limits gate.Limits) gate.Look {
+	entry, look := c.own.Look(ctx, c.Machine, limits)
+	c.entry = entry
 
-// limitStdin reads stdin ahead of skel, which has no limit, and gives skel a pipe in its place.
-func limitStdin() *types.Error {
-	data, err := io.ReadAll(io.LimitReader(os.Stdin, maxStdin+1))
-	if len(data) > maxStdin {
-		return types.NewError(types.ErrInvalidNetworkConfig,
-			fmt.Sprintf("the config on stdin is over the limit of %d MiB", maxStdin>>20), "")
-	}
-	r, w, pipeErr := os.Pipe()
-	err = cmp.Or(err, pipeErr)
-	if err != nil {
-		return types.NewError(types.ErrIOFailure, "reading stdin: "+err.Error(), "")
-	}
-	os.Stdin = r
-	go func() {
-		_, _ = w.Write(data) // skel reports a config that is cut off
-		_ = w.Close()
-	}()
-	return nil
-}
-
-// look reads the source, runs the checks, and remembers what later looks need.
-func (c *call) look(ctx context.Context, limits gate.Limits) (look gate.Look) {
-	c.entry, look = c.own.Look(ctx, c.Machine, limits)
 	ctx, cancel := context.WithTimeout(ctx, limits.ForRead())
 	defer cancel()
 	gate.Record(ctx, c.Machine, look)
 	return look
 }
 
-// withoutWaiting returns the limits for a verb other than ADD, whose plugins get time to name their versions.
-func withoutWaiting() gate.Limits { return gate.Limits{PerRead: 5 * time.Second} }
-
-// afterOneLook serves CHECK and STATUS. Neither a timeout nor a gate that only observes may turn the node NotReady.
-func (c *call) afterOneLook(ctx context.Context, code uint) error {
-	look := c.look(ctx, gate.Limits{Deadline: time.Now().Add(gate.Grace), PastFailures: true})
-	o := gate.Outcome{Decision: gate.Decide(look, gate.Progress{}), Look: look}
-	if !o.Cause.Failed() || c.own.DelegateOnTimeout {
-		plugin, err := c.start(ctx, look, withoutWaiting())
-		if err == nil || answer.IsSilence(err) {
-			return c.relay(plugin)
-		}
-		o.Cause = gate.NotStarted(err)
-	}
-	return c.notReady(code, o)
-}
-
-// withoutLook serves DEL and GC. If the source cannot be read, the entry's own copy serves.
-func (c *call) withoutLook(ctx context.Context, badSettings bool) error {
-	c.entry, _ = c.own.Follow(ctx, 2*gate.Grace)
-	plugin, err := c.start(ctx, gate.Look{}, withoutWaiting())
-	if err == nil {
-		return c.relay(plugin)
-	}
-	failure := gate.NotStarted(err)
-	c.log.Add(eventlog.Failed, failure, 0)
-	if badSettings {
-		return nil // they may not even name the real plugin
-	}
-	// containerd takes a DEL error with these words for success, and the pod's address would leak.
-	return errors.New(strings.ReplaceAll(failure.Seen, "not found", "missing"))
-}
-
+// notReady returns the error that tells the runtime, and so the pod's event, why the node is not ready.
 func (c *call) notReady(code uint, o gate.Outcome) error {
 	var hint string
 	if c.own.IsBare() {

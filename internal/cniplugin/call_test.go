@@ -100,8 +100,14 @@ func TestVerbs(t *testing.T) {
 				n := hosttest.New(t, tc.fault)
 				got := flannel(t, n, tc.verb, tc.readiness)
 				ran := len(n.Started()) == 1 && filepath.Base(n.Started()[0].Path) == "flannel" && got.stdout == hosttest.Result
-				if got.code != tc.code || (got.err == "") != (tc.code == 0) || ran != tc.ran || logged(t, n) != tc.log {
-					t.Errorf("%+v: got %+v, started %d, logged %q", tc, got, len(n.Started()), logged(t, n))
+				if got.code != tc.code || (got.err == "") != (tc.code == 0) {
+					t.Errorf("got the code %d and the error %q, want the code %d", got.code, got.err, tc.code)
+				}
+				if ran != tc.ran {
+					t.Errorf("the real plugin ran: %t, want %t (%d starts, stdout %q)", ran, tc.ran, len(n.Started()), got.stdout)
+				}
+				if log := logged(t, n); log != tc.log {
+					t.Errorf("logged %q, want %q", log, tc.log)
 				}
 			})
 		})
@@ -119,7 +125,8 @@ func TestAFailedStartIsTriedAgainAndAGoodOneNever(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				n, starts := hosttest.New(t), 0
+				n := hosttest.New(t)
+				starts := 0
 				n.Program = func(process.Command) (process.Output, error) {
 					starts++
 					if starts <= tc.failures {
@@ -128,8 +135,17 @@ func TestAFailedStartIsTriedAgainAndAGoodOneNever(t *testing.T) {
 					return process.Output{}, nil
 				}
 				got := flannel(t, n, "ADD", "")
-				if logged(t, n) != tc.want || got.err == "" && starts != tc.failures+1 || got.err != "" && !strings.Contains(got.err, "cannot be started: locked") || starts > 1000 {
-					t.Errorf("%+v after %d starts; logged %s", got, starts, logged(t, n))
+				if log := logged(t, n); log != tc.want {
+					t.Errorf("logged %q, want %q", log, tc.want)
+				}
+				if got.err == "" && starts != tc.failures+1 {
+					t.Errorf("it succeeded after %d starts, want %d", starts, tc.failures+1)
+				}
+				if got.err != "" && !strings.Contains(got.err, "cannot be started: locked") {
+					t.Errorf("the error does not name the cause: %s", got.err)
+				}
+				if starts > 1000 {
+					t.Errorf("%d starts are a busy loop", starts)
 				}
 			})
 		})
@@ -138,21 +154,27 @@ func TestAFailedStartIsTriedAgainAndAGoodOneNever(t *testing.T) {
 
 func TestNegotiationAsksTheDefaultDelegateAndIPAM(t *testing.T) {
 	for _, older := range []string{"flannel", "bridge", "host-local"} {
-		n := hosttest.New(t)
-		for _, name := range []string{"bridge", "win-bridge", "host-local"} {
-			n.Write("bin/"+name, "x")
-		}
-		n.Program = func(c process.Command) (process.Output, error) {
-			versions := `"0.4.0", "1.0.0", "1.1.0"`
-			if strings.HasSuffix(c.Path, older) {
-				versions = `"0.10.0", "1.0.0", "0.4.0"`
+		t.Run(older+" stops at 1.0.0", func(t *testing.T) {
+			n := hosttest.New(t)
+			for _, name := range []string{"bridge", "win-bridge", "host-local"} {
+				n.Write("bin/"+name, "x")
 			}
-			return process.Output{Stdout: []byte(`{"cniVersion": "1.0.0", "supportedVersions": [` + versions + `]}`)}, nil
-		}
-		got := serve(t, n, profile.Flannel, "ADD", `{"cniVersion":"1.1.0","readiness":{"skip":["subnet-file"]}}`)
-		if started := n.Started(); got.err != "" || !bytes.Contains(started[len(started)-1].Stdin, []byte(`"1.0.0"`)) {
-			t.Errorf("%s stops at 1.0.0: got %+v", older, got)
-		}
+			n.Program = func(c process.Command) (process.Output, error) {
+				versions := `"0.4.0", "1.0.0", "1.1.0"`
+				if strings.HasSuffix(c.Path, older) {
+					versions = `"0.10.0", "1.0.0", "0.4.0"`
+				}
+				return process.Output{Stdout: []byte(`{"cniVersion": "1.0.0", "supportedVersions": [` + versions + `]}`)}, nil
+			}
+			got := serve(t, n, profile.Flannel, "ADD", `{"cniVersion":"1.1.0","readiness":{"skip":["subnet-file"]}}`)
+			if got.err != "" {
+				t.Fatal(got.err)
+			}
+			started := n.Started()
+			if stdin := started[len(started)-1].Stdin; !bytes.Contains(stdin, []byte(`"1.0.0"`)) {
+				t.Errorf("the real plugin got %s", stdin)
+			}
+		})
 	}
 }
 
@@ -182,11 +204,15 @@ func TestALossIsLeftToCalicosPlugin(t *testing.T) {
 						n.Set(f, true)
 					}
 					began := time.Now()
-					if got := add(); (got.err == "") != tc.leftToPlugin || tc.leftToPlugin && (time.Since(began)-46*time.Second).Abs() > time.Second {
-						t.Errorf("%s: after %s: %+v", tc.name, time.Since(began), got)
+					got := add()
+					if started := got.err == ""; started != tc.leftToPlugin {
+						t.Errorf("the pod started: %t, want %t: %s", started, tc.leftToPlugin, got.err)
 					}
 					if !tc.leftToPlugin {
 						return
+					}
+					if took := time.Since(began); (took - 46*time.Second).Abs() > time.Second {
+						t.Errorf("the pod started after %s, want about 46s", took)
 					}
 					n.Set(tc.faults[0], false)
 					add()
@@ -209,14 +235,21 @@ func TestConfirm(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				n, began := hosttest.New(t), time.Now()
+				n := hosttest.New(t)
+				began := time.Now()
 				n.Program = func(process.Command) (process.Output, error) {
 					n.Set(tc.fault, true)
 					return process.Output{Stdout: []byte(hosttest.Result)}, nil
 				}
 				got := flannel(t, n, "ADD", "")
-				if strings.HasPrefix(got.err, "network is not ready: confirm: ") != tc.fails || (got.stdout == "") != tc.fails || time.Since(began) > 2*time.Second {
-					t.Errorf("%s: after %s: %+v", tc.fault, time.Since(began), got)
+				if failed := strings.HasPrefix(got.err, "network is not ready: confirm: "); failed != tc.fails {
+					t.Errorf("the confirmation failed: %t, want %t: %s", failed, tc.fails, got.err)
+				}
+				if (got.stdout == "") != tc.fails {
+					t.Errorf("the result is %q, and there must be one only for a pod that is confirmed", got.stdout)
+				}
+				if took := time.Since(began); took > 2*time.Second {
+					t.Errorf("it took %s", took)
 				}
 			})
 		})
@@ -233,8 +266,11 @@ func TestFlanneldsFirstRewriteOfABootStartsThePodAgainAndNoLaterOne(t *testing.T
 			n.Write("subnet.env", hosttest.SubnetEnv)
 			return process.Output{}, nil
 		}
-		if first, second := flannel(t, n, "ADD", ""), flannel(t, n, "ADD", ""); !strings.Contains(first.err, "subnet.env was rewritten") || second.err != "" {
-			t.Errorf("got %+v, and then %+v", first, second)
+		if first := flannel(t, n, "ADD", ""); !strings.Contains(first.err, "subnet.env was rewritten") {
+			t.Errorf("the first pod was not failed: %+v", first)
+		}
+		if second := flannel(t, n, "ADD", ""); second.err != "" {
+			t.Errorf("the second pod failed: %s", second.err)
 		}
 	})
 }
@@ -256,7 +292,8 @@ func TestEveryStateThatOnlyCalicoFixesIsLeftToIt(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				n, began := hosttest.New(t), time.Now()
+				n := hosttest.New(t)
+				began := time.Now()
 				add := func() reply { return serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", `"timeout": 1`)) }
 				if tc.passedBefore {
 					add()
@@ -300,7 +337,8 @@ func TestTheBoundsAreTrue(t *testing.T) {
 		t.Run(bound.name, func(t *testing.T) {
 			for latency := 100 * time.Millisecond; latency < 6*time.Second; latency += 200 * time.Millisecond {
 				synctest.Test(t, func(t *testing.T) {
-					n, began := hosttest.New(t), time.Now()
+					n := hosttest.New(t)
+					began := time.Now()
 					var started time.Duration
 					n.Latency = latency
 					n.Program = func(process.Command) (process.Output, error) {
@@ -309,8 +347,15 @@ func TestTheBoundsAreTrue(t *testing.T) {
 					}
 					got := serve(t, n, profile.Calico, "ADD", n.Entry("calico-win", bound.readiness))
 					showedTheNetwork := latency < bound.start-time.Second || bound.readiness == observing
-					if cmp.Or(started, time.Since(began)) > bound.start || time.Since(began) > bound.total || showedTheNetwork && got.err != "" {
-						t.Errorf("%s, %s a query: started after %s, and done after %s: %s", bound.readiness, latency, started, time.Since(began), got.err)
+					took := time.Since(began)
+					if waited := cmp.Or(started, took); waited > bound.start {
+						t.Errorf("at %s a query, the pod waited for %s", latency, waited)
+					}
+					if took > bound.total {
+						t.Errorf("at %s a query, the call took %s", latency, took)
+					}
+					if showedTheNetwork && got.err != "" {
+						t.Errorf("at %s a query, the pod failed: %s", latency, got.err)
 					}
 					synctest.Wait() // for a write of the state that the call has left behind
 				})
@@ -329,7 +374,8 @@ func TestNegotiationKeepsWithinTheBounds(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				n, began := hosttest.New(t), time.Now()
+				n := hosttest.New(t)
+				began := time.Now()
 				n.Write("bin/win-overlay", "x")
 				n.Write("bin/host-local", "x")
 				n.Program = func(c process.Command) (process.Output, error) {
@@ -339,8 +385,11 @@ func TestNegotiationKeepsWithinTheBounds(t *testing.T) {
 					return process.Output{Stdout: []byte(hosttest.Result)}, nil
 				}
 				got := serve(t, n, profile.Flannel, "ADD", strings.Replace(n.Entry("flannel-win", tc.readiness), "1.0.0", "1.1.0", 1))
-				if got.err != "" || time.Since(began) > tc.bound {
-					t.Errorf("after %s: %+v", time.Since(began), got)
+				if got.err != "" {
+					t.Error(got.err)
+				}
+				if took := time.Since(began); took > tc.bound {
+					t.Errorf("it took %s, want %s at most", took, tc.bound)
 				}
 				time.Sleep(time.Minute) // for the calls that were given up on
 			})
@@ -419,8 +468,11 @@ func TestNoCallWritesInTheConfigFolder(t *testing.T) {
 						t.Errorf("%s: %+v", verb, got)
 					}
 				}
-				if after, _ := os.ReadDir(n.Path("net.d")); len(after) != len(before) || n.Read("net.d/00-hnsgate.conflist") != ours {
+				if after, _ := os.ReadDir(n.Path("net.d")); len(after) != len(before) {
 					t.Errorf("the folder has %v", after)
+				}
+				if got := n.Read("net.d/00-hnsgate.conflist"); got != ours {
+					t.Errorf("our config has become %s", got)
 				}
 			})
 		})
@@ -432,8 +484,11 @@ func TestAPluginsMessageLosesItsSecretsBeforeItIsShortened(t *testing.T) {
 	for padding := 300; padding < 360; padding++ {
 		said := "error getting kubernetes swordfish" + strings.Repeat(".", padding) + " https://u:hunter2hunter2@h " + strings.Repeat(".", 900)
 		got := ownMessage(process.Output{Stderr: []byte(said)}, config)
-		if !strings.HasPrefix(got, "error getting kubernetes [blank]") || strings.Contains(got, ":hu") {
-			t.Fatal(got)
+		if !strings.HasPrefix(got, "error getting kubernetes [blank]") {
+			t.Fatalf("the config's secret, and only that, should be blank: %s", got)
+		}
+		if strings.Contains(got, ":hu") {
+			t.Fatalf("part of the URL's password is left: %s", got)
 		}
 	}
 }
