@@ -4,13 +4,10 @@
 package saved
 
 import (
-	"archive/zip"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor"
@@ -29,19 +26,7 @@ const (
 	clusterEntry = "cluster.json"
 )
 
-// The limits. A node with 25,000 endpoints unpacks to about 30 MiB, and its node.json has under 1 MiB.
-const (
-	maxUnpacked = 256 << 20
-	maxJudged   = 32 << 20
-	maxCluster  = 160 << 20 // for as many Nodes as --nodes takes, each as large as can be
-	maxEntries  = 10_000
-	// Each value takes far more memory than its text, a pod or a line of the log most of all.
-	maxValues        = 750_000 // in one entry
-	maxClusterValues = 4_000_000
-	maxLogLines      = 50_000
-	maxPods          = 20_000
-)
-
+// about is the content of about.json.
 type about struct {
 	Format           int
 	Program, Version string
@@ -51,113 +36,66 @@ type about struct {
 // Node is what a file has for judging.
 type Node struct {
 	survey.Node
-	Members []survey.Member // if it was saved with --nodes
+	// Members are the cluster's Nodes, if it was saved with --nodes.
+	Members []survey.Member
 }
 
 // Read reads a saved node. It writes nothing, and runs nothing.
-func Read(file io.ReaderAt, size int64) (n Node, err error) {
+func Read(file io.ReaderAt, size int64) (Node, error) {
 	entries, err := unpack(file, size)
 	if err != nil {
-		return n, err
+		return Node{}, err
 	}
-	var a about
-	switch {
-	case json.Unmarshal(entries[aboutEntry], &a) != nil || a.Format < 1:
-		return n, errors.New("it is not from doctor --save: it has no valid " + aboutEntry)
-	case a.Format > format:
-		return n, fmt.Errorf("it has format %d, and this release reads up to %d: use a later one", a.Format, format)
+	fileFormat, err := formatOf(entries[aboutEntry])
+	if err != nil {
+		return Node{}, err
 	}
-	err = json.Unmarshal(entries[nodeEntry], &n.Node)
-	if err == nil && entries[clusterEntry] != nil {
-		err = json.Unmarshal(entries[clusterEntry], &n.Members)
-	}
-	switch {
-	case err != nil:
+	n, err := decode(entries, fileFormat)
+	if err != nil {
+		// The error may quote the file, so it is shortened.
 		return Node{}, fmt.Errorf("it is damaged: %.200s", err.Error())
-	case profile.Named(n.Program).Name == "":
-		return Node{}, fmt.Errorf("it is damaged: %.40q is none of hnsgate's programs", n.Program)
-	case len(n.Repairs.Unverified) > doctor.MaxUnverified:
-		return Node{}, errors.New("it is damaged: it has more repairs than can be under way")
 	}
+	return n, nil
+}
+
+// formatOf returns the format that about.json names, or an error if this release cannot read that.
+func formatOf(aboutJSON []byte) (int, error) {
+	var a about
+	if err := json.Unmarshal(aboutJSON, &a); err != nil || a.Format < 1 {
+		return 0, errors.New("it is not from doctor --save: it has no valid " + aboutEntry)
+	}
+	if a.Format > format {
+		return 0, fmt.Errorf("it has format %d, and this release reads up to %d: use a later one", a.Format, format)
+	}
+	return a.Format, nil
+}
+
+// decode returns the node in the entries of a file, brought up to today's format.
+func decode(entries map[string][]byte, fileFormat int) (Node, error) {
+	var n Node
+	if err := json.Unmarshal(entries[nodeEntry], &n.Node); err != nil {
+		return Node{}, err
+	}
+	if entries[clusterEntry] != nil {
+		if err := json.Unmarshal(entries[clusterEntry], &n.Members); err != nil {
+			return Node{}, err
+		}
+	}
+	if profile.Named(n.Program).Name == "" {
+		return Node{}, fmt.Errorf("%.40q is none of hnsgate's programs", n.Program)
+	}
+	if len(n.Repairs.Unverified) > doctor.MaxUnverified {
+		return Node{}, errors.New("it has more repairs than can be under way")
+	}
+
 	if n.Daemons == nil {
 		n.Daemons = survey.DaemonsOf(n.Node)
 	}
-	if a.Format < 3 {
-		if err := migrateGate(&n, a.Format, entries[nodeEntry]); err != nil {
-			return Node{}, fmt.Errorf("it is damaged: %.200s", err.Error())
+	if fileFormat < 3 {
+		if err := migrateGate(&n, fileFormat, entries[nodeEntry]); err != nil {
+			return Node{}, err
 		}
 	}
 	n.Log.Events = eventlog.Parse(entries[logEntry])
 	return n, nil
-}
-
-// unpack returns the entries that are read back, and checks the sums of all.
-func unpack(file io.ReaderAt, size int64) (map[string][]byte, error) {
-	tooLarge := func(what string, limit int) error {
-		return fmt.Errorf("%s unpacks past the limit of %d MiB", what, limit>>20)
-	}
-	if size > maxUnpacked {
-		return nil, tooLarge("it", maxUnpacked)
-	}
-	archive, err := zip.NewReader(file, size)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("it is cut short, damaged as by > in Windows PowerShell, or no zip file: %w", err)
-	case len(archive.File) > maxEntries:
-		return nil, fmt.Errorf("it has over the limit of %d entries", maxEntries)
-	}
-	entries, left := map[string][]byte{}, uint64(maxUnpacked)
-	for _, f := range archive.File { // package zip limits an entry to the size that it states
-		isJudged := slices.Contains([]string{aboutEntry, nodeEntry, logEntry, clusterEntry}, f.Name)
-		limit := maxJudged
-		if f.Name == clusterEntry {
-			limit = maxCluster
-		}
-		if f.UncompressedSize64 > left {
-			return nil, tooLarge("it", maxUnpacked)
-		} else if isJudged && f.UncompressedSize64 > uint64(limit) {
-			return nil, tooLarge(f.Name, limit)
-		}
-		left -= f.UncompressedSize64
-		var content bytes.Buffer
-		to := io.Discard
-		if isJudged {
-			to = &content
-		}
-		r, err := f.Open()
-		if err == nil {
-			_, err = io.Copy(to, r)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("it is damaged: %.80q: %w", f.Name, err)
-		}
-		if err := checkCounts(f.Name, content.Bytes()); err != nil {
-			return nil, err
-		}
-		entries[f.Name] = content.Bytes()
-	}
-	return entries, nil
-}
-
-func checkCounts(name string, text []byte) error {
-	limit := maxValues
-	if name == clusterEntry {
-		limit = maxClusterValues
-	}
-	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("{")) > limit {
-		return fmt.Errorf("%s has over the limit of %d values", name, limit)
-	}
-	// Empty structs count the items of a list, and take no memory.
-	var node struct{ Pods struct{ List []struct{} } }
-	if name == nodeEntry && json.Unmarshal(text, &node) == nil && len(node.Pods.List) > maxPods {
-		return fmt.Errorf("%s has over the limit of %d pods", name, maxPods)
-	}
-	var nodes []struct{}
-	if name == clusterEntry && json.Unmarshal(text, &nodes) == nil && len(nodes) > survey.MaxNodes {
-		return fmt.Errorf("%s has over the limit of %d Nodes", name, survey.MaxNodes)
-	}
-	if name == logEntry && bytes.Count(text, []byte("\n")) > maxLogLines {
-		return fmt.Errorf("%s has over the limit of %d lines", name, maxLogLines)
-	}
-	return nil
 }

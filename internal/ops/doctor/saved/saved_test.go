@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"embed"
 	"flag"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -43,19 +42,23 @@ func savedNodes(t testing.TB) map[string][]byte {
 // This runs on Linux and as a Windows program, and so also shows that both judge alike.
 func TestEachSavedNodeGivesItsReport(t *testing.T) {
 	for name, file := range savedNodes(t) {
-		n, err := read(file)
-		if err != nil {
-			t.Fatal(name, err)
-		}
-		want, _ := testdata.ReadFile(name + ".txt")
-		if got := reportOf(n).Text(false); *update {
-			err = os.WriteFile(name+".txt", []byte(got), 0o644)
-		} else if got != string(want) {
-			err = fmt.Errorf("%s.txt is not what it gives; -update writes that:\n%s", name, got)
-		}
-		if err != nil {
-			t.Error(err)
-		}
+		t.Run(strings.TrimPrefix(name, "testdata/"), func(t *testing.T) {
+			n, err := read(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := reportOf(n).Text(false)
+			if *update {
+				if err := os.WriteFile(name+".txt", []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+				return
+			}
+			want, err := testdata.ReadFile(name + ".txt")
+			if err != nil || got != string(want) {
+				t.Errorf("%s.txt is not what it gives; -update writes that:\n%s", name, got)
+			}
+		})
 	}
 }
 

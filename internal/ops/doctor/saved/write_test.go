@@ -55,9 +55,16 @@ func TestASavedNodeGetsTheLiveNodesFindingsAndHasNoSecret(t *testing.T) {
 			surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Timeout: time.Minute, Thorough: true}
 			live := Node{Node: surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})}
 			saved := saveAndRead(t, n, live)
-			there, here := reportOf(live), reportOf(saved)
-			if !slices.Equal(here.Findings, there.Findings) || strings.Contains(fmt.Sprint(there.Text(false), saved), "hunter2") {
-				t.Errorf("seed %d:\n%s\n%s", seed, there.Text(false), here.Text(false))
+			liveReport := reportOf(live)
+			savedReport := reportOf(saved)
+			if !slices.Equal(savedReport.Findings, liveReport.Findings) {
+				t.Errorf("seed %d: the findings differ; live:\n%s\nsaved:\n%s", seed, liveReport.Text(false), savedReport.Text(false))
+			}
+			if strings.Contains(liveReport.Text(false), "hunter2") {
+				t.Errorf("seed %d: the report has a secret:\n%s", seed, liveReport.Text(false))
+			}
+			if strings.Contains(fmt.Sprint(saved), "hunter2") {
+				t.Errorf("seed %d: the saved node has a secret: %v", seed, saved)
 			}
 		})
 	}
