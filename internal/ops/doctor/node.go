@@ -52,7 +52,7 @@ func hostIP(e input) hnsready.Verdict {
 		"configure the right one in the network agent, delete the network and restart the agent")
 }
 
-// owners maps each address of this host to the name of its adapter.
+// owners maps each address of this host to the name of its adapter. If two have it, one that is up counts.
 func owners(adapters []hnsready.Adapter) map[netip.Addr]string {
 	local := map[netip.Addr]string{}
 	for _, adapter := range adapters {
@@ -67,7 +67,8 @@ func owners(adapters []hnsready.Adapter) map[netip.Addr]string {
 
 func dns(e input) hnsready.Verdict {
 	servers := strings.Trim(fmt.Sprint(e.DNS.Servers), "[]")
-	switch served := e.DNS.IsServed; {
+	served := e.DNS.IsServed
+	switch {
 	case !served.Asked:
 		return nothing
 	case served.Fault != nil:
@@ -75,8 +76,8 @@ func dns(e input) hnsready.Verdict {
 	case served.Value:
 		return hnsready.Pass("a load balancer serves " + servers)
 	case e.DNS.MayBeNoService:
-		return hnsready.Verdict{Reason: hnsready.NotChecked,
-			Seen: "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"}
+		seen := "no load balancer serves " + servers + ", the pods' DNS server, but that may not be a Service's address"
+		return hnsready.Verdict{Reason: hnsready.NotChecked, Seen: seen}
 	}
 	remedy := "see that kube-proxy runs, or restart it"
 	for _, proxy := range e.withRole(daemon.ProgramsServices) {
@@ -93,17 +94,23 @@ func dns(e input) hnsready.Verdict {
 const longestADD = 5 * time.Minute
 
 func leases(e input) hnsready.Verdict {
-	store, isTaken, leaked := e.Leases, map[netip.Addr]bool{}, 0
+	store := e.Leases
+	isTaken := map[netip.Addr]bool{}
+	leaked := 0
 	for _, lease := range store.List {
 		isTaken[lease.Address] = true
-		if lease.Sandbox != "" && !lease.IsInUse && store.At.Sub(lease.Written).Abs() > longestADD {
+		isOfDeadSandbox := lease.Sandbox != "" && !lease.IsInUse
+		// A pod in the middle of its ADD has a lease, but no record yet.
+		mayBeStarting := store.At.Sub(lease.Written).Abs() <= longestADD
+		if isOfDeadSandbox && !mayBeStarting {
 			leaked++
 		}
 	}
 	seen := fmt.Sprintf("dead sandboxes have %d of the leases in %s", leaked, store.Dir)
 	remedy := "each file in that folder starts with a sandbox ID: delete the file if crictl pods does not list that ID, " +
 		"and keep any file without an ID, which is kube-proxy's"
-	switch isFull := len(isTaken) > 0 && !store.HasFree(isTaken); {
+	isFull := len(isTaken) > 0 && !store.HasFree(isTaken)
+	switch {
 	case isFull && leaked == 0:
 		return hnsready.Fail(hnsready.Missing, fmt.Sprintf("no address is free: %s has %d leases", store.Dir, len(isTaken)),
 			"run fewer pods on this node, or give it a larger subnet")
