@@ -86,7 +86,7 @@ func Decide(l Look, p Progress) Decision {
 		network:  l.Reading.PodNetwork(),
 		cleanup:  l.Reading.lastKnownCleanup(),
 		now:      l.Reading.History.Clock.Uptime,
-		notes:    l.Reading.History.Notes,
+		notes:    l.Reading.History.Notes.Clone(),
 	}
 	s.noteCleanup()
 	s.noteNetwork()

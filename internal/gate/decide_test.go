@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -217,6 +218,7 @@ func TestDecide(t *testing.T) {
 		{"nor if only the state file remembers that", "old-marker used-now", "start"},
 		{"which does not vouch for another network", "network-b old-marker used-now", "wait boot"},
 		{"a network that has appeared in this boot is none", "no-network, old-marker", "start"},
+		{"however many looks have seen it since", "no-network, slow-evidence, old-marker", "start"},
 		{"unless its absence was in doubt", "no-network unconfirmed, old-marker", "wait boot"},
 		{"a marker that was idle in the last boot shows nothing", "old-marker abandonable other-before", "start"},
 		{"one that was written then does", "old-marker abandonable other-before marked-before", "wait boot"},
@@ -281,10 +283,12 @@ func TestDecide(t *testing.T) {
 		{"a network that the start-up has yet to make holds pods", "no-network, 9m59s watched, no-network", "wait network"},
 		{"after 10 minutes the real plugin may make it", "no-network, 10m watched, no-network", "start, fail network"},
 		{"a running start-up gets as long", "ready, no-network start-1, 5m watched, no-network start-1", "wait network"},
+		{"from its start, however old the loss is", "no-network, 10m watched, no-network start-1", "wait network"},
 		{"the start-up gets 45 s after its clean-up", "ready, no-network, 40s, no-network marked-44s", "wait network"},
 		{"and no more", "ready, no-network, 41s, no-network marked-45s", "start, warn network"},
 		{"counted from the first sign of that", "no-network start-1-over, 45s, no-network start-1-over", "start, fail network"},
 		{"of each start", "start-1-over, 1h, no-network start-2-over, 44s, no-network start-2-over", "wait network"},
+		{"or from a marker that is written again", "marked-45s, 1h, no-network marked-now, 44s, no-network marked-44s", "wait network"},
 		{"and not from the start", "start-1, 1m, no-network start-1-over, 44s, no-network start-1-over", "wait network"},
 		{"also while the evidence is slow", "no-network marked-now, 45s, no-network slow-evidence", "start, fail network"},
 		{"but no loss holds pods for over 10 minutes", "no-network, 10m watched, no-network marked-now", "start, fail network"},
@@ -303,7 +307,7 @@ func TestDecide(t *testing.T) {
 		{"each loss has its own time", "ready, no-network, 45s, no-plugin, no-network", "wait network"},
 		{"also if the endpoint is skipped", "ready, no-network, 45s, skip-endpoint, no-network", "wait network"},
 		{"a loss that nobody has seen for over 45 s is timed anew", "ready, no-network, 46s, no-network", "wait network"},
-		{"also after another failure", "ready, no-network, 30s, unbound, 30s, no-endpoint", "wait endpoint"},
+		{"also after another failure", "ready, no-network, 30s, hns-down, 30s, no-endpoint", "wait endpoint"},
 		{"but not after silence", "ready, no-network, 30s, slow-hns, 30s, no-network", "start, warn network"},
 		{"nor while the real plugin ran", "ready, no-network, 45s, no-network, 2m, no-network after-plugin", "start, fail network"},
 		{"nor once that has had its chance", "ready, no-network, 45s, no-network after-plugin, 2m, no-network", "start, fail network"},
@@ -329,9 +333,10 @@ func TestDecide(t *testing.T) {
 func TestWhatAnOperatorIsTold(t *testing.T) {
 	const handedOver = "no-network, 10m watched, "
 	for _, tc := range []struct{ name, story, want string }{
+		{"that a ready node is", "ready", "ready"},
 		{"when a hold ends", "old-marker, 1m, old-marker", "(an old marker); pods are held for the agent's start-up, until 01:10:00 UTC at most"},
 		{"nothing of a hold that is not enforced", "old-marker not-enforced", "(an old marker)"},
-		{"what a running start-up may do", "start-1 not-enforced", "HNS network Calico may still be deleted: RKE2 runs"},
+		{"what a running start-up may do", "start-1 not-enforced", "boot: HNS network Calico may still be deleted: RKE2 runs"},
 		{"that a result is old", "old-marker, slow-state not-enforced", "was last found to be left over, and reading the state folder got no answer"},
 		{"how long a loss has lasted", handedOver + "30s, no-network", "has lasted for 10m30s, so the real plugin is left to make it"},
 		{"no time that is not known", "no-network unwritable", "does not exist, so the real plugin is left to make it"},
@@ -364,6 +369,18 @@ func TestWhatGoesIntoTheStateFile(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			if got := play(tc.story).Record; got != tc.want {
 				t.Errorf("got %+v, want %+v", got, tc.want)
+			}
+		})
+	}
+}
+
+// Otherwise every ADD would write them, and could undo what another process has just noted.
+func TestWhatIsNotedOfAReadyNodeStaysTheSame(t *testing.T) {
+	for _, look := range []string{"ready", "marked-45s", "start-1-over"} {
+		t.Run(look, func(t *testing.T) {
+			first := play(look).Notes
+			if later := play(look + ", 1s, " + look).Notes; !reflect.DeepEqual(later, first) {
+				t.Errorf("got %+v, and before that %+v", later, first)
 			}
 		})
 	}

@@ -87,13 +87,15 @@ func (s *step) isLoss(v hnsready.Verdict) bool {
 // lossHoldEnd returns the uptime at which it is clear that nothing but the real plugin will make what is missing.
 func (s *step) lossHoldEnd() time.Duration {
 	first := s.notes.Loss.First
+	// A new start of the agent gets its time, however old the loss is.
+	longest := max(first+boot.MaxHold, s.leftoverHoldEnd())
 	switch {
 	case s.cleanup.State == boot.Over:
 		startUpEnd := s.now - s.cleanup.Ago + startUpTime
-		return min(max(first+lateLossHold, startUpEnd), first+boot.MaxHold)
+		return min(max(first+lateLossHold, startUpEnd), longest)
 	case s.cleanup.IsUnderWay(), !s.notes.Passed:
 		// The start-up is running, or may still come.
-		return first + boot.MaxHold
+		return longest
 	}
 	// Nothing shows whether a start-up is running, so it gets the time that one takes.
 	return first + startUpTime

@@ -118,9 +118,7 @@ func (r Reading) whyLeftover(cleanup boot.Cleanup) string {
 // Once the clean-up of one start is known to be over it stays over, whatever becomes of the evidence.
 func (r Reading) lastKnownCleanup() boot.Cleanup {
 	noted := r.History.Notes.Cleanup
-	if noted.State == boot.Over {
-		noted.Ago = r.History.Clock.Uptime - r.History.Notes.OverAt
-	}
+	noted.Ago = r.History.Clock.Uptime - r.History.Notes.OverAt
 	if r.CleanupIsSilent {
 		return noted
 	}

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -50,7 +49,7 @@ func (s *step) noteNetwork() {
 	}
 	if s.notes.LastID != id {
 		// The failures were those of another network.
-		s.notes.Failing = nil
+		clear(s.notes.Failing)
 	}
 	s.notes.LastID = id
 }
@@ -87,9 +86,7 @@ func (s *step) noteLoss() {
 		s.notes.Loss = nil
 	case s.notes.Loss != nil && slices.ContainsFunc(s.look.Verdicts, hnsready.Verdict.Silent):
 		// The last known result stands, so this is still the same loss.
-		loss := *s.notes.Loss
-		loss.Last = s.now
-		s.notes.Loss = &loss
+		s.notes.Loss.Last = s.now
 	}
 }
 
@@ -99,7 +96,7 @@ func (s *step) hasLoss() bool {
 
 // currentLoss returns the loss that this look has found.
 func (s *step) currentLoss() boot.Loss {
-	if s.look.Reading.History.IsUnwritable && s.notes.Loss == nil {
+	if s.look.Reading.History.IsUnwritable {
 		// Each look would begin the hold again, so it counts from the boot.
 		return boot.Loss{First: 0}
 	}
@@ -119,21 +116,19 @@ func (s *step) currentLoss() boot.Loss {
 // noteResult keeps the last known result of a check of the network. One that got no answer changes nothing.
 func (s *step) noteResult(r ruling) {
 	check := r.verdict.Check
-	// The map is shared with the look, which must stay as it was read.
-	failing := map[hnsready.Check]time.Duration{}
-	maps.Copy(failing, s.notes.Failing)
 	if !r.holds {
-		delete(failing, check)
-	} else if r.verdict.Failed() && isOfNetwork(check) {
-		failing[check] = r.until
+		delete(s.notes.Failing, check)
+		return
 	}
-	s.notes.Failing = failing
+	if r.verdict.Failed() && isOfNetwork(check) {
+		s.notes.Failing[check] = r.until
+	}
 }
 
 // noteReady notes a look that lets pods start. If it leaves a loss to the real plugin, the network has not passed.
 func (s *step) noteReady() {
 	// A failure that is left is that of a check which no longer runs.
-	s.notes.Failing = nil
+	clear(s.notes.Failing)
 	if s.hasLoss() {
 		return
 	}

@@ -3,6 +3,7 @@ package boot
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/sys/volatile"
@@ -35,6 +36,17 @@ type Notes struct {
 
 	Hold Hold  `json:",omitzero"`
 	Loss *Loss `json:",omitzero"`
+}
+
+// Clone returns a copy that shares nothing with n, and whose map can be written.
+func (n Notes) Clone() Notes {
+	clone := n
+	clone.Failing = map[hnsready.Check]time.Duration{}
+	maps.Copy(clone.Failing, n.Failing)
+	if n.Loss != nil {
+		clone.Loss = new(*n.Loss)
+	}
+	return clone
 }
 
 // Hold is the latest time in which pods were kept waiting for the agent's clean-up.
