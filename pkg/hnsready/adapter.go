@@ -31,6 +31,7 @@ func AdaptersWith(adapters []Adapter, want netip.Prefix) (owners []Adapter, obst
 		for _, addr := range a.Addrs {
 			switch {
 			case !want.Contains(addr.IP):
+				continue
 			case !a.Up:
 				obstacle = fmt.Sprintf("its adapter %s is down", a.Name)
 			case addr.Flaw != "":
@@ -43,6 +44,7 @@ func AdaptersWith(adapters []Adapter, want netip.Prefix) (owners []Adapter, obst
 	return owners, obstacle
 }
 
+// rebind is the remedy for a network on the wrong adapter.
 const rebind = "HNS is using the wrong adapter, so traffic would be lost: " +
 	"configure the right one in flanneld or Calico, then delete the network and restart that agent"
 
@@ -97,7 +99,9 @@ func (l *look) nodeIP() Verdict {
 		bound, _ := AdaptersWith(adapters, single(l.found.ManagementIP))
 		if len(bound) == 0 && slices.Contains(l.Skip, CheckInterface) {
 			return l.nodeIPAnywhere()
-		} else if len(bound) == 0 { // the interface check has said so
+		}
+		if len(bound) == 0 {
+			// The check of the interface has already said that no adapter has the management IP.
 			return notChecked
 		}
 		want := text.Address(l.NodeIP)
@@ -105,9 +109,13 @@ func (l *look) nodeIP() Verdict {
 		if len(owners) > 0 {
 			return Pass(owners[0].Name + " has " + want)
 		}
-		reason, remedy := Missing, "the address has not come back yet, or the configured node IP is out of date"
-		if others, _ := AdaptersWith(adapters, l.NodeIP); len(others) > 0 {
-			reason, obstacle, remedy = Mismatch, "it is on "+others[0].Name, rebind
+		reason := Missing
+		remedy := "the address has not come back yet, or the configured node IP is out of date"
+		others, _ := AdaptersWith(adapters, l.NodeIP)
+		if len(others) > 0 {
+			reason = Mismatch
+			obstacle = "it is on " + others[0].Name
+			remedy = rebind
 		}
 		seen := fmt.Sprintf("%s is bound to %s (%s); the node IP is %s but %s",
 			l.title(), bound[0].Name, l.found.ManagementIP, want, obstacle)
@@ -139,8 +147,13 @@ func matches(pattern, name string) bool {
 		return true
 	}
 	plain := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
-	isMatch, _ := regexp.MatchString(`(?i)^(`+plain+`|vEthernet \(`+plain+`\)[ 0-9]*)$`, name) // or it is not UTF-8
+	isMatch, err := regexp.MatchString(`(?i)^(`+plain+`|vEthernet \(`+plain+`\)[ 0-9]*)$`, name)
+	if err != nil {
+		// The pattern is not UTF-8, so no adapter has that name.
+		return false
+	}
 	return isMatch
 }
 
+// single returns the range that has just this address.
 func single(ip netip.Addr) netip.Prefix { return netip.PrefixFrom(ip, ip.BitLen()) }

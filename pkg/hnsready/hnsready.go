@@ -15,15 +15,8 @@
 package hnsready
 
 import (
-	"cmp"
 	"context"
-	"iter"
 	"net/netip"
-	"slices"
-	"sync"
-	"time"
-
-	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
 // Want describes a ready network. Fields left zero are not checked.
@@ -58,143 +51,12 @@ type Check string
 
 // The checks, in the order of a look.
 const (
-	CheckHNS          Check = "hns"           // HNS answers
-	CheckNetwork      Check = "network"       // a network of that name and type exists
-	CheckBoot         Check = "boot"          // it is not a leftover
-	CheckSubnet       Check = "subnet"        // it has the wanted subnet
-	CheckManagementIP Check = "management-ip" // HNS has given it a management IP
-	CheckInterface    Check = "interface"     // the wanted adapter has that IP
-	CheckNodeIP       Check = "node-ip"       // that adapter has the node's IP
-	CheckEndpoint     Check = "endpoint"      // the host's endpoint is on this network
+	CheckHNS          Check = "hns"           // HNS answers.
+	CheckNetwork      Check = "network"       // A network of that name and type exists.
+	CheckBoot         Check = "boot"          // The network is not a leftover.
+	CheckSubnet       Check = "subnet"        // The network has the wanted subnet.
+	CheckManagementIP Check = "management-ip" // HNS has given the network a management IP.
+	CheckInterface    Check = "interface"     // The wanted adapter has the management IP.
+	CheckNodeIP       Check = "node-ip"       // That adapter has the node's IP.
+	CheckEndpoint     Check = "endpoint"      // The host's endpoint is on this network.
 )
-
-// Look runs the checks once on this machine. It returns the first verdict that does not pass, or else one that passes.
-func Look(ctx context.Context, want Want) Verdict {
-	v, _ := lookOnce(ctx, want)
-	return v
-}
-
-// lookOnce returns what Look does, and the checks that have passed on the way.
-func lookOnce(ctx context.Context, want Want) (result Verdict, passed []Check) {
-	if want.isEmpty() {
-		v := Fail(Invalid, "neither a network nor an address is named", "set Want.Network or Want.NodeIP")
-		v.Check = CheckNodeIP
-		return v, nil
-	}
-	for v := range want.Verdicts(ctx, thisMachine) {
-		if !v.Ready() {
-			return v, passed
-		}
-		passed = append(passed, v.Check)
-	}
-	return Verdict{State: Passes}, passed
-}
-
-// Wait looks until the network is ready or ctx ends, and returns the last verdict.
-// It fails at once if want names nothing to wait for.
-//
-// Wait passes a leftover: a network from before this boot, which looks healthy and
-// which Calico's start-up is about to delete. Set [Want.Leftover] to refuse one.
-func Wait(ctx context.Context, want Want) Verdict {
-	var last Verdict
-	for {
-		began := time.Now()
-		v, passed := lookOnce(ctx, want)
-		took := time.Since(began)
-		if v.Ready() || want.isEmpty() {
-			return v
-		}
-
-		// The end of ctx cuts a query short. That says less than the failure before it,
-		// unless that check has now passed, or its own query had enough time.
-		hasHung := v.Check == last.Check && took >= answer.Hang
-		failureStands := last.Failed() && !slices.Contains(passed, last.Check) && !hasHung
-		if !v.Silent() || !failureStands {
-			last = v
-		}
-		if !answer.Sleep(ctx, answer.PauseAfter(took)) {
-			return last
-		}
-	}
-}
-
-func (w Want) isEmpty() bool { return w.Network == "" && (!w.NodeIP.IsValid() || w.NodeIPIsHint) }
-
-// check is a row of the table below. A judge returns a zero verdict if it has nothing to examine.
-type check struct {
-	name     Check
-	expected string // the default for Verdict.Expected
-	applies  bool
-	buildsOn Check // the check that finds what this one examines
-	judge    func() Verdict
-	// judgeAlone takes the place of judge when there is no network to examine.
-	judgeAlone func() Verdict
-}
-
-// look is one run of the checks.
-type look struct {
-	Want
-	ctx      context.Context
-	host     Host
-	adapters func() ([]Adapter, error)
-	networks []Network
-	found    Network
-}
-
-func (l *look) checks() []check {
-	usesHNS := l.Network != ""
-	checksBoot := l.Leftover != nil || l.JudgeBoot != nil
-	return []check{
-		{CheckHNS, "HNS answers", usesHNS, "", l.hnsAnswers, nil},
-		{CheckNetwork, "a network of that name and type", usesHNS, CheckHNS, l.networkExists, nil},
-		{CheckBoot, "a network made since this boot", usesHNS && checksBoot, CheckNetwork, l.notLeftover, nil},
-		{CheckSubnet, "the network has the node's subnet", usesHNS && l.Subnet.IsValid(), CheckNetwork,
-			l.subnetMatches, nil},
-		{CheckManagementIP, "an address outside 169.254.0.0/16", usesHNS, CheckNetwork, l.hasManagementIP, nil},
-		{CheckInterface, "an adapter that is up has the management IP", usesHNS, CheckManagementIP,
-			l.boundAdapter, l.namedAdapter},
-		{CheckNodeIP, "the bound adapter has the node's IP", l.NodeIP.IsValid(), CheckManagementIP,
-			l.nodeIP, l.nodeIPAnywhere},
-		{CheckEndpoint, "the host's endpoint is on this network", usesHNS, CheckNetwork, l.hostEndpoint, nil},
-	}
-}
-
-func (l *look) wantsEndpoint() bool {
-	return slices.ContainsFunc(l.EndpointOn, func(t Type) bool { return l.found.Name == "" || l.found.Is(t) })
-}
-
-var notChecked = Verdict{Reason: NotChecked, Seen: "not checked"}
-
-// Verdicts yields the result of each check that applies, in order. It asks the host only when it gets
-// to a check that needs the answer, and asks each question once.
-func (w Want) Verdicts(ctx context.Context, host Host) iter.Seq[Verdict] {
-	return func(yield func(Verdict) bool) {
-		l := &look{Want: w, ctx: ctx, host: host}
-		l.adapters = sync.OnceValues(func() ([]Adapter, error) { return host.Adapters(ctx) })
-		passed := map[Check]bool{"": true}
-		blocked := map[Check]bool{} // it has not passed, and that has been reported
-		for _, c := range l.checks() {
-			isSkipped := slices.Contains(w.Skip, c.name)
-			othersNeedIt := c.name == CheckNetwork || c.name == CheckManagementIP
-			if !c.applies || isSkipped && !othersNeedIt || c.name == CheckEndpoint && !l.wantsEndpoint() {
-				continue
-			}
-			var v Verdict
-			if passed[c.buildsOn] {
-				v = c.judge()
-			} else if c.judgeAlone != nil && !blocked[CheckHNS] && (!blocked[c.buildsOn] || !passed[CheckNetwork]) {
-				v = c.judgeAlone()
-			}
-			if v.Seen == "" && !blocked[c.buildsOn] {
-				continue
-			} else if v.Seen == "" {
-				v = notChecked
-			}
-			passed[c.name], blocked[c.name] = v.Ready(), v.Reason == NotChecked || !isSkipped && !v.Ready()
-			v.Check, v.Expected = c.name, cmp.Or(v.Expected, c.expected)
-			if !isSkipped && !yield(v) {
-				return
-			}
-		}
-	}
-}

@@ -1,7 +1,6 @@
 package hnsready
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -22,7 +21,8 @@ type Host interface {
 
 // Local is this machine. Off Windows, a query to HNS fails with [errors.ErrUnsupported].
 //
-// HNS has two APIs. If one lacks an object and the other fails, a method returns both an error and what it has seen.
+// HNS has two APIs. If one lacks an object and the other fails, a method returns both
+// what it has seen and an error that wraps [ErrUnconfirmed].
 type Local struct{}
 
 var (
@@ -41,12 +41,16 @@ type networkQuery func(ctx context.Context, name string) ([]Network, error)
 // fromBothAPIs asks v1, in one call. Unless that shows the network complete, it also asks v2, which takes three.
 func fromBothAPIs(ctx context.Context, name string, v1, v2 networkQuery) ([]Network, error) {
 	listed, errV1 := v1(ctx, name)
-	isComplete := func(n Network) bool { return n.Name == name && n.ManagementIP.IsValid() && n.Subnets != nil }
+	isComplete := func(n Network) bool {
+		return n.Name == name && n.ManagementIP.IsValid() && n.Subnets != nil
+	}
 	if slices.ContainsFunc(listed, isComplete) || answer.IsSilence(errV1) {
 		return listed, errV1
 	}
+
 	found, errV2 := v2(ctx, name)
-	if answer.IsSilence(errV2) || errV1 != nil && errV2 != nil {
+	haveBothFailed := errV1 != nil && errV2 != nil
+	if haveBothFailed || answer.IsSilence(errV2) {
 		return nil, errV2
 	}
 	for _, n := range listed {
@@ -57,7 +61,10 @@ func fromBothAPIs(ctx context.Context, name string, v1, v2 networkQuery) ([]Netw
 	if slices.ContainsFunc(found, func(n Network) bool { return n.Name == name }) {
 		return found, nil
 	}
-	return found, hns.Unconfirmed(cmp.Or(errV1, errV2))
+	if errV1 != nil {
+		return found, hns.Unconfirmed(errV1)
+	}
+	return found, hns.Unconfirmed(errV2)
 }
 
 // EndpointNetworks implements [Host].

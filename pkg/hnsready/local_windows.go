@@ -1,7 +1,6 @@
 package hnsready
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,15 +18,23 @@ import (
 
 func networksV1(ctx context.Context, _ string) ([]Network, error) {
 	found, err := hns.NetworksV1(ctx)
-	return convertNetworks(found, err, networkFromV1)
+	if err != nil {
+		return nil, err
+	}
+	return convertNetworks(found, networkFromV1)
 }
 
 func networksV2(ctx context.Context, name string) ([]Network, error) {
 	found, err := hns.NetworksV2(ctx, name)
-	return convertNetworks(found, err, networkFromV2)
+	if err != nil {
+		return nil, err
+	}
+	return convertNetworks(found, networkFromV2)
 }
 
-func convertNetworks[T any](found []T, err error, convert func(T) Network) (networks []Network, _ error) {
+// convertNetworks returns hcsshim's networks as ours, or an error if one of them makes no sense.
+func convertNetworks[T any](found []T, convert func(T) Network) ([]Network, error) {
+	var networks []Network
 	for _, one := range found {
 		n := convert(one)
 		if n.ID == "" {
@@ -35,12 +42,13 @@ func convertNetworks[T any](found []T, err error, convert func(T) Network) (netw
 		}
 		networks = append(networks, n)
 	}
-	return networks, err
+	return networks, nil
 }
 
 func newNetwork(id, name, kind string) Network {
 	n := Network{ID: hns.PlainID(id), Name: name, Type: Type(kind)}
-	for _, usual := range []Type{Overlay, L2Bridge, "L2Tunnel", "NAT"} { // v1 uses either letter case
+	// v1 gives the type in either letter case.
+	for _, usual := range []Type{Overlay, L2Bridge, "L2Tunnel", "NAT"} {
 		if strings.EqualFold(kind, string(usual)) {
 			n.Type = usual
 		}
@@ -48,6 +56,7 @@ func newNetwork(id, name, kind string) Network {
 	return n
 }
 
+// appendPrefix leaves out a subnet that is no CIDR. The check of the subnet then says what the network has.
 func appendPrefix(prefixes []netip.Prefix, cidr string) []netip.Prefix {
 	if prefix, err := netip.ParsePrefix(cidr); err == nil {
 		return append(prefixes, prefix)
@@ -68,10 +77,15 @@ func networkFromV2(from hcn.HostComputeNetwork) Network {
 	n := newNetwork(from.Id, from.Name, string(from.Type))
 	for _, policy := range from.Policies {
 		// RemoteSubnetRoute policies have a ProviderAddress too: another node's.
-		var setting hcn.ProviderAddressEndpointPolicySetting
-		if policy.Type == hcn.ProviderAddress && json.Unmarshal(policy.Settings, &setting) == nil {
-			n.ManagementIP = cmp.Or(n.ManagementIP, hns.ParseAddr(setting.ProviderAddress))
+		if policy.Type != hcn.ProviderAddress || n.ManagementIP.IsValid() {
+			continue
 		}
+		var setting hcn.ProviderAddressEndpointPolicySetting
+		if err := json.Unmarshal(policy.Settings, &setting); err != nil {
+			// A policy that cannot be read counts as absent.
+			continue
+		}
+		n.ManagementIP = hns.ParseAddr(setting.ProviderAddress)
 	}
 	for _, ipam := range from.Ipams {
 		for _, subnet := range ipam.Subnets {
@@ -84,7 +98,7 @@ func networkFromV2(from hcn.HostComputeNetwork) Network {
 // readAdapters does not use package net, which reports tentative and duplicate addresses like any other.
 func readAdapters() ([]Adapter, error) {
 	const flags = windows.GAA_FLAG_SKIP_ANYCAST | windows.GAA_FLAG_SKIP_MULTICAST | windows.GAA_FLAG_SKIP_DNS_SERVER
-	size := uint32(16 << 10) // enough for most nodes at the first try
+	size := uint32(16 << 10) // This is enough for most nodes at the first try.
 	for {
 		buffer := make([]byte, size)
 		first := (*windows.IpAdapterAddresses)(unsafe.Pointer(&buffer[0]))
@@ -94,9 +108,11 @@ func readAdapters() ([]Adapter, error) {
 			return convertAdapters(first), nil
 		case errors.Is(err, windows.ERROR_NO_DATA):
 			return nil, nil
-		case !errors.Is(err, windows.ERROR_BUFFER_OVERFLOW) || int(size) <= len(buffer):
-			return nil, fmt.Errorf("GetAdaptersAddresses: %w", err)
+		case errors.Is(err, windows.ERROR_BUFFER_OVERFLOW) && int(size) > len(buffer):
+			// Windows has set size to what it needs.
+			continue
 		}
+		return nil, fmt.Errorf("GetAdaptersAddresses: %w", err)
 	}
 }
 
@@ -114,6 +130,7 @@ func convertAdapters(first *windows.IpAdapterAddresses) []Adapter {
 	return adapters
 }
 
+// flaw returns the Flaw of an address in this state of duplicate address detection.
 func flaw(dadState int32) string {
 	switch dadState {
 	case windows.IpDadStatePreferred, windows.IpDadStateDeprecated:

@@ -22,10 +22,11 @@ const (
 
 // Network is an HNS network.
 type Network struct {
-	ID, Name     string
-	Type         Type
-	Subnets      []netip.Prefix
-	ManagementIP netip.Addr // zero until HNS has bound the network to an adapter
+	ID, Name string
+	Type     Type
+	Subnets  []netip.Prefix
+	// ManagementIP is zero until HNS has bound the network to an adapter.
+	ManagementIP netip.Addr
 }
 
 // Is reports whether n has this type, or with "" either that carries pods.
@@ -34,11 +35,13 @@ func (n Network) Is(kind Type) bool {
 	if kind == "" {
 		return n.Is(Overlay) || n.Is(L2Bridge)
 	}
-	is := func(kind Type) bool { return strings.EqualFold(string(n.Type), string(kind)) }
-	return is(kind) || kind == L2Bridge && is("L2Tunnel")
+	if kind == L2Bridge && strings.EqualFold(string(n.Type), "L2Tunnel") {
+		return true
+	}
+	return strings.EqualFold(string(n.Type), string(kind))
 }
 
-// String is the network as an operator would look for it.
+// String returns the network as an operator would look for it.
 func (n Network) String() string {
 	text := n.Name + " (" + string(n.Type)
 	for _, subnet := range n.Subnets {
@@ -67,7 +70,8 @@ func (l *look) hnsAnswers() Verdict {
 	if err != nil && !errors.Is(err, ErrUnconfirmed) {
 		return unread("a query to HNS", err)
 	}
-	l.networks, l.found = networks, l.Among(networks)
+	l.networks = networks
+	l.found = l.Among(networks)
 	return Pass("HNS answers")
 }
 
@@ -87,7 +91,7 @@ func (l *look) networkExists() Verdict {
 
 // otherNetworks lists what HNS has in place of the wanted network, those that can carry pods first.
 func otherNetworks(networks []Network) string {
-	const maxListed = 4 // keeps the message short on a node with many
+	const maxListed = 4 // This keeps the message short on a node with many.
 	if len(networks) == 0 {
 		return ""
 	}
@@ -106,7 +110,8 @@ func (l *look) notLeftover() Verdict {
 	if l.JudgeBoot != nil {
 		return l.JudgeBoot(l.ctx, l.found)
 	}
-	switch err := l.Leftover(l.ctx, l.found); {
+	err := l.Leftover(l.ctx, l.found)
+	switch {
 	case answer.IsSilence(err):
 		return unread("the check for a leftover", err)
 	case err != nil:
@@ -131,16 +136,16 @@ func (l *look) subnetMatches() Verdict {
 }
 
 func (l *look) hasManagementIP() Verdict {
-	switch ip := l.found.ManagementIP; {
+	ip := l.found.ManagementIP
+	switch {
 	case ip.IsLinkLocalUnicast():
 		return Fail(Invalid, fmt.Sprintf("%s has the link-local management IP %s", l.title(), ip),
 			"it was bound to an adapter that had no address: check DHCP, then delete the network and restart its agent")
 	case !ip.IsValid() || ip.IsUnspecified():
 		return Fail(Missing, l.title()+" has no management IP",
 			"HNS has not bound it to an adapter: if that lasts, delete the network and restart its agent")
-	default:
-		return Pass(ip.String())
 	}
+	return Pass(ip.String())
 }
 
 func (l *look) hostEndpoint() Verdict {

@@ -30,13 +30,13 @@ type Reason string
 
 // The reasons.
 const (
-	NoAnswer   Reason = "no-answer"   // a query was given up on
-	NotChecked Reason = "not-checked" // a check that it depends on did not pass
-	Unreadable Reason = "unreadable"
-	Missing    Reason = "missing"
-	Mismatch   Reason = "mismatch"
-	Invalid    Reason = "invalid"
-	Leftover   Reason = "leftover"
+	NoAnswer   Reason = "no-answer"   // A query was given up on.
+	NotChecked Reason = "not-checked" // A check that this one depends on did not pass.
+	Unreadable Reason = "unreadable"  // A query failed.
+	Missing    Reason = "missing"     // What the check looks for is not there.
+	Mismatch   Reason = "mismatch"    // It is there, but is not the wanted one.
+	Invalid    Reason = "invalid"     // It is there, but cannot be used.
+	Leftover   Reason = "leftover"    // The network dates from before this boot.
 )
 
 // Verdict is the result of one check. On a ready node, that of [Look] and [Wait] has State Passes and no Check.
@@ -58,19 +58,25 @@ func Fail(reason Reason, seen, remedy string) Verdict {
 	return Verdict{State: Fails, Reason: reason, Seen: seen, Remedy: remedy}
 }
 
+// notChecked is the verdict of a check that depends on one which did not pass.
+var notChecked = Verdict{Reason: NotChecked, Seen: "not checked"}
+
+// expecting returns v with a text for what should have been seen.
 func (v Verdict) expecting(text string) Verdict {
 	v.Expected = text
 	return v
 }
 
-// unread is the verdict on a query that gave no value.
+// unread returns the verdict on a query that gave no value.
 func unread(what string, err error) Verdict {
 	v := Fail(Unreadable, what+" failed: "+err.Error(),
 		"see Get-Service hns and the System event log, and that the Containers feature is installed")
 	v.Err = err
 	switch answer.FaultOf(err).Kind {
 	case answer.Silence:
-		v.State, v.Reason, v.Seen = Unknown, NoAnswer, what+" got no answer"
+		v.State = Unknown
+		v.Reason = NoAnswer
+		v.Seen = what + " got no answer"
 		v.Remedy = "the service is hung or overloaded: if that lasts, drain the node, " +
 			"and then run Restart-Service hns, which cuts off running pods, or reboot"
 	case answer.Denied:
