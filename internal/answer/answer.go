@@ -15,7 +15,7 @@ type Of[T any] struct {
 	Took  time.Duration `json:",omitzero"`
 }
 
-// From is the answer of a read that returned these.
+// From returns the answer of a read that gave this value and this error.
 func From[T any](value T, err error) Of[T] {
 	if err != nil {
 		return Of[T]{Asked: true, Fault: FaultOf(err)}
@@ -25,18 +25,20 @@ func From[T any](value T, err error) Of[T] {
 
 // Ask runs read, unless it has been asked already.
 func (a *Of[T]) Ask(read func() (T, error)) {
-	if !a.Asked {
-		began := time.Now()
-		*a = From(read())
-		a.Took = time.Since(began)
+	if a.Asked {
+		return
 	}
+	began := time.Now()
+	*a = From(read())
+	a.Took = time.Since(began)
 }
 
-// Get returns what the read did. What was never asked counts as not answered.
+// Get returns the value and the error of the read. What was never asked counts as not answered.
 func (a Of[T]) Get() (T, error) {
 	if a.Fault != nil {
 		return a.Value, a.Fault
-	} else if !a.Asked {
+	}
+	if !a.Asked {
 		return a.Value, context.Canceled
 	}
 	return a.Value, nil
@@ -50,11 +52,11 @@ type Kind string
 
 // The kinds. Any other error has none.
 const (
-	Silence Kind = "no-answer" // the read was given up on
-	Absent  Kind = "absent"
-	Denied  Kind = "denied"
-	Down    Kind = "down" // a service is not running
-	Self    Kind = "self" // a program is this one
+	Silence Kind = "no-answer" // The read was given up on.
+	Absent  Kind = "absent"    // The file does not exist.
+	Denied  Kind = "denied"    // This process lacks the right.
+	Down    Kind = "down"      // A service is not running.
+	Self    Kind = "self"      // The program that was to be run is hnsgate itself.
 )
 
 // Fault is an error as a plain value.
@@ -65,7 +67,7 @@ type Fault struct {
 	cause error
 }
 
-// FaultOf returns nil for nil.
+// FaultOf returns err as a plain value, or nil if there is no error.
 func FaultOf(err error) *Fault {
 	if err == nil {
 		return nil
@@ -85,6 +87,7 @@ func FaultOf(err error) *Fault {
 	return f
 }
 
+// Error returns the text of the error.
 func (f *Fault) Error() string { return f.Text }
 
 // Unwrap returns the error that f was made of. One that was saved has lost it.
