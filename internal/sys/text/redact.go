@@ -5,77 +5,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 )
 
 // Blank stands for a secret.
 const Blank = "[blank]"
 
-const (
-	// After one of these words even a space may lead to a secret, as in: invalid token "x", or Negotiate x.
-	secretWord = `passw(?:or)?d|passphrase|pwd|secret|token|credential|authorization|securestring|` +
-		`(?:api|private|access|account)[_-]?key|key[_-]?data`
-	scheme = `\b(?:bearer|basic|negotiate|ntlm|digest|kerberos)`
-	// A name that ends in one of these is only taken for a key, as in DB_PASS=x.
-	secretEnding = `(?:pass|pw|key|auth|sig|signature|cookie|session(?:id)?|creds?|psk|jwt|passcode)\b`
-	secretName   = `(?i:(?:` + secretWord + `)[\w.-]*|` + secretEnding + `)`
-
-	assignment = `\\?["']?\]? *(?:=>|:=|[=:>]) *`
-	// An enclosed value is in quotes, which may be escaped or never closed, or is a Go list.
-	enclosed = `\\".*?(?:\\"|$)|"(?:\\.|[^"\\])*"?|'(?:''|[^'])*'?|` + "`[^`]*`?|" + `\[\]\w+\{[^}]*\}?|\[[^\]]*\]?`
-	value    = `((?i:` + scheme + ` +)?(?:` + enclosed + `|\S+))`
-)
-
-// patterns are compiled on first use, which a pod that starts never has. Each of named has three groups: a name,
-// what follows it, and the secret.
-var patterns = sync.OnceValue(func() (p struct {
-	named                       []*regexp.Regexp
-	name, credential, user, run *regexp.Regexp
-}) {
-	for _, pattern := range []string{
-		`(?i)(authorization|authenticate|cookie)(` + assignment + `)(` + enclosed + `|.+)`, // a header, of any scheme
-		`([?&])([\w.%-]+=)([^&\s"']+)`,                                           // any part of a URL's query
-		`(\s(?:-u|--(?:proxy-)?user))([ =]+[^\s:]+:)(\S+)`,                       // curl's user:password
-		`(` + secretName + `)(` + assignment + `)` + value,                       // token=x, "token": "x", <token>x
-		`((?:^|\s)--?[\w-]*` + secretName + `)( +)` + value,                      // --token x
-		`(?i)((?:` + secretWord + `)s?|` + scheme + `)( +(?:is |was )?)` + value, // token x
-	} {
-		p.named = append(p.named, regexp.MustCompile(pattern))
-	}
-	p.name = regexp.MustCompile(secretName)
-	// A JWT, a bootstrap token, RKE2's token, a key.
-	p.credential = regexp.MustCompile(`\b(?:eyJ[\w-]+(?:\.[\w-]*)+|[a-z0-9]{6}\.[a-z0-9]{16}\b|K10[0-9a-f]+::\S+)|` +
-		`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`)
-	// user:password@host, with a scheme or without, and scheme://token@host.
-	p.user = regexp.MustCompile(`(://[^/\s:@"]*:)[^\s"]*@|(://)[^/\s:@"]+@|(\w:)[^\s"/][^\s"]*@`)
-	p.run = regexp.MustCompile(`[\w+/-]{16,}=*`)
-	return p
-})
-
-// proseWords go on with a sentence, as in "reading the token: open C:\token: access denied".
-var proseWords = strings.Fields(`a access an and cannot connection context could createfile dial empty eof error expired
-	failed file for forbidden from get has illegal in invalid missing no not of open or post read refresh required secrets
-	serviceaccounts stat the timed to unable unauthorized unexpected with x509`)
-
 // Redact blanks the secrets in what another program has said. Call it before the text is shortened:
 // half a secret cannot be recognised.
 func Redact(s string) string {
 	p := patterns()
-	s = p.user.ReplaceAllString(s, "${1}${2}${3}"+Blank+"@")
-	for _, pattern := range p.named {
-		s = pattern.ReplaceAllStringFunc(s, func(match string) string {
-			m := pattern.FindStringSubmatch(match)
-			word, _, _ := strings.Cut(strings.ToLower(m[3]), " ")
-			isSentence := strings.HasSuffix(m[2], " ") && !strings.Contains(m[2], "=")
-			if isSentence && slices.Contains(proseWords, strings.Trim(word, "[]:,.")) || namesAPlace(m[1]) {
-				return match
-			}
-			return m[1] + m[2] + Blank
-		})
+	s = blankRefusedURLs(s)
+	s = p.userInfo.ReplaceAllString(s, "${1}${2}${3}"+Blank+"@")
+	for _, pair := range p.pairs {
+		s = blankPairs(s, pair)
+	}
+	for _, label := range p.labels {
+		s = label.blank(s)
 	}
 	s = p.credential.ReplaceAllString(s, Blank)
-	return p.run.ReplaceAllStringFunc(s, func(run string) string {
+	return p.base64Run.ReplaceAllStringFunc(s, func(run string) string {
 		if looksLikeToken(run) {
 			return Blank
 		}
@@ -83,43 +32,150 @@ func Redact(s string) string {
 	})
 }
 
-func namesAPlace(key string) bool { return EndsInOneOf(key, "file", "path", "dir", "name") }
+// blankRefusedURLs is for Go's error about a URL whose password has a character such as / or #.
+// That error quotes the URL, or only its start, and then a part of the password again.
+func blankRefusedURLs(s string) string {
+	p := patterns()
+	s = p.refusedURL.ReplaceAllStringFunc(s, func(match string) string {
+		groups := p.refusedURL.FindStringSubmatch(match)
+		start := groups[1]
+		afterUser := groups[2]
+		end := groups[3]
+		if at := strings.LastIndex(afterUser, "@"); at >= 0 {
+			return start + Blank + afterUser[at:] + end
+		}
+		if strings.HasSuffix(end, "invalid port") {
+			return start + Blank + end
+		}
+		return match
+	})
+	for _, part := range p.refusedParts {
+		s = part.ReplaceAllString(s, "${1}"+Blank+"${2}")
+	}
+	return s
+}
+
+// blankPairs blanks each value that stands beside a secret's name, as in a list of environment variables.
+// The pattern has the groups name and value.
+func blankPairs(s string, pair *regexp.Regexp) string {
+	nameGroup := pair.SubexpIndex("name")
+	valueGroup := pair.SubexpIndex("value")
+	var out strings.Builder
+	copied := 0
+	for _, at := range pair.FindAllStringSubmatchIndex(s, -1) {
+		name := s[at[2*nameGroup]:at[2*nameGroup+1]]
+		if !IsSecretName(name) {
+			continue
+		}
+		out.WriteString(s[copied:at[2*valueGroup]])
+		out.WriteString(Blank)
+		copied = at[2*valueGroup+1]
+	}
+	out.WriteString(s[copied:])
+	return out.String()
+}
+
+// label is one way in which a text announces a secret.
+type label struct {
+	// start has two groups: a name, and what separates that from the secret.
+	start *regexp.Regexp
+	// secret matches at the beginning of the text that follows.
+	secret *regexp.Regexp
+}
+
+// blank returns s without the secrets that have this label.
+func (l label) blank(s string) string {
+	var out strings.Builder
+	for {
+		at := l.start.FindStringSubmatchIndex(s)
+		if at == nil {
+			return out.String() + s
+		}
+		name := s[at[2]:at[3]]
+		separator := s[at[4]:at[5]]
+		out.WriteString(s[:at[1]])
+		s = s[at[1]:]
+		if namesAPlace(name) || continuesSentence(separator, s) {
+			continue
+		}
+		if secret := l.secret.FindString(s); secret != "" {
+			out.WriteString(Blank)
+			s = s[len(secret):]
+		}
+	}
+}
+
+// continuesSentence reports whether the rest of a text starts with an ordinary word, and not with a secret.
+func continuesSentence(separator, rest string) bool {
+	p := patterns()
+	if strings.Contains(separator, "=") || !p.endsInSpace.MatchString(separator) {
+		return false
+	}
+	word := strings.ToLower(p.firstWord.FindString(rest))
+	return slices.Contains(proseWords, strings.Trim(word, "[]():,."))
+}
+
+// proseWords go on with a sentence, as in "reading the token: open C:\token: access denied".
+var proseWords = strings.Fields(`400 401 403 404 500 502 503 a access an and auth authentication basicauth cannot
+	client connection context could createfile denied dial does empty eof error etcdserver exec expired failed file for
+	forbidden from get has http http2 illegal in invalid lookup missing must net/http no not oauth2 of open or
+	permission post read refresh request required resource rpc secrets serviceaccounts signature stat the timed timeout
+	tls to token unable unauthorized unexpected unknown used user with x509`)
+
+// namesAPlace reports whether a key says only where a secret is, as tokenFile does.
+func namesAPlace(key string) bool {
+	return EndsInOneOf(key, "file", "path", "dir", "name")
+}
 
 // IsSecretName reports whether a key's name says that its value is a secret, and not just where one is.
-func IsSecretName(key string) bool { return patterns().name.MatchString(key) && !namesAPlace(key) }
+func IsSecretName(key string) bool {
+	return patterns().secretName.MatchString(key) && !namesAPlace(key)
+}
 
-// Blanker blanks these secrets. One may be a part of another.
+// Blanker returns a replacer that blanks these secrets. One may be a part of another.
 func Blanker(secrets []string) *strings.Replacer {
+	longestFirst := slices.Clone(secrets)
+	slices.SortFunc(longestFirst, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
-	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
+	for _, secret := range longestFirst {
 		pairs = append(pairs, secret, Blank)
 	}
 	return strings.NewReplacer(pairs...)
 }
 
-// EndsInOneOf ignores the letter case of s.
+// EndsInOneOf reports whether s, in any letter case, has one of these lower-case suffixes.
 func EndsInOneOf(s string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(s), suffix) })
+	s = strings.ToLower(s)
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
 }
 
-// looksLikeToken is for a run of base64's characters. Paths, pod names and GUIDs are such runs too, but they
+// looksLikeToken judges a run of base64's characters. Paths, pod names and GUIDs are such runs too, but they
 // have no long part of letters and digits, and do not mix digits with both letter cases.
 func looksLikeToken(run string) bool {
-	const longPart, longRun = 16, 24
-	has := strings.ContainsFunc
-	parts := strings.FieldsFunc(run, func(r rune) bool { return strings.ContainsRune("_+/-", r) })
-	hasLongPart := slices.ContainsFunc(parts, func(p string) bool { return len(p) >= longPart && has(p, unicode.IsDigit) })
-	isMixed := has(run, unicode.IsDigit) && has(run, unicode.IsUpper) && has(run, unicode.IsLower)
-	return hasLongPart || isMixed && len(run) >= longRun
+	const (
+		longPart = 16
+		longRun  = 24
+	)
+	isSeparator := func(r rune) bool { return strings.ContainsRune("_+/-", r) }
+	for part := range strings.FieldsFuncSeq(run, isSeparator) {
+		if len(part) >= longPart && strings.ContainsFunc(part, unicode.IsDigit) {
+			return true
+		}
+	}
+	hasBothCases := strings.ContainsFunc(run, unicode.IsUpper) && strings.ContainsFunc(run, unicode.IsLower)
+	return len(run) >= longRun && hasBothCases && strings.ContainsFunc(run, unicode.IsDigit)
 }
 
 // Quote returns the start of a value from a file, for a message about that file.
-func Quote(value string) string { return fmt.Sprintf("%.60q", Redact(value)) }
+func Quote(value string) string {
+	return fmt.Sprintf("%.60q", Redact(value))
+}
 
 // Start returns the whole words of s that fit in limit bytes, so that no secret is cut in two.
 func Start(s string, limit int) string {
 	if len(s) < limit {
 		return s
 	}
-	return s[:strings.LastIndexAny(s[:limit], " \n")+1] + "..."
+	lastSpace := strings.LastIndexAny(s[:limit], " \n")
+	return s[:lastSpace+1] + "..."
 }
