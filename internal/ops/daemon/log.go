@@ -22,6 +22,11 @@ const (
 	tailSize = 256 << 10
 	// maxQuote is far more than an error takes, and still only a part of a screen.
 	maxQuote = 2000
+	// Beside the last error of a running process, so many others are quoted, each up to maxOtherQuote bytes.
+	maxOthers     = 3
+	maxOtherQuote = 600
+	// restartGap is longer than any service manager waits before a restart. kubelet waits up to five minutes.
+	restartGap = 6 * time.Minute
 	// After the error that ends it, a daemon may log so many lines, for so long.
 	lastWords = 10
 	aftermath = 5 * time.Second
@@ -42,6 +47,32 @@ type Log struct {
 	IsError    bool
 	IsRepeated bool   `json:",omitzero"` // by the running process, for a minute and still
 	Warning    string `json:",omitzero"` // one that came just before the error
+	// Others are the latest errors of other kinds that the running process has logged, the newest first.
+	// The last error is often a routine one, which follows the cause.
+	Others []OtherError `json:",omitzero"`
+}
+
+// OtherError is one of [Log.Others].
+type OtherError struct {
+	Text string
+	At   time.Time
+}
+
+// Kinds returns the kinds of the errors that l quotes. The result stays the same while a daemon repeats them.
+func (l Log) Kinds() string {
+	kinds := []string{kindOf(l.Text)}
+	for _, other := range l.Others {
+		kinds = append(kinds, kindOf(other.Text))
+	}
+	slices.Sort(kinds)
+	return strings.Join(kinds, " | ")
+}
+
+// kindOf returns an error without the words that say which object it is about, such as an address or namespace/name.
+func kindOf(message string) string {
+	words := strings.Fields(text.WithoutNumbers(message))
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.Contains(word, "/") })
+	return strings.Join(words, " ")
 }
 
 // Compare puts an error after any other text, and then goes by the time.
@@ -61,6 +92,7 @@ type run []line
 func (r run) last() line { return r[len(r)-1] }
 
 // Read returns what the logs say of the daemon's state. logs are the newest first, and running are its processes.
+// For a step of the start-up, running may also have other processes.
 func (d Daemon) Read(logs []File, running []process.Process, clock volatile.Clock) (log Log, crashLoops bool) {
 	runs := readRuns(logs)
 	if len(logs) == 0 {
@@ -70,24 +102,79 @@ func (d Daemon) Read(logs []File, running []process.Process, clock volatile.Cloc
 	}
 	var failures []time.Time
 	for _, r := range runs {
-		isRunning := slices.ContainsFunc(running, func(p process.Process) bool { return fmt.Sprint(p.PID) == r.last().pid })
+		isRunning := r.isOfOneOf(running)
 		if end := r.endingError(); end.IsError && !isRunning && clock.InThisBoot(end.At) && time.Since(end.At) <= loopSpan {
 			failures = append(failures, end.At)
 		}
 	}
 	hasSucceeded := !d.StaysRunning() && !runs[0].endingError().IsError
-	log = toQuote(runs, len(running) > 0)
-	log.Text, log.Warning = quote(log.Text), quote(log.Warning)
+	log = toQuote(runs, d.isUnderWay(runs[0], running))
+	log.IsRepeated = log.IsRepeated && d.StaysRunning()
+	log.Text = quote(log.Text, maxQuote)
+	log.Warning = quote(log.Warning, maxQuote)
 	return log, len(failures) >= loopStarts && time.Since(failures[0]) < StableAfter && !hasSucceeded
 }
 
-func quote(said string) string { return text.OneLine(text.Redact(text.Printable(said)), maxQuote) }
+// isUnderWay reports whether the daemon's newest start has not ended.
+func (d Daemon) isUnderWay(newest run, running []process.Process) bool {
+	if d.StaysRunning() {
+		return len(running) > 0
+	}
+	// A step of the start-up may be a script, whose process we cannot tell from others.
+	hasJustLogged := time.Since(newest.last().at) < StableAfter
+	return hasJustLogged || newest.isOfOneOf(running)
+}
+
+// isOfOneOf reports whether one of these processes has logged r.
+func (r run) isOfOneOf(processes []process.Process) bool {
+	return slices.ContainsFunc(processes, func(p process.Process) bool { return fmt.Sprint(p.PID) == r.last().pid })
+}
+
+// quote returns what a daemon has said as one printable line, without secrets.
+func quote(said string, limit int) string {
+	return text.OneLine(text.Redact(text.Printable(said)), limit)
+}
+
+// errorsUnlike returns the latest error of each of a few kinds, but not of the kind that is quoted already.
+func (r run) errorsUnlike(quoted string) []OtherError {
+	var others []OtherError
+	isQuoted := map[string]bool{kindOf(quoted): true}
+	for _, l := range slices.Backward(r) {
+		if len(others) == maxOthers {
+			break
+		}
+		if !l.isError() || isQuoted[kindOf(l.text)] {
+			continue
+		}
+		isQuoted[kindOf(l.text)] = true
+		others = append(others, OtherError{Text: quote(l.text, maxOtherQuote), At: l.at})
+	}
+	return others
+}
+
+// lastLines returns the end of the run as one text.
+func (r run) lastLines() Log {
+	const quoted = 3
+	// One more line is redacted than is quoted, since it may name a secret that the next one has.
+	var texts []string
+	for _, l := range r[max(len(r)-quoted-1, 0):] {
+		texts = append(texts, text.Printable(l.text))
+	}
+	texts = strings.Split(text.Redact(strings.Join(texts, "\n")), "\n")
+	texts = texts[max(len(texts)-quoted, 0):]
+	return Log{File: r.last().file, Text: strings.Join(texts, " | "), At: r.last().at}
+}
 
 // toQuote picks from the newest run. Of a daemon that has ended, an error counts only if its log ends in it.
 func toQuote(runs []run, isRunning bool) Log {
 	newest := runs[0]
 	if isRunning {
-		if log := cmp.Or(newest.repeatedError(), newest.errorAt(newest.lastError())); log.IsError {
+		log := newest.repeatedError()
+		if !log.IsError {
+			log = newest.errorAt(newest.lastError())
+		}
+		if log.IsError {
+			log.Others = newest.errorsUnlike(log.Text)
 			return log
 		}
 	}
@@ -96,15 +183,11 @@ func toQuote(runs []run, isRunning bool) Log {
 		// A script's stderr may have a file of its own. A pod's files are numbered by its restarts.
 		isStderr := r.last().pid == "" && age <= time.Minute && !podLog.MatchString(r.last().file.Path)
 		// A process that has only just started is likely to end as the one before it did.
-		if log := r.endingError(); log.IsError && (i == 0 || isStderr || isRunning && age <= loopSpan) {
+		if log := r.endingError(); log.IsError && (i == 0 || isStderr || isRunning && newest[0].at.Sub(r.last().at) <= restartGap) {
 			return log
 		}
 	}
-	var last []string
-	for _, l := range newest[max(len(newest)-3, 0):] {
-		last = append(last, l.text)
-	}
-	return Log{File: newest.last().file, Text: strings.Join(last, " | "), At: newest.last().at}
+	return newest.lastLines()
 }
 
 var (
@@ -123,7 +206,7 @@ func readRuns(logs []File) (runs []run) {
 	isExcerpt := func(f File) int { return len(excerpt.FindAllString(f.Path, 1)) }
 	slices.SortStableFunc(ordered, func(a, b File) int { return isExcerpt(a) - isExcerpt(b) })
 	for _, f := range ordered {
-		if logs[0].Modified.Sub(f.Modified) > loopSpan { // it is from another way of running the daemon
+		if logs[0].Modified.Sub(f.Modified) > restartGap { // it is from another way of running the daemon
 			continue
 		}
 		lines := parseLines(readTail(f.Path), time.Now())

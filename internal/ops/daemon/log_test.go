@@ -66,6 +66,9 @@ func TestWhatIsQuoted(t *testing.T) {
 		{"a long file in UTF-16", utf16(strings.Repeat("line\r\n", 50_000)+klog("E", 0, 1, "caf")[:len(klog("E", 0, 1, "caf"))-1]) + "\xe9\x00", "error: café"},
 		{"a long error", klog("E", 0, 1, long), "error: " + long},
 		{"a secret", klog("E", 0, 1, "https://u:hunter2@h"), "error: https://u:[blank]@h"},
+		{"a secret on a line of its own", "a\ntoken:\r\nhunter2\nb", "token: | [blank] | b"},
+		{"the same, where its name is not quoted", "token:\nhunter2\na\nb", "[blank] | a | b"},
+		{"a running start after kubelet's longest back-off", klog("F", 310*time.Second, 1, "no lease") + klog("I", 0, 2, "Starting"), "error: no lease"},
 		{"a script", "one\ntwo\n\nthree\nfour", "two | three | four"},
 		{"an empty log", "", ""},
 	} {
@@ -153,5 +156,27 @@ func TestWhenAnErrorCountsAsRepeated(t *testing.T) {
 		if log, _ := read(t, flanneld, tc.isRunning, text); log.IsRepeated != tc.want {
 			t.Errorf("%s: got %+v", tc.name, log)
 		}
+	}
+}
+
+func TestAStepOfTheStartUpThatHasJustLoggedMayBeUnderWay(t *testing.T) {
+	log, _ := read(t, calicoStartUp, false, klog("F", 9*time.Second, 1, "no address")+klog("I", 0, 2, "Starting"))
+	if log.Text != "no address" {
+		t.Errorf("got %+v", log)
+	}
+}
+
+func TestOnlyAFewOtherErrorsAreQuotedAndWithoutSecrets(t *testing.T) {
+	var lines string
+	for _, text := range []string{"a", "b", "c password=hunter2", "d 1", "d 2", "e"} {
+		lines += klog("E", 0, 99, text)
+	}
+	log, _ := read(t, flanneld, true, lines)
+	got := []string{log.Text}
+	for _, other := range log.Others {
+		got = append(got, other.Text)
+	}
+	if want := []string{"e", "d 2", "c password=[blank]", "b"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

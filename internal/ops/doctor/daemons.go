@@ -10,11 +10,10 @@ import (
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/ops/daemon"
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
-	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// recentError is how old the error of a running daemon may be, and still explain a fault.
+// recentError is how old the error of a daemon's previous process may be, and still explain a fault.
 const recentError = 10 * time.Minute
 
 // daemonState is what the profile knows of one, and what the survey has found.
@@ -42,7 +41,12 @@ func (e input) brokenDaemons() (broken []daemonState, areDead bool) {
 	if len(dead) > 0 {
 		return dead, true
 	}
-	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsMissing && !d.Log.IsRepeated }), false
+	return slices.DeleteFunc(e.daemons(), func(d daemonState) bool { return !d.IsMissing && !d.repeatsAnError() }), false
+}
+
+// repeatsAnError leaves out kube-proxy, which logs errors at each sync on a working node. The finding dns judges it.
+func (d daemonState) repeatsAnError() bool {
+	return d.Log.IsRepeated && d.known.Role != daemon.ProgramsServices
 }
 
 func agent(e input) hnsready.Verdict {
@@ -86,12 +90,27 @@ func (e input) withRole(roles daemon.Role) []daemonState {
 // explanation returns what in the daemon's log can be the cause of a fault. It may have only the path.
 func (d daemonState) explanation(now time.Time) daemon.Log {
 	isRunning := d.known.StaysRunning() && !d.IsMissing && !d.CrashLoops
-	// A start that has only just begun has no error yet, and is likely to get that of the one before.
-	isOfThisStart := now.Sub(d.Started) < daemon.StableAfter || !d.Log.At.Before(d.Started.Truncate(time.Second))
-	if isRunning && (!d.Log.IsError || !isOfThisStart || now.Sub(d.Log.At) > recentError) {
-		return daemon.Log{File: d.Log.File}
+	if !isRunning {
+		return d.Log
 	}
-	return d.Log
+	onlyPath := daemon.Log{File: d.Log.File}
+	if !d.Log.IsError {
+		return onlyPath
+	}
+	// While a fault lasts, any error of the running process may be its cause, however old.
+	started := d.Started.Truncate(time.Second)
+	if !d.Log.At.Before(started) {
+		log := d.Log
+		log.Others = slices.DeleteFunc(slices.Clone(log.Others), func(o daemon.OtherError) bool {
+			return o.At.Before(started)
+		})
+		return log
+	}
+	// A start that has only just begun has no error yet, and is likely to get that of the one before.
+	if now.Sub(d.Started) < daemon.StableAfter && now.Sub(d.Log.At) <= recentError {
+		return d.Log
+	}
+	return onlyPath
 }
 
 // quoteLog adds to a finding's remedy what the suspects' logs say: the latest error, or else the last lines.
@@ -102,7 +121,8 @@ func (e input) quoteLog(f *Finding, suspects []daemonState) {
 	}
 	d := slices.MaxFunc(suspects, func(a, b daemonState) int { return a.explanation(e.Now).Compare(b.explanation(e.Now)) })
 	log := d.explanation(e.Now)
-	age := text.Round(max(e.Now.Sub(log.At), 0).Truncate(time.Second))
+	age := e.ageOf(log.At)
+	kinds := log.Kinds()
 	if log.Text != "" {
 		f.unquoted = fmt.Sprintf("%s; doctor has the last %s of %s", cmp.Or(f.unquoted, f.String()),
 			map[bool]string{true: "error", false: "lines"}[log.IsError], d.Name)
@@ -115,10 +135,18 @@ func (e input) quoteLog(f *Finding, suspects []daemonState) {
 		f.Remedy += fmt.Sprintf("; the log of %s is %s", d.Name, log.Path)
 	case log.IsError:
 		f.Remedy += fmt.Sprintf("; the last error of %s, %s ago in %s: %s", d.Name, age, log.Path, log.Text)
-		f.QuotedError = log.Text
+		for _, other := range log.Others {
+			f.Remedy += fmt.Sprintf("; another, %s ago: %s", e.ageOf(other.At), other.Text)
+		}
+		f.QuotedError = kinds
 	default:
 		f.Remedy += fmt.Sprintf("; the last lines of %s, %s ago in %s: %s", d.Name, age, log.Path, log.Text)
 	}
+}
+
+// ageOf returns how long ago something was, in whole seconds.
+func (e input) ageOf(t time.Time) time.Duration {
+	return max(e.Now.Sub(t), 0).Truncate(time.Second)
 }
 
 // explainedBy lists, for a finding, the warnings that can be its cause. The probe
@@ -147,6 +175,9 @@ func (e input) explain(r *Report) {
 				f.Remedy = cause + "; otherwise " + f.Remedy
 			}
 		}
+		if e.RuntimeIsStopped && e.mayNeedRuntime(*f, r.Verdict) {
+			f.Remedy = "containerd is not running: first find out why (on RKE2, the service rke2 starts it); " + f.Remedy
+		}
 		if f.Check == PluginErrors {
 			f.unquoted = fmt.Sprintf("%s: %s; %s", f.Check, withoutMessage(f.Seen), f.Remedy)
 		}
@@ -155,6 +186,15 @@ func (e input) explain(r *Report) {
 			r.Verdict.Remedy = f.Remedy
 		}
 	}
+}
+
+// mayNeedRuntime reports whether a finding misses a daemon or its work. Such a daemon mostly starts after the runtime.
+func (e input) mayNeedRuntime(f Finding, decisive hnsready.Verdict) bool {
+	if f.Group == Readiness {
+		return f.Check == decisive.Check && daemon.Suspect(decisive) != 0
+	}
+	isMissing := f.Status == Fails && f.Reason == hnsready.Missing
+	return isMissing && (f.Check == "config" || f.Check == "agent")
 }
 
 // suspectsOf returns the daemons that are the likely cause of a finding. decisive is the first check that fails.

@@ -2,9 +2,11 @@ package doctor
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -62,14 +64,15 @@ func TestOneLookWaitsForAnAgentThatIsRestarting(t *testing.T) {
 	})
 }
 
-func TestARunningAgentsErrorExplainsAMissingNetworkOnlyIfItIsRecent(t *testing.T) {
+func TestARunningAgentsErrorExplainsAMissingNetworkUnlessAnEarlierProcessLoggedIt(t *testing.T) {
 	for _, tc := range []struct {
 		name                 string
 		errorAge, processAge time.Duration
 		want                 string
 	}{
 		{"recent", time.Minute, time.Hour, "the last error of flanneld, 1m0s ago in .*: no lease$"},
-		{"old", 30 * time.Minute, time.Hour, "the log of flanneld is .*flanneld.log$"},
+		{"old", 30 * time.Minute, time.Hour, "the last error of flanneld, 30m0s ago in .*: no lease$"},
+		{"from long before a start that has just begun", time.Hour, time.Second, "the log of flanneld is .*flanneld.log$"},
 		{"from before a start that has just begun", time.Minute, time.Second, "the last error of flanneld"},
 		{"from before a start that has lasted", 4 * time.Minute, 3 * time.Minute, "the log of flanneld is .*flanneld.log$"},
 	} {
@@ -247,4 +250,121 @@ func TestAPluginsMessageThatExplainsNothingBringsTheAgentsError(t *testing.T) {
 	node := surveyOf(t, n)
 	wants(t, "doctor", finding(node, PluginErrors), "^fail.*oops.*the last error of flanneld.*no lease$")
 	wants(t, "the probe", Judge(node, Options{}).Brief(), `^plugin-errors: the last 3 ADDs, of 1 pod, have failed \(doctor has the message\);.*doctor has the last error of flanneld$`)
+}
+
+// nodeWithLog returns a node whose daemons have run for an hour, with this log.
+func nodeWithLog(t *testing.T, path string, lines func(now time.Time) string, faults ...hosttest.Fault) *hosttest.Node {
+	n := hosttest.New(t, faults...)
+	for i := range n.Running {
+		n.Running[i].Started = time.Now()
+	}
+	time.Sleep(time.Hour)
+	n.Write(path, lines(time.Now()))
+	return n
+}
+
+// syncsOfKubeProxy logs these errors at each sync, and then one for each Service that has no pods.
+func syncsOfKubeProxy(errors ...string) func(time.Time) string {
+	return func(now time.Time) (log string) {
+		for ago := 3 * time.Minute; ago > 0; ago -= 20 * time.Second {
+			for _, text := range errors {
+				log += klogError(now.Add(-ago), text)
+			}
+			for _, service := range strings.Fields("a b c d e f") {
+				log += klogError(now.Add(-ago), `"No endpoints" serviceName="shop/`+service+`:http"`)
+			}
+		}
+		return log
+	}
+}
+
+func TestKubeProxysRoutineErrorsAreNoWarning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := nodeWithLog(t, "agent/logs/kube-proxy.log", syncsOfKubeProxy())
+		wants(t, "agent", finding(surveyOf(t, n), "agent"), "^ok")
+	})
+}
+
+func TestTheCauseOfMissingDNSIsQuotedBesideRoutineErrors(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := nodeWithLog(t, "agent/logs/kube-proxy.log", syncsOfKubeProxy(`"Policy creation failed" err="the port exists"`))
+		node := surveyOf(t, n)
+		node.DNS.IsServed.Asked = true
+		got := finding(node, "dns")
+		wants(t, "dns", got, `^fail.*the last error of kube-proxy, 20s ago .*"No endpoints".*; another, 20s ago: "Policy creation failed" err="the port exists"$`)
+		if count := strings.Count(got, "No endpoints"); count != 1 {
+			t.Errorf("the routine error is quoted %d times", count)
+		}
+		if brief := Judge(node, Options{}).Brief(); strings.Contains(brief, "the port exists") {
+			t.Errorf("the probe quotes the log: %s", brief)
+		}
+	})
+}
+
+func TestAnOldErrorOfTheRunningAgentExplainsMissingRoutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := nodeWithLog(t, flanneldLog, func(now time.Time) string {
+			return klogError(now.Add(-2*time.Hour), "from an earlier process") + klogError(now.Add(-50*time.Minute), "wrong VNI")
+		})
+		n.Routes.Routes = nil
+		wants(t, "routes", finding(surveyOf(t, n), "routes"), "^warn.*the last error of flanneld, 50m0s ago in .*: wrong VNI$")
+	})
+}
+
+func TestAStartUpThatIsUnderWayIsExplainedByTheTryBefore(t *testing.T) {
+	tries := func(now time.Time) (log string) {
+		line := func(ago time.Duration, level string, pid int, text string) {
+			log += fmt.Sprintf("%s [%s][%d] startup.go 1: %s\n", now.Add(-ago).Format("2006-01-02 15:04:05.000"), level, pid, text)
+		}
+		for try := range 5 {
+			line(20*time.Minute-time.Duration(try)*time.Second, "FATAL", 100+try, "no address was detected")
+		}
+		line(19*time.Minute, "INFO", 200, "Starting")
+		line(19*time.Minute, "INFO", 200, "Checking the datastore")
+		return log
+	}
+	for _, tc := range []struct {
+		name string
+		pid  int
+		want string
+	}{
+		{"its process runs", 200, "the last error of Calico's start-up, 19m56s ago in .*: no address was detected$"},
+		{"it has ended", 300, `the last lines of Calico's start-up, .*: Starting \| Checking the datastore$`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := nodeWithLog(t, "agent/logs/calico-node.log", tries, hosttest.NoNetwork)
+				n.SetRunning(process.Process{Name: "calico-node", PID: tc.pid, Args: []string{"calico-node.exe", "-startup"}})
+				n.Write("net.d/10.conf", n.Entry("calico", ""))
+				surveyor := survey.Surveyor{Machine: n, Profile: profile.Calico, Timeout: time.Minute}
+				node := surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}})
+				wants(t, "network", finding(node, "network"), tc.want)
+			})
+		})
+	}
+}
+
+func TestARuntimeThatIsNotRunningIsNamedFirst(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		running []process.Process
+		want    string
+	}{
+		{"nothing runs", nil, "does not exist; containerd is not running"},
+		{"only a shim is left", []process.Process{{Name: "containerd-shim-runhcs-v1"}}, "does not exist; containerd is not running"},
+		{"containerd runs", []process.Process{{Name: "containerd"}}, "does not exist; flanneld is not running"},
+		{"Docker runs", []process.Process{{Name: "dockerd"}}, "does not exist; flanneld is not running"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.NoNetwork)
+			n.SetRunning(tc.running...)
+			report := Judge(surveyOf(t, n), Options{})
+			wants(t, "the probe", report.Brief(), tc.want)
+			for _, f := range report.Findings {
+				if regexp.MustCompile(`\blog\b`).MatchString(f.Remedy) {
+					t.Errorf("there is no log, but a remedy is: %s", f.Remedy)
+				}
+			}
+		})
+	}
 }

@@ -90,7 +90,7 @@ type Finding struct {
 	Expected string          `json:"expected"`
 	Remedy   string          `json:"remedy"`
 
-	QuotedError string `json:"-"` // from a daemon's log; Remedy has it too
+	QuotedError string `json:"-"` // the kinds of the errors that Remedy quotes from a daemon's log
 	unquoted    string // the finding as one line, if its own texts quote a log
 }
 

@@ -84,7 +84,7 @@ func (s *Surveyor) readDaemons(ctx context.Context, n Node) []Daemon {
 		n.Now, n.Clock, n.Daemons = time.Now(), s.Machine.Clock(), nil
 		suspects := n.suspects()
 		for _, known := range daemon.Of(n.Gate.Needs) {
-			n.Daemons = append(n.Daemons, s.readDaemon(ctx, n, known, known.Among(running), suspects))
+			n.Daemons = append(n.Daemons, s.readDaemon(ctx, n, known, running, suspects))
 		}
 		s.last.Daemons = n.Daemons
 		isRestarting := func(d Daemon) bool { return d.mayBeRestarting(n) && !d.CrashLoops }
@@ -96,8 +96,9 @@ func (s *Surveyor) readDaemons(ctx context.Context, n Node) []Daemon {
 }
 
 func (s *Surveyor) readDaemon(
-	ctx context.Context, n Node, known daemon.Daemon, running []process.Process, suspects daemon.Role,
+	ctx context.Context, n Node, known daemon.Daemon, all []process.Process, suspects daemon.Role,
 ) Daemon {
+	running := known.Among(all)
 	var last Daemon
 	if i := slices.IndexFunc(s.last.Daemons, func(d Daemon) bool { return d.Name == known.Name }); i >= 0 {
 		last = s.last.Daemons[i]
@@ -134,7 +135,11 @@ func (s *Surveyor) readDaemon(
 			logs = append(logs, known.UsualLogs(n.Runtime.Bin, s.Machine.Path)...)
 			slices.SortStableFunc(logs, func(a, b daemon.File) int { return b.Modified.Compare(a.Modified) })
 		}
-		d.Log, d.CrashLoops = known.Read(logs, running, n.Clock)
+		writers := running
+		if !known.StaysRunning() { // Only its log says which process is a step of the start-up.
+			writers = all
+		}
+		d.Log, d.CrashLoops = known.Read(logs, writers, n.Clock)
 		return d, nil
 	})
 	if err != nil {
@@ -156,4 +161,15 @@ func (n Node) suspects() daemon.Role {
 		roles |= daemon.BuildsNetwork | daemon.UpdatesNetwork
 	}
 	return roles
+}
+
+// isRuntimeStopped reports whether no container runtime is running. It looks only if that could explain a fault.
+func (s *Surveyor) isRuntimeStopped(n Node) bool {
+	lacksDaemon := slices.ContainsFunc(n.Daemons, func(d Daemon) bool { return d.IsMissing })
+	hasFault := lacksDaemon || n.suspects() != 0
+	if !n.Gate.HasHNS || !hasFault {
+		return false
+	}
+	runtimes, err := s.Machine.Processes("containerd", "dockerd")
+	return err == nil && len(runtimes) == 0
 }

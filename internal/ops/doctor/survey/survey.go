@@ -46,6 +46,8 @@ type Node struct {
 	Leases       Leases
 	HasNoWatcher bool `json:",omitzero"`
 	Repairs      Repairs
+	// RuntimeIsStopped is whether no container runtime runs. It is read only if something else is missing.
+	RuntimeIsStopped bool `json:",omitzero"`
 	// SkippedFailure is a check that would not pass if it were run. It is read only if there is a pod to repair.
 	SkippedFailure hnsready.Check `json:",omitzero"`
 	Routing        answer.Of[cluster.Routing]
@@ -128,6 +130,7 @@ func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	}
 	n.Log = s.readLog(found.LogPath(s.Machine.DefaultLog()), n.Installation.secrets)
 	n.Daemons = s.readDaemons(ctx, n)
+	n.RuntimeIsStopped = s.isRuntimeStopped(n)
 	n.Now, n.Clock, n.HNSTime = time.Now(), s.Machine.Clock(), s.spent
 	s.last = n
 	return n
