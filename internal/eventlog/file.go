@@ -96,7 +96,7 @@ func Parse(data []byte) (events []Event) {
 const (
 	// Gap is the quiet that ends a run of lines. kubelet tries a pod again far sooner.
 	Gap = 2 * time.Minute
-	// RetryGap is the longest that kubelet takes to try a pod again. After a longer pause, the pod had started.
+	// RetryGap is the longest that kubelet takes to try a pod again, unless the DEL in between is slow.
 	RetryGap = 20 * time.Second
 	// maxPods is how many pods keep lines of their own in one run. That is as many as a node runs.
 	maxPods = 250

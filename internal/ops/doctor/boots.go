@@ -25,7 +25,8 @@ type Boot struct {
 	LongestHeldMs int64 `json:"longestHeldMs"`
 	TotalHeldMs   int64 `json:"totalHeldMs"`
 	WouldHaveHeld int   `json:"wouldHaveHeld"`
-	// Saved are the pods that would have joined a network, and were held until it was deleted.
+	// Saved are the pods that would have joined a network, and were held until it was deleted. It is an estimate:
+	// the log does not show how long the real plugin would have taken to put a pod on that network.
 	Saved int `json:"saved"`
 	// CutOff are the pods that were let onto such a network, and all that the watcher found cut off.
 	CutOff   int `json:"cutOff"`
@@ -92,9 +93,10 @@ func (b *bootLog) doubt() string {
 // bootsText has a line for each boot, and then says what they come to.
 func bootsText(boots []Boot, doubt string) string {
 	var out strings.Builder
-	const row = "  %-19s  %-7s  %9v  %4v  %7v  %8v  %15v  %5v  %7v  %8v\n"
+	const row = "  %-19s  %-7s  %9v  %4v  %7v  %8v  %15v  %16v  %7v  %8v\n"
 	fmt.Fprintf(&out, row,
-		"start", "mode", "not ready", "held", "longest", "in all", "would have held", "saved", "cut off", "repaired")
+		"start", "mode", "not ready", "held", "longest", "in all", "would have held", "saved (estimate)", "cut off",
+		"repaired")
 	var all Boot
 	for _, b := range boots {
 		fmt.Fprintf(&out, row, timeOf(b.Start), text.Printable(b.Mode), ms(b.NotReadyMs), b.Held, ms(b.LongestHeldMs),
@@ -102,12 +104,13 @@ func bootsText(boots []Boot, doubt string) string {
 		all.Held, all.TotalHeldMs, all.Saved = all.Held+b.Held, all.TotalHeldMs+b.TotalHeldMs, all.Saved+b.Saved
 		all.wouldHaveSaved += b.wouldHaveSaved
 	}
+	const estimate = ", by an estimate that can be too high or too low"
 	gain := "The gate has gained nothing here: no pod needed it"
 	switch {
 	case all.Saved > 0:
-		gain = "The gate has saved " + countPods(all.Saved)
+		gain = "The gate has saved " + countPods(all.Saved) + estimate
 	case all.wouldHaveSaved > 0:
-		gain = "Enforcing would have saved " + countPods(all.wouldHaveSaved) + " from being cut off"
+		gain = "Enforcing would have saved " + countPods(all.wouldHaveSaved) + " from being cut off" + estimate
 	case doubt != "":
 		gain = "The log cannot tell whether the gate has gained anything: " + doubt
 	}

@@ -108,7 +108,7 @@ func TestWaits(t *testing.T) {
 		"log/log":   line("timed out", "subnet-file", 20001) + line("ready", "subnet-file", 3000) + line("failed", "", 0),
 	}, "")
 	const want = "3 pods, the last at 2026-01-02 03:04:05: median 3s, longest 20s\n" +
-		"  outcomes: ready (2), timed out (1); failing checks: subnet-file (2), hns (1)"
+		"  each pod's last try that was held or let through: ready (2), timed out (1); failing checks: subnet-file (2), hns (1)"
 	if !strings.Contains(r.Text(false), want) || strings.Contains(r.Text(false), "\x1b") || !strings.Contains(r.Text(true), "\x1b[32mok") {
 		t.Error(r.Text(false))
 	}

@@ -47,6 +47,7 @@ type podWait struct {
 	pod        string
 	start, end time.Time
 	notBefore  time.Time // the end of its last wait
+	startedAt  time.Time // when it got its network, if only its record shows that
 	last       eventlog.Event
 	wasHeld    bool
 	checks     []string
@@ -64,6 +65,9 @@ func (w *podWait) hasStarted() bool {
 
 // length is how long the pod was kept from the real plugin.
 func (w *podWait) length() time.Duration {
+	if !w.startedAt.IsZero() {
+		return w.startedAt.Sub(w.start)
+	}
 	if w.wasHeld {
 		return w.end.Sub(w.start)
 	}
@@ -103,6 +107,7 @@ func readHistory(n survey.Node) (boots []*bootLog) {
 	if present.waits == nil || present.mode == "" {
 		present.mode = n.Installation.Entry.Mode
 	}
+	present.addStarts(n.Pods.List)
 	for _, b := range boots {
 		b.findDeletions()
 		b.addPodsToEpisodes()
@@ -143,12 +148,46 @@ func (b *bootLog) findDeletions() {
 	}
 }
 
+// isSameWait reports whether the pod was still waiting when its next try began. A try that finds the node ready
+// logs nothing, so a pause may mean that the pod has run. But a DEL follows each failed try, and can take minutes.
+// In doubt the wait goes on, because the cost of the gate must not be shown too low.
+func (b *bootLog) isSameWait(w *podWait, nextTry time.Time) bool {
+	pause := nextTry.Sub(w.end)
+	isInPause := func(t time.Time) bool { return t.After(w.end) && t.Before(nextTry) }
+	switch {
+	case w.hasStarted():
+		return false
+	case !w.wasHeld:
+		return pause <= eventlog.RetryGap
+	case pause <= eventlog.Gap:
+		return true
+	case slices.ContainsFunc(b.readyAt, isInPause): // The watcher has seen the node ready in the pause.
+		return false
+	case len(b.episodes) > 0 && b.episodes[len(b.episodes)-1].isFailingSince(w.end):
+		return true
+	}
+	return pause <= longestADD
+}
+
+// addStarts ends the waits of running pods whose last try logged nothing, by the runtime's records.
+func (b *bootLog) addStarts(running []survey.Pod) {
+	for _, p := range running {
+		w := b.latest[p.Namespace+"/"+p.Name]
+		if w == nil || !w.wasHeld {
+			continue
+		}
+		if p.Written.After(w.end) && b.isSameWait(w, p.Written) {
+			w.startedAt = p.Written
+		}
+	}
+}
+
 func (b *bootLog) addTry(pod string, e eventlog.Event, needs gate.Needs) {
 	if e.Msg == eventlog.Waiting { // only the lines that end a try show that the folded ones followed each other
 		e.Since = time.Time{}
 	}
 	w := b.latest[pod]
-	if w == nil || w.hasStarted() || e.Began().Sub(w.end) > eventlog.RetryGap {
+	if w == nil || !b.isSameWait(w, e.Began()) {
 		next := &podWait{pod: pod, start: e.Began()}
 		if w != nil {
 			next.notBefore = w.end

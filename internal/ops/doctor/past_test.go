@@ -219,7 +219,7 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 			Boot{Mode: "enforce", Held: 1, LongestHeldMs: 20_000, TotalHeldMs: 20_000},
 		},
 		{"a pod that was held twice", twice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 3000, TotalHeldMs: 6000}},
-		{"the same, folded", foldedTwice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 3000, TotalHeldMs: 6000}},
+		{"two tries with a slow DEL between them, folded", foldedTwice, Boot{Mode: "enforce", Held: 1, LongestHeldMs: 36_000, TotalHeldMs: 36_000}},
 		{
 			"a line that is older than the one before it",
 			new(night).try(10, through, "a", "boot", "old").try(20, through, "b", "endpoint", "new").
@@ -302,5 +302,50 @@ func TestNoGainIsClaimedOnlyIfTheLogShowsIt(t *testing.T) {
 		if got := strings.Join(strings.Fields(pastOf(log.at(time.Hour), true).Text(false)), " "); !strings.Contains(got, want) {
 			t.Errorf("want %s in: %s", want, got)
 		}
+	}
+}
+
+func TestAWaitRunsThroughSlowDELs(t *testing.T) {
+	const timedOut, ready = eventlog.TimedOut, eventlog.Ready
+	first := func() *night { return new(night).try(20, timedOut, "ns/a", "network", "") }
+	withRecord := func(n *night, seconds int) *night {
+		record := containerd.Record{Namespace: "ns", Name: "a", Written: midnight.Add(time.Duration(seconds) * time.Second)}
+		n.Pods.List = []survey.Pod{{Record: record}}
+		return n
+	}
+	for _, tc := range []struct {
+		name    string
+		log     *night
+		seconds int64
+	}{
+		{"a DEL of 25 s", first().try(65, ready, "ns/a", "network", ""), 65},
+		{"the node was ready during it", first().state(30, OK, "").try(65, ready, "ns/a", "network", ""), 65},
+		{"a DEL of three minutes", first().try(220, ready, "ns/a", "network", ""), 220},
+		{"the node was ready in so long a pause", first().state(30, OK, "").try(220, ready, "ns/a", "network", ""), 20},
+		{"a pause of twenty minutes", first().try(1240, ready, "ns/a", "network", ""), 20},
+		{"the node was never ready in it", new(night).state(1, Fails, "network").try(20, timedOut, "ns/a", "network", "").try(1240, ready, "ns/a", "network", ""), 1240},
+		{"the next try found the node ready, and so logged nothing", withRecord(first(), 60), 60},
+		{"the pod's sandbox is from much later", withRecord(first(), 2000), 20},
+		{"the pod's sandbox is from before its wait", withRecord(first(), 1), 20},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			r := pastOf(tc.log.at(time.Hour), true)
+			if got := r.ThisBoot.LongestHeldMs; got != tc.seconds*1000 {
+				t.Errorf("the boot's longest hold is %d ms", got)
+			}
+			if got := r.Waits.LongestMs; got != tc.seconds*1000 {
+				t.Errorf("the longest wait is %d ms", got)
+			}
+		})
+	}
+}
+
+func TestSavedIsCalledAnEstimate(t *testing.T) {
+	for name, b := range map[string]Boot{"enforcing": {Saved: 7}, "observing": {wouldHaveSaved: 7}} {
+		t.Run(name, func(t *testing.T) {
+			got := strings.Join(strings.Fields(bootsText([]Boot{b}, "")), " ")
+			wants(t, "the table", got, `saved \(estimate\)`)
+			wants(t, "the sum", got, `saved 7 pods[a-z ]*, by an estimate that can be too high or too low`)
+		})
 	}
 }

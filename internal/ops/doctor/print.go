@@ -61,7 +61,8 @@ func (r Report) writeFindings(b *strings.Builder, colour bool) {
 func (r Report) writeWaits(b *strings.Builder) {
 	fmt.Fprintf(b, "recent waits\n  %s\n", wrap(r.Waits.text(), 2))
 	if r.Waits.Count > 0 {
-		tallies := "outcomes: " + tally(r.Waits.Outcomes) + "; failing checks: " + tally(r.Waits.Checks)
+		tallies := "each pod's last try that was held or let through: " + tally(r.Waits.Outcomes) +
+			"; failing checks: " + tally(r.Waits.Checks)
 		fmt.Fprintf(b, "  %s\n", wrap(tallies, 2))
 	}
 }

@@ -121,6 +121,11 @@ type Episode struct {
 
 func (e Episode) length() time.Duration { return time.Duration(e.DurationMs) * time.Millisecond }
 
+// isFailingSince reports whether the watcher has seen the node not ready from t until its latest line.
+func (e Episode) isFailingSince(t time.Time) bool {
+	return e.isOpen && e.Kind != unknownKind && !e.Start.After(t)
+}
+
 // addState takes one of the watcher's lines on the node's readiness.
 func (b *bootLog) addState(line eventlog.Event) {
 	if b.waits == nil {

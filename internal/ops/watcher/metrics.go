@@ -100,7 +100,8 @@ func (t *totals) collect(out chan<- prometheus.Metric, r doctor.Report, repairs 
 	for _, answer := range []string{"yes", "no", "unknown"} {
 		sample(oneIf(r.SafeToEnforce == answer), answer)
 	}
-	family("boot_pods", gauge, "Pods of the present boot, by what the gate did for them.", "outcome")
+	family("boot_pods", gauge, "Pods of the present boot, by what the gate did for them. "+
+		"The figure for saved is an estimate, which can be too high or too low.", "outcome")
 	sample(float64(r.ThisBoot.Held), "held")
 	sample(float64(r.ThisBoot.WouldHaveHeld), "would_have_held")
 	sample(float64(r.ThisBoot.Saved), "saved")
