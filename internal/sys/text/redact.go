@@ -17,8 +17,10 @@ func Redact(s string) string {
 	p := patterns()
 	s = blankRefusedURLs(s)
 	s = p.userInfo.ReplaceAllString(s, "${1}${2}${3}"+Blank+"@")
-	for _, pair := range p.pairs {
-		s = blankPairs(s, pair)
+	if strings.Contains(strings.ToLower(s), "value") { // This spares most texts the slowest patterns.
+		for _, pair := range p.pairs {
+			s = blankPairs(s, pair)
+		}
 	}
 	for _, label := range p.labels {
 		s = label.blank(s)
