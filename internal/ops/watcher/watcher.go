@@ -3,9 +3,7 @@
 package watcher
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -21,7 +19,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/ops/watcher/repair"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // Watcher says what to watch over.
@@ -36,13 +33,16 @@ type Watcher struct {
 	Stdout, Stderr io.Writer
 
 	// These are what its loops share.
-	settings   shared[install.Settings] // as they were last read whole
+	settings   shared[install.Settings]
 	runtime    shared[containerd.Runtime]
 	logFile    shared[string]
 	lastReport shared[doctor.Report]
 	repairs    shared[repair.Counts]
-	printing   sync.Mutex
-	publishing sync.Mutex // guards State
+
+	// printing guards Stdout and Stderr.
+	printing sync.Mutex
+	// publishing guards State.
+	publishing sync.Mutex
 }
 
 // shared is a value that one loop sets and others get.
@@ -50,74 +50,113 @@ type shared[T any] struct{ value atomic.Pointer[T] }
 
 func (s *shared[T]) set(value T) { s.value.Store(&value) }
 
-func (s *shared[T]) get() T { return *cmp.Or(s.value.Load(), new(T)) }
+func (s *shared[T]) isSet() bool { return s.value.Load() != nil }
 
-// Run returns when ctx ends, and leaves the installation in place. Each job has a loop of its own, so that a
-// hung HNS or a slow repair delays no other. After an error the process must exit, as only that ends what is stuck.
-func (w *Watcher) Run(ctx context.Context) error {
-	release, ok := w.Machine.Lock(ctx, survey.WatcherName, time.Second) // another command may just be testing it
-	if !ok && ctx.Err() == nil {
-		w.print(w.Stdout, time.Now(), "waiting for the running watcher to end: "+survey.LastWatcher(w.Machine).String())
-		release, ok = w.Machine.Lock(ctx, survey.WatcherName, math.MaxInt64)
+// get returns the zero value until one is set.
+func (s *shared[T]) get() T {
+	if value := s.value.Load(); value != nil {
+		return *value
 	}
+	var zero T
+	return zero
+}
+
+// Run returns when ctx ends, and leaves the installation in place. After an error the process must exit, as only that
+// ends what is stuck.
+func (w *Watcher) Run(ctx context.Context) error {
+	release, ok := w.awaitTurn(ctx)
 	if !ok {
 		return nil
 	}
 	defer release()
-	unfinished := survey.LastWatcher(w.Machine).Repairs.Unverified
-	w.update(func(state *survey.Watcher) {
-		state.PID, state.Program, state.Repairs.Unverified = os.Getpid(), w.Installer.Profile.Name, unfinished
-		state.Repairs.IsOn, _ = w.repairSettings()
-	})
+	unfinished := w.introduce()
+
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var wg sync.WaitGroup
-	isStuck := make(chan struct{})
-	stuck := sync.OnceFunc(func() { close(isStuck) })
-	// round does a job, and returns the time to the next.
-	round := func(job func(context.Context) time.Duration) time.Duration {
-		defer time.AfterFunc(stuckAfter, stuck).Stop()
-		if answer.Abandoned.Load() >= maxAbandoned {
-			stuck()
-		}
-		began := time.Now()
-		return job(ctx) - time.Since(began)
-	}
-	wg.Go(func() {
-		reconciler, looker := &reconciler{Watcher: w}, newLooker(w)
-		round(reconciler.start)
-		for _, job := range []func(context.Context) time.Duration{reconciler.reconcile, looker.look, newRelay(w).pass} {
-			wg.Go(func() {
-				for ctx.Err() == nil {
-					answer.Sleep(ctx, round(job))
-				}
-			})
-		}
-		(&repair.Repairer{
-			Machine: w.Machine, FindRuntime: w.findRuntime, Settings: w.repairSettings, Notify: w.reportOfPod,
-			Count: w.repairs.set,
-			Save:  func(r survey.Repairs) { w.update(func(state *survey.Watcher) { state.Repairs = r }) },
-		}).Run(ctx, unfinished, looker.forRepair)
-	})
+	dog := newWatchdog()
 	ended := make(chan struct{})
-	go func() { wg.Wait(); close(ended) }()
+	go func() {
+		defer close(ended)
+		w.runLoops(ctx, dog, unfinished)
+	}()
 	select {
 	case <-ended:
 		return nil
-	case <-isStuck:
+	case <-dog.stuck:
+		return w.reportStuck(ctx)
 	}
+}
+
+// awaitTurn takes the lock that only one watcher can have, and returns the function that releases it.
+// ok is false if ctx has ended first.
+func (w *Watcher) awaitTurn(ctx context.Context) (release func(), ok bool) {
+	// Another command may have the lock for a moment, to learn whether a watcher runs.
+	release, ok = w.Machine.Lock(ctx, survey.WatcherName, time.Second)
+	if ok || ctx.Err() != nil {
+		return release, ok
+	}
+	w.print(w.Stdout, time.Now(), "waiting for the running watcher to end: "+survey.LastWatcher(w.Machine).String())
+	return w.Machine.Lock(ctx, survey.WatcherName, math.MaxInt64)
+}
+
+// introduce tells other commands who the watcher is. It returns the repairs that the last watcher has left unfinished.
+func (w *Watcher) introduce() []survey.Repair {
+	unfinished := survey.LastWatcher(w.Machine).Repairs.Unverified
+	w.update(func(state *survey.Watcher) {
+		state.PID = os.Getpid()
+		state.Program = w.Installer.Profile.Name
+		state.Repairs.Unverified = unfinished
+		state.Repairs.IsOn, _ = w.repairSettings()
+	})
+	return unfinished
+}
+
+// runLoops returns when ctx has ended, and every loop with it. Each job has a loop of its own, so that a hung HNS or a
+// slow repair delays no other.
+func (w *Watcher) runLoops(ctx context.Context, dog *watchdog, unfinished []survey.Repair) {
+	reconciler := &reconciler{Watcher: w}
+	looker := newLooker(w)
+	dog.round(ctx, reconciler.start)
+
+	relay := newRelay(w)
+	var loops sync.WaitGroup
+	loops.Go(func() { dog.repeat(ctx, reconciler.reconcile) })
+	loops.Go(func() { dog.repeat(ctx, looker.look) })
+	loops.Go(func() { dog.repeat(ctx, relay.pass) })
+	loops.Go(func() { w.newRepairer().Run(ctx, unfinished, looker.forRepair) })
+	loops.Wait()
+}
+
+// reportStuck logs why the watcher exits, and returns that as an error.
+func (w *Watcher) reportStuck(ctx context.Context) error {
 	err := fmt.Errorf("the watcher exits, to be started again: it has been stuck for %s, or %d calls have never returned",
 		stuckAfter, maxAbandoned)
-	_, _ = answer.Within(ctx, time.Second, func() (none struct{}, _ error) { // the log's disk may be what hangs
+	// The log's disk may be what hangs. The watcher exits whether or not the line is written in time.
+	_, _ = answer.Within(ctx, time.Second, func() (struct{}, error) {
 		w.report(eventlog.Warning, "%v", err)
-		return none, nil
+		return struct{}{}, nil
 	})
 	return err
 }
 
-// repairSettings reads the file anew: no pod is stopped on an old setting, or on a file that is broken.
+func (w *Watcher) newRepairer() *repair.Repairer {
+	return &repair.Repairer{
+		Machine:     w.Machine,
+		FindRuntime: w.findRuntime,
+		Settings:    w.repairSettings,
+		Notify:      w.reportOfPod,
+		Count:       w.repairs.set,
+		Save:        w.publishRepairs,
+	}
+}
+
+// repairSettings returns whether repair is on, and the labels that it spares. It reads the settings file anew, and
+// never the record, so that no pod is stopped on an old setting.
 func (w *Watcher) repairSettings() (isOn bool, skip []string) {
-	s, _ := install.LoadSettings(w.Machine)
+	s, err := install.LoadSettings(w.Machine)
+	if err != nil {
+		return false, nil
+	}
 	return s.Repair, s.RepairSkip
 }
 
@@ -125,39 +164,4 @@ func (w *Watcher) findRuntime() (containerd.Crictl, error) {
 	runtime := w.runtime.get()
 	path, err := w.FindCrictl(w.settings.get().Crictl, runtime)
 	return containerd.Crictl{Path: path, Endpoint: runtime.Endpoint, Starter: w.Machine}, err
-}
-
-const (
-	// stuckAfter is longer than any round and the pause after it, whatever HNS does.
-	stuckAfter = 2 * time.Minute
-	// maxAbandoned is below the number of unreturned calls at which HNS is no longer asked.
-	maxAbandoned = 50
-	// longestLook is how long after the next look is due a brief stays fresh.
-	longestLook = 20 * time.Second
-)
-
-// update changes the state that the watcher shares. If storing it fails, the probe looks for itself.
-func (w *Watcher) update(change func(state *survey.Watcher)) {
-	w.publishing.Lock()
-	defer w.publishing.Unlock()
-	change(&w.State)
-	text, _ := json.Marshal(w.State) // a plain value
-	_ = w.Machine.SetVolatileText(survey.WatcherName, string(text))
-}
-
-func (w *Watcher) publishBrief(r doctor.Report, nextLookIn time.Duration) {
-	w.update(func(state *survey.Watcher) {
-		state.Brief = survey.Brief{
-			Line: r.Brief(), OK: r.OK, Dirs: containerd.Dirs{Conf: r.ConfDir, Bin: r.BinDir},
-			FreshUntil: w.Machine.Clock().Uptime + nextLookIn + longestLook,
-		}
-	})
-}
-
-// FreshBrief returns the running watcher's brief, if it is fresh and is about this program and these folders.
-func FreshBrief(ctx context.Context, m survey.Machine, program string, dirs containerd.Dirs) (b survey.Brief, ok bool) {
-	w, running := survey.RunningWatcher(ctx, m)
-	b = w.Brief
-	isOfThese := w.Program == program && files.SamePath(b.Dirs.Conf, dirs.Conf) && files.SamePath(b.Dirs.Bin, dirs.Bin)
-	return b, running && isOfThese && m.Clock().Uptime <= b.FreshUntil
 }
