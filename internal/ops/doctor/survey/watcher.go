@@ -29,24 +29,30 @@ type Brief struct {
 	FreshUntil time.Duration
 }
 
+// String names the watcher's process, and the command that has started it.
 func (w Watcher) String() string {
-	flag := map[bool]string{false: "--watch", true: "--service"}[w.IsService]
+	flag := "--watch"
+	if w.IsService {
+		flag = "--service"
+	}
 	return fmt.Sprintf("process %d (%s install %s)", w.PID, w.Program, flag)
 }
 
 // LastWatcher returns the latest watcher of this boot, which may have ended. It is zero if there was none.
-func LastWatcher(m Machine) (w Watcher) {
-	_ = json.Unmarshal([]byte(m.VolatileText(WatcherName)), &w)
+func LastWatcher(m Machine) Watcher {
+	var w Watcher
+	_ = json.Unmarshal([]byte(m.VolatileText(WatcherName)), &w) // The text is empty if no watcher has run.
 	return w
 }
 
-// RunningWatcher returns the node's watcher, if it has one.
-func RunningWatcher(ctx context.Context, m Machine) (w Watcher, ok bool) {
-	if unlock, free := m.Lock(ctx, WatcherName, 0); free {
+// RunningWatcher returns the node's watcher, and whether it has one. A watcher that could not say who it is counts too.
+func RunningWatcher(ctx context.Context, m Machine) (w Watcher, isRunning bool) {
+	unlock, isFree := m.Lock(ctx, WatcherName, 0)
+	if isFree {
 		unlock()
-		return w, false
+		return Watcher{}, false
 	}
-	return LastWatcher(m), true // it is running even if it could not say who it is
+	return LastWatcher(m), true
 }
 
 // abandonedAfter is how long the repairs of a watcher that has ended are still reported. It outlasts a restart.
@@ -57,14 +63,18 @@ type Repairs struct {
 	IsOn bool `json:",omitzero"`
 	// Unverified are the repairs whose pod has no network again yet.
 	Unverified []Repair `json:"Unproven"`
-	Obstacle   string   `json:",omitzero"` // why it cannot ask the runtime
+	// Obstacle is why the watcher cannot ask the runtime.
+	Obstacle string `json:",omitzero"`
 }
 
-// Repair is of one pod.
+// Repair is the restart of one pod.
 type Repair struct {
-	Pod     Pod
-	Reason  string        // why it is cut off
-	Ended   time.Duration // when the first try to stop it ended; 0 until then
+	Pod Pod
+	// Reason is why the pod is cut off.
+	Reason string
+	// Ended is when the first try to stop the pod ended. It is 0 until then.
+	Ended   time.Duration
 	Stopped bool
-	Failure string `json:",omitzero"` // of the last try
+	// Failure is why the last try failed, if it did.
+	Failure string `json:",omitzero"`
 }
