@@ -44,7 +44,10 @@ func TestNeeds(t *testing.T) {
 				t.Fatal(err)
 			}
 			n := tc.profile.Needs(conf)
-			got := fmt.Sprintln(n.Network, n.Type, n.SubnetFile, n.NodenameFile, n.EndpointOn, n.Subnet, n.NodeIP, map[bool]string{true: "boot"}[n.Boot])
+			got := fmt.Sprintln(n.Network, n.Type, n.SubnetFile, n.NodenameFile, n.EndpointOn, n.Subnet, n.NodeIP)
+			if n.Boot {
+				got += "boot"
+			}
 			got = strings.Join(strings.Fields(strings.ReplaceAll(got, "invalid Prefix", "")), " ")
 			if got != tc.want {
 				t.Errorf("%s:\n got %s\nwant %s", tc.entry, got, tc.want)
