@@ -122,8 +122,10 @@ func (s *step) weighAll() Decision {
 		r := s.weigh(v)
 		r.verdict = Named(r.verdict, v.Check, v.Expected)
 		s.noteResult(r)
+		if v.Ready() {
+			continue
+		}
 		switch {
-		case v.Ready():
 		case !r.holds:
 			d.Waived = append(d.Waived, r.verdict)
 		case d.Cause.Ready():

@@ -45,38 +45,56 @@ func startRKE2(n *hosttest.Node) {
 }
 
 func TestASlowReadLetsNoPodOntoALeftover(t *testing.T) {
-	for _, slow := range []busy{
-		{processList: 1100 * time.Millisecond}, {stateFolder: 1100 * time.Millisecond}, {processList: time.Minute}, {stateFolder: time.Minute},
+	for name, slow := range map[string]busy{
+		"a slow process list": {processList: 1100 * time.Millisecond},
+		"a slow state folder": {stateFolder: 1100 * time.Millisecond},
+		"a hung process list": {processList: time.Minute},
+		"a hung state folder": {stateFolder: time.Minute},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			defer time.Sleep(time.Hour) // for the reads to end
-			slow.Node = hosttest.New(t)
-			quick := busy{Node: slow.Node}
-			startRKE2(slow.Node)
-			for i, node := range []busy{quick, slow, slow, quick} {
-				if o := node.add(t); o.Action != gate.GiveUp || o.Cause.Check != "boot" || slow.Read("state/boot-Calico.json") != "" {
-					t.Errorf("%+v, try %d: %+v", slow, i, o.Decision)
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				defer time.Sleep(time.Hour) // Reads that were given up on must end.
+				slow.Node = hosttest.New(t)
+				quick := busy{Node: slow.Node}
+				startRKE2(slow.Node)
+				for i, node := range []busy{quick, slow, slow, quick} {
+					if got := summary(node.add(t).Decision); got != "give up boot" {
+						t.Errorf("try %d: got %s", i, got)
+					}
+					wantNoStateFile(t, slow.Node)
 				}
-			}
-			time.Sleep(10 * time.Minute)
-			if o := slow.add(t); o.Action != gate.Start {
-				t.Errorf("the hold has not ended: %+v", o.Decision)
-			}
+				time.Sleep(10 * time.Minute)
+				if o := slow.add(t); o.Action != gate.Start {
+					t.Errorf("the hold has not ended: %v", o.Cause)
+				}
+			})
 		})
+	}
+}
+
+func wantNoStateFile(t *testing.T, n *hosttest.Node) {
+	t.Helper()
+	if text := n.Read("state/boot-Calico.json"); text != "" {
+		t.Errorf("the state file has %s", text)
 	}
 }
 
 func TestALookWithoutEvidenceAcceptsNoNetwork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		defer time.Sleep(time.Hour)
+		defer time.Sleep(time.Hour) // Reads that were given up on must end.
 		n := hosttest.New(t)
 		startRKE2(n)
-		if o := (busy{Node: n, processList: time.Minute}).add(t); o.Action != gate.Start || o.Cause.Ready() || o.Waited < 20*time.Second {
-			t.Errorf("%+v after %s", o.Decision, o.Waited)
+		first := busy{Node: n, processList: time.Minute}.add(t)
+		if got := summary(first.Decision); got != "start boot" {
+			t.Errorf("the first pod: got %s", got)
 		}
-		if o := (busy{Node: n}).add(t); o.Action != gate.GiveUp || n.Read("state/boot-Calico.json") != "" {
-			t.Errorf("the next pod: %+v", o.Decision)
+		if first.Waited < 20*time.Second {
+			t.Errorf("the first pod waited for only %s", first.Waited)
 		}
+		if next := (busy{Node: n}).add(t); next.Action != gate.GiveUp {
+			t.Errorf("the next pod: got %s", summary(next.Decision))
+		}
+		wantNoStateFile(t, n)
 	})
 }
 

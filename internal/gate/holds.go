@@ -35,12 +35,12 @@ func (s *step) leftoverHoldEnd() time.Duration {
 // weighLeftover holds pods for [boot.MaxHold]. If the check got no answer, its last result for this network stands.
 func (s *step) weighLeftover(v hnsready.Verdict) ruling {
 	if v.Silent() {
-		switch {
-		case s.notes.Hold.NetworkID == s.network.ID:
+		switch s.network.ID {
+		case s.notes.Hold.NetworkID:
 			v.State = hnsready.Fails
 			v.Reason = hnsready.Leftover
 			v.Seen = s.look.Reading.title() + " was last found to be left over, and " + v.Seen
-		case s.notes.AcceptedID == s.network.ID:
+		case s.notes.AcceptedID:
 			return ruling{verdict: Warn(hnsready.NoAnswer, v.Seen+", but this network has passed before", v.Remedy)}
 		default:
 			return ruling{verdict: v, holds: true}

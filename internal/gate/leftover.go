@@ -53,7 +53,7 @@ func (r *reader) readRecord(ctx context.Context) {
 // judgeBoot is the boot check, which package hnsready runs once it has found the network.
 func (r *reader) judgeBoot(ctx context.Context, _ hnsready.Network) hnsready.Verdict {
 	if r.machine != nil {
-		r.adapters(ctx)
+		r.readAdapters(ctx)
 		r.readRecord(ctx)
 	}
 	return notLeftover(r.Reading)

@@ -3,9 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
@@ -39,103 +37,66 @@ type Look struct {
 }
 
 // isBorrowed reports whether the look's answers are another waiter's.
-func (l Look) isBorrowed() bool { return l.turn.borrowed != nil }
+func (l Look) isBorrowed() bool {
+	return l.turn.borrowed != nil
+}
 
 // Verdict returns the cause of the [Decision] about l alone.
-func (l Look) Verdict() hnsready.Verdict { return Decide(l, Progress{}).Cause }
+func (l Look) Verdict() hnsready.Verdict {
+	return Decide(l, Progress{}).Cause
+}
 
 // Ready reports whether a pod may go on.
-func (l Look) Ready() bool { return l.Verdict().Ready() }
+func (l Look) Ready() bool {
+	return l.Verdict().Ready()
+}
 
 // Fault returns what an operator should be told about l alone. Pods may go on in spite of it.
-func (l Look) Fault() hnsready.Verdict { return Decide(l, Progress{}).Fault() }
+func (l Look) Fault() hnsready.Verdict {
+	return Decide(l, Progress{}).Fault()
+}
 
 // Look reads the node in stages, and judges it.
 func (s Subject) Look(ctx context.Context, limits Limits) Look {
-	look := s.look(ctx, limits, Answers{})
+	look := s.read(ctx, limits, Answers{})
 	turn := look.turn
-	shares := limits.Shares
-	limits.Shares = false
+	alone := limits
+	alone.Shares = false
+
+	// Only its own look lets a pod start.
 	if look.isBorrowed() && !look.Verdict().Failed() {
-		look = s.look(ctx, limits, Answers{})
+		look = s.read(ctx, alone, Answers{})
 	}
 	// While HNS took its time, the files may have changed. Keep what it said, and read the rest again.
-	if look.Reading.Slowest() > Grace && !look.Verdict().Failed() && ctx.Err() == nil {
+	wasSlow := look.Reading.Slowest() > Grace
+	if wasSlow && !look.Verdict().Failed() && ctx.Err() == nil {
 		known := look.Reading.Answers
 		known.Network.Adapters = answer.Of[[]hnsready.Adapter]{}
-		look = s.look(ctx, limits, known)
+		look = s.read(ctx, alone, known)
 	}
-	if shares && !look.isBorrowed() {
+	if limits.Shares && !look.isBorrowed() {
 		turn.end(s.Machine, look)
 	}
-	var results []string // without what the checks saw, which can quote a file
-	for _, v := range look.Verdicts {
+	debug.Printf("look: %s", look.results())
+	return look
+}
+
+// read runs the checks once, and asks nothing that is already known.
+func (s Subject) read(ctx context.Context, limits Limits, known Answers) Look {
+	r := &reader{
+		Reading: Reading{Needs: s.Needs, HasHNS: s.Machine.HasHNS(), Source: s.Source, Answers: known},
+		machine: s.Machine,
+		limits:  limits,
+	}
+	r.run(ctx)
+	return r.look()
+}
+
+// results lists the checks with their reasons. It leaves out what they saw, which can quote a file.
+func (l Look) results() string {
+	var results []string
+	for _, v := range l.Verdicts {
 		results = append(results, string(v.Check)+" "+cmp.Or(string(v.Reason), "ok"))
 	}
-	debug.Printf("look: %s", strings.Join(results, ", "))
-	return look
-}
-
-// reader fills in a Reading. Without a machine it reads nothing, and the checks judge what is there.
-type reader struct {
-	Reading
-	machine Machine
-	limits  Limits
-	turn    turn
-}
-
-func (s Subject) look(ctx context.Context, limits Limits, known Answers) Look {
-	r := &reader{machine: s.Machine, limits: limits}
-	r.Reading = Reading{Needs: s.Needs, HasHNS: s.Machine.HasHNS(), Source: s.Source, Answers: known}
-	var look Look
-	for v := range r.verdicts(ctx) {
-		look = Look{Verdicts: append(look.Verdicts, v), Reading: r.Reading, turn: r.turn}
-		if v.Failed() && limits.stopsAt(v.Check) && !look.waives(v.Check) {
-			break
-		}
-	}
-	look.Reading = r.Reading
-	look.turn = r.turn
-	return look
-}
-
-// waives reports whether a check that fails holds no pod.
-func (l Look) waives(check hnsready.Check) bool {
-	return Decide(l, Progress{}).Waived.Of(check).Check == check
-}
-
-// Grace is how far past its deadline a look may run.
-const Grace = time.Second
-
-// Limits say how far a look goes.
-type Limits struct {
-	Deadline time.Time
-	// PerRead, if set, is the least time that each read gets, whatever the deadline.
-	PerRead time.Duration
-	// PastFailures goes on after a check has failed.
-	PastFailures bool
-	// PastFiles goes on after a file has failed. That is mostly a symptom, and the network says more.
-	PastFiles bool
-	// Shares lets the look rely on another's that has failed, and others on this one.
-	Shares bool
-}
-
-// PerRead returns the limits of a look at every check, which gives each read this long.
-func PerRead(limit time.Duration) Limits { return Limits{PerRead: limit, PastFailures: true} }
-
-// stopsAt reports whether a look ends when this check holds the pod.
-func (l Limits) stopsAt(check hnsready.Check) bool {
-	if l.PastFiles && slices.Contains(fileChecks, check) {
-		return false
-	}
-	return !l.PastFailures
-}
-
-// ForRead returns the time that one read gets now. It takes only a part of the grace, so that one which
-// hangs leaves time for the next, and no check is blamed for the time that another has used up.
-func (l Limits) ForRead() time.Duration {
-	const leastRead = 40 * time.Millisecond // enough for a file, or a quiet HNS
-	untilDeadline := max(time.Until(l.Deadline), 0)
-	graceLeft := min(time.Until(l.Deadline.Add(Grace)), Grace)
-	return max(untilDeadline+graceLeft*2/3, leastRead, l.PerRead)
+	return strings.Join(results, ", ")
 }

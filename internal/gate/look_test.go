@@ -106,9 +106,10 @@ func TestChecks(t *testing.T) {
 func TestALookOnlyReads(t *testing.T) {
 	n := hosttest.New(t)
 	look := subject(t, n, profile.Calico, "").Look(t.Context(), gate.Limits{Deadline: time.Now().Add(time.Minute)})
-	if !look.Ready() || n.Read("state/boot-Calico.json") != "" {
-		t.Errorf("%v, and the state file has %q", look.Verdict(), n.Read("state/boot-Calico.json"))
+	if !look.Ready() {
+		t.Errorf("got %v", look.Verdict())
 	}
+	wantNoStateFile(t, n)
 	gate.Record(t.Context(), n, look)
 	if n.Read("state/boot-Calico.json") == "" {
 		t.Error("Record wrote nothing")

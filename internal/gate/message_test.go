@@ -47,9 +47,20 @@ func TestAMessageIsOneShortLine(t *testing.T) {
 			n := hosttest.New(t)
 			msg, details := o.Message(n, "")
 			got := fmt.Sprintf("%s; %s", msg, details)
-			if len(got) > text.MaxEvent || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") || strings.Contains(got, text.RetrySoon) ||
-				!strings.HasPrefix(msg, "not ready: files: ") || !strings.HasSuffix(msg, "is absent") || !strings.HasSuffix(details, "do this") {
-				t.Errorf("%d bytes: %q", len(got), got)
+			if len(got) > text.MaxEvent {
+				t.Errorf("it has %d bytes: %q", len(got), got)
+			}
+			if !utf8.ValidString(got) || strings.ContainsAny(got, "\n\x1b") {
+				t.Errorf("it is not one printable line: %q", got)
+			}
+			if strings.Contains(got, text.RetrySoon) {
+				t.Errorf("it asks for a quick retry: %q", got)
+			}
+			if !strings.HasPrefix(msg, "not ready: files: ") || !strings.HasSuffix(msg, "is absent") {
+				t.Errorf("the message has lost an end: %q", msg)
+			}
+			if !strings.HasSuffix(details, "do this") {
+				t.Errorf("the remedy has lost its end: %q", details)
 			}
 		}
 	}

@@ -1,11 +1,8 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/netip"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -14,29 +11,41 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// want is the part of the needs that package hnsready checks.
-func (r Reading) want() hnsready.Want {
-	n := r.Needs
-	w := hnsready.Want{
-		Type: n.Type, Subnet: r.lease(), Interface: n.Interface, NodeIP: n.NodeIP, NodeIPIsHint: !n.NodeIPGiven,
-		EndpointOn: n.EndpointOn,
+// want returns the part of the needs that package hnsready checks. The lease comes from subnet.env, if that is read.
+func (r *reader) want() hnsready.Want {
+	want := hnsready.Want{
+		Type:         r.Needs.Type,
+		Subnet:       r.lease(),
+		Interface:    r.Needs.Interface,
+		NodeIP:       r.Needs.NodeIP,
+		NodeIPIsHint: !r.Needs.NodeIPGiven,
+		EndpointOn:   r.Needs.EndpointOn,
 	}
 	if r.HasHNS {
-		w.Network = n.Network
+		want.Network = r.Needs.Network
 	}
-	for _, name := range n.Skip {
-		w.Skip = append(w.Skip, hnsready.Check(name))
+	if r.Needs.Boot {
+		want.JudgeBoot = r.judgeBoot
 	}
-	return w
+	for _, name := range r.Needs.Skip {
+		want.Skip = append(want.Skip, hnsready.Check(name))
+	}
+	return want
 }
 
 // A reader is the host for those checks. It keeps each answer in its Reading, and asks only what is not there yet.
 var _ hnsready.Host = (*reader)(nil)
 
+// Networks implements [hnsready.Host].
 func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
-	if r.machine == nil {
-		return r.Network.Networks.Get()
+	if r.machine != nil {
+		r.readNetworks(ctx, name)
 	}
+	return r.Network.Networks.Get()
+}
+
+// readNetworks takes another waiter's answers or asks HNS, and then reads the notes.
+func (r *reader) readNetworks(ctx context.Context, name string) {
 	if r.limits.Shares && !r.Network.Networks.Asked {
 		r.turn = awaitTurn(ctx, r.machine, name, r.limits.Deadline)
 		if r.turn.borrowed != nil {
@@ -51,23 +60,28 @@ func (r *reader) Networks(ctx context.Context, name string) ([]hnsready.Network,
 			return nil, context.DeadlineExceeded
 		}
 		found, err := r.machine.Networks(ctx, name)
-		if r.Network.SeenAt = time.Now(); errors.Is(err, hns.ErrUnconfirmed) {
-			r.Network.IsUnconfirmed, err = true, nil
+		r.Network.SeenAt = time.Now()
+		if errors.Is(err, hns.ErrUnconfirmed) {
+			r.Network.IsUnconfirmed = true
+			return found, nil
 		}
 		return found, err
 	})
 	r.History = boot.ReadHistory(r.machine, name)
-	if r.Network.Networks.Known() && r.PodNetwork().Name == "" { // they can show why it is missing
-		r.adapters(ctx)
+
+	// The adapters can show why the network is missing.
+	if r.Network.Networks.Known() && r.PodNetwork().Name == "" {
+		r.readAdapters(ctx)
 	}
-	return r.Network.Networks.Get()
 }
 
+// EndpointNetworks implements [hnsready.Host].
 func (r *reader) EndpointNetworks(ctx context.Context, networkID, name string) ([]string, error) {
 	ask(ctx, r, &r.Network.Endpoints, func(ctx context.Context) ([]hns.Endpoint, error) {
 		found, err := r.machine.EndpointsOn(ctx, networkID, name)
 		if errors.Is(err, hns.ErrUnconfirmed) {
-			err = nil
+			// The word of one API is enough to hold a pod.
+			return found, nil
 		}
 		return found, err
 	})
@@ -75,65 +89,24 @@ func (r *reader) EndpointNetworks(ctx context.Context, networkID, name string) (
 	return hns.NetworkIDs(found), err
 }
 
+// Adapters implements [hnsready.Host].
 func (r *reader) Adapters(ctx context.Context) ([]hnsready.Adapter, error) {
-	r.adapters(ctx)
+	r.readAdapters(ctx)
 	return r.Network.Adapters.Get()
 }
 
-func (r *reader) adapters(ctx context.Context) {
+func (r *reader) readAdapters(ctx context.Context) {
 	ask(ctx, r, &r.Network.Adapters, func(ctx context.Context) ([]hnsready.Adapter, error) {
 		return r.machine.Adapters(ctx)
 	})
 }
 
+// ask runs query within the look's limits, unless into already has an answer or there is no machine.
 func ask[T any](ctx context.Context, r *reader, into *answer.Of[T], query func(context.Context) (T, error)) {
-	if r.machine != nil {
-		into.Ask(func() (T, error) { return answer.Limited(ctx, r.limits.ForRead(), query) })
+	if r.machine == nil {
+		return
 	}
-}
-
-const linkRemedy = "the node's network agent sets it up: check on the agent"
-
-// UsesLink is true on Linux, where only the "network" setting names a link.
-func (r Reading) UsesLink() bool { return r.Needs.Link != "" && !r.HasHNS }
-
-// Link is zero if there is none of the wanted name.
-func (r Reading) Link() hnsready.Adapter {
-	for _, link := range r.Network.Adapters.Value {
-		if link.Name == r.Needs.Link {
-			return link
-		}
-	}
-	return hnsready.Adapter{}
-}
-
-func linkIsUp(r Reading) hnsready.Verdict {
-	switch link, fault := r.Link(), r.Network.Adapters.Fault; {
-	case fault.Has(answer.Silence):
-		return noAnswer("listing the links", "try again")
-	case fault != nil:
-		return hnsready.Fail(hnsready.Unreadable, "listing the links failed: "+fault.Text, "try again")
-	case link.Name == "":
-		return hnsready.Fail(hnsready.Missing, "link "+r.Needs.Link+" does not exist", linkRemedy)
-	case !link.Up:
-		return hnsready.Fail(hnsready.Invalid, "link "+link.Name+" is down", linkRemedy)
-	}
-	return hnsready.Pass("link " + r.Needs.Link + " is up")
-}
-
-// linkHasLease takes either family, because with both flannel makes a link for each.
-func linkHasLease(r Reading) hnsready.Verdict {
-	first := cmp.Or(r.Env.IPv4.Subnet, r.Env.IPv6.Subnet)
-	if !first.IsValid() {
-		return hnsready.Verdict{}
-	} else if !r.Link().Up {
-		return NotChecked
-	}
-	for _, lease := range []netip.Prefix{r.Env.IPv4.Subnet, r.Env.IPv6.Subnet} {
-		if owners, _ := hnsready.AdaptersWith([]hnsready.Adapter{r.Link()}, lease); len(owners) > 0 {
-			return hnsready.Pass("link " + r.Needs.Link + " has an address of the lease")
-		}
-	}
-	seen := fmt.Sprintf("link %s has no address in %s", r.Needs.Link, first.Masked())
-	return hnsready.Fail(hnsready.Mismatch, seen, linkRemedy)
+	into.Ask(func() (T, error) {
+		return answer.Limited(ctx, r.limits.ForRead(), query)
+	})
 }

@@ -3,8 +3,6 @@ package gate
 import (
 	"cmp"
 	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -21,12 +19,21 @@ type Reading struct {
 	Needs  Needs
 	HasHNS bool
 
-	Source, Files, SubnetFile, Nodename, Plugin File `json:",omitzero"`
+	Source File `json:",omitzero"`
+	// Files is the first listed file that has a fault or, if none has, all of them.
+	Files      File `json:",omitzero"`
+	SubnetFile File `json:",omitzero"`
+	Nodename   File `json:",omitzero"`
+	Plugin     File `json:",omitzero"`
 
-	Env            subnetenv.Env
-	LeaseIsOutside string        `json:",omitzero"` // the message, if it is outside the cluster's network
-	EnvWritten     time.Time     `json:",omitzero"`
-	StartFault     *answer.Fault `json:",omitzero"` // of the real plugin
+	// Env is what subnet.env says.
+	Env subnetenv.Env
+	// LeaseIsOutside is the message about a lease that is outside the cluster's network.
+	LeaseIsOutside string `json:",omitzero"`
+	// EnvWritten is the time of subnet.env.
+	EnvWritten time.Time `json:",omitzero"`
+	// StartFault is why the real plugin could not be started.
+	StartFault *answer.Fault `json:",omitzero"`
 
 	Answers
 	History boot.History
@@ -48,11 +55,13 @@ type Answers struct {
 // NetworkReading is what HNS and the adapters show.
 type NetworkReading struct {
 	Networks answer.Of[[]hnsready.Network]
-	SeenAt   time.Time `json:",omitzero"` // when HNS gave them
+	// SeenAt is when HNS answered with Networks.
+	SeenAt time.Time `json:",omitzero"`
 	// IsUnconfirmed is whether only one of HNS's APIs has said that the wanted network is absent.
 	IsUnconfirmed bool `json:",omitzero"`
 	Adapters      answer.Of[[]hnsready.Adapter]
-	Endpoints     answer.Of[[]hns.Endpoint] // those with the name of the host's own endpoint
+	// Endpoints are those with the name of the host's own endpoint.
+	Endpoints answer.Of[[]hns.Endpoint]
 }
 
 // File is a file that was looked for.
@@ -63,7 +72,8 @@ type File struct {
 
 // PodNetwork returns the wanted network. It is zero if there is none.
 func (r Reading) PodNetwork() hnsready.Network {
-	return hnsready.Want{Network: r.Needs.Network, Type: r.Needs.Type}.Among(r.Network.Networks.Value)
+	want := hnsready.Want{Network: r.Needs.Network, Type: r.Needs.Type}
+	return want.Among(r.Network.Networks.Value)
 }
 
 // Slowest returns the longest that a query to HNS took.
@@ -71,75 +81,12 @@ func (r Reading) Slowest() time.Duration {
 	return max(r.Network.Networks.Took, r.Network.Endpoints.Took)
 }
 
-func (r Reading) lease() netip.Prefix { return cmp.Or(r.Env.IPv4.Subnet, r.Needs.Subnet).Masked() }
-
-func (r Reading) title() string { return "HNS network " + r.Needs.Network }
-
-func (r Reading) usesHNS() bool { return r.HasHNS && r.Needs.Network != "" }
-
-// Needs is what a config requires of the node. A zero field means no such check.
-type Needs struct {
-	Files        []string
-	SubnetFile   string
-	NodenameFile string
-
-	Network     string // in HNS
-	Link        string // what stands for it on Linux
-	Type        hnsready.Type
-	Subnet      netip.Prefix
-	Boot        bool            // the network survives a reboot, only to be deleted
-	Placeholder string          // a network that start-up makes first, to bind the adapter
-	MadeByADD   bool            // there is no start-up: the real plugin makes the network
-	RemadeByADD bool            `json:"MendedByADD"` // only the real plugin makes a lost network or endpoint again
-	EndpointOn  []hnsready.Type // the types of network on which Network + "_ep" must exist
-
-	Interface   string
-	NodeIP      netip.Prefix
-	NodeIPGiven bool // by the operator, and not just found in a policy
-
-	BinDirs   []string `json:"-"`
-	Plugin    string   // the real plugin
-	GateOnly  bool     // no plugin is run
-	Delegates []string // the plugins that it calls in turn
-	Agent     Agent
-	Skip      []string
-
-	// IsNotEnforced is set if hnsgate only observes, or is not installed. It changes only what messages say.
-	IsNotEnforced bool `json:",omitzero"`
-
-	// Cleanup says whether the agent's start-up has deleted the old networks yet. It is for Boot and RemadeByADD.
-	Cleanup func(m boot.Machine, binDirs []string) boot.Cleanup `json:"-"`
+// lease returns the node's pod subnet, from subnet.env or else from the config.
+func (r Reading) lease() netip.Prefix {
+	return cmp.Or(r.Env.IPv4.Subnet, r.Needs.Subnet).Masked()
 }
 
-// Skips reports whether a check is left out.
-func (n Needs) Skips(check hnsready.Check) bool { return slices.Contains(n.Skip, string(check)) }
-
-// Agent is the program that builds the node's network.
-type Agent struct {
-	Name    string
-	Process string // what its file name starts with
-	// Parts must each have a process, which has that word for an argument.
-	Parts []string `json:",omitzero"`
-	// Shared is a plugin whose file is the agent's too, and runs as that when it has arguments.
-	Shared string `json:",omitzero"`
-}
-
-// Among returns the agent's processes. Of their arguments it keeps only the names of its parts.
-func (a Agent) Among(all []process.Process) (own []process.Process) {
-	for _, p := range all {
-		if !strings.HasPrefix(p.Name, a.Process) && (p.Name != a.Shared || len(p.Args) == 1) {
-			continue
-		}
-		args := p.Args
-		if args != nil {
-			p.Args = []string{p.Name}
-		}
-		for _, part := range a.Parts {
-			if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimLeft(arg, "-") == part }) {
-				p.Args = append(p.Args, part)
-			}
-		}
-		own = append(own, p)
-	}
-	return own
+// title returns what messages call the network.
+func (r Reading) title() string {
+	return "HNS network " + r.Needs.Network
 }

@@ -66,6 +66,23 @@ func following(t *testing.T, n *hosttest.Node) gate.Waiter {
 	return request(t, n, fmt.Sprintf(`"source": %q`, n.Path("net.d/theirs.conf")))
 }
 
+func wantReadyAfter(t *testing.T, o gate.Outcome, waited time.Duration) {
+	t.Helper()
+	if !o.Cause.Ready() {
+		t.Errorf("it is not ready: %v", o.Cause)
+	}
+	if o.Waited != waited {
+		t.Errorf("it waited for %s, want %s", o.Waited, waited)
+	}
+}
+
+func wantOneQuery(t *testing.T, n *hosttest.Node) {
+	t.Helper()
+	if n.Counts() != (hosttest.Counts{Queries: 1}) {
+		t.Errorf("got %+v, want one query", n.Counts())
+	}
+}
+
 func TestAReadyNodeCostsOneQuery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t)
@@ -73,9 +90,8 @@ func TestAReadyNodeCostsOneQuery(t *testing.T) {
 		r := following(t, n)
 		o := r.Wait(t.Context())
 		time.Sleep(time.Minute)
-		if endOf(o) != Ready || o.Waited != 0 || n.Counts() != (hosttest.Counts{Queries: 1}) {
-			t.Errorf("%v after %s: %+v", o.Cause, o.Waited, n.Counts())
-		}
+		wantReadyAfter(t, o, 0)
+		wantOneQuery(t, n)
 	})
 }
 
@@ -83,9 +99,8 @@ func TestAFileIsPolledAndHNSIsLeftAloneUntilItIsThere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t, hosttest.NoFile)
 		time.AfterFunc(3123*time.Millisecond, func() { n.Set(hosttest.NoFile, false) })
-		if o := request(t, n, "").Wait(t.Context()); !o.Cause.Ready() || o.Waited != 3150*time.Millisecond || n.Counts() != (hosttest.Counts{Queries: 1}) {
-			t.Errorf("%v after %s: %+v", o.Cause, o.Waited, n.Counts())
-		}
+		wantReadyAfter(t, request(t, n, "").Wait(t.Context()), 3150*time.Millisecond)
+		wantOneQuery(t, n)
 	})
 }
 
@@ -113,8 +128,14 @@ func TestASlowLookEndsAtTheDeadlineAndAGoodNetworkIsEnough(t *testing.T) {
 				n := hosttest.New(t)
 				n.Latency = tc.latency
 				r := requestOn(t, n, profile.Calico, "")
-				if o := r.Wait(t.Context()); (o.Action == gate.Start) != tc.goesOn || n.Counts().Queries > 2 || time.Since(r.Began) > r.Timeout+gate.Grace {
-					t.Errorf("%s a query: %v after %s: %+v", tc.latency, o.Cause, time.Since(r.Began), n.Counts())
+				if o := r.Wait(t.Context()); (o.Action == gate.Start) != tc.goesOn {
+					t.Errorf("got %s", summary(o.Decision))
+				}
+				if n.Counts().Queries > 2 {
+					t.Errorf("it made %d queries", n.Counts().Queries)
+				}
+				if took := time.Since(r.Began); took > r.Timeout+gate.Grace {
+					t.Errorf("it took %s", took)
 				}
 			})
 		})
@@ -126,8 +147,12 @@ func TestTheVerdictIsTheLastCheckThatFailedAndNotTheQueryThatWasCutOff(t *testin
 		synctest.Test(t, func(t *testing.T) {
 			n := hosttest.New(t, hosttest.Unbound)
 			n.Latency = latency
-			if o := request(t, n, "").Wait(t.Context()); endOf(o) != TimedOut || o.Cause.Check != "management-ip" || o.Waited > 20*time.Second+gate.Grace {
-				t.Errorf("%s a query: %v after %s", latency, o.Cause, o.Waited)
+			o := request(t, n, "").Wait(t.Context())
+			if endOf(o) != TimedOut || o.Cause.Check != "management-ip" {
+				t.Errorf("%s a query: the cause is %v", latency, o.Cause)
+			}
+			if o.Waited > 20*time.Second+gate.Grace {
+				t.Errorf("%s a query: it waited for %s", latency, o.Waited)
 			}
 		})
 	}
@@ -161,8 +186,18 @@ func TestAWaitEndsEarlyForAReload(t *testing.T) {
 				time.AfterFunc(700*time.Millisecond, change)
 				o := following(t, n).Wait(t.Context())
 				msg, _ := o.Message(n, "")
-				if endedForReload := endOf(o) == EndedForReload; string(o.Cause.Check) != tc.want || endedForReload != (tc.want != "") || o.Waited >= time.Second+tc.latency || endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
-					t.Errorf("%s: %s, after %s", tc.name, msg, o.Waited)
+				if string(o.Cause.Check) != tc.want {
+					t.Errorf("got %s, want the check %q", msg, tc.want)
+				}
+				endedForReload := endOf(o) == EndedForReload
+				if endedForReload != (tc.want != "") {
+					t.Errorf("ended for a reload: %t", endedForReload)
+				}
+				if o.Waited >= time.Second+tc.latency {
+					t.Errorf("it waited for %s", o.Waited)
+				}
+				if endedForReload && !strings.HasPrefix(msg, text.RetrySoon) {
+					t.Errorf("%q does not ask for a quick retry", msg)
 				}
 			})
 		})

@@ -113,8 +113,11 @@ func TestStories(t *testing.T) {
 						gate.Record(t.Context(), h, look)
 					}
 					d := gate.Decide(look, gate.Progress{})
-					if (d.Cause.Check == "boot") != (want == "-" || want == "?") || (len(d.Waived) > 0) != (want == "!") {
-						t.Errorf("event %d, %s: got %+v", i+1, word, d)
+					if isHeld := d.Cause.Check == "boot"; isHeld != (want == "-" || want == "?") {
+						t.Errorf("event %d, %s: the cause is %v", i+1, word, d.Cause)
+					}
+					if warns := len(d.Waived) > 0; warns != (want == "!") {
+						t.Errorf("event %d, %s: it warns of %v", i+1, word, d.Waived)
 					}
 				}
 			})
