@@ -20,9 +20,18 @@ func TestSecretsAreBlanked(t *testing.T) {
 		`PASS=hunter2`, `DB_PW: hunter2`, `auth=hunter2`, `--key hunter2`, `<Password>hunter2</Password>`, `ConvertTo-SecureString "hunter2"`,
 		`https://h/blob?sig=hunter2`, `https://h/?a=b&X-Amz-Signature=hunter2&c=d`, `GET /login?code=hunter2`,
 	} {
-		if got := Redact(said); strings.Contains(got, "hunter2") || !strings.Contains(got, Blank) || Redact(got) != got {
-			t.Errorf("%s becomes %s, and then %s", said, got, Redact(got))
-		}
+		t.Run(said, func(t *testing.T) {
+			got := Redact(said)
+			if strings.Contains(got, "hunter2") {
+				t.Errorf("the secret is still in %s", got)
+			}
+			if !strings.Contains(got, Blank) {
+				t.Errorf("nothing shows that a secret was in %s", got)
+			}
+			if again := Redact(got); again != got {
+				t.Errorf("%s changes again, to %s", got, again)
+			}
+		})
 	}
 }
 

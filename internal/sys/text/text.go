@@ -30,9 +30,12 @@ func Round(d time.Duration) time.Duration {
 
 // Printable makes a text from outside one line, with nothing in it that acts on a terminal.
 func Printable(s string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "?"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}), " ")
+	words := strings.FieldsFunc(strings.ToValidUTF8(s, "?"), isSpaceOrControl)
+	return strings.Join(words, " ")
+}
+
+func isSpaceOrControl(r rune) bool {
+	return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
 
 // OneLine makes s a single line of valid text within limit bytes, which cannot
@@ -45,15 +48,18 @@ func OneLine(s string, limit int) string {
 	// The end of a long path and what follows it say the most, so the cut is in the middle.
 	const gap = "..."
 	head := (limit - len(gap)) / 2
-	return strings.ToValidUTF8(s[:head]+gap+s[len(s)-(limit-len(gap)-head):], "")
+	tail := limit - len(gap) - head
+	return strings.ToValidUTF8(s[:head]+gap+s[len(s)-tail:], "")
 }
 
 // ListSome joins the first items, and counts the rest.
 func ListSome(items []string, limit int, separator string) string {
-	if len(items) > limit {
-		items = append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
+	if len(items) <= limit {
+		return strings.Join(items, separator)
 	}
-	return strings.Join(items, separator)
+	listed := slices.Clone(items[:limit])
+	listed = append(listed, fmt.Sprintf("and %d more", len(items)-limit))
+	return strings.Join(listed, separator)
 }
 
 // Address names a wanted address for people.
@@ -67,7 +73,7 @@ func Address(p netip.Prefix) string {
 // WithoutNumbers leaves out the words with a digit, so that lines compare
 // equal which differ only in a count, a time, a port or a sandbox.
 func WithoutNumbers(s string) string {
-	return strings.Join(slices.DeleteFunc(strings.Fields(s), func(word string) bool {
-		return strings.ContainsFunc(word, unicode.IsDigit)
-	}), " ")
+	hasDigit := func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) }
+	words := slices.DeleteFunc(strings.Fields(s), hasDigit)
+	return strings.Join(words, " ")
 }
