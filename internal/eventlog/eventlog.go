@@ -5,8 +5,6 @@ package eventlog
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,20 +12,32 @@ import (
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
 
-// The messages.
+// These are the values of [Event.Msg].
 const (
-	Waiting        = "waiting"   // the failing check has changed
-	Ready          = "ready"     // the node got ready during a wait
-	TimedOut       = "timed out" // ADD failed
-	EndedForReload = "gave way"  // ADD failed early, for a config reload
-	Delegated      = "delegated" // the pod went on although the node was not known to be ready
-	Failed         = "failed"    // the config is bad, the real plugin failed, or the network went meanwhile
-	Warning        = "warning"
-	Reconciled     = "mended"    // the installation was changed
-	Repaired       = "repaired"  // the watcher has stopped the sandbox of a pod that was cut off
-	Noted          = "noted"     // anything else that the watcher reports
-	Succeeded      = "succeeded" // the first ADD that succeeded after the real plugin had failed
-	Debug          = "debug"
+	// Waiting says that a pod is held, or that the check that holds it has changed.
+	Waiting = "waiting"
+	// Ready says that the node got ready while a pod waited.
+	Ready = "ready"
+	// TimedOut says that an ADD failed because the node did not get ready.
+	TimedOut = "timed out"
+	// EndedForReload says that an ADD failed early, to let the runtime reload its config.
+	EndedForReload = "gave way"
+	// Delegated says that a pod went on although the node was not known to be ready.
+	Delegated = "delegated"
+	// Failed says that the config is bad, that the real plugin failed, or that the network went while it ran.
+	Failed = "failed"
+	// Warning says that something is wrong, but has failed no call.
+	Warning = "warning"
+	// Reconciled says that the installation was changed.
+	Reconciled = "mended"
+	// Repaired says that the watcher has stopped the sandbox of a pod that was cut off.
+	Repaired = "repaired"
+	// Noted is for anything else that the watcher reports.
+	Noted = "noted"
+	// Succeeded is for the first ADD that succeeds after the real plugin has failed.
+	Succeeded = "succeeded"
+	// Debug is for the lines that HNSGATE_DEBUG asks for.
+	Debug = "debug"
 )
 
 // NodeState is the group of a line in which the watcher reports whether the node is ready.
@@ -39,12 +49,8 @@ const Watch = "watch"
 // PluginFailed is the reason of a line that has the real plugin's own message.
 const PluginFailed hnsready.Reason = "plugin-failed"
 
-const (
-	// A call logs a handful of lines. More than this many unwritten ones mean that the disk hangs.
-	backlog = 64
-	// flushLimit is the longest that the log delays the end of a call.
-	flushLimit = 500 * time.Millisecond
-)
+// NoNetwork is the [Event.Network] of a line about a look in which both of HNS's APIs lacked the pod network.
+const NoNetwork = "none"
 
 // Caller is the call that a line is about.
 type Caller struct {
@@ -82,104 +88,55 @@ type Event struct {
 	Since   time.Time `json:"since,omitzero"`
 }
 
+// Line returns e as the log has it.
+func (e Event) Line() []byte {
+	line, _ := json.Marshal(e) // An Event has only values that JSON can hold.
+	return append(line, '\n')
+}
+
 // Began returns when the first call that e stands for began to wait.
 func (e Event) Began() time.Time {
-	return cmp.Or(e.Since, e.Time).Add(-time.Duration(e.WaitedMs) * time.Millisecond)
+	firstLine := cmp.Or(e.Since, e.Time)
+	return firstLine.Add(-time.Duration(e.WaitedMs) * time.Millisecond)
 }
 
 // Count returns how many lines e stands for.
-func (e Event) Count() int { return 1 + e.Repeats }
+func (e Event) Count() int {
+	return 1 + e.Repeats
+}
 
 // IsFailedADD reports whether the real plugin has failed a pod.
-func (e Event) IsFailedADD() bool { return e.Reason == PluginFailed && e.Verb == "ADD" }
-
-// SameBoot allows for Linux, where that time moves with the clock.
-func SameBoot(a, b time.Time) bool { return a.Sub(b).Abs() < 10*time.Second }
+func (e Event) IsFailedADD() bool {
+	return e.Reason == PluginFailed && e.Verb == "ADD"
+}
 
 // EndsAWait reports whether e is the outcome of an ADD that found the node not ready.
 func (e Event) EndsAWait() bool {
-	return e.Msg == Ready || e.Msg == TimedOut || e.Msg == EndedForReload || e.Msg == Delegated
+	return e.Msg == Ready || e.Msg == Delegated || e.IsRefusal()
 }
 
-// IsSilence reports whether the check got no answer. An old log has no reasons.
+// IsRefusal reports whether e is the outcome of an ADD that the gate has failed, so that kubelet tries again.
+func (e Event) IsRefusal() bool {
+	return e.Msg == TimedOut || e.Msg == EndedForReload
+}
+
+// IsSilence reports whether the check got no answer.
 func (e Event) IsSilence() bool {
-	return e.Reason == hnsready.NoAnswer || e.Reason == "" && strings.HasSuffix(e.Seen, "got no answer")
+	if e.Reason == "" { // The log of an early release has no reasons.
+		return strings.HasSuffix(e.Seen, "got no answer")
+	}
+	return e.Reason == hnsready.NoAnswer
 }
 
-// Log is the log of one call, for one goroutine. Nothing is opened or started before its first line.
-type Log struct {
-	path    string
-	caller  Caller
-	lines   chan []byte
-	written chan struct{}
+// SameBoot reports whether two values of [Caller.Boot] mean one boot. On Linux that time moves with the clock.
+func SameBoot(a, b time.Time) bool {
+	return a.Sub(b).Abs() < 10*time.Second
 }
 
-// New returns a log of one call. With an empty path it is silent.
-func New(path string, caller Caller) *Log { return &Log{path: path, caller: caller} }
-
-// Add queues a line, or drops it if the queue is full.
-func (l *Log) Add(msg string, v hnsready.Verdict, waited time.Duration) {
-	l.AddSeen(msg, v, gate.Reading{}, waited)
-}
-
-// NoNetwork means that both of HNS's APIs lack the pod network.
-const NoNetwork = "none"
-
-// NetworkOf returns the Network of a line about this reading.
+// NetworkOf returns the [Event.Network] of a line about this reading.
 func NetworkOf(r gate.Reading) string {
 	if !r.Network.Networks.Known() || r.Network.IsUnconfirmed {
 		return ""
 	}
 	return cmp.Or(r.PodNetwork().ID, NoNetwork)
-}
-
-// AddSeen is Add for a line that also says which network a look has found.
-func (l *Log) AddSeen(msg string, v hnsready.Verdict, r gate.Reading, waited time.Duration) {
-	l.AddEvent(Event{Msg: msg, Caller: l.caller, Check: v.Check, Reason: v.Reason, Seen: v.Seen,
-		WaitedMs: waited.Milliseconds(), Network: NetworkOf(r), SeenAt: r.Network.SeenAt})
-}
-
-// AddEvent is Add for a line with more fields. It sets the time and the level.
-func (l *Log) AddEvent(e Event) {
-	if l.path == "" {
-		return
-	}
-	if l.lines == nil {
-		l.lines, l.written = make(chan []byte, backlog), make(chan struct{})
-		go l.write()
-	}
-	e.Time, e.Level, e.Seen = time.Now(), "WARN", fmt.Sprintf("%.1000s", e.Seen)
-	e.Boot = e.Boot.Round(time.Second)
-	if slices.Contains([]string{Waiting, Ready, Reconciled, Noted, Succeeded, Debug}, e.Msg) {
-		e.Level = "INFO"
-	}
-	select {
-	case l.lines <- e.Line():
-	default:
-	}
-}
-
-// Line returns e as the log has it.
-func (e Event) Line() []byte {
-	line, _ := json.Marshal(e) // a plain value
-	return append(line, '\n')
-}
-
-func (l *Log) write() {
-	defer close(l.written)
-	for line := range l.lines {
-		_ = appendLine(l.path, line, maxSize)
-	}
-}
-
-// Close waits briefly for the queued lines to be written. Add must not follow it.
-func (l *Log) Close() {
-	if l.lines == nil {
-		return
-	}
-	close(l.lines)
-	select {
-	case <-l.written:
-	case <-time.After(flushLimit):
-	}
 }

@@ -27,11 +27,18 @@ func TestWhatIsAddedIsRead(t *testing.T) {
 	log.Close()
 	<-log.written
 	events, err := Read(path)
-	if err != nil || len(events) != 1 || events[0] != (Event{
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(events) != 1 {
+		t.Fatalf("got %+v, want one event", events)
+	}
+	want := Event{
 		Time: events[0].Time, Level: "INFO", Msg: Waiting, Caller: Caller{Pod: "ns/web"},
 		Check: "hns", Reason: hnsready.Unreadable, Seen: "two\nlines", WaitedMs: 1500,
-	}) {
-		t.Errorf("got %+v, %v", events, err)
+	}
+	if events[0] != want {
+		t.Errorf("got %+v, want %+v", events[0], want)
 	}
 }
 
@@ -51,8 +58,11 @@ func TestManyWritersLeaveWholeLinesWithinTheCap(t *testing.T) {
 	wg.Wait()
 	for _, name := range []string{path, path + Older} {
 		data, err := os.ReadFile(name)
-		if err != nil || len(data) == 0 || len(data) > limit {
-			t.Errorf("%s: %d bytes, %v", name, len(data), err)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(data) == 0 || len(data) > limit {
+			t.Errorf("%s has %d bytes, want 1 to %d", name, len(data), limit)
 		}
 		for line := range bytes.Lines(data) {
 			if !json.Valid(line) {
@@ -65,34 +75,47 @@ func TestManyWritersLeaveWholeLinesWithinTheCap(t *testing.T) {
 func TestANightOfFailuresKeepsItsCause(t *testing.T) {
 	const limit, tries = 256 << 10, 4000
 	for _, pods := range []int{3, tries} {
-		path, at := filepath.Join(t.TempDir(), "log"), time.Now()
-		lines := []Event{{Time: at, Msg: Reconciled, Seen: "the cause"}}
-		for i := range tries {
-			lines = append(lines, Event{
-				Time: at.Add(time.Duration(i) * 2 * time.Second), Msg: Failed, Reason: PluginFailed,
-				Caller: Caller{Verb: "ADD", Pod: fmt.Sprint("ns/pod", i%pods)}, Seen: fmt.Sprintf("sandbox %064x has no address", i),
-			})
-		}
-		for _, e := range lines {
-			if err := appendLine(path, e.Line(), limit); err != nil {
+		t.Run(fmt.Sprint(pods, " pods"), func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "log")
+			at := time.Now()
+			lines := []Event{{Time: at, Msg: Reconciled, Seen: "the cause"}}
+			for i := range tries {
+				lines = append(lines, Event{
+					Time: at.Add(time.Duration(i) * 2 * time.Second), Msg: Failed, Reason: PluginFailed,
+					Caller: Caller{Verb: "ADD", Pod: fmt.Sprint("ns/pod", i%pods)}, Seen: fmt.Sprintf("sandbox %064x has no address", i),
+				})
+			}
+			for _, e := range lines {
+				if err := appendLine(path, e.Line(), limit); err != nil {
+					t.Fatal(err)
+				}
+			}
+			events, err := Read(path)
+			if err != nil {
 				t.Fatal(err)
 			}
-		}
-		events, _ := Read(path)
-		count := 0
-		for _, e := range events[1:] {
-			count += 1 + e.Repeats
-		}
-		if events[0].Seen != "the cause" || count != tries {
-			t.Errorf("%d pods: %d failures after %+v", pods, count, events[0])
-		}
+			count := 0
+			for _, e := range events[1:] {
+				count += 1 + e.Repeats
+			}
+			if events[0].Seen != "the cause" {
+				t.Errorf("the log starts with %+v", events[0])
+			}
+			if count != tries {
+				t.Errorf("the log counts %d failures, want %d", count, tries)
+			}
+		})
 	}
 }
 
 func TestWhatAnInterruptedRotationLeftIsRemoved(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	left, line := path+Older+".123.tmp", Event{Msg: Failed}.Line()
-	if err := errors.Join(os.WriteFile(left, nil, 0o600), os.WriteFile(path, line, 0o600), appendLine(path, line, int64(len(line)))); err != nil {
+	left := path + Older + ".123.tmp"
+	line := Event{Msg: Failed}.Line()
+	if err := errors.Join(os.WriteFile(left, nil, 0o600), os.WriteFile(path, line, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if err := appendLine(path, line, int64(len(line))); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(left); err == nil {
