@@ -7,63 +7,86 @@ import (
 	"time"
 )
 
-// line is one of a log, without its header.
-type line struct {
-	text  string
-	at    time.Time // zero if it does not say
-	level byte      // the first letter of info, warning, error, fatal or panic; 0 if it has none
-	pid   string
+// A level is the first letter of its name.
+const (
+	levelWarning = 'W'
+	levelError   = 'E'
+	levelFatal   = 'F'
+	levelPanic   = 'P'
+)
 
-	isRecord bool // a PowerShell error
+// line is one line of a log. A field is zero if the line's header does not have it.
+type line struct {
+	// text is the line without its header.
+	text  string
+	at    time.Time
+	level byte
+	pid   string
+	// isRecord is whether the line stands for a PowerShell error record.
+	isRecord bool
 	file     File
 }
 
-func (l line) isError() bool { return l.level == 'E' || l.isFatal() }
-func (l line) isFatal() bool { return l.level == 'F' || l.level == 'P' }
-
-// lineFormat is the header of one logging library. Its pattern has the groups time, level and pid.
-type lineFormat struct {
-	header     *regexp.Regexp
-	timeLayout string // in local time
+func (l line) hasLevel() bool {
+	return l.level != 0
 }
 
-var (
-	lineFormats = []lineFormat{
-		// klog, of flanneld and kube-proxy: E1227 09:00:01.000000    4120 main.go:359] text
-		{regexp.MustCompile(`^(?P<level>[IWEF])(?P<time>\d{4} [\d:.]+) +(?P<pid>\d+) [^ \]]+\] `), "0102 15:04:05"},
-		// Calico's: 2026-12-27 09:00:01.000 [ERROR][4120] file.go 12: text
-		{
-			regexp.MustCompile(`^(?P<time>[\d-]{10} [\d:.]+) \[(?P<level>[A-Z]+)\]\[(?P<pid>\d+)\] (\S+ \S+: )?`),
-			time.DateTime,
-		},
-	}
-	// The runtime puts this ahead of each line of a pod. P marks a part of a line.
-	criHeader = regexp.MustCompile(`^(\S+) std(?:out|err) ([FP]) ?`)
-	// The lines of a PowerShell error record: "Get-Item : text", and "At C:\x.ps1:3 char:1" in any language.
-	recordStart    = regexp.MustCompile(`^\S+ : `)
-	recordPosition = regexp.MustCompile(`: ?\d+ \S+ ?: ?\d+\s*$`)
-)
+func (l line) isError() bool {
+	return l.level == levelError || l.isFatal()
+}
 
-// parseLines returns those that are not blank. now has the node's time zone.
-func parseLines(log string, now time.Time) (lines []line) {
-	var partial string
+func (l line) isFatal() bool {
+	return l.level == levelFatal || l.level == levelPanic
+}
+
+// lineFormat is the header of one logging library.
+type lineFormat struct {
+	// header has the groups time, level and pid.
+	header *regexp.Regexp
+	// timeLayout is that of the group time, which is in local time.
+	timeLayout string
+}
+
+var lineFormats = []lineFormat{
+	{ // flanneld and kube-proxy use klog: E1227 09:00:01.000000    4120 main.go:359] text
+		header:     regexp.MustCompile(`^(?P<level>[IWEF])(?P<time>\d{4} [\d:.]+) +(?P<pid>\d+) [^ \]]+\] `),
+		timeLayout: "0102 15:04:05",
+	},
+	{ // Calico writes: 2026-12-27 09:00:01.000 [ERROR][4120] file.go 12: text
+		header:     regexp.MustCompile(`^(?P<time>[\d-]{10} [\d:.]+) \[(?P<level>[A-Z]+)\]\[(?P<pid>\d+)\] (\S+ \S+: )?`),
+		timeLayout: time.DateTime,
+	},
+}
+
+// criHeader matches what the runtime puts ahead of each line of a pod. Its groups are the time,
+// and P if the next line continues this one.
+var criHeader = regexp.MustCompile(`^(\S+) std(?:out|err) ([FP]) ?`)
+
+// parseLines returns the lines of a log that are not blank. now has the node's time zone.
+func parseLines(log string, now time.Time) []line {
 	// A script that appends UTF-16 to another program's file leaves these behind.
-	for raw := range strings.Lines(strings.NewReplacer("\x00", "", "\ufeff", "").Replace(log)) {
+	log = strings.NewReplacer("\x00", "", "\ufeff", "").Replace(log)
+
+	var lines []line
+	var firstParts string
+	for raw := range strings.Lines(log) {
 		raw = strings.TrimRight(raw, "\r\n")
-		var logged time.Time
+		var runtimesTime time.Time
 		if header := criHeader.FindStringSubmatch(raw); header != nil {
-			logged, _ = time.Parse(time.RFC3339, header[1])
-			raw, partial = partial+raw[len(header[0]):], ""
+			runtimesTime, _ = time.Parse(time.RFC3339, header[1]) // If that fails, the line's own time counts.
+			firstParts += raw[len(header[0]):]
 			if header[2] == "P" {
-				partial = raw
 				continue
 			}
+			raw = firstParts
+			firstParts = ""
 		}
-		if strings.HasPrefix(strings.TrimSpace(raw), "+ FullyQualifiedErrorId") {
+		switch {
+		case endsErrorRecord(raw):
 			lines = foldErrorRecord(lines)
-		} else if strings.TrimSpace(raw) != "" {
+		case strings.TrimSpace(raw) != "":
 			l := parseLine(raw, now)
-			l.at = cmp.Or(logged, l.at)
+			l.at = cmp.Or(runtimesTime, l.at)
 			lines = append(lines, l)
 		}
 	}
@@ -77,52 +100,33 @@ func parseLine(raw string, now time.Time) line {
 			continue
 		}
 		group := func(name string) string { return header[format.header.SubexpIndex(name)] }
-		at, err := time.ParseInLocation(format.timeLayout, group("time"), now.Location())
-		if err == nil && at.Year() == 0 { // klog leaves it out
-			at = at.AddDate(now.Year(), 0, 0)
-			if at.Sub(now) > 24*time.Hour {
-				at = at.AddDate(-1, 0, 0)
-			}
+		return line{
+			text:  raw[len(header[0]):],
+			at:    format.parseTime(group("time"), now),
+			level: group("level")[0],
+			pid:   group("pid"),
 		}
-		return line{text: raw[len(header[0]):], at: at, level: group("level")[0], pid: group("pid")}
 	}
-	if strings.HasPrefix(raw, "panic: ") || strings.HasPrefix(raw, "fatal error: ") { // as Go's runtime prints them
-		return line{text: raw, level: 'P'}
+	// Go's runtime prints these two without a header.
+	if strings.HasPrefix(raw, "panic: ") || strings.HasPrefix(raw, "fatal error: ") {
+		return line{text: raw, level: levelPanic}
 	}
 	return line{text: raw}
 }
 
-// foldErrorRecord replaces the PowerShell error record at the end by its message. That comes first, and is
-// followed by the position, the command and the category, whose lines start with a plus or are indented.
-func foldErrorRecord(lines []line) []line {
-	end := len(lines)
-	for end > 0 && lines[end-1].level == 0 &&
-		(strings.IndexAny(lines[end-1].text, "+ ") == 0 || recordPosition.MatchString(lines[end-1].text)) {
-		end--
+// parseTime returns the time in a header, or the zero time if it is not valid.
+func (f lineFormat) parseTime(value string, now time.Time) time.Time {
+	at, err := time.ParseInLocation(f.timeLayout, value, now.Location())
+	if err != nil {
+		return time.Time{}
 	}
-	if end == 0 {
-		return lines
+	if at.Year() != 0 {
+		return at
 	}
-	// The message starts with a command's name. Without one, only long lines can be its earlier parts.
-	const maxLines, narrowestConsole = 5, 70
-	first, isWrapped := end-1, true
-	for i := end - 1; i >= max(end-maxLines, 0) && lines[i].level == 0; i-- {
-		isWrapped = isWrapped && (i == end-1 || len(lines[i].text) >= narrowestConsole)
-		if isWrapped {
-			first = i
-		}
-		if recordStart.MatchString(lines[i].text) {
-			first = i
-			break
-		}
+	// klog leaves out the year. A date that would be in the future is last year's.
+	at = at.AddDate(now.Year(), 0, 0)
+	if at.Sub(now) > 24*time.Hour {
+		return at.AddDate(-1, 0, 0)
 	}
-	message := lines[first]
-	for _, l := range lines[first+1 : end] {
-		message.text += " " + l.text
-	}
-	message.level, message.isRecord = 'E', true
-	if first > 0 && lines[first-1].isRecord && message.at.Sub(lines[first-1].at) <= aftermath {
-		return lines[:first] // a script goes on after an error, and those that follow it are only its effects
-	}
-	return append(lines[:first], message)
+	return at
 }

@@ -31,17 +31,22 @@ func read(t *testing.T, d Daemon, isRunning bool, texts ...string) (Log, bool) {
 	for i, text := range texts {
 		name := fmt.Sprint(i, ".log")
 		if first, rest, ok := strings.Cut(text, ":\n"); ok && strings.HasPrefix(first, "k.") {
-			name, text = first, rest
+			name = first
+			text = rest
 		}
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	booted := time.Now().Add(-time.Hour)
-	running := map[bool][]process.Process{true: {{PID: 99}}}[isRunning]
+	var running []process.Process
+	if isRunning {
+		running = []process.Process{{PID: 99}}
+	}
 	return d.Read(newest(matching(dir, "*")), running, volatile.Clock{BootedThen: booted, BootedNow: booted, Uptime: time.Hour})
 }
 
+// flanneld runs in the cases that have "running" in their name.
 func TestWhatIsQuoted(t *testing.T) {
 	long := strings.Repeat("x ", 200) + "dial tcp 192.0.2.1:6443" + strings.Repeat(" y", 200)
 	for _, tc := range []struct{ name, log, want string }{
@@ -73,13 +78,14 @@ func TestWhatIsQuoted(t *testing.T) {
 		{"an empty log", "", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			log, _ := read(t, flanneld, strings.Contains(tc.name, "running"), tc.log)
+			isRunning := strings.Contains(tc.name, "running")
+			log, _ := read(t, flanneld, isRunning, tc.log)
 			got := strings.TrimSuffix(log.Text+" after "+log.Warning, " after ")
 			if log.IsError {
 				got = "error: " + got
 			}
 			if got != tc.want {
-				t.Errorf("got %q", got)
+				t.Errorf("got %q, want %q", got, tc.want)
 			}
 		})
 	}
@@ -100,13 +106,19 @@ func TestWhatIsACrashLoop(t *testing.T) {
 	restart := func(pid int, hasInfo bool) []string {
 		routine := klog("E", time.Minute, pid, "no IPv6")
 		files := []string{fmt.Sprintf("k.log.ERROR.%d:\n%s", pid, routine), fmt.Sprintf("k.log.INFO.%d:\n%s", pid, routine+klog("I", 0, pid, "Syncing"))}
-		return files[:map[bool]int{false: 1, true: 2}[hasInfo]]
+		if !hasInfo {
+			return files[:1]
+		}
+		return files
 	}
 	var turns string
 	for i := range 10 {
 		turns += klog("E", time.Duration(10-i)*time.Second, 1+i%2, "busy")
 	}
-	a, b, c, next := dies(9*time.Second, 1), dies(6*time.Second, 2), dies(3*time.Second, 3), klog("I", 0, 99, "Starting")
+	a := dies(9*time.Second, 1)
+	b := dies(6*time.Second, 2)
+	c := dies(3*time.Second, 3)
+	next := klog("I", 0, 99, "Starting")
 	for _, tc := range []struct {
 		name   string
 		daemon Daemon
@@ -149,13 +161,15 @@ func TestWhenAnErrorCountsAsRepeated(t *testing.T) {
 		{"twice", 90, 0, 90, true, false},
 		{"by a process that has ended", 70, 0, 10, false, false},
 	} {
-		var text string
-		for ago := tc.from; ago >= tc.until; ago -= tc.gap {
-			text += klog("E", time.Duration(ago)*time.Second, 99, fmt.Sprint("no answer on port ", ago)) + klog("I", time.Duration(ago)*time.Second, 99, "Retrying")
-		}
-		if log, _ := read(t, flanneld, tc.isRunning, text); log.IsRepeated != tc.want {
-			t.Errorf("%s: got %+v", tc.name, log)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			var text string
+			for ago := tc.from; ago >= tc.until; ago -= tc.gap {
+				text += klog("E", time.Duration(ago)*time.Second, 99, fmt.Sprint("no answer on port ", ago)) + klog("I", time.Duration(ago)*time.Second, 99, "Retrying")
+			}
+			if log, _ := read(t, flanneld, tc.isRunning, text); log.IsRepeated != tc.want {
+				t.Errorf("got %+v", log)
+			}
+		})
 	}
 }
 
