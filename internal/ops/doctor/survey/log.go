@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"cmp"
 	"os"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -12,42 +11,63 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
-// Log is hnsgate's own.
+// Log is what hnsgate's own log has.
 type Log struct {
-	Path   string           // empty if it is turned off
+	// Path is empty if the log is turned off.
+	Path   string
 	Fault  *answer.Fault    `json:",omitzero"`
 	Events []eventlog.Event `json:"-"`
 
-	read     os.FileInfo       // the file as it was then
-	redacted map[string]string // spares the next read most of that work
+	// fileWhenRead shows whether the log has changed since.
+	fileWhenRead os.FileInfo
+	// redacted maps each text to what [text.Redact] made of it, which spares the next read most of that work.
+	redacted map[string]string
 }
 
-// readLog blanks the secrets of the configs too, which an earlier release may have logged.
+// readLog returns the log without secrets. An earlier release may have logged
+// these secrets of the configs, or others that it did not recognise.
 func (s *Surveyor) readLog(path string, secrets []string) Log {
 	if path == "" {
 		return Log{}
 	}
-	log := Log{Path: path}
-	log.read, _ = os.Stat(path) // an error shows below
-	if last := s.last.Log; last.Path == log.Path && textfile.IsUnchanged(last.read, log.read) {
+	info, _ := os.Stat(path) // After an error the log is read, and that reports it.
+	last := s.last.Log
+	if last.Path == path && textfile.IsUnchanged(last.fileWhenRead, info) {
 		return last
 	}
 	events, err := eventlog.Read(path)
-	log.Events, log.Fault, log.redacted = events, files.FaultOf(err), map[string]string{}
-	blank := text.Blanker(secrets)
-	for i := range events {
-		e := &events[i]
-		if e.Seen = blank.Replace(e.Seen); e.Reason != eventlog.PluginFailed && e.Verb != eventlog.Watch &&
-			e.Check != gate.CheckSubnetFile {
-			continue
+	log := Log{
+		Path:         path,
+		Fault:        files.FaultOf(err),
+		Events:       events,
+		fileWhenRead: info,
+		redacted:     map[string]string{},
+	}
+	blanker := text.Blanker(secrets)
+	for i := range log.Events {
+		e := &log.Events[i]
+		e.Seen = blanker.Replace(e.Seen)
+		if mayQuoteOthers(*e) {
+			e.Seen = log.redact(e.Seen, last)
 		}
-		// An old log has these as they were said.
-		redacted := cmp.Or(log.redacted[e.Seen], s.last.Log.redacted[e.Seen])
-		if redacted == "" {
-			redacted = text.Redact(e.Seen)
-		}
-		log.redacted[e.Seen] = redacted
-		e.Seen = redacted
 	}
 	return log
+}
+
+// mayQuoteOthers reports whether a line may have the words of another program, or a part of its file.
+func mayQuoteOthers(e eventlog.Event) bool {
+	return e.Reason == eventlog.PluginFailed || e.Verb == eventlog.Watch || e.Check == gate.CheckSubnetFile
+}
+
+// redact is [text.Redact], but takes a result from this read of the log or the last one if it can.
+func (l Log) redact(said string, last Log) string {
+	redacted, isKnown := l.redacted[said]
+	if !isKnown {
+		redacted, isKnown = last.redacted[said]
+	}
+	if !isKnown {
+		redacted = text.Redact(said)
+	}
+	l.redacted[said] = redacted
+	return redacted
 }
