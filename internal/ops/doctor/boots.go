@@ -10,7 +10,6 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/eventlog"
 	"github.com/hnsgate/hnsgate/internal/gate/boot"
-	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -32,57 +31,87 @@ type Boot struct {
 	CutOff   int `json:"cutOff"`
 	Repaired int `json:"repaired"`
 
+	// wouldHaveSaved are the pods in CutOff that enforcing would have held until the network was deleted.
 	wouldHaveSaved int
 }
 
+// summary returns the figures of the boot.
 func (b *bootLog) summary() Boot {
-	s := Boot{Start: b.start.UTC().Round(time.Second), Mode: cmp.Or(b.mode, "unknown"), Repaired: len(b.repaired)}
+	s := Boot{
+		Start:    b.start.UTC().Round(time.Second),
+		Mode:     cmp.Or(b.mode, "unknown"),
+		Repaired: len(b.repaired),
+	}
 	for _, e := range b.episodes {
-		if e.Kind != unknownKind {
+		if e.Kind != couldNotTell {
 			s.NotReadyMs += e.DurationMs
 		}
 	}
-	heldPods, observed, saved, savable, cutOff := set{}, set{}, set{}, set{}, maps.Clone(b.cutOff)
-	for _, w := range b.waits {
-		switch w.kind() {
-		case held:
-			heldPods[w.pod] = true
-			s.TotalHeldMs += w.length().Milliseconds()
-			s.LongestHeldMs = max(s.LongestHeldMs, w.length().Milliseconds())
-			if b.wasSaved(w) {
-				saved[w.pod] = true
-			}
-		case wouldHaveHeld:
-			observed[w.pod] = true
-			// After a longer time the pod may have ended. If it has not, the watcher finds it.
-			if b.lostNetwork(w) && b.deletedBy[w.network].Sub(w.end) <= boot.MaxHold {
-				cutOff[w.pod] = true
-				if w.last.Check == hnsready.CheckBoot || w.last.Check == hnsready.CheckSubnet { // these last until then
-					savable[w.pod] = true
-				}
-			}
-		}
-	}
-	s.Held, s.WouldHaveHeld, s.Saved, s.CutOff = len(heldPods), len(observed), len(saved), len(cutOff)
-	s.wouldHaveSaved = len(savable)
+	b.countHeld(&s)
+	b.countLetThrough(&s)
 	return s
 }
 
-type set = map[string]bool
+// countHeld sets the figures of the pods that were held.
+func (b *bootLog) countHeld(s *Boot) {
+	pods := podSet{}
+	saved := podSet{}
+	for _, w := range b.waits {
+		if w.kind() != held {
+			continue
+		}
+		pods[w.pod] = true
+		s.TotalHeldMs += w.length().Milliseconds()
+		s.LongestHeldMs = max(s.LongestHeldMs, w.length().Milliseconds())
+		if b.wasSaved(w) {
+			saved[w.pod] = true
+		}
+	}
+	s.Held = len(pods)
+	s.Saved = len(saved)
+}
 
 // wasSaved reports whether a pod was still held when the network that it would have joined was deleted.
 func (b *bootLog) wasSaved(w *podWait) bool {
 	return b.lostNetwork(w) && w.last.Msg != eventlog.Delegated && !b.deletedBy[w.network].After(w.end)
 }
 
+// countLetThrough sets the figures of the pods that were let through while observing, and of those that were cut off.
+func (b *bootLog) countLetThrough(s *Boot) {
+	pods := podSet{}
+	savable := podSet{}
+	cutOff := maps.Clone(b.cutOff)
+	for _, w := range b.waits {
+		if w.kind() != wouldHaveHeld {
+			continue
+		}
+		pods[w.pod] = true
+		// After a longer time the pod may have ended. If it has not, the watcher finds it.
+		lostNetworkSoon := b.lostNetwork(w) && b.deletedBy[w.network].Sub(w.end) <= boot.MaxHold
+		if !lostNetworkSoon {
+			continue
+		}
+		cutOff[w.pod] = true
+		// Only these two checks go on failing until the network is deleted.
+		if w.last.Check == hnsready.CheckBoot || w.last.Check == hnsready.CheckSubnet {
+			savable[w.pod] = true
+		}
+	}
+	s.WouldHaveHeld = len(pods)
+	s.CutOff = len(cutOff)
+	s.wouldHaveSaved = len(savable)
+}
+
 // doubt returns why the gate may have gained more in this boot than its figures show, or "".
 func (b *bootLog) doubt() string {
+	metHalfBuilt := func(w *podWait) bool { return w.metHalfBuilt }
+	mayHaveBeenSaved := func(w *podWait) bool { return b.lostNetwork(w) && w.last.Msg != eventlog.Ready }
 	switch {
-	case b.isOld || b.start.IsZero():
+	case b.hasOldLines || b.start.IsZero():
 		return "a part of the log is from an earlier release, which did not record that"
-	case slices.ContainsFunc(b.waits, func(w *podWait) bool { return w.metHalfBuilt }):
+	case slices.ContainsFunc(b.waits, metHalfBuilt):
 		return "pods came while the network was half built, and nothing shows whether they would have worked on it"
-	case slices.ContainsFunc(b.waits, func(w *podWait) bool { return b.lostNetwork(w) && w.last.Msg != eventlog.Ready }):
+	case slices.ContainsFunc(b.waits, mayHaveBeenSaved):
 		return "a network was deleted after pods had come, and nothing shows whether holding keeps them from it"
 	case !b.isKnown():
 		return "the gate was absent or unwatched at the start of a boot"
@@ -90,32 +119,38 @@ func (b *bootLog) doubt() string {
 	return ""
 }
 
-// bootsText has a line for each boot, and then says what they come to.
+// bootsText returns a table with a line for each boot, and then what they come to.
 func bootsText(boots []Boot, doubt string) string {
 	var out strings.Builder
 	const row = "  %-19s  %-7s  %9v  %4v  %7v  %8v  %15v  %16v  %7v  %8v\n"
-	fmt.Fprintf(&out, row,
-		"start", "mode", "not ready", "held", "longest", "in all", "would have held", "saved (estimate)", "cut off",
-		"repaired")
+	fmt.Fprintf(&out, row, "start", "mode", "not ready", "held", "longest",
+		"in all", "would have held", "saved (estimate)", "cut off", "repaired")
 	var all Boot
 	for _, b := range boots {
 		fmt.Fprintf(&out, row, timeOf(b.Start), text.Printable(b.Mode), ms(b.NotReadyMs), b.Held, ms(b.LongestHeldMs),
 			ms(b.TotalHeldMs), b.WouldHaveHeld, b.Saved, b.CutOff, b.Repaired)
-		all.Held, all.TotalHeldMs, all.Saved = all.Held+b.Held, all.TotalHeldMs+b.TotalHeldMs, all.Saved+b.Saved
+		all.Held += b.Held
+		all.TotalHeldMs += b.TotalHeldMs
+		all.Saved += b.Saved
 		all.wouldHaveSaved += b.wouldHaveSaved
 	}
+	sum := fmt.Sprintf("%s. It has held %s, for %s in all.", gainOf(all, doubt), countPods(all.Held), ms(all.TotalHeldMs))
+	fmt.Fprintf(&out, "  %s\n", wrap(sum, 2))
+	return out.String()
+}
+
+// gainOf says what the gate has gained, by the sum of the boots' figures.
+func gainOf(all Boot, doubt string) string {
 	const estimate = ", by an estimate that can be too high or too low"
-	gain := "The gate has gained nothing here: no pod needed it"
 	switch {
 	case all.Saved > 0:
-		gain = "The gate has saved " + countPods(all.Saved) + estimate
+		return "The gate has saved " + countPods(all.Saved) + estimate
 	case all.wouldHaveSaved > 0:
-		gain = "Enforcing would have saved " + countPods(all.wouldHaveSaved) + " from being cut off" + estimate
+		return "Enforcing would have saved " + countPods(all.wouldHaveSaved) + " from being cut off" + estimate
 	case doubt != "":
-		gain = "The log cannot tell whether the gate has gained anything: " + doubt
+		return "The log cannot tell whether the gate has gained anything: " + doubt
 	}
-	cost := fmt.Sprintf("It has held %s, for %s in all.", countPods(all.Held), ms(all.TotalHeldMs))
-	return out.String() + "  " + wrap(gain+". "+cost, 2) + "\n"
+	return "The gate has gained nothing here: no pod needed it"
 }
 
 func countPods(n int) string {
@@ -125,45 +160,7 @@ func countPods(n int) string {
 	return fmt.Sprint(n, " pods")
 }
 
-func ms(n int64) time.Duration { return text.Round(time.Duration(n) * time.Millisecond) }
-
-// Waits sums up the pods in the log that found the node not ready.
-type Waits struct {
-	Log       string         `json:"log"`
-	Error     string         `json:"error,omitempty"`
-	Count     int            `json:"count"`
-	First     time.Time      `json:"first,omitzero"`
-	Last      time.Time      `json:"last,omitzero"`
-	MedianMs  int64          `json:"medianMs"`
-	LongestMs int64          `json:"longestMs"`
-	Outcomes  map[string]int `json:"outcomes"`
-	Checks    map[string]int `json:"checks"` // by the last check that failed
-}
-
-func waitsOf(log survey.Log, boots []*bootLog, from time.Time) Waits {
-	all := Waits{Log: log.Path, Outcomes: map[string]int{}, Checks: map[string]int{}}
-	if log.Fault != nil {
-		all.Error = log.Fault.Text
-	}
-	var lengths []int64
-	var ends []time.Time
-	for _, b := range boots {
-		for _, w := range b.waits {
-			if w.end.Before(from) {
-				continue
-			}
-			lengths, ends = append(lengths, w.length().Milliseconds()), append(ends, w.end)
-			if b.latest[w.pod] == w {
-				all.Count++
-				all.Outcomes[w.last.Msg]++
-				all.Checks[string(w.last.Check)]++
-			}
-		}
-	}
-	if len(lengths) > 0 {
-		slices.Sort(lengths)
-		all.MedianMs, all.LongestMs = lengths[len(lengths)/2], slices.Max(lengths)
-		all.First, all.Last = slices.MinFunc(ends, time.Time.Compare), slices.MaxFunc(ends, time.Time.Compare)
-	}
-	return all
+// ms returns so many milliseconds, rounded for people.
+func ms(n int64) time.Duration {
+	return text.Round(time.Duration(n) * time.Millisecond)
 }

@@ -83,8 +83,13 @@ func TestARunningAgentsErrorExplainsAMissingNetworkUnlessAnEarlierProcessLoggedI
 				n.Write(flanneldLog, klogError(time.Now().Add(-tc.errorAge), "no lease"))
 				node := surveyOf(t, n)
 				wants(t, "doctor", finding(node, "network"), tc.want)
-				if brief := Judge(node, Options{}).Brief(); strings.Contains(brief, "no lease") || strings.Contains(tc.want, "last error") != strings.HasSuffix(brief, "doctor has the last error of flanneld") {
-					t.Errorf("the probe says %s", brief)
+				brief := Judge(node, Options{}).Brief()
+				if strings.Contains(brief, "no lease") {
+					t.Errorf("the probe quotes the log: %s", brief)
+				}
+				isQuoted := strings.Contains(tc.want, "last error")
+				if isQuoted != strings.HasSuffix(brief, "doctor has the last error of flanneld") {
+					t.Errorf("the probe should point to doctor only if that has an error: %s", brief)
 				}
 			})
 		})
@@ -94,7 +99,8 @@ func TestARunningAgentsErrorExplainsAMissingNetworkUnlessAnEarlierProcessLoggedI
 func TestAnAgentThatRepeatsAnErrorWarnsAndExplainsMissingRoutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t)
-		n.Running[0].Started, n.Routes.Routes = time.Now(), nil
+		n.Running[0].Started = time.Now()
+		n.Routes.Routes = nil
 		time.Sleep(time.Hour)
 		var log string
 		for i := range 9 {
@@ -118,28 +124,40 @@ func TestNoWorkingNodesLogsFailAFinding(t *testing.T) {
 		t.Fatal("there are no logs")
 	}
 	for _, path := range paths {
-		for _, age := range []time.Duration{20 * time.Second, time.Hour} { // of the processes that run now
-			if strings.Contains(path, "lasted") && age < time.Hour {
-				continue
+		for _, processAge := range []time.Duration{20 * time.Second, time.Hour} {
+			if strings.Contains(path, "lasted") && processAge < time.Hour {
+				continue // That log shows a working node only if its process is old.
 			}
-			synctest.Test(t, func(t *testing.T) {
-				n, p := hosttest.New(t), map[bool]profile.Profile{true: profile.Calico, false: profile.Flannel}[strings.Contains(path, "calico")]
-				time.Sleep(2 * time.Hour)
-				for i := range n.Running {
-					n.Running[i].PID, n.Running[i].Started = 9000, time.Now().Add(-age)
-				}
-				n.Write("net.d/10.conf", n.Entry(p.Plugins[0], ""))
-				n.Write("bin/host-local", "x")
-				n.Write("bin/win-overlay", "x")
-				writeLogs(t, n, path)
-				surveyor := survey.Surveyor{Machine: n, Profile: p, Timeout: time.Second, Thorough: true}
-				report := Judge(surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}), Options{})
-				if !report.OK {
-					t.Errorf("%s, with processes of %s: %s", path, age, report.Brief())
-				}
+			t.Run(fmt.Sprint(filepath.Base(path), " with processes of ", processAge), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					if report := judgeWithLogs(t, path, processAge); !report.OK {
+						t.Error(report.Brief())
+					}
+				})
 			})
 		}
 	}
+}
+
+// judgeWithLogs returns the report on a healthy node with the logs in this file. Its daemons have the process ID 9000.
+func judgeWithLogs(t *testing.T, path string, processAge time.Duration) Report {
+	p := profile.Flannel
+	if strings.Contains(path, "calico") {
+		p = profile.Calico
+	}
+	n := hosttest.New(t)
+	time.Sleep(2 * time.Hour)
+	for i := range n.Running {
+		n.Running[i].PID = 9000
+		n.Running[i].Started = time.Now().Add(-processAge)
+	}
+	n.Write("net.d/10.conf", n.Entry(p.Plugins[0], ""))
+	n.Write("bin/host-local", "x")
+	n.Write("bin/win-overlay", "x")
+	writeLogs(t, n, path)
+	surveyor := survey.Surveyor{Machine: n, Profile: p, Timeout: time.Second, Thorough: true}
+	runtime := containerd.Runtime{Dirs: containerd.Dirs{Conf: n.Path("net.d"), Bin: n.Path("bin")}, MaxConfigs: 1}
+	return Judge(surveyor.Read(t.Context(), runtime), Options{})
 }
 
 func writeLogs(t *testing.T, n *hosttest.Node, path string) {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,24 +20,29 @@ var midnight = time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 // night is a log being written, on a node that started at midnight.
 type night struct{ survey.Node }
 
+// add appends a line that was written so long after midnight.
 func (n *night) add(seconds int, e eventlog.Event) *night {
 	if n.Log.Events == nil { // it was installed the day before
 		yesterday := midnight.Add(-24 * time.Hour)
 		n.Log.Events = []eventlog.Event{{Time: yesterday, Caller: eventlog.Caller{Verb: "install", Boot: yesterday}}}
 	}
-	e.Time, e.Boot = midnight.Add(time.Duration(seconds)*time.Second), midnight
+	e.Time = midnight.Add(time.Duration(seconds) * time.Second)
+	e.Boot = midnight
 	n.Log.Events = append(n.Log.Events, e)
 	return n
 }
 
+// state appends the service's line on the node's readiness.
 func (n *night) state(seconds int, status Status, check hnsready.Check) *night {
 	return n.add(seconds, eventlog.Event{Caller: eventlog.Caller{Verb: eventlog.Watch, Mode: "observe"}, ByService: true, Group: eventlog.NodeState, Status: string(status), Check: check})
 }
 
+// pod appends the line of an ADD, as an early release wrote it.
 func (n *night) pod(seconds int, msg, pod string, check hnsready.Check) *night {
 	return n.add(seconds, eventlog.Event{Msg: msg, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Check: check})
 }
 
+// fails appends an ADD that the real plugin has failed.
 func (n *night) fails(seconds int, pod string) *night {
 	return n.add(seconds, eventlog.Event{
 		Msg: eventlog.Failed, Caller: eventlog.Caller{Verb: "ADD", Pod: pod, Container: pod}, Reason: eventlog.PluginFailed,
@@ -44,8 +50,10 @@ func (n *night) fails(seconds int, pod string) *night {
 	})
 }
 
+// at returns the node as it is so long after midnight.
 func (n *night) at(uptime time.Duration) survey.Node {
-	n.Now, n.Clock = midnight.Add(uptime), volatile.Clock{BootedThen: midnight, BootedNow: midnight, Uptime: uptime}
+	n.Now = midnight.Add(uptime)
+	n.Clock = volatile.Clock{BootedThen: midnight, BootedNow: midnight, Uptime: uptime}
 	return n.Node
 }
 
@@ -100,9 +108,17 @@ func TestEpisodesAndWhetherEnforcingIsSafe(t *testing.T) {
 			r := Report{At: midnight.Add(8 * time.Hour), Ready: true}
 			r.sumUpLog(tc.log.at(8*time.Hour), 24*time.Hour)
 			safe := fmt.Sprint(r.Enforcing.Safe, " ", r.Enforcing.FailedWhilePodsWorked)
-			if fmt.Sprint(r.Episodes) != tc.episodes || safe != tc.safe || r.Timeline[0].Kind != "boot" || r.SafeToEnforce != r.Enforcing.Safe || !strings.HasPrefix(r.Text(false), "Would enforcing") {
-				t.Errorf("%s: %s in %s", tc.name, safe, r.Episodes)
+			if got := fmt.Sprint(r.Episodes); got != tc.episodes {
+				t.Errorf("the episodes are %s, want %s", got, tc.episodes)
 			}
+			if safe != tc.safe {
+				t.Errorf("the answer is %s, want %s", safe, tc.safe)
+			}
+			if r.SafeToEnforce != r.Enforcing.Safe {
+				t.Errorf("the metric says %s, and the report %s", r.SafeToEnforce, r.Enforcing.Safe)
+			}
+			wants(t, "the first moment", r.Timeline[0].Kind, "^boot$")
+			wants(t, "the report", r.Text(false), "^Would enforcing")
 		})
 	}
 }
@@ -132,8 +148,11 @@ func TestWhenThePluginsFailuresFail(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			v := pluginErrors(input{Node: tc.node})
-			if v.State != tc.want || v.State != hnsready.Unknown && !strings.Contains(v.Remedy, "token has expired") {
-				t.Errorf("%s: got %+v", tc.name, v)
+			if v.State != tc.want {
+				t.Errorf("got %+v, want the state %v", v, tc.want)
+			}
+			if v.State != hnsready.Unknown {
+				wants(t, "the remedy", v.Remedy, "token has expired")
 			}
 		})
 	}
@@ -153,8 +172,11 @@ func TestABootCountsOnlyIfHnsgateWasInstalledBeforeIt(t *testing.T) {
 			n := new(night).state(10, OK, "")
 			tc.change(n)
 			v := pastOf(n.at(time.Minute), true).Enforcing
-			if v.Boots != tc.wantBoots || (v.Safe == "yes") != (tc.wantBoots > 0) {
-				t.Error(v)
+			if v.Boots != tc.wantBoots {
+				t.Errorf("it counts %d boots, want %d", v.Boots, tc.wantBoots)
+			}
+			if (v.Safe == "yes") != (tc.wantBoots > 0) {
+				t.Errorf("the answer should be yes only after a boot that counts: %s", v)
 			}
 		})
 	}
@@ -171,11 +193,14 @@ func (n *night) try(seconds int, msg, pod string, check hnsready.Check, network 
 	caller := eventlog.Caller{Verb: "ADD", Pod: pod, Container: fmt.Sprint(pod, seconds), Mode: "enforce"}
 	e := eventlog.Event{Msg: msg, Caller: caller, Check: check, Network: network, WaitedMs: 20_000}
 	if msg == eventlog.Delegated {
-		e.WaitedMs, e.Container, e.Mode = 0, pod, "observe"
+		e.WaitedMs = 0
+		e.Container = pod
+		e.Mode = "observe"
 	}
 	return n.add(seconds, e)
 }
 
+// sees appends a line in which the watcher finds the node ready, with this network.
 func (n *night) sees(seconds int, network string) *night {
 	n.state(seconds, OK, "").Log.Events[len(n.Log.Events)-1].Network = network
 	return n
@@ -214,7 +239,10 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 		},
 		{
 			"a pod that came just after the deletion, and relied on an older look",
-			new(night).try(30, eventlog.Waiting, "a", "boot", "old").with(func(e *eventlog.Event) { e.WaitedMs, e.SeenAt = 0, e.Time.Add(-time.Second) }).
+			new(night).try(30, eventlog.Waiting, "a", "boot", "old").with(func(e *eventlog.Event) {
+				e.WaitedMs = 0
+				e.SeenAt = e.Time.Add(-time.Second)
+			}).
 				sees(31, "none").try(50, ready, "a", "network", "new"),
 			Boot{Mode: "enforce", Held: 1, LongestHeldMs: 20_000, TotalHeldMs: 20_000},
 		},
@@ -241,8 +269,14 @@ func TestWhatTheGateSavedAndCost(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			r := pastOf(tc.log.at(time.Hour), true)
 			tc.want.Start = midnight
-			if len(r.Boots) != 1 || r.Boots[0] != tc.want || r.ThisBoot != tc.want || r.Waits.LongestMs != tc.want.LongestHeldMs {
-				t.Errorf("got %+v and %+v", r.Boots, r.Waits)
+			if !slices.Equal(r.Boots, []Boot{tc.want}) {
+				t.Errorf("the boots are %+v, want only %+v", r.Boots, tc.want)
+			}
+			if r.ThisBoot != tc.want {
+				t.Errorf("this boot is %+v, want %+v", r.ThisBoot, tc.want)
+			}
+			if r.Waits.LongestMs != tc.want.LongestHeldMs {
+				t.Errorf("the longest wait is %d ms, want %d", r.Waits.LongestMs, tc.want.LongestHeldMs)
 			}
 			if gained := tc.want.Saved+tc.want.CutOff > 0; strings.Contains(r.Text(false), "gained nothing") == gained {
 				t.Error(r.Text(false))
@@ -261,7 +295,8 @@ func TestOnePodsOwnMistakeFailsNoProbe(t *testing.T) {
 
 func TestFailuresOfAnEarlierBootNeedNoRemedy(t *testing.T) {
 	node := new(night).fails(10, "a").at(20 * time.Minute)
-	node.Clock.BootedThen, node.Clock.BootedNow = midnight.Add(10*time.Minute), midnight.Add(10*time.Minute)
+	node.Clock.BootedThen = midnight.Add(10 * time.Minute)
+	node.Clock.BootedNow = node.Clock.BootedThen
 	if v := pluginErrors(input{Node: node}); v != nothing {
 		t.Errorf("got %+v", v)
 	}
@@ -280,8 +315,14 @@ func TestTheTimelineSaysEachThingOnceAndGivesNoRemedy(t *testing.T) {
 	r := Report{At: midnight.Add(time.Hour)}
 	r.sumUpLog(n.at(time.Hour), 2*time.Hour)
 	text := fmt.Sprint(r.Timeline)
-	if len(r.Timeline) != 3 || strings.Contains(text, "a remedy") || strings.Count(text, "(20 times") != 2 {
-		t.Error(text)
+	if len(r.Timeline) != 3 {
+		t.Errorf("want the boot, the finding and the failure in %s", text)
+	}
+	if strings.Contains(text, "a remedy") {
+		t.Errorf("there is a remedy in %s", text)
+	}
+	if strings.Count(text, "(20 times") != 2 {
+		t.Errorf("want a count for both the finding and the failure in %s", text)
 	}
 }
 
@@ -299,9 +340,10 @@ func TestNoGainIsClaimedOnlyIfTheLogShowsIt(t *testing.T) {
 		"from an earlier release": new(night).pod(20, eventlog.Ready, "a", "boot"),
 		"was deleted after pods":  new(night).try(30, eventlog.TimedOut, "a", "boot", "old").sees(40, "new"),
 	} {
-		if got := strings.Join(strings.Fields(pastOf(log.at(time.Hour), true).Text(false)), " "); !strings.Contains(got, want) {
-			t.Errorf("want %s in: %s", want, got)
-		}
+		t.Run(want, func(t *testing.T) {
+			report := pastOf(log.at(time.Hour), true).Text(false)
+			wants(t, "the report", strings.Join(strings.Fields(report), " "), want)
+		})
 	}
 }
 
