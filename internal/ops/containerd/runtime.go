@@ -100,7 +100,11 @@ func choose(all []Runtime, given Dirs) Runtime {
 	chosen := left[0]
 	if given.Conf != "" {
 		if !files.SamePath(chosen.Conf, given.Conf) { // its settings are for another folder
+			fault := chosen.Fault
 			chosen = Runtime{Dirs: chosen.Dirs, OtherBins: chosen.OtherBins, Endpoint: chosen.Endpoint, MaxConfigs: 1}
+			if given.Bin == "" { // The bin folders still come from its config.
+				chosen.Fault = fault
+			}
 		}
 		chosen.From = "--conf-dir"
 	} else {

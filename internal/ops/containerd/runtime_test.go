@@ -182,3 +182,15 @@ func TestTheDetectedConfigFolderIsStillKnownIfAnotherIsGiven(t *testing.T) {
 		t.Errorf("%s is among the other config folders", r.Conf)
 	}
 }
+
+func TestABrokenConfigMattersUnlessBothFoldersAreGiven(t *testing.T) {
+	n := folder(t.TempDir())
+	n.write(t, "config.toml", "[plugins")
+	running := []process.Process{{Name: "containerd", Args: []string{"containerd", "--config", n.Path("config.toml")}}}
+	if r := Detect(string(n), running, Dirs{Conf: n.Path("conf")}, nil); r.Fault == nil {
+		t.Error("the bin folder is only a guess, but there is no fault")
+	}
+	if r := Detect(string(n), running, Dirs{Conf: n.Path("conf"), Bin: n.Path("bin")}, nil); r.Fault != nil {
+		t.Errorf("both folders are given, but there is the fault %v", r.Fault)
+	}
+}

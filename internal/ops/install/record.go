@@ -110,12 +110,12 @@ func (in *Installer) recordSteps(s Status, binaries []string) []Step {
 	return []Step{step}
 }
 
-// stillRecorded returns the recorded binaries whose folders still count.
+// stillRecorded returns the recorded binaries whose folders still count, or are absent, as during an upgrade.
 func (in *Installer) stillRecorded(runtime containerd.Runtime) []string {
 	dirs := in.binDirs(runtime)
 	var paths []string
 	for _, path := range in.Record.Binaries {
-		if hasPath(dirs, filepath.Dir(path)) {
+		if dir := filepath.Dir(path); hasPath(dirs, dir) || !exists(dir) {
 			paths = append(paths, path)
 		}
 	}
