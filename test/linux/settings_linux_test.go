@@ -1,39 +1,110 @@
 package linux
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/hnsgate/hnsgate/test/build"
-	"github.com/hnsgate/hnsgate/test/netns"
 )
+
+// event is one thing that can happen to a node.
+type event struct {
+	name     string
+	possible func(*site) bool
+	happen   func(*site)
+}
+
+func always(*site) bool { return true }
+
+var events = []event{
+	{"a change of mode", always, (*site).changeMode},
+	{"another change of mode", always, (*site).changeMode},
+	{"a change of a setting", (*site).hasValidSettings, (*site).changeSetting},
+	{"another change of a setting", (*site).hasValidSettings, (*site).changeSetting},
+	{"--conf-dir", (*site).canBeMoved, (*site).giveConfDir},
+	{"uninstall", always, (*site).uninstall},
+	{"a new conf_dir and uninstall", (*site).hasRoom, (*site).changeConfDirAndUninstall},
+	{"broken settings", (*site).hasRoom, (*site).breakSettings},
+	{"deleted settings", (*site).hasRoom, (*site).deleteSettings},
+	{"a broken record", (*site).canRemakeRecord, (*site).breakRecord},
+	{"a lost record", (*site).canRemakeRecord, (*site).deleteRecord},
+	{"a broken config.toml", (*site).hasRoom, (*site).breakRuntimeConfig},
+	{"a new conf_dir", (*site).hasRoom, (*site).changeConfDir},
+	{"new bin folders", (*site).hasRoom, (*site).changeBinDirs},
+	{"a lost wrapper", always, (*site).removeWrappers},
+	{"another lost wrapper", always, (*site).removeWrappers},
+	{"a renamed source", always, (*site).renameSource},
+	{"emptied folders", (*site).hasRoom, (*site).emptyFolders},
+	{"a full disk", (*site).hasRoom, (*site).fillDisk},
+	{"a reboot", always, (*site).reboot},
+}
+
+// The rule is that while a watcher runs, our config works or is soon gone, whatever state the settings,
+// config.toml and the folders are in, and that install --observe and uninstall always find it.
+//
+// This runs the shipped binary and the real flannel plugin, with commands that are killed and a disk that
+// fills. Each sequence has every event once. internal/ops/cli has many more sequences, in virtual time.
+func TestTheNodeFollowsTheSettingsWhateverHappens(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, seed)
+			defer s.stopWatcher()
+			left := slices.Clone(events)
+			s.random.Shuffle(len(left), func(i, j int) { left[i], left[j] = left[j], left[i] })
+			for len(left) > 0 {
+				if !s.want.isInstalled {
+					s.install()
+					s.settle()
+				}
+				// An event that is not possible now waits for a later turn.
+				next := slices.IndexFunc(left, func(e event) bool { return e.possible(s) })
+				if next < 0 {
+					s.mendEverything()
+					s.settle()
+					continue
+				}
+				s.note(left[next].name)
+				left[next].happen(s)
+				left = slices.Delete(left, next, next+1)
+				s.settle()
+				if s.isFull && s.random.IntN(3) == 0 {
+					s.freeDisk()
+					s.settle()
+				}
+			}
+		})
+	}
+}
+
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // model is what an operator expects the node to remember.
 type model struct {
-	isInstalled                       bool
-	mode, timeout, observeTimeout, in string // in is the config folder
-	skipsDNS                          bool
+	isInstalled    bool
+	mode           string
+	timeout        string
+	observeTimeout string
+	confDir        string // It is empty if the folder is detected.
+	skipsDNS       bool
 }
 
 // with returns the model after a command.
 func (m model) with(args []string) model {
 	if args[0] == "uninstall" {
 		return model{}
-	} else if !m.isInstalled {
+	}
+	if !m.isInstalled {
 		m = model{isInstalled: true, mode: "enforce"}
 	}
 	for _, arg := range args {
-		switch name, value, _ := strings.Cut(arg, "="); {
+		name, value, _ := strings.Cut(arg, "=")
+		switch {
 		case name == "--observe", name == "--enforce":
-			m.mode, m.observeTimeout = name[2:], ""
+			m.mode = strings.TrimPrefix(name, "--")
+			m.observeTimeout = ""
 		case name == "--timeout" && m.mode == "observe":
 			m.observeTimeout = value
 		case name == "--timeout":
@@ -41,175 +112,161 @@ func (m model) with(args []string) model {
 		case name == "--skip":
 			m.skipsDNS = value != ""
 		case name == "--conf-dir":
-			m.in = value
+			m.confDir = value
 		}
 	}
 	return m
 }
 
-type readiness struct {
-	Timeout, OnTimeout, Source string
-	Skip                       []string
+func (s *site) hasRoom() bool { return !s.isFull }
+
+func (s *site) hasValidSettings() bool { return !s.settingsAreDamaged }
+
+func (s *site) canBeMoved() bool { return s.hasValidSettings() && !s.runtimeConfigIsBroken }
+
+func (s *site) canRemakeRecord() bool { return s.hasValidSettings() && s.hasRoom() }
+
+// command runs one to its end. It must succeed, unless the disk is full.
+func (s *site) command(args ...string) {
+	s.note(strings.Join(args, " "))
+	cmd, output := s.start(args...)
+	if err := cmd.Wait(); err != nil && !s.isFull {
+		s.fail(fmt.Sprintf("the command has failed with %v:\n%s", err, output))
+	}
+	s.want = s.want.with(args)
 }
 
-// site is the shipped binary on a disk that can be filled.
-type site struct {
-	t       *testing.T
-	ns      *netns.Namespace
-	program string
-	source  string // its name in both config folders
-	isFull  bool
-	watcher *exec.Cmd
+// commandThatMayBeKilled either takes effect, or leaves the settings as they were.
+func (s *site) commandThatMayBeKilled(args ...string) {
+	if s.random.IntN(3) > 0 || s.settingsAreDamaged {
+		s.command(args...)
+		return
+	}
+	s.note(strings.Join(args, " ") + ", killed")
+	cmd, _ := s.start(args...)
+	time.Sleep(time.Duration(s.random.IntN(30)) * time.Millisecond)
+	_ = cmd.Process.Kill() // It may have ended.
+	_ = cmd.Wait()         // The settings show how far it has come.
+	if s.stored() != s.want {
+		s.want = s.want.with(args)
+	}
 }
 
-const (
-	settingsFile = "/var/lib/hnsgate/settings.json"
-	wrapperFile  = "/var/lib/bin/flannel-win"
-)
-
-var confDirs = []string{"/var/lib/a", "/var/lib/b"}
-
-func (s *site) shell(script string) { s.ns.Run("sh", "-ec", script) }
-
-func (s *site) read(path string) (data []byte) {
-	s.ns.Do(func() error {
-		data, _ = os.ReadFile(path) // it may be absent
-		return nil
-	})
-	return data
+func (s *site) install() {
+	s.writeRuntimeConfig()
+	s.command("install", "--conf-dir="+oneOf(s.random, "", confDirs[2]))
 }
 
-func (s *site) writeSources() {
+func (s *site) changeMode() {
+	if s.settingsAreDamaged {
+		s.freeDisk() // A file that is written anew needs room.
+	}
+	flags := oneOf(s.random, "--observe", "--enforce", "--observe --timeout=8s", "--observe --timeout=0")
+	s.commandThatMayBeKilled(strings.Fields("install " + flags)...)
+	s.settingsAreDamaged = false
+}
+
+func (s *site) changeSetting() {
+	s.commandThatMayBeKilled(strings.Fields("install " + oneOf(s.random, "--timeout=5", "--skip=dns", "--skip=", ""))...)
+}
+
+func (s *site) giveConfDir() {
+	s.commandThatMayBeKilled("install", "--conf-dir="+oneOf(s.random, "", confDirs[0], confDirs[2]))
+}
+
+// uninstall may leave the watcher running, which must then put nothing back.
+func (s *site) uninstall() {
+	s.freeDisk()
+	if s.random.IntN(2) == 0 {
+		s.note("uninstall, killed")
+		cmd, _ := s.start("uninstall")
+		time.Sleep(time.Duration(s.random.IntN(30)) * time.Millisecond)
+		_ = cmd.Process.Kill() // It may have ended.
+		_ = cmd.Wait()         // The next run does what is left.
+		s.await(s.failingPod)
+	}
+	s.command("uninstall")
+	s.settingsAreDamaged = false
+}
+
+func (s *site) changeConfDirAndUninstall() {
+	s.stopWatcher()
+	s.changeConfDir()
+	s.uninstall()
+}
+
+func (s *site) breakSettings() {
+	s.write(settingsFile, `{"format": 1, "mode": "enforce",}`)
+	s.settingsAreDamaged = true
+}
+
+func (s *site) deleteSettings() {
+	s.shell("rm -f " + settingsFile)
+	s.settingsAreDamaged = true
+}
+
+func (s *site) breakRecord() { s.write(recordFile, `{"format": 1, "sett`) }
+
+func (s *site) deleteRecord() { s.shell("rm " + recordFile) }
+
+// breakRuntimeConfig leaves containerd running with the folders that it has.
+func (s *site) breakRuntimeConfig() {
+	s.write(runtimeConfigFile, "version = 2\n[plugins")
+	s.runtimeConfigIsBroken = true
+}
+
+func (s *site) changeConfDir() {
+	if s.confDir == confDirs[0] {
+		s.confDir = confDirs[1]
+	} else {
+		s.confDir = confDirs[0]
+	}
+	s.writeRuntimeConfig()
+}
+
+func (s *site) changeBinDirs() {
+	s.binLayout = (s.binLayout + 1 + s.random.IntN(len(binLayouts)-1)) % len(binLayouts)
+	s.writeRuntimeConfig()
+}
+
+func (s *site) removeWrappers() {
+	s.shell("rm -f /var/lib/bin-*/flannel-win")
+	if s.isFull {
+		s.fillDisk()
+	}
+}
+
+func (s *site) renameSource() {
 	for _, dir := range confDirs {
-		s.shell(`mkdir -p ` + dir + `; echo '{"name": "n", "cniVersion": "1.0.0", "type": "flannel"}' >` + dir + "/" + s.source)
+		s.shell(fmt.Sprintf("cd %s; mv %s 1%[2]s", dir, s.source))
 	}
+	s.source = "1" + s.source
 }
 
-func (s *site) setFull(isFull bool) {
-	s.isFull = isFull
-	s.shell(map[bool]string{true: "cat /dev/zero >>/var/lib/filler || true", false: "rm -f /var/lib/filler"}[isFull])
+func (s *site) emptyFolders() {
+	s.stopWatcher()
+	s.shell("rm -rf /var/lib/cni /run/hnsgate " + strings.Join(confDirs, " "))
+	s.writeSources()
 }
 
-func (s *site) start(args ...string) *exec.Cmd {
-	cmd := exec.Command(s.program, args...)
-	s.ns.Start(cmd, syscall.SIGKILL)
-	return cmd
+func (s *site) fillDisk() {
+	s.isFull = true
+	s.shell("cat /dev/zero >>/var/lib/filler || true")
 }
 
-func (s *site) stopWatcher() {
-	if s.watcher != nil {
-		_, _ = s.watcher.Process.Kill(), s.watcher.Wait()
-		s.watcher = nil
-	}
+func (s *site) freeDisk() {
+	s.isFull = false
+	s.shell("rm -f /var/lib/filler")
 }
 
-// stored returns the model that the settings file stands for.
-func (s *site) stored() model {
-	var file struct {
-		Mode, ObserveTimeout, ConfDir string
-		Readiness                     readiness
-	}
-	data := s.read(settingsFile)
-	if data == nil {
-		return model{}
-	}
-	build.Must(s.t, json.Unmarshal(data, &file))
-	return model{true, file.Mode, file.Readiness.Timeout, file.ObserveTimeout, file.ConfDir, file.Readiness.Skip != nil}
+func (s *site) reboot() {
+	s.stopWatcher()
+	s.shell("rm -rf /run/hnsgate")
 }
 
-// differs says how the folders differ from the model. On a full disk the gate may be absent, but never wrong.
-func (s *site) differs(m model) string {
-	want := readiness{Timeout: m.timeout, Source: m.in + "/" + s.source}
-	if m.mode == "observe" {
-		want.Timeout, want.OnTimeout = map[bool]string{true: "0s", false: m.observeTimeout}[m.observeTimeout == ""], "delegate"
-	}
-	if m.skipsDNS {
-		want.Skip = []string{"dns"}
-	}
-	for _, dir := range confDirs {
-		var config struct {
-			Plugins []struct{ Readiness readiness }
-		}
-		isThere := json.Unmarshal(s.read(dir+"/00-hnsgate.conflist"), &config) == nil
-		switch {
-		case !isThere && (dir != m.in || s.isFull):
-		case !isThere || dir != m.in:
-			return fmt.Sprintf("our config is in %s: %t", dir, isThere)
-		case fmt.Sprint(config.Plugins[0].Readiness) != fmt.Sprint(want):
-			return fmt.Sprintf("our config has %v, want %v", config.Plugins[0].Readiness, want)
-		case s.read(wrapperFile) == nil:
-			return "our config names a binary that is absent"
-		}
-	}
-	return ""
-}
-
-// command runs a random one, and returns the model after it. One that is killed either has taken effect, or has not.
-func (s *site) command(r *rand.Rand, m model) (model, string) {
-	choices := []string{"--observe", "--enforce", "--timeout=5", "--observe --timeout=8s", "--observe --timeout=0", "--skip=dns", "--skip=", "", "--conf-dir=" + confDirs[r.IntN(2)]}
-	args := strings.Fields("install " + choices[r.IntN(len(choices))])
-	if !m.isInstalled {
-		args = slices.Insert(args, 1, "--conf-dir="+confDirs[0], "--bin-dir=/var/lib/bin")
-	} else if r.IntN(10) == 0 {
-		args = []string{"uninstall"}
-	}
-	if !m.isInstalled || args[0] == "uninstall" {
-		s.setFull(false)
-	}
-	cmd, isKilled := s.start(args...), r.IntN(3) == 0
-	if isKilled {
-		time.Sleep(time.Duration(r.IntN(30)) * time.Millisecond)
-		_ = cmd.Process.Kill() // it may have ended
-	}
-	if err := cmd.Wait(); err != nil && !isKilled && !s.isFull {
-		s.t.Fatalf("%q: %v", args, err)
-	}
-	if isKilled && s.stored() == m {
-		return m, fmt.Sprint(args, " killed")
-	}
-	return m.with(args), fmt.Sprint(args)
-}
-
-func TestTheNodeFollowsTheSettingsWhateverHappens(t *testing.T) {
-	for seed := range uint64(8) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			s := &site{t: t, ns: netns.New(t), program: build.Program(t, "linux", "flannel-win"), source: "10.conf"}
-			defer s.stopWatcher()
-			s.shell("for d in /var/lib /var/log /run; do mount -t tmpfs -o size=48m,mode=755 none $d; done; mkdir /var/lib/bin; cp /bin/true /var/lib/bin/flannel")
-			s.writeSources()
-			r, m, history := rand.New(rand.NewPCG(seed, 0)), model{}, []string{}
-			for range 25 {
-				event := []string{"a reboot", "emptied folders", "a lost binary", "a renamed source", "the disk", "", "", "", ""}[r.IntN(9)]
-				switch event {
-				case "":
-					m, event = s.command(r, m)
-				case "the disk":
-					s.setFull(!s.isFull && m.isInstalled)
-				case "a lost binary":
-					s.shell("rm -f " + wrapperFile + map[bool]string{true: "; cat /dev/zero >>/var/lib/filler || true"}[s.isFull])
-				case "a renamed source":
-					s.shell(fmt.Sprintf("for d in a b; do mv /var/lib/$d/%s /var/lib/$d/1%[1]s; done", s.source))
-					s.source = "1" + s.source
-				case "emptied folders":
-					s.stopWatcher()
-					s.shell("rm -rf /var/lib/a /var/lib/b /var/lib/cni /run/hnsgate")
-					s.writeSources()
-				case "a reboot":
-					s.stopWatcher()
-					s.shell("rm -rf /run/hnsgate")
-				}
-				history = append(history, fmt.Sprint(event, " (full: ", s.isFull, ")"))
-				if s.watcher == nil && m.isInstalled {
-					s.watcher = s.start("install", "--watch")
-					build.Eventually(t, "the watcher runs", func() bool { return s.read("/run/hnsgate/watcher") != nil })
-				}
-				for deadline := time.Now().Add(30 * time.Second); s.stored() != m || s.differs(m) != ""; time.Sleep(50 * time.Millisecond) {
-					if time.Now().After(deadline) {
-						t.Fatalf("after %q the model is %+v and the file %+v: %s\n%s", history, m, s.stored(), s.differs(m), s.read("/var/log/hnsgate/hnsgate.log"))
-					}
-				}
-			}
-		})
-	}
+func (s *site) mendEverything() {
+	s.note("everything is mended")
+	s.freeDisk()
+	s.writeRuntimeConfig()
+	s.changeMode()
 }

@@ -181,6 +181,7 @@ func TestAnUpgradeKeepsTheSettingsFileAndTheConfig(t *testing.T) {
 			if config := s.Read(s.Conf + ours); config != stored(t, commit, "00-hnsgate.conflist") {
 				t.Errorf("the config has changed:\n%s", config)
 			}
+			contains(t, s.Read(`C:\Program Files\hnsgate\applied.json`), `"observeTimeout": "3"`, "hnsgate-calico.exe")
 
 			// After a roll-back, the earlier release must be able to read what this one has written.
 			exits(t, s.Run(tool(s), "install", "--enforce"), 0, "for up to 7s")
