@@ -12,7 +12,7 @@ metadata:
     app.kubernetes.io/name: hnsgate
     app.kubernetes.io/part-of: hnsgate
     app.kubernetes.io/version: devel
-    helm.sh/chart: hnsgate-0.2.0
+    helm.sh/chart: hnsgate-0.3.0
 spec:
   selector:
     matchLabels:
@@ -28,7 +28,7 @@ spec:
         app.kubernetes.io/name: "hnsgate"
         app.kubernetes.io/part-of: "hnsgate"
         app.kubernetes.io/version: "devel"
-        helm.sh/chart: "hnsgate-0.2.0"
+        helm.sh/chart: "hnsgate-0.3.0"
     spec:
       nodeSelector:
         kubernetes.io/os: "windows"
@@ -45,7 +45,7 @@ spec:
         - name: install
           image: "hnsgate:VERSION"
           command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe"]
-          args: ["install","--service","--watch","--observe","--timeout=","--node-ip=","--interface=","--repair=","--repair-skip=","--crictl=","--metrics-file=","--conf-dir=","--bin-dir="]
+          args: ["install","--pod","--service","--watch","--observe","--timeout=","--node-ip=","--interface=","--repair=","--repair-skip=","--crictl=","--metrics-file=","--conf-dir=","--bin-dir="]
           env:
             - name: HNSGATE_NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -53,8 +53,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
           readinessProbe:
             exec:
-              command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief"]
-            periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
-            timeoutSeconds: 60 # doctor waits for a slow HNS
+              command: ["%CONTAINER_SANDBOX_MOUNT_POINT%\\hnsgate\\flannel-win.exe","doctor","--brief","--expect=installed"]
+            periodSeconds: 30 # Each exec leaves a goroutine behind in the runtime's shim.
+            timeoutSeconds: 60 # doctor waits for a slow HNS.
             failureThreshold: 1
           resources: {"requests":{"cpu":"5m","memory":"64Mi"}}

@@ -2,9 +2,11 @@
 cni: flannel
 
 # observe logs what would have been held, enforce holds it, and off removes hnsgate from the nodes.
+# A node on which install --observe was run goes on observing until this value changes.
 mode: observe
 
 # Restart pods that have lost their network. Their containers get their grace period, up to a minute.
+# A node on which install --repair=false was run repairs nothing until this value changes.
 repair: false
 
 # Labels, as KEY or KEY=VALUE, of pods that repair never restarts.
@@ -45,7 +47,7 @@ resources:
 podLabels: {}
 podAnnotations: {}
 
-# More flags for install. Of these, uninstall gets --conf-dir and --bin-dir.
+# More flags for install. Of these, mode off uses only --conf-dir and --bin-dir.
 extraArgs: []
 
 # A pod is unready while its node is, and counts against this. The gate stays

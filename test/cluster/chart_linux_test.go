@@ -1,18 +1,14 @@
 package cluster
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
-	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
-	"github.com/hnsgate/hnsgate/test/node"
 )
 
 func tryRender(t *testing.T, args ...string) (string, error) {
@@ -51,87 +47,17 @@ func TestValues(t *testing.T) {
 		`imagePullSecrets: [{"name":"registry"}]`, "imagePullPolicy: Always", `"limits":{"memory":"99Mi"}`, `team: "7"`, `note: "true"`,
 		"minReadySeconds: 5", `affinity: {"nodeAffinity":`, `"--repair","--repair-skip=job-name","--repair-skip=app=db"`,
 	} {
-		if !strings.Contains(manifest, want) || regexp.MustCompile("tolerations|priorityClassName|usurper").MatchString(manifest) {
+		if !strings.Contains(manifest, want) {
 			t.Errorf("want %s in:\n%s", want, manifest)
 		}
+	}
+	if unwanted := regexp.MustCompile("tolerations|priorityClassName|usurper").FindString(manifest); unwanted != "" {
+		t.Errorf("%s is in:\n%s", unwanted, manifest)
 	}
 	values := filepath.Join(t.TempDir(), "values.yaml")
 	build.Must(t, os.WriteFile(values, []byte("mode: off\n"), 0o644))
 	if render(t, "--values", values) != render(t, "--set", "mode=off") {
 		t.Error("an unquoted off is not off")
-	}
-}
-
-// commandLines returns the container's and the probe's, as kubelet expands them and the runtime passes them to cmd.
-func commandLines(t *testing.T, manifest string) (container, readiness []string) {
-	manifest = strings.ReplaceAll(manifest, "$(HNSGATE_HOST_IP)", node.IP)
-	var lists [3][]string
-	for i, match := range regexp.MustCompile(`(?m)^ +(?:command|args): (.*)$`).FindAllStringSubmatch(manifest, -1) {
-		build.Must(t, json.Unmarshal([]byte(match[1]), &lists[i]))
-	}
-	return append(lists[0], lists[1]...), lists[2]
-}
-
-func inPod(args []string, env ...string) agent.Command {
-	return agent.Command{Args: append([]string{"cmd", "/c"}, args...), Env: append(env, `CONTAINER_SANDBOX_MOUNT_POINT=C:\hpc`)}
-}
-
-// The node starts as the pod of 6d7a402's chart has left it: enforcing, with its config withdrawn.
-func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
-	const metrics, settings = `C:\Program Files (x86)\an exporter\hnsgate.prom`, `C:\Program Files\hnsgate\settings.json`
-	s := node.Deploy(t, node.Operator)
-	s.BringUp()
-	s.SetAdapter("Backup", "198.51.100.7/24")
-	s.Put(s.Wrapper(), `C:\hpc\hnsgate\`+s.Wrapper()+".exe")
-	s.Put("crictl", s.Exe("crictl"))
-	for name, dir := range map[string]string{"00-hnsgate.conflist.withdrawn": s.Conf, "calico-win.conflist.backup": node.StateDir} {
-		stored, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "6d7a402", name))
-		build.Must(t, err)
-		s.Write(dir+`\`+name, string(stored))
-	}
-	start := func(values ...string) (pod node.Process, probe func() agent.Output) {
-		container, readiness := commandLines(t, render(t, append([]string{"--set", "cni=calico"}, values...)...))
-		return s.Start(inPod(container, "HNSGATE_HOST_IP=198.51.100.7")), func() agent.Output { return s.Start(inPod(readiness)).Wait() }
-	}
-	says := func(pod node.Process, text string) {
-		build.Eventually(t, "the pod says "+text, func() bool { return strings.Contains(pod.Peek().Stdout, text) })
-	}
-	end := func(pod node.Process) {
-		for _, pid := range s.Processes(`C:\hpc`) { // the runtime ends cmd's children too
-			build.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-		}
-		pod.Wait()
-	}
-
-	pod, probe := start("--set", "mode=enforce,repair=true,repairSkip={a,b=c},holdForHostIP=true,extraArgs={--timeout,5}", "--set-literal", "metricsFile="+metrics)
-	says(pod, "warn host-ip") // the service has got that address through the settings
-	says(pod, "the node is ready")
-	build.Eventually(t, "the service has metrics", func() bool { return strings.Contains(s.Read(metrics), `mode="enforce"`) })
-	if out := probe(); out.Stdout != "ready\n" || !strings.Contains(s.Read(settings), `"dns"`) || len(s.List(s.Conf)) != 2 {
-		t.Fatalf("the probe says %s, with %s and %v", out, s.Read(settings), s.List(s.Conf))
-	}
-
-	// Without its pod the gate stays, through an upgrade that takes the binary, and a reboot.
-	end(pod)
-	s.Remove(s.Exe("hnsgate-calico"))
-	s.Reboot()
-	build.Eventually(t, "the service restores the binary", func() bool { return s.Read(s.Exe("hnsgate-calico")) != "" })
-	if r := s.Call("ADD", "early"); !strings.Contains(r.Err, "not ready after 5s: boot: ") {
-		t.Errorf("an early pod: %+v", r)
-	}
-
-	pod, probe = start("--set", "skip={boot}")
-	says(pod, "pod default/early is held: boot: ") // before the pod was there
-	says(pod, "settings: mode observe, repair false, service true")
-	build.Eventually(t, "the probe passes", func() bool { return probe().ExitCode == 0 })
-	s.Run(`C:\windows\system32\sc.exe`, "stop", "hnsgate")
-	build.Eventually(t, "the probe fails", func() bool { return strings.Contains(probe().Stdout, "the service hnsgate is not running") })
-	end(pod)
-
-	pod, _ = start("--set", "mode=off")
-	says(pod, "stays at")
-	if len(s.List(s.Conf)) != 1 || len(s.Processes(`C:\hpc`)) != 1 || s.Read(settings) != "" || s.Read(metrics) != "" {
-		t.Errorf("off: %v, %s", s.List(s.Conf), pod.Peek())
 	}
 }
 
@@ -208,8 +134,11 @@ func TestTheNotesWarnOfTheDefaultImage(t *testing.T) {
 		build.Must(t, err)
 		return strings.Contains(out, "hnsgate has no public image")
 	}
-	if !warns() || warns("--set", "image=registry.example/hnsgate:1") {
-		t.Error("they warn of the wrong image")
+	if !warns() {
+		t.Error("they do not warn of the default image")
+	}
+	if warns("--set", "image=registry.example/hnsgate:1") {
+		t.Error("they warn of an image in a registry")
 	}
 }
 
@@ -222,7 +151,10 @@ func TestTheChartInstallsTheAlertRulesOnlyOnRequest(t *testing.T) {
 	rules, err := os.ReadFile(filepath.Join(build.Root(), "deploy", "alerts.yaml"))
 	build.Must(t, err)
 	spec = regexp.MustCompile(`(?m)^  `).ReplaceAllString(spec, "")
-	if strings.TrimSpace(spec) != strings.TrimSpace(string(rules)) || !strings.Contains(head, `release: "monitoring"`) {
-		t.Errorf("got:\n%s", rule)
+	if strings.TrimSpace(spec) != strings.TrimSpace(string(rules)) {
+		t.Errorf("the rules differ from deploy/alerts.yaml:\n%s", rule)
+	}
+	if !strings.Contains(head, `release: "monitoring"`) {
+		t.Errorf("the label is not in:\n%s", head)
 	}
 }

@@ -34,6 +34,10 @@ const (
 	nodeName   = "node-1"
 	image      = "localhost/hnsgate:test" // also the pause image
 
+	// releasedCommit is the release from which users upgrade, and to which they roll back.
+	releasedCommit = "e057d3a"
+	releasedImage  = "localhost/hnsgate:" + releasedCommit
+
 	// STATUS is sent only for this version.
 	flannelConfig = `{"name": "cbr0", "cniVersion": "1.1.0", "plugins": [{"type": "flannel", "delegate": {"isDefaultGateway": true}}]}`
 
@@ -95,7 +99,7 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T) *cluster {
-	c := &cluster{t, netns.New(t), local.New(t, "flannel", "bridge", "host-local", "loopback")}
+	c := &cluster{t: t, ns: netns.New(t), files: local.New(t, "flannel", "bridge", "host-local", "loopback")}
 	for _, dir := range []string{"/run", "/var/lib", "/var/log"} {
 		c.ns.Run("mount", "-t", "tmpfs", "none", dir)
 	}
@@ -112,15 +116,12 @@ func startCluster(t *testing.T) *cluster {
 
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	build.Must(t, err)
-	wrapper, err := os.ReadFile(build.Program(t, "linux", "flannel-win"))
-	build.Must(t, err)
 	for _, tc := range []struct{ name, content string }{
 		{"config.toml", containerdConfig},
 		{"kubeconfig", kubeconfig},
 		{"kubelet.json", kubeletConfig},
 		{"tokens", "test,admin,1,system:masters\n"},
 		{"key", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))},
-		{"image.tar", local.Image(t, "linux", image, map[string]string{"flannel-win": string(wrapper)})},
 	} {
 		c.files.Write(tc.name, tc.content)
 	}
@@ -133,16 +134,24 @@ func startCluster(t *testing.T) *cluster {
 		"--token-auth-file="+path("tokens"), "--service-cluster-ip-range=10.43.0.0/24", "--allow-privileged", "--kubelet-preferred-address-types=InternalIP",
 		"--service-account-issuer=test", "--service-account-key-file="+path("key"), "--service-account-signing-key-file="+path("key"),
 		"--disable-admission-plugins=ServiceAccount")
-	build.Eventually(t, "containerd has the image", func() bool {
-		_, err := c.try("ctr", "--namespace", "k8s.io", "images", "import", "--snapshotter", "native", path("image.tar"))
-		return err == nil
-	})
+	c.importImage(image, build.Program(t, "linux", "flannel-win"))
 	c.await("get --raw /readyz", "ok")
 	c.start(tool(t, "kube-controller-manager"), access, "--leader-elect=false", "--secure-port=0", "--controllers=daemonset,garbagecollector,nodelifecycle")
 	c.start(tool(t, "kube-scheduler"), access, "--leader-elect=false", "--secure-port=0")
 	c.start(tool(t, "kubelet"), access, "--config="+path("kubelet.json"), "--node-ip="+node.IP, "--hostname-override="+nodeName)
 	c.awaitNode("True")
 	return c
+}
+
+// importImage gives containerd an image that has the program as /flannel-win.
+func (c *cluster) importImage(name, program string) {
+	content, err := os.ReadFile(program)
+	build.Must(c.t, err)
+	c.files.Write("image.tar", local.Image(c.t, "linux", name, map[string]string{"flannel-win": string(content)}))
+	build.Eventually(c.t, "containerd has "+name, func() bool {
+		_, err := c.try("ctr", "--namespace", "k8s.io", "images", "import", "--snapshotter", "native", c.files.Path("image.tar"))
+		return err == nil
+	})
 }
 
 func (c *cluster) environment() []string {
@@ -162,7 +171,8 @@ func (c *cluster) start(program string, args ...string) (output func() string, s
 	}
 	stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Kill()
-		_, _ = cmd.Wait(), log.Close()
+		_ = cmd.Wait() // It was killed.
+		_ = log.Close()
 		if c.t.Failed() {
 			text := output()
 			c.t.Logf("%s ends with:\n%s", filepath.Base(program), text[max(len(text)-2000, 0):])

@@ -11,12 +11,13 @@ import (
 
 var folders = []string{"--conf-dir", confDir, "--bin-dir", binDir}
 
-// The parts share one cluster, and each leaves it without hnsgate.
+// The parts share one cluster, and each but the last leaves it without hnsgate.
 func TestOnARealCluster(t *testing.T) {
 	c := startCluster(t)
 	c.acceptsTheWindowsManifests()
 	c.repairsACutOffPod()
 	c.rollsOutTheChart()
+	c.upgradesAndRollsBack()
 }
 
 func (c *cluster) acceptsTheWindowsManifests() {

@@ -1,6 +1,8 @@
 package windows
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -49,4 +51,21 @@ func TestAServiceThatStaysMarkedForDeletion(t *testing.T) {
 	console.Kill()
 	exits(t, s.Run(tool(s), "install"), 0, "done: start the service")
 	awaitService(t, s)
+}
+
+// Wine shows each of our files as the user's own, and ignores a change of owner. So the folder is given to somebody
+// else from outside, as install gives it to the Administrators on Windows.
+func TestASettingsFileThatOneAdministratorOwns(t *testing.T) {
+	s := deploy(t, node.RKE2Flannel)
+	s.BringUp()
+	install(t, s, "--service")
+	awaitService(t, s)
+	exits(t, unwrapLines(doctor(s)), 0, "ok settings")
+
+	const nobody = 65534
+	folder := filepath.Dir(s.Path(settingsFile))
+	build.Must(t, os.Chmod(folder, 0o777))
+	build.Must(t, os.Chown(folder, nobody, nobody))
+	exits(t, unwrapLines(doctor(s)), 1, "fail settings", "belongs to your own account, so the service refuses it")
+	exits(t, s.Run(tool(s), "install"), 0, "done: give "+settingsFile+" to the Administrators")
 }

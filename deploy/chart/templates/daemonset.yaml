@@ -10,9 +10,11 @@
   {{- $previous = . }}
 {{- end }}
 {{- $args := concat (list "uninstall" "--watch") $folders }}
+{{- $probe := concat (list $program "doctor" "--brief" "--expect=removed") $folders }}
 {{- if ne $mode "off" }}
+  {{- $probe = list $program "doctor" "--brief" "--expect=installed" }}
   {{- /* A flag that is left out keeps its value on the node, so these are cleared unless a later one sets them. */}}
-  {{- $args = list "install" "--service" "--watch" (print "--" $mode) "--timeout=" "--node-ip=" "--interface=" }}
+  {{- $args = list "install" "--pod" "--service" "--watch" (print "--" $mode) "--timeout=" "--node-ip=" "--interface=" }}
   {{- $args = concat $args (list "--repair=" "--repair-skip=" "--crictl=" "--metrics-file=" "--conf-dir=" "--bin-dir=") }}
   {{- if .Values.repair }}
     {{- $args = append $args "--repair" }}
@@ -83,12 +85,14 @@ spec:
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: HNSGATE_HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
-          {{- if ne $mode "off" }}
           readinessProbe:
             exec:
-              command: {{ toJson (list $program "doctor" "--brief") }}
-            periodSeconds: 30 # each exec leaves a goroutine behind in the runtime's shim
-            timeoutSeconds: 60 # doctor waits for a slow HNS
+              command: {{ toJson $probe }}
+            {{- if eq $mode "off" }}
+            periodSeconds: 5 # The roll-out waits for this, and the release is removed soon after.
+            {{- else }}
+            periodSeconds: 30 # Each exec leaves a goroutine behind in the runtime's shim.
+            {{- end }}
+            timeoutSeconds: 60 # doctor waits for a slow HNS.
             failureThreshold: 1
-          {{- end }}
           resources: {{ toJson .Values.resources }}

@@ -30,6 +30,7 @@ type installation struct {
 	in            *install.Installer
 	flags         install.Flags
 	dryRun, watch bool
+	isPod         bool
 	other         survey.Watcher // one that is running outside the service
 	mayWatch      bool           // It is set once --watch has something to go on with.
 }
@@ -38,6 +39,7 @@ func (c *command) install(ctx context.Context) (err error) {
 	i := installation{command: c}
 	c.flags.BoolVar(&i.dryRun, "dry-run", false, "print what would change, and change nothing")
 	c.flags.BoolVar(&i.watch, "watch", false, "keep running as the watcher; with --service, print what that logs")
+	c.flags.BoolVar(&i.isPod, "pod", false, "run as the chart's pod: leave a node that was switched off by hand")
 	if i.flags, err = c.parseInstallFlags(); err != nil {
 		return err
 	} else if i.dryRun && i.watch {
@@ -55,6 +57,9 @@ func (c *command) install(ctx context.Context) (err error) {
 	}
 	if i.isWatcher() {
 		return c.newWatcher(i.in).Run(ctx)
+	}
+	if i.isPod {
+		go c.keepServiceRunning(ctx, i.in)
 	}
 	watcher.Follow(ctx, c.machine, func() string { return c.logPath(i.in) }, c.stdout)
 	return nil
@@ -105,6 +110,9 @@ func (i *installation) run(ctx context.Context) error {
 // newSettings adds to the flags what only this process can know.
 func (i *installation) newSettings() install.Settings {
 	s := i.in.Settings.With(i.flags)
+	if i.isPod {
+		s = i.settingsForPod(i.in, s)
+	}
 	s.HostIP = cmp.Or(hostIP(), s.HostIP)
 	if s.Service == nil && i.service != nil && !i.watch && i.other.PID == 0 {
 		s.Service = new(true)
@@ -149,6 +157,7 @@ func (i *installation) apply(ctx context.Context, hasChanged bool) error {
 	} else if len(service.Steps) == 0 && !hasChanged {
 		i.say("nothing to change: already installed")
 	}
+	i.sayVersions(ctx, in.Self, plan.Binary)
 	failure := errors.Join(i.carryOut(in, service, i.dryRun), i.carryOut(in, plan, i.dryRun))
 	return i.conclude(ctx, plan, failure)
 }

@@ -80,12 +80,16 @@ func (c *command) runAsService(ctx context.Context) error {
 
 func (c *command) uninstall(ctx context.Context) error {
 	dryRun := c.flags.Bool("dry-run", false, "print what would change, and change nothing")
-	watch := c.flags.Bool("watch", false, "keep running afterwards, as a DaemonSet's pod must")
+	watch := c.flags.Bool("watch", false, "run as the chart's pod: remove either binary, and keep running afterwards")
 	if err := c.parse(); err != nil {
 		return err
 	} else if *dryRun && *watch {
 		return errDryWatch
-	} else if err := c.remove(ctx, *dryRun); err != nil || !*watch {
+	}
+	if !*watch {
+		return c.remove(ctx, *dryRun)
+	}
+	if err := c.removeEitherBinary(ctx); err != nil {
 		return err
 	}
 	ctx, stop := untilStopped(ctx)

@@ -69,7 +69,7 @@ func (c *command) parseInstallFlags() (install.Flags, error) {
 func checkSettings(in *install.Installer, f install.Flags, willBeWatched bool) error {
 	s, given := in.Settings, install.Settings{}.With(f)
 	switch {
-	case !s.Repair && (given.Crictl != "" || len(given.RepairSkip) > 0):
+	case !s.Repair && !given.Repair && (given.Crictl != "" || len(given.RepairSkip) > 0):
 		return errors.New("each of --repair-skip and --crictl needs --repair")
 	case !willBeWatched && (given.Repair || given.MetricsFile != ""):
 		return errors.New("--repair and --metrics-file need --watch or --service")

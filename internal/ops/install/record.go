@@ -22,6 +22,8 @@ type Record struct {
 	ConfDirs []string `json:"confDirs,omitempty"`
 	// Binaries are the paths of the copies of the wrapper.
 	Binaries []string `json:"binaries,omitempty"`
+	// Pod is what the chart's last pod asked for. It is zero if none has run.
+	Pod PodValues `json:"pod,omitzero"`
 }
 
 // RecordPath returns where the record is.

@@ -41,7 +41,7 @@ func (in *Installer) PlanService() Plan {
 	isCurrent := in.Self.IsAt(path)
 	isRegistered := slices.Equal(in.Service.CommandLine(), line) && in.Service.StartsAtBoot()
 
-	steps := in.Self.steps(path, in.stopServiceAnd)
+	steps := append(in.settingsHandover(), in.Self.steps(path, in.stopServiceAnd)...)
 	if !isRegistered {
 		steps = append(steps, newStep("register the service "+services.OwnName+", as "+path, func() error {
 			return in.stopServiceAnd(func() error { return in.Service.Register(line) })

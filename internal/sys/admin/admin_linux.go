@@ -20,6 +20,9 @@ func OwnsOpenFile(f *os.File) bool {
 	return err == nil && Is(int(stat.Uid))
 }
 
+// IsPersonal returns false. It matters only for the Windows service, which runs as another user than the operator.
+func IsPersonal(string) bool { return false }
+
 // ControlsLink reports whether no ordinary user could have made the link.
 func ControlsLink(path string) bool { return OwnsFile(path) }
 

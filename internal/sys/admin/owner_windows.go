@@ -2,6 +2,7 @@ package admin
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"unsafe"
@@ -53,6 +54,17 @@ func OwnsFile(path string) bool { return isAdministrator(ownerOfFile(path)) }
 
 // OwnsOpenFile reports whether a file is an administrator's.
 func OwnsOpenFile(f *os.File) bool { return Owns(windows.Handle(f.Fd()), windows.SE_FILE_OBJECT) }
+
+// IsPersonal reports whether a file counts as an administrator's only because this process's user owns it, while its
+// folder is not that user's. A process of another user then ignores the file, even if it is SYSTEM's.
+// Where the folder is that user's too, as all folders are under Wine, no other user is meant to read it.
+func IsPersonal(path string) bool {
+	owner := ownerOfFile(path)
+	if isBuiltIn(owner) || !isAdministrator(owner) {
+		return false
+	}
+	return ownerOfFile(filepath.Dir(path)) != owner
+}
 
 // ownerOf returns the SID of an object's owner, or "" if that cannot be read.
 func ownerOf(h windows.Handle, kind windows.SE_OBJECT_TYPE) string {

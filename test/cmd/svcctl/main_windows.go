@@ -33,6 +33,8 @@ func run(action string) error {
 		return services.Own.Stop()
 	case "disable":
 		return setStartType(service, mgr.StartDisabled)
+	case "automatic":
+		return setStartType(service, mgr.StartAutomatic)
 	case "manual":
 		return setStartType(service, mgr.StartManual)
 	case "delete":

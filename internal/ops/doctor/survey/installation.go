@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/answer"
@@ -17,9 +16,7 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
 	"github.com/hnsgate/hnsgate/internal/profile"
-	"github.com/hnsgate/hnsgate/internal/sys/admin"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
-	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
 )
@@ -152,15 +149,10 @@ func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
 
 // versionOf asks the wrapper that the runtime would run, which need not be this one.
 func (s *Surveyor) versionOf(ctx context.Context, wrapper Program) string {
-	if !s.Thorough || !admin.OwnsFile(wrapper.Path) {
+	if !s.Thorough {
 		return ""
 	}
-	command := process.Command{Path: wrapper.Path, Args: []string{"version"}, Env: []string{"CNI_COMMAND="}}
-	out, _ := process.Run(ctx, s.Machine, s.Timeout, command)
-	if words := strings.Fields(string(out.Stdout)); len(words) == 3 && words[0] == s.Profile.Name {
-		return words[1]
-	}
-	return ""
+	return install.VersionAt(ctx, s.Machine, s.Profile.Name, wrapper.Path, s.Timeout)
 }
 
 func unwritable(stateDir, logFile string) (obstacles []string) {
@@ -190,6 +182,9 @@ func (s *Surveyor) compareWithSettings(n *Node, found confdir.Found, stored inst
 			Fault:      answer.FaultOf(stored.SettingsFault),
 			HasService: stored.Settings.HasService(),
 		}
+	}
+	if stored.SettingsFault == nil && stored.Settings.HasService() {
+		n.Installation.Settings.Fault = answer.FaultOf(install.CheckSettingsOwner(s.Machine))
 	}
 	if stored.HasSettings() {
 		installer := install.Installer{Machine: s.Machine, Profile: s.Profile, Stored: stored, Runtime: n.Runtime}
