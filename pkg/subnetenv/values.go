@@ -77,5 +77,10 @@ func parseMTU(value string) (uint32, error) {
 // isStartOfBool reports whether word could become true or false if more were written.
 func isStartOfBool(word string) bool {
 	word = strings.TrimLeft(word, `"'`)
-	return strings.HasPrefix("true", word) || strings.HasPrefix("false", word)
+	for _, whole := range []string{"true", "false"} {
+		if strings.HasPrefix(whole, word) {
+			return true
+		}
+	}
+	return false
 }
