@@ -2,7 +2,6 @@ package watcher
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -21,7 +20,8 @@ import (
 
 // totals count from the watcher's start.
 type totals struct {
-	waits          map[string]int // by the log's msg
+	// waits is keyed by the label "outcome".
+	waits          map[string]int
 	waited         time.Duration
 	pluginFailures int
 }
@@ -44,70 +44,104 @@ func (t *totals) add(e eventlog.Event) {
 // writeMetrics replaces the file, in the format of a textfile collector.
 func (t *totals) writeMetrics(path string, r doctor.Report, repairs repair.Counts) error {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { t.collect(out, r, repairs) }))
-	families, err := registry.Gather()
+	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		c := collector{out: out}
+		c.collectNode(r)
+		c.collectCalls(t)
+		c.collectRepairs(r, repairs)
+		c.collectBoot(r)
+	}))
+	// Even with an error, Gather returns the metrics that are valid, and those are written.
+	families, gatherErr := registry.Gather()
 	var content bytes.Buffer
 	for _, family := range families {
-		_, _ = expfmt.MetricFamilyToText(&content, family) // a buffer takes it all
+		_, _ = expfmt.MetricFamilyToText(&content, family) // Writing to a buffer cannot fail.
 	}
-	return cmp.Or(err, files.InFolder(filepath.Dir(path), func() error { return files.Replace(path, &content, 0o644) }))
+	writeErr := files.InFolder(filepath.Dir(path), func() error { return files.Replace(path, &content, 0o644) })
+	if gatherErr != nil {
+		return gatherErr
+	}
+	return writeErr
 }
 
-func (t *totals) collect(out chan<- prometheus.Metric, r doctor.Report, repairs repair.Counts) {
-	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
-	var sample func(value float64, labelValues ...string)
-	family := func(name string, kind prometheus.ValueType, help string, labels ...string) {
-		desc := prometheus.NewDesc("hnsgate_"+name, help, labels, nil)
-		sample = func(value float64, labelValues ...string) {
-			out <- prometheus.MustNewConstMetric(desc, kind, value, labelValues...)
+// collector hands samples to a registry.
+type collector struct{ out chan<- prometheus.Metric }
+
+// metric is one name, which can have a sample for each set of labels.
+type metric struct {
+	out  chan<- prometheus.Metric
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+func (c collector) gauge(name, help string, labels ...string) metric {
+	return metric{out: c.out, desc: prometheus.NewDesc("hnsgate_"+name, help, labels, nil), kind: prometheus.GaugeValue}
+}
+
+func (c collector) counter(name, help string, labels ...string) metric {
+	return metric{out: c.out, desc: prometheus.NewDesc("hnsgate_"+name, help, labels, nil), kind: prometheus.CounterValue}
+}
+
+func (m metric) set(value float64, labelValues ...string) {
+	m.out <- prometheus.MustNewConstMetric(m.desc, m.kind, value, labelValues...)
+}
+
+func (c collector) collectNode(r doctor.Report) {
+	info := c.gauge("info", "The version, and whether it is observing, enforcing or not installed.", "version", "mode")
+	info.set(1, text.Printable(r.Version), r.Installed.Mode)
+
+	c.gauge("ready", "Whether every readiness check passed in the last look.").set(oneIf(r.Ready))
+	if !r.Ready {
+		failing := c.gauge("failing_check", "The first check that did not pass.", "check", "reason")
+		failing.set(1, string(r.Verdict.Check), string(r.Verdict.Reason))
+	}
+
+	finding := c.gauge("finding", "Each finding of doctor that is not ok.", "group", "check", "status")
+	for _, f := range r.Findings {
+		if f.Status != doctor.OK {
+			finding.set(1, f.Group, string(f.Check), string(f.Status))
 		}
 	}
 
-	family("info", gauge, "The version, and whether it is observing, enforcing or not installed.", "version", "mode")
-	sample(1, text.Printable(r.Version), r.Installed.Mode)
-	family("ready", gauge, "Whether every readiness check passed in the last look.")
-	sample(oneIf(r.Ready))
-	if !r.Ready {
-		family("failing_check", gauge, "The first check that did not pass.", "check", "reason")
-		sample(1, string(r.Verdict.Check), string(r.Verdict.Reason))
-	}
-	family("finding", gauge, "Each finding of doctor that is not ok.", "group", "check", "status")
-	for _, f := range r.Findings {
-		if f.Status != doctor.OK {
-			sample(1, f.Group, string(f.Check), string(f.Status))
-		}
-	}
-	family("last_look_timestamp_seconds", gauge, "When the last look ended.")
-	sample(float64(r.At.Unix()))
+	c.gauge("last_look_timestamp_seconds", "When the last look ended.").set(float64(r.At.Unix()))
 	if r.PodsKnown {
-		family("pods_cut_off", gauge, "Running pods that have lost their endpoint.")
-		sample(float64(len(r.CutOff)))
+		c.gauge("pods_cut_off", "Running pods that have lost their endpoint.").set(float64(len(r.CutOff)))
 	}
-	family("waits_total", counter, "ADDs that did not find the node ready, by how they ended.", "outcome")
+}
+
+func (c collector) collectCalls(t *totals) {
+	waits := c.counter("waits_total", "ADDs that did not find the node ready, by how they ended.", "outcome")
 	for _, outcome := range []string{"ready", "timed_out", "gave_way", "delegated", "could_not_tell"} {
-		sample(float64(t.waits[outcome]), outcome)
+		waits.set(float64(t.waits[outcome]), outcome)
 	}
-	family("waited_seconds_total", counter, "The time that those ADDs waited.")
-	sample(t.waited.Seconds())
-	family("plugin_failures_total", counter, "ADDs in which the real plugin failed.")
-	sample(float64(t.pluginFailures))
-	family("repairs_total", counter, "Tries to stop the sandbox of a pod that was cut off.", "result")
-	sample(float64(repairs.Failed), "failed")
-	sample(float64(repairs.Stopped), "stopped")
-	family("repair_halted", gauge, "Whether repair has halted, since the pods that it stopped have no network yet.")
-	sample(oneIf(r.RepairHalted))
-	family("safe_to_enforce", gauge, "Whether enforcing would have been safe, by the log of the last 60 days.", "answer")
+	c.counter("waited_seconds_total", "The time that those ADDs waited.").set(t.waited.Seconds())
+	c.counter("plugin_failures_total", "ADDs in which the real plugin failed.").set(float64(t.pluginFailures))
+}
+
+func (c collector) collectRepairs(r doctor.Report, counts repair.Counts) {
+	repairs := c.counter("repairs_total", "Tries to stop the sandbox of a pod that was cut off.", "result")
+	repairs.set(float64(counts.Failed), "failed")
+	repairs.set(float64(counts.Stopped), "stopped")
+
+	halted := c.gauge("repair_halted", "Whether repair has halted, since the pods that it stopped have no network yet.")
+	halted.set(oneIf(r.RepairHalted))
+}
+
+func (c collector) collectBoot(r doctor.Report) {
+	safe := c.gauge("safe_to_enforce", "Whether enforcing would have been safe, by the log of the last 60 days.", "answer")
 	for _, answer := range []string{"yes", "no", "unknown"} {
-		sample(oneIf(r.SafeToEnforce == answer), answer)
+		safe.set(oneIf(r.SafeToEnforce == answer), answer)
 	}
-	family("boot_pods", gauge, "Pods of the present boot, by what the gate did for them. "+
+
+	pods := c.gauge("boot_pods", "Pods of the present boot, by what the gate did for them. "+
 		"The figure for saved is an estimate, which can be too high or too low.", "outcome")
-	sample(float64(r.ThisBoot.Held), "held")
-	sample(float64(r.ThisBoot.WouldHaveHeld), "would_have_held")
-	sample(float64(r.ThisBoot.Saved), "saved")
-	sample(float64(r.ThisBoot.CutOff), "cut_off")
-	family("boot_held_seconds", gauge, "How long the pods of the present boot were held, in all.")
-	sample(float64(r.ThisBoot.TotalHeldMs) / 1000)
+	pods.set(float64(r.ThisBoot.Held), "held")
+	pods.set(float64(r.ThisBoot.WouldHaveHeld), "would_have_held")
+	pods.set(float64(r.ThisBoot.Saved), "saved")
+	pods.set(float64(r.ThisBoot.CutOff), "cut_off")
+
+	held := c.gauge("boot_held_seconds", "How long the pods of the present boot were held, in all.")
+	held.set(float64(r.ThisBoot.TotalHeldMs) / 1000)
 }
 
 func oneIf(condition bool) float64 {
