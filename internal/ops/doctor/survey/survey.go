@@ -32,10 +32,12 @@ const (
 // Node is all that a report is judged from, including errors and timeouts.
 type Node struct {
 	Program, Version string
-	Name             string // in Kubernetes
-	Now              time.Time
-	Clock            volatile.Clock
-	HostIP           netip.Addr // kubelet's address for this node, if it is known
+	// Name is the Node's name in Kubernetes.
+	Name  string
+	Now   time.Time
+	Clock volatile.Clock
+	// HostIP is kubelet's address for this node, if that is known.
+	HostIP netip.Addr
 
 	Runtime      containerd.Runtime
 	Installation Installation
@@ -53,7 +55,8 @@ type Node struct {
 	Routing        answer.Of[cluster.Routing]
 	Log            Log
 
-	HNSTime time.Duration // that its queries took, apart from those about pods
+	// HNSTime is how long HNS took over this survey's queries, apart from those about pods.
+	HNSTime time.Duration
 }
 
 // Machine is what a survey reads beside the files.
@@ -78,94 +81,101 @@ type Surveyor struct {
 	Version  string
 	NodeName string
 	HostIP   netip.Addr
-	Timeout  time.Duration // for each query to HNS
-	Crictl   string        // its path, if it is installed
+	// Timeout is for each query to HNS.
+	Timeout time.Duration
+	// Crictl is the path of crictl, or "" if that is not installed.
+	Crictl string
 	// Thorough also reads what takes long or grows with the cluster.
 	Thorough bool
 	// IsWatcher is for a surveyor that reads again and again, and so can wait for a second look.
 	IsWatcher bool
 
-	last          Node
-	schedule      schedule
+	last     Node
+	schedule schedule
+	services []services.Service
+
+	// These are the times at which each costly question was last asked.
 	askedList     time.Time
 	askedRuntime  time.Time
 	askedDNS      time.Time
-	dnsMissedAt   time.Time // the first of the misses that have followed each other
 	askedRoutes   time.Time
 	askedServices time.Time
-	services      []services.Service
-	spent         time.Duration // on HNS, in this survey
+
+	// dnsMissedAt is when the DNS server's load balancer was first missed. It is zero while that is there.
+	dnsMissedAt time.Time
+	// spent adds up HNSTime during a survey.
+	spent time.Duration
 }
 
-// Read reads the node that has this runtime.
+// Read reads the node that has this runtime. Each step may use what the earlier ones have put in the Node.
 func (s *Surveyor) Read(ctx context.Context, runtime containerd.Runtime) Node {
 	found := confdir.Find(s.Profile, runtime.Conf, runtime.BinDirs()...)
 	entry, look := found.Look(ctx, s.Machine, gate.PerRead(s.Timeout))
 	stored := install.ReadStored(s.Machine)
 	n := Node{
-		Program: s.Profile.Name, Version: s.Version, Name: s.NodeName, HostIP: cmp.Or(s.HostIP, stored.Settings.HostIP),
-		Runtime: runtime, Gate: look.Reading,
+		Program: s.Profile.Name,
+		Version: s.Version,
+		Name:    s.NodeName,
+		HostIP:  cmp.Or(s.HostIP, stored.Settings.HostIP),
+		Runtime: runtime,
+		Gate:    look.Reading,
 	}
 	s.spent = 0
-	if look.Reading.Network.Networks.Known() {
-		s.spent = look.Reading.Network.Networks.Took + look.Reading.Network.Endpoints.Took
+	if network := look.Reading.Network; network.Networks.Known() {
+		s.spent = network.Networks.Took + network.Endpoints.Took
 	}
+
+	// The findings need these two even where the look did not.
 	n.Gate.ReadProcesses(s.Machine)
 	n.Gate.Network.Adapters.Ask(func() ([]hnsready.Adapter, error) {
 		return answer.Limited(ctx, s.Timeout, s.Machine.Adapters)
 	})
+
 	n.Installation = s.readInstallation(ctx, found, entry, look, runtime)
 	s.compareWithSettings(&n, found, stored)
 	n.Gate.StartFault = n.Installation.RealPlugin.StartFault
+
 	n.Pods = s.readPods(ctx, n)
 	n.DNS = s.readDNS(ctx, n, confdir.ServiceRanges(found.RealEntry(entry)))
 	n.Leases = s.readLeases(ctx, n, entry.Entry)
 	n.Routing = s.readRoutes(ctx, n)
-	_, isWatched := RunningWatcher(ctx, s.Machine)
-	n.HasNoWatcher = !isWatched && !s.IsWatcher
-	watcher := LastWatcher(s.Machine)
-	if watcher.Repairs.IsOn && (isWatched || s.Machine.Clock().Uptime-watcher.Brief.FreshUntil < abandonedAfter) {
-		n.Repairs = watcher.Repairs
-		n.SkippedFailure = s.skippedFailure(ctx, n, found.Entry)
-	}
+
+	s.readWatcherState(ctx, &n, found.Entry)
 	n.Log = s.readLog(found.LogPath(s.Machine.DefaultLog()), n.Installation.secrets)
 	n.Daemons = s.readDaemons(ctx, n)
 	n.RuntimeIsStopped = s.isRuntimeStopped(n)
-	n.Now, n.Clock, n.HNSTime = time.Now(), s.Machine.Clock(), s.spent
+
+	n.Now = time.Now()
+	n.Clock = s.Machine.Clock()
+	n.HNSTime = s.spent
 	s.last = n
 	return n
 }
 
-// readRoutes reads an overlay's routes. They are 1 MB on a large cluster, so once there are any they are seldom read.
-func (s *Surveyor) readRoutes(ctx context.Context, n Node) (none answer.Of[cluster.Routing]) {
-	network, last := n.Gate.PodNetwork(), s.last.Routing
-	if n.Gate.Network.Networks.Fault != nil {
-		return last
+// readWatcherState sets whether a watcher runs, and what its repair is doing.
+func (s *Surveyor) readWatcherState(ctx context.Context, n *Node, entry profile.Entry) {
+	_, isWatched := RunningWatcher(ctx, s.Machine)
+	n.HasNoWatcher = !isWatched && !s.IsWatcher
+
+	watcher := LastWatcher(s.Machine)
+	if !watcher.Repairs.IsOn {
+		return
 	}
-	if !network.Is(hnsready.Overlay) || !s.Thorough && !s.IsWatcher {
-		return none
+	// The repairs of a watcher that has only just ended still count, as the next one resumes them.
+	wasJustWatched := s.Machine.Clock().Uptime-watcher.Brief.FreshUntil < abandonedAfter
+	if isWatched || wasJustWatched {
+		n.Repairs = watcher.Repairs
+		n.SkippedFailure = s.skippedFailure(ctx, *n, entry)
 	}
-	interval := rareInterval
-	if len(last.Value.Routes) == 0 {
-		interval = slowInterval
-	}
-	if last.Asked && network.ID == s.last.Gate.PodNetwork().ID && time.Since(s.askedRoutes) < interval {
-		return last
-	}
-	s.askedRoutes = time.Now()
-	routing := answer.From(answer.Limited(ctx, s.Timeout, func(ctx context.Context) (cluster.Routing, error) {
-		return s.Machine.Routing(ctx, network.ID)
-	}))
-	if !routing.Known() && last.Known() {
-		return last
-	}
-	return routing
 }
 
+// skippedFailure returns the first skipped check that would not pass, or "". It
+// runs the skipped checks only if nothing else keeps repair from stopping a pod.
 func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Entry) hnsready.Check {
 	isSkipped := func(name string) bool { return slices.Contains(entry.Skip, name) }
+	skipsACheck := slices.ContainsFunc(gate.Skippable(), isSkipped)
 	hasWork := n.Repairs.Unverified != nil || slices.ContainsFunc(n.Pods.List, Pod.isMissing)
-	if !slices.ContainsFunc(gate.Skippable(), isSkipped) || !hasWork || !n.fault().Ready() {
+	if !skipsACheck || !hasWork || !n.fault().Ready() {
 		return ""
 	}
 	entry.Skip = nil
@@ -173,7 +183,7 @@ func (s *Surveyor) skippedFailure(ctx context.Context, n Node, entry profile.Ent
 	return look.Verdict().Check
 }
 
-// fault says where more is worth reading.
+// fault returns the verdict on the node's readiness, which says where more is worth reading.
 func (n Node) fault() hnsready.Verdict {
 	return gate.Judge(n.Gate).Fault()
 }
