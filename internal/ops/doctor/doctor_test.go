@@ -24,7 +24,8 @@ const (
 	ours   = `{"name": "n", "cniVersion": "1.0.0", "plugins": [{"type": "flannel-win", "subnetFile": "subnet.env", "delegate": {"type": "win-overlay"}, "readiness": {"source": "10.conf", "logFile": "log/log"}}]}`
 )
 
-// examine runs doctor on a healthy, installed node with some files changed. An empty content removes one.
+// examine runs doctor on a healthy, installed node with some files changed. An empty content removes one,
+// and the content "empty" leaves one with nothing in it.
 func examine(t *testing.T, changes map[string]string, nodes string) (Report, error) {
 	t.Chdir(t.TempDir())
 	files := map[string]string{
@@ -47,14 +48,31 @@ func examine(t *testing.T, changes map[string]string, nodes string) (Report, err
 	return Judge(surveyor.Read(t.Context(), containerd.Runtime{Dirs: containerd.Dirs{Conf: ".", Bin: "."}, MaxConfigs: 1}), options), err
 }
 
-// expect wants a finding that starts "status check" and contains the rest, or with "" only good ones.
-func expect(t *testing.T, r Report, head, rest string) {
+// expect wants a finding whose status and check are head, as in "fail config", and whose text contains seen.
+// With an empty head it wants every finding to be ok.
+func expect(t *testing.T, r Report, head, seen string) {
 	t.Helper()
-	found := slices.ContainsFunc(r.Findings, func(f Finding) bool {
-		return f.Status != OK && (head == "" || fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, rest) && f.Remedy != "" && f.Expected != "")
+	if wantOK := !strings.HasPrefix(head, "fail"); r.OK != wantOK {
+		t.Errorf("the report's OK is %t, want %t:\n%s", r.OK, wantOK, r.Text(false))
+	}
+	if head == "" {
+		if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Status != OK }) {
+			t.Errorf("want every finding to be ok:\n%s", r.Text(false))
+		}
+		return
+	}
+	i := slices.IndexFunc(r.Findings, func(f Finding) bool {
+		return f.Status != OK && fmt.Sprint(f.Status, " ", f.Check) == head && strings.Contains(f.Seen, seen)
 	})
-	if found != (head != "") || r.OK == strings.HasPrefix(head, "fail") {
-		t.Errorf("want %s: %s\n%s", head, rest, r.Text(false))
+	if i < 0 {
+		t.Errorf("want %s: %s\n%s", head, seen, r.Text(false))
+		return
+	}
+	if r.Findings[i].Remedy == "" {
+		t.Errorf("%s has no remedy", head)
+	}
+	if r.Findings[i].Expected == "" {
+		t.Errorf("%s does not say what it expected", head)
 	}
 }
 
@@ -109,8 +127,14 @@ func TestWaits(t *testing.T) {
 	}, "")
 	const want = "3 pods, the last at 2026-01-02 03:04:05: median 3s, longest 20s\n" +
 		"  each pod's last try that was held or let through: ready (2), timed out (1); failing checks: subnet-file (2), hns (1)"
-	if !strings.Contains(r.Text(false), want) || strings.Contains(r.Text(false), "\x1b") || !strings.Contains(r.Text(true), "\x1b[32mok") {
-		t.Error(r.Text(false))
+	if !strings.Contains(r.Text(false), want) {
+		t.Errorf("want %q in:\n%s", want, r.Text(false))
+	}
+	if strings.Contains(r.Text(false), "\x1b") {
+		t.Errorf("the plain text has an escape sequence: %q", r.Text(false))
+	}
+	if !strings.Contains(r.Text(true), "\x1b[32mok") {
+		t.Errorf("the coloured text has no green ok: %q", r.Text(true))
 	}
 }
 
@@ -178,7 +202,9 @@ func TestWhatIsNotANodeList(t *testing.T) {
 }
 
 func TestTheBoundAdapter(t *testing.T) {
-	first, second, alias := netip.MustParseAddr("192.0.2.10"), netip.MustParseAddr("198.51.100.7"), netip.MustParseAddr("198.51.100.8")
+	first := netip.MustParseAddr("192.0.2.10")
+	second := netip.MustParseAddr("198.51.100.7")
+	alias := netip.MustParseAddr("198.51.100.8")
 	local := map[netip.Addr]string{first: "Ethernet", second: "Backup", alias: "Backup"}
 	for _, tc := range []struct {
 		name   string
@@ -201,7 +227,13 @@ func TestTheBoundAdapter(t *testing.T) {
 
 func TestTextFromOutsideStaysText(t *testing.T) {
 	r, _ := examine(t, nil, aNode("win-1", `"deletionTimestamp": "\u001b[2J", "finalizers": ["a\nb\u202e"],`, "", ""))
-	if text := r.Text(false) + r.Brief(); r.OK || strings.ContainsAny(text, "\x1b\u202e") || strings.Contains(r.Brief(), "\n") {
-		t.Errorf("got %q", text)
+	if r.OK {
+		t.Error("a Node that is being deleted is called ok")
+	}
+	if text := r.Text(false) + r.Brief(); strings.ContainsAny(text, "\x1b\u202e") {
+		t.Errorf("a control character gets through: %q", text)
+	}
+	if strings.Contains(r.Brief(), "\n") {
+		t.Errorf("the brief report has several lines: %q", r.Brief())
 	}
 }

@@ -193,12 +193,17 @@ func TestAnOverlayWithoutARouteToServicesWarns(t *testing.T) {
 	whole := n.Entry("flannel", "")
 	without := strings.Replace(whole, "ROUTE", "OutBoundNAT", 1)
 	const gateOnly = `{"type": "flannel-win", "readiness": {"gateOnly": true}},`
-	for entries, want := range map[string]string{
-		whole: "^$", gateOnly + whole: "^$", strings.Replace(without, "win-overlay", "win-bridge", 1): "^$",
-		without: "^warn.*no route to Services", gateOnly + without: "^warn.*no route to Services",
+	for _, tc := range []struct{ name, entries, want string }{
+		{"with a route", whole, "^$"},
+		{"with a route, behind a gate", gateOnly + whole, "^$"},
+		{"a bridge needs none", strings.Replace(without, "win-overlay", "win-bridge", 1), "^$"},
+		{"without one", without, "^warn.*no route to Services"},
+		{"without one, behind a gate", gateOnly + without, "^warn.*no route to Services"},
 	} {
-		n.Write("net.d/05.conflist", `{"name": "flannel.4096", "plugins": [`+entries+`]}`)
-		wants(t, entries, finding(surveyOf(t, n), "policies"), want)
+		t.Run(tc.name, func(t *testing.T) {
+			n.Write("net.d/05.conflist", `{"name": "flannel.4096", "plugins": [`+tc.entries+`]}`)
+			wants(t, "policies", finding(surveyOf(t, n), "policies"), tc.want)
+		})
 	}
 }
 
@@ -221,14 +226,16 @@ func TestAnAcceptedLeftoverIsStillReported(t *testing.T) {
 
 func TestPoliciesBesideFlannelsDelegateDoNotCount(t *testing.T) {
 	const policies = `"policies": [{"value": {"type": "ROUTE", "destinationPrefix": "10.43.0.0/16"}}]`
-	for entry, want := range map[string]string{
-		`"type": "flannel", "delegate": {"type": "win-overlay", ` + policies + `}`: "^$",
-		`"type": "flannel", "delegate": {"type": "win-overlay"}, ` + policies:      "^warn.*no route to Services",
-		`"type": "win-overlay", ` + policies:                                       "^$",
+	for _, tc := range []struct{ name, entry, want string }{
+		{"in the delegate", `"type": "flannel", "delegate": {"type": "win-overlay", ` + policies + `}`, "^$"},
+		{"beside the delegate", `"type": "flannel", "delegate": {"type": "win-overlay"}, ` + policies, "^warn.*no route to Services"},
+		{"without flannel", `"type": "win-overlay", ` + policies, "^$"},
 	} {
-		n := hosttest.New(t)
-		n.Write("net.d/05.conf", `{"name": "n", `+entry+`}`)
-		wants(t, entry, finding(surveyOf(t, n), "policies"), want)
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t)
+			n.Write("net.d/05.conf", `{"name": "n", `+tc.entry+`}`)
+			wants(t, "policies", finding(surveyOf(t, n), "policies"), tc.want)
+		})
 	}
 }
 
