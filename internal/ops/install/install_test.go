@@ -18,7 +18,6 @@ import (
 	"github.com/containernetworking/cni/pkg/invoke"
 
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
-	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/profile"
@@ -27,11 +26,12 @@ import (
 const theirs = `{"name": "k8s", "cniVersion": "1.0.0", "disableCheck": true, "plugins": [
 	{"type": "calico", "vxlan_vni": 9007199254740993, "capabilities": {"dns": true}}, {"type": "portmap"}]}`
 
+// node has the CNI folders below root. The fake host has its settings, its state and its log.
 type node struct {
-	*hosttest.Node // for its settings, its state and its memory
-	t              *testing.T
-	root           string
-	runtime        *containerd.Runtime // It is what detection finds.
+	*hosttest.Node
+	t       *testing.T
+	root    string
+	runtime *containerd.Runtime // It is what detection finds.
 }
 
 // newNode has Calico installed. Programs are short texts.
@@ -53,7 +53,8 @@ func (n node) must(err error) {
 
 func (n node) write(name, content string) {
 	path := filepath.Join(n.root, name)
-	n.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
+	n.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	n.must(os.WriteFile(path, []byte(content), 0o755))
 }
 
 // loaded returns an installer that has read what the node has stored.
@@ -88,7 +89,10 @@ func flags(line string) Flags {
 	f := Flags{}
 	for _, word := range strings.Fields(line) {
 		name, value, hasValue := strings.Cut(word, "=")
-		f[name] = append(f[name], map[bool]string{true: value, false: "true"}[hasValue])
+		if !hasValue {
+			value = "true"
+		}
+		f[name] = append(f[name], value)
 	}
 	return f
 }
@@ -99,12 +103,14 @@ func (n node) do(plan Plan, err error) {
 	n.must(plan.Apply(func(Step) {}))
 }
 
+// files returns the content of each file in the CNI folders, with ROOT in the place of their path.
 func (n node) files() map[string]string {
+	rootInJSON := strings.ReplaceAll(n.root, `\`, `\\`)
 	files := map[string]string{}
 	n.must(fs.WalkDir(os.DirFS(n.root), ".", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			data, _ := os.ReadFile(filepath.Join(n.root, path))
-			files[path] = strings.ReplaceAll(string(data), strings.Trim(string(jsonobj.Object{}.WithText("", n.root)[0].Value), `"`), "ROOT")
+			files[path] = strings.ReplaceAll(string(data), rootInJSON, "ROOT")
 		}
 		return err
 	}))
@@ -126,6 +132,14 @@ func (n node) runs() string {
 	return string(program)
 }
 
+func (n node) mustRun(want string) {
+	n.t.Helper()
+	if got := n.runs(); got != want {
+		n.t.Errorf("the node runs %q, want %q", got, want)
+	}
+}
+
+// ours returns our config without white space, and with slashes in its paths.
 func (n node) ours() string {
 	return strings.NewReplacer(" ", "", "\n", "", `\\`, "/").Replace(n.files()["conf/00-hnsgate.conflist"])
 }
@@ -136,8 +150,11 @@ func TestTheConflistIsTheSourceWithOneEntryWrapped(t *testing.T) {
 	const want = `{"name":"k8s","cniVersion":"1.0.0","disableCheck":true,"plugins":[{"type":"hnsgate-calico","vxlan_vni":9007199254740993,"capabilities":{"dns":true},` +
 		`"readiness":{"nodeIP":"192.0.2.1","timeout":"0s","onTimeout":"delegate","source":"ROOT/conf/10-calico.conflist"},` +
 		`"hnsgate/chain":{"after":["portmap"]}},{"type":"portmap"}]}`
-	if n.ours() != want || n.files()["conf/10-calico.conflist"] != theirs {
-		t.Errorf("got %s", n.ours())
+	if n.ours() != want {
+		t.Errorf("our config is %s", n.ours())
+	}
+	if source := n.files()["conf/10-calico.conflist"]; source != theirs {
+		t.Errorf("the source has become %s", source)
 	}
 }
 
@@ -176,8 +193,9 @@ func TestWhatWasAddedByHandStaysAndTheSkipFileIsFoldedIn(t *testing.T) {
 	n.write("conf/00-hnsgate.conflist", `{"plugins": [{"type": "hnsgate-calico", "readiness": {"plugin": "calico-v3", "skip": ["bot"]}}, {"type": "istio-cni"}]}`)
 	n.write("conf/hnsgate.skip", "dns\r\nbot\r\n")
 	n.do(n.plan("v1", nil))
-	if _, isLeft := n.files()["conf/hnsgate.skip"]; isLeft || n.settings() != `{"plugin":"calico-v3","skip":["bot","dns"]}` {
-		t.Errorf("got %q", n.files())
+	n.mustLack("conf/hnsgate.skip")
+	if got := n.settings(); got != `{"plugin":"calico-v3","skip":["bot","dns"]}` {
+		t.Errorf("the readiness block is %s", got)
 	}
 }
 
@@ -223,8 +241,10 @@ func TestAConfigThatWasEditedByHandGetsItsBinaryBack(t *testing.T) {
 	n.write("conf/10-calico.conflist", edited)
 	plan, _ := n.plan("v1", nil)
 	n.do(plan, nil)
-	if n.runs() != "v1" || n.ours() != "" || n.files()["conf/10-calico.conflist"] != edited {
-		t.Errorf("got %q", n.files())
+	n.mustRun("v1")
+	n.mustLack(ourConfig)
+	if source := n.files()["conf/10-calico.conflist"]; source != edited {
+		t.Errorf("the source has become %s", source)
 	}
 }
 
@@ -232,8 +252,10 @@ func TestOurCopyOfTheDeepestSourceIsWrittenOnce(t *testing.T) {
 	n := newNode(t)
 	n.write("conf/05.conf", `{"name": "k8s", "type": "calico", "a": `+strings.Repeat("[", 31)+strings.Repeat("]", 31)+"}")
 	n.do(n.plan("v1", nil))
-	if plan, err := n.plan("v1", nil); err != nil || len(plan.Steps) > 0 {
-		t.Errorf("the next plan has %d steps, %v", len(plan.Steps), err)
+	plan, err := n.plan("v1", nil)
+	n.must(err)
+	if len(plan.Steps) > 0 {
+		t.Errorf("the next plan has %d steps", len(plan.Steps))
 	}
 }
 
@@ -244,8 +266,9 @@ func TestOursSortsAheadOfAnyLikelyName(t *testing.T) {
 		n.write("conf/"+name, `{"name": "k8s", "type": "calico"}`)
 		n.do(n.plan("v1", nil))
 		paths, _ := confdir.List(filepath.Join(n.root, "conf"))
-		if n.runs() != "v1" || slices.ContainsFunc(paths[1:], confdir.IsOwn) {
-			t.Errorf("%s: the folder has %q", name, paths)
+		n.mustRun("v1")
+		if slices.ContainsFunc(paths[1:], confdir.IsOwn) {
+			t.Errorf("%s: the folder has a second config of ours: %q", name, paths)
 		}
 	}
 }
@@ -281,8 +304,10 @@ func TestKilledAtAnyStep(t *testing.T) {
 			if whole.runs() != tc.want {
 				t.Errorf("%s: the node runs %s", tc.name, whole.runs())
 			}
-			if again, err := tc.run(whole); len(again.Steps) > 0 || err != nil {
-				t.Errorf("%s: a second run plans %v, %v", tc.name, again, err)
+			again, err := tc.run(whole)
+			whole.must(err)
+			if len(again.Steps) > 0 {
+				t.Errorf("a second run plans to %s", again.Steps[0].Description)
 			}
 			for done := range steps {
 				n, steps := prepare()
@@ -318,8 +343,15 @@ func TestRefusals(t *testing.T) {
 				n.must(os.Remove(filepath.Join(n.root, tc.file)))
 			}
 			_, err := n.plan("v1", nil)
-			if r, ok := errors.AsType[*refusal](err); !ok || r.remedy == "" || !strings.Contains(err.Error(), tc.want) {
-				t.Errorf("%s: got %v, want %s", tc.file, err, tc.want)
+			r, ok := errors.AsType[*refusal](err)
+			if !ok {
+				t.Fatalf("got %v, which is no refusal", err)
+			}
+			if r.remedy == "" {
+				t.Errorf("%v has no remedy", err)
+			}
+			if !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got %v, want %s", err, tc.want)
 			}
 		})
 	}
@@ -333,9 +365,10 @@ func TestARefusalStillPlansToRestoreTheBinary(t *testing.T) {
 	n.write("conf/10-calico.conflist", "{")
 	plan, err := n.plan("v1", nil)
 	n.do(plan, nil)
-	if err == nil || n.runs() != "v1" {
-		t.Errorf("got %v", err)
+	if err == nil {
+		t.Error("the broken source is not reported")
 	}
+	n.mustRun("v1")
 }
 
 func TestUninstallKeepsABinaryThatAnEditedConfigNeeds(t *testing.T) {
@@ -352,11 +385,15 @@ func TestAnEditToOurConfigIsUndoneWithAHint(t *testing.T) {
 	n.must(os.Chtimes(SettingsPath(n.Node), time.Time{}, time.Now().Add(-time.Minute)))
 	path := filepath.Join(n.root, "conf/00-hnsgate.conflist")
 	data, err := os.ReadFile(path)
-	n.must(errors.Join(err, os.WriteFile(path, bytes.Replace(data, []byte(`"5"`), []byte(`"9"`), 1), 0o600)))
+	n.must(err)
+	n.must(os.WriteFile(path, bytes.Replace(data, []byte(`"5"`), []byte(`"9"`), 1), 0o600))
 	plan, err := n.plan("v1", nil)
 	n.do(plan, err)
-	if n.settings() != `{"timeout":"5"}` || !strings.HasSuffix(fmt.Sprint(plan.Warnings), "make it in "+SettingsPath(n.Node)+"]") {
-		t.Errorf("got %s, and %q", n.settings(), plan.Warnings)
+	if got := n.settings(); got != `{"timeout":"5"}` {
+		t.Errorf("the readiness block is %s", got)
+	}
+	if !strings.HasSuffix(fmt.Sprint(plan.Warnings), "make it in "+SettingsPath(n.Node)+"]") {
+		t.Errorf("the warnings are %q", plan.Warnings)
 	}
 	if plan, _ := n.plan("v1", flags("timeout=7")); plan.Warnings != nil {
 		t.Errorf("after a change of the settings: %q", plan.Warnings)
@@ -368,9 +405,8 @@ func TestAnotherConfigFolderLeavesNoConfigInTheOldOne(t *testing.T) {
 	n.do(n.plan("v1", nil))
 	n.write("other/10-calico.conflist", theirs)
 	n.do(n.plan("v1", Flags{"conf-dir": {filepath.Join(n.root, "other")}}))
-	if n.ours() != "" || n.files()["other/00-hnsgate.conflist"] == "" {
-		t.Errorf("got %q", n.files())
-	}
+	n.mustLack(ourConfig)
+	n.mustHave("other/00-hnsgate.conflist")
 }
 
 type fullDisk struct{}
@@ -378,18 +414,27 @@ type fullDisk struct{}
 func (fullDisk) ReadAt([]byte, int64) (int, error) { return 0, errors.New("no space left on device") }
 
 func TestABinaryThatCannotBeWrittenTakesOurConfigAwayOnlyIfPodsWouldFail(t *testing.T) {
-	for binary, want := range map[string]string{"v1": "v1", "": "calico"} {
-		n := newNode(t)
-		n.do(n.plan("v1", nil))
-		n.write("bin/hnsgate-calico"+exe, binary)
-		in := n.installer("", flags("observe"))
-		in.Self = NewProgram(fullDisk{}, 9)
-		if err := in.Plan().Apply(func(Step) {}); err == nil || n.runs() != want || binary != "" && !strings.Contains(n.ours(), "delegate") {
-			t.Errorf("with the binary %q: %v, and %q", binary, err, n.files())
-		}
-		n.do(n.plan("v2", nil))
-		if n.runs() != "v2" {
-			t.Errorf("once there is room: %q", n.files())
-		}
+	for _, tc := range []struct{ name, binary, wantRunning string }{
+		{name: "the old binary still starts", binary: "v1", wantRunning: "v1"},
+		{name: "the old binary is empty", binary: "", wantRunning: "calico"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			n := newNode(t)
+			n.do(n.plan("v1", nil))
+			n.write(ourBinary, tc.binary)
+			in := n.installer("", flags("observe"))
+			in.Self = NewProgram(fullDisk{}, 9)
+			if err := in.Plan().Apply(func(Step) {}); err == nil {
+				t.Error("the failure is not reported")
+			}
+			n.mustRun(tc.wantRunning)
+			if tc.binary != "" && !strings.Contains(n.ours(), "delegate") {
+				t.Errorf("our config does not observe: %s", n.ours())
+			}
+
+			// Now there is room again.
+			n.do(n.plan("v2", nil))
+			n.mustRun("v2")
+		})
 	}
 }

@@ -39,16 +39,26 @@ func TestTheSettingsFileAsPeopleEditIt(t *testing.T) {
 		{"empty", "", "it is empty"},
 		{"huge", strings.Repeat(" ", 2<<20), "too large"},
 	} {
-		n := hosttest.New(t)
-		n.Write("settings/settings.json", tc.file)
-		s, err := LoadSettings(n)
-		got := s.String()
-		if err != nil {
-			got = err.Error()
-		}
-		if !strings.Contains(got, tc.want) || err != nil && (s.Mode != "" || !strings.Contains(got, "settings.json")) {
-			t.Errorf("%s: got %s", tc.name, got)
-		}
+		t.Run(tc.name, func(t *testing.T) {
+			n := hosttest.New(t)
+			n.Write("settings/settings.json", tc.file)
+			s, err := LoadSettings(n)
+			if err == nil {
+				if !strings.Contains(s.String(), tc.want) {
+					t.Errorf("the settings are %s, want %s", s, tc.want)
+				}
+				return
+			}
+			if !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("the error is %v, want %s", err, tc.want)
+			}
+			if !strings.Contains(err.Error(), "settings.json") {
+				t.Errorf("the error does not name the file: %v", err)
+			}
+			if s.Mode != "" {
+				t.Errorf("with the error come the settings %s", s)
+			}
+		})
 	}
 }
 
@@ -64,19 +74,29 @@ func TestWhatEarlierReleasesHaveStoredIsTakenOverAndRemoved(t *testing.T) {
 	const config = `{"name": "k8s", "plugins": [{"type": "hnsgate-calico", "hnsgate/chain": {"enforcingTimeout": "7"},
 		"readiness": {"timeout": "0s", "onTimeout": "delegate", "source": "x", "files": ["f"], "timout": 1}}]}`
 	for _, place := range []string{"conf/00-hnsgate.conflist", "conf/00-hnsgate.conflist.withdrawn", "state/calico-win.conflist.backup"} {
-		n := newNode(t)
-		n.Write(place, config)
-		if strings.HasPrefix(place, "conf") {
-			n.write(place, config)
-		}
-		n.do(n.plan("v1", nil))
-		if got := n.settings(); got != `{"files":["f"],"timeout":"0s","onTimeout":"delegate"}` || len(n.files()) != 4 || n.Read("state/calico-win.conflist.backup") != "" {
-			t.Errorf("%s: got %s in %q", place, got, n.files())
-		}
-		n.write("conf/hnsgate.skip", "dns") // nothing reads that now
-		n.do(n.plan("v1", flags("enforce")))
-		if n.settings() != `{"files":["f"],"timeout":"7"}` {
-			t.Errorf("%s: enforcing, it has %s", place, n.settings())
-		}
+		t.Run(place, func(t *testing.T) {
+			n := newNode(t)
+			n.Write(place, config)
+			if strings.HasPrefix(place, "conf") {
+				n.write(place, config)
+			}
+			n.do(n.plan("v1", nil))
+			if got := n.settings(); got != `{"files":["f"],"timeout":"0s","onTimeout":"delegate"}` {
+				t.Errorf("the readiness block is %s", got)
+			}
+			if len(n.files()) != 4 {
+				t.Errorf("the folders have more than two configs and two binaries: %q", n.files())
+			}
+			if n.Read("state/calico-win.conflist.backup") != "" {
+				t.Error("the backup is still there")
+			}
+
+			// Once there is a settings file, the skip file is no longer read.
+			n.write("conf/hnsgate.skip", "dns")
+			n.do(n.plan("v1", flags("enforce")))
+			if got := n.settings(); got != `{"files":["f"],"timeout":"7"}` {
+				t.Errorf("while enforcing, the readiness block is %s", got)
+			}
+		})
 	}
 }
