@@ -96,6 +96,26 @@ func watch(t *testing.T, stopped func(n *node, sandbox string) error, test func(
 	})
 }
 
+func wantOneLine(t *testing.T, output, want string) {
+	t.Helper()
+	if lines := strings.Count(output, "\n"); lines != 1 {
+		t.Errorf("the watcher has printed %d lines: %s", lines, output)
+	}
+	if !strings.Contains(output, want) {
+		t.Errorf("the watcher has not said %q: %s", want, output)
+	}
+}
+
+func wantWithdrawn(t *testing.T, n *node, output string) {
+	t.Helper()
+	if n.Read("net.d/00-hnsgate.conflist") != "" {
+		t.Fatalf("our config was not withdrawn: %s", output)
+	}
+	if !strings.Contains(output, "done: withdraw") {
+		t.Fatalf("the withdrawal is not reported: %s", output)
+	}
+}
+
 func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 	watch(t, nil, func(t *testing.T, n *node) {
 		for _, tc := range []struct {
@@ -108,13 +128,14 @@ func TestItIsSilentAndCheapWhileNothingChanges(t *testing.T) {
 		} {
 			n.Set(tc.fault, true)
 			output := n.during(10 * time.Second)
-			if strings.Count(output, "\n") != 1 || !strings.Contains(output, tc.want) {
-				t.Errorf("%s: %s", tc.fault, output)
-			}
+			wantOneLine(t, output, tc.want)
 			before := n.Counts().Queries
 			output = n.during(100 * time.Second)
-			if output != "" || n.Counts().Queries-before > 21 {
-				t.Errorf("%s: %d queries, and %s", tc.fault, n.Counts().Queries-before, output)
+			if output != "" {
+				t.Errorf("%s: it says more: %s", tc.fault, output)
+			}
+			if queries := n.Counts().Queries - before; queries > 21 {
+				t.Errorf("%s: it makes %d queries", tc.fault, queries)
 			}
 			n.Set(tc.fault, false)
 			output = n.during(10 * time.Second)
@@ -133,9 +154,7 @@ func TestItWithdrawsAndInstallsAgainWithTheSameSettings(t *testing.T) {
 		before := n.Read("net.d/00-hnsgate.conflist")
 		n.Node.Write("net.d/05.conf", `{"name": "n", "type": "other"}`)
 		output := n.during(2 * time.Second)
-		if !strings.Contains(output, "done: withdraw") || n.Read("net.d/00-hnsgate.conflist") != "" {
-			t.Fatal(output)
-		}
+		wantWithdrawn(t, n, output)
 		n.Remove("net.d/05.conf")
 		n.during(2 * time.Second)
 		if n.Read("net.d/00-hnsgate.conflist") != before {
@@ -170,8 +189,9 @@ func TestAStepThatKeepsFailingBacksOffAndIsReportedOnce(t *testing.T) {
 		w.Stdout = io.Discard
 		go func() { _ = w.Run(t.Context()) }()
 		output := n.during(5 * time.Minute)
-		if strings.Count(output, "\n") != 1 || !strings.Contains(output, "no space left") || m.count.Load() > 12 || m.count.Load() < 5 {
-			t.Errorf("%d tries: %s", m.count.Load(), output)
+		wantOneLine(t, output, "no space left")
+		if tries := m.count.Load(); tries < 5 || tries > 12 {
+			t.Errorf("it has tried %d times", tries)
 		}
 	})
 }
@@ -185,12 +205,17 @@ func TestAFindingIsReportedWhenItAppearsChangesAndEnds(t *testing.T) {
 			n.Node.Write("bin/"+step.binary, step.content)
 			output := n.during(time.Minute)
 			hasGauge := strings.Contains(n.Read("metrics/hnsgate.prom"), `hnsgate_finding{check="binaries",group="installation",status="fail"} 1`)
-			if strings.Count(output, "\n") != 1 || !strings.Contains(output, step.want) || hasGauge != (step.content == "") {
-				t.Errorf("want %s, got %s", step.want, output)
+			wantOneLine(t, output, step.want)
+			if hasGauge != (step.content == "") {
+				t.Errorf("after %q the finding has a gauge: %t", step.want, hasGauge)
 			}
 		}
-		if log := n.Read("log"); !strings.Contains(log, `"group":"state","status":"ok"`) || strings.Count(log, `"check":"binaries"`) != 2 {
-			t.Error(log)
+		log := n.Read("log")
+		if !strings.Contains(log, `"group":"state","status":"ok"`) {
+			t.Errorf("the log lacks the node's state: %s", log)
+		}
+		if strings.Count(log, `"check":"binaries"`) != 2 {
+			t.Errorf("the log does not have the finding twice: %s", log)
 		}
 	})
 }
@@ -206,8 +231,12 @@ func TestOnlyAStuckWatcherExits(t *testing.T) {
 		}
 		n.stuck.Store(true)
 		defer n.stuck.Store(false)
-		if said := n.during(3 * time.Minute); n.exit.get() == nil || !strings.Contains(said, "the watcher exits") {
-			t.Error(said)
+		said := n.during(3 * time.Minute)
+		if n.exit.get() == nil {
+			t.Errorf("the stuck watcher has not exited: %s", said)
+		}
+		if !strings.Contains(said, "the watcher exits") {
+			t.Errorf("it does not say that it exits: %s", said)
 		}
 	})
 }
@@ -251,9 +280,7 @@ func TestOurConfigOutlivesItsSourceByAMinute(t *testing.T) {
 					t.Fatal("it was withdrawn too early")
 				}
 				said := n.during(10 * time.Second)
-				if n.Read(ours) != "" || !strings.Contains(said, "done: withdraw") {
-					t.Fatalf("it was not withdrawn: %s", said)
-				}
+				wantWithdrawn(t, n, said)
 				n.restart()
 				n.Node.Write(source, whole)
 				n.during(2 * time.Second)
@@ -269,14 +296,20 @@ func TestWithoutCrictlTheRepairFindingFailsUntilItIsInstalled(t *testing.T) {
 	watch(t, replaced, func(t *testing.T, n *node) {
 		n.lacksCrictl.Store(true)
 		n.during(15 * time.Second)
-		if !strings.HasPrefix(n.brief(t), "repair: no pod can be repaired: there is no crictl") || !n.hasMetric("hnsgate_repair_halted 0") {
-			t.Fatal(n.brief(t))
+		if !strings.HasPrefix(n.brief(t), "repair: no pod can be repaired: there is no crictl") {
+			t.Fatalf("without crictl the probe says %s", n.brief(t))
+		}
+		if !n.hasMetric("hnsgate_repair_halted 0") {
+			t.Fatal("repair counts as halted")
 		}
 		n.lacksCrictl.Store(false)
 		n.run("web", false, nil)
 		n.during(time.Minute)
-		if n.brief(t) != "ready" || len(n.stopped()) != 1 {
-			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
+		if n.brief(t) != "ready" {
+			t.Errorf("with crictl the probe says %s", n.brief(t))
+		}
+		if len(n.stopped()) != 1 {
+			t.Errorf("%v were stopped", n.stopped())
 		}
 	})
 }
@@ -313,8 +346,11 @@ func TestWhenAMissingAgentFailsTheProbe(t *testing.T) {
 					probeFor(tc.upFor)
 				}
 				n.during(3 * time.Minute)
-				if failure != tc.wantFailure || n.brief(t) != "ready" {
-					t.Errorf("the probe said %q, and at the end %q", failure, n.brief(t))
+				if failure != tc.wantFailure {
+					t.Errorf("the probe said %q, want %q", failure, tc.wantFailure)
+				}
+				if n.brief(t) != "ready" {
+					t.Errorf("at the end the probe says %q", n.brief(t))
 				}
 			})
 		})
@@ -332,8 +368,11 @@ func TestDNSFailsOnTwoMissesAndClearsAtOnce(t *testing.T) {
 			during := n.brief(t)
 			n.Set(hosttest.NoDNS, false)
 			said := n.during(7 * time.Second)
-			if during != "ready" || said != "" {
-				t.Fatalf("after a short gap the probe says %s: %s", during, said)
+			if during != "ready" {
+				t.Fatalf("during a short gap the probe says %s", during)
+			}
+			if said != "" {
+				t.Fatalf("after a short gap the watcher says %s", said)
 			}
 		}
 		n.Set(hosttest.NoDNS, true)
@@ -366,8 +405,11 @@ func TestEachThingIsReportedOnce(t *testing.T) {
 			log.Close()
 			said += n.during(22 * time.Second)
 		}
-		if strings.Count(said, "\n") != 1 || !n.hasMetric(`hnsgate_waits_total{outcome="timed_out"} 10`) {
-			t.Errorf("for ten tries of one pod: %s", said)
+		if strings.Count(said, "\n") != 1 {
+			t.Errorf("for ten tries of one pod it says: %s", said)
+		}
+		if !n.hasMetric(`hnsgate_waits_total{outcome="timed_out"} 10`) {
+			t.Errorf("the ten tries are not counted: %s", n.Read("metrics/hnsgate.prom"))
 		}
 	})
 }
@@ -379,8 +421,10 @@ func TestALateWatcherExportsTheBootsFigures(t *testing.T) {
 		log.Close()
 		n.restart()
 		n.during(time.Minute)
-		if !n.hasMetric(`hnsgate_boot_pods{outcome="saved"} 1`) || !n.hasMetric("hnsgate_boot_held_seconds 0.5") {
-			t.Error(n.Read("metrics/hnsgate.prom"))
+		for _, metric := range []string{`hnsgate_boot_pods{outcome="saved"} 1`, "hnsgate_boot_held_seconds 0.5"} {
+			if !n.hasMetric(metric) {
+				t.Errorf("the metrics lack %s: %s", metric, n.Read("metrics/hnsgate.prom"))
+			}
 		}
 	})
 }
@@ -409,8 +453,17 @@ func TestEverySettingTakesEffectAtOnce(t *testing.T) {
 		n.set(fmt.Sprintf(`"mode": "observe", "repair": false, "metricsFile": %q, "hostIP": "198.51.100.7"`, n.Path("other/h.prom")))
 		n.run("web", false, nil)
 		said := n.during(time.Minute)
-		if n.stopped() != nil || n.Read("metrics/hnsgate.prom") != "" || !strings.Contains(n.Read("other/h.prom"), `mode="observe"`) || !strings.Contains(said, "warn host-ip") {
-			t.Fatalf("%v were stopped: %s", n.stopped(), said)
+		if n.stopped() != nil {
+			t.Fatalf("%v were stopped while repair was off: %s", n.stopped(), said)
+		}
+		if n.Read("metrics/hnsgate.prom") != "" {
+			t.Error("the old metrics file is still there")
+		}
+		if metrics := n.Read("other/h.prom"); !strings.Contains(metrics, `mode="observe"`) {
+			t.Errorf("the new metrics file lacks the mode: %s", metrics)
+		}
+		if !strings.Contains(said, "warn host-ip") {
+			t.Errorf("the new host IP is not checked: %s", said)
 		}
 		n.set(`"repair": true`)
 		if said := n.during(30 * time.Second); len(n.stopped()) != 1 {
@@ -424,8 +477,12 @@ func TestRepairThatIsTurnedOffDuringAPodsGraceSavesItsSandbox(t *testing.T) {
 		n.run("web", false, func(s *hosttest.Sandbox) { s.Grace = 30 * time.Second })
 		n.during(30 * time.Second)
 		n.set(`"repair": false`)
-		if said := n.during(time.Minute); len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
-			t.Error(said)
+		said := n.during(time.Minute)
+		if len(n.runtime.Stops("stop")) != 1 {
+			t.Errorf("the container was not stopped just once: %s", said)
+		}
+		if n.stopped() != nil {
+			t.Errorf("the sandbox was stopped: %s", said)
 		}
 	})
 }
@@ -473,8 +530,15 @@ func TestFollowPrintsThisBootsLogAndGoesOn(t *testing.T) {
 		go Follow(ctx, n.Node, func() string { return n.Path("log") }, follower)
 		backlog := follower.during(time.Second)
 		n.Set(hosttest.Unbound, false)
-		if later := follower.during(time.Minute); !strings.Contains(backlog, "is not ready") || strings.Contains(backlog, "the node is ready") || !strings.HasSuffix(later, "the node is ready\n") {
-			t.Errorf("first %s, and then %s", backlog, later)
+		later := follower.during(time.Minute)
+		if !strings.Contains(backlog, "is not ready") {
+			t.Errorf("the backlog lacks this boot's line: %s", backlog)
+		}
+		if strings.Contains(backlog, "the node is ready") {
+			t.Errorf("the backlog has the last boot's line: %s", backlog)
+		}
+		if !strings.HasSuffix(later, "the node is ready\n") {
+			t.Errorf("later it prints %s", later)
 		}
 	})
 }
