@@ -27,6 +27,16 @@ func run(ctx context.Context, n *hosttest.Node, line string) (code int, output s
 	return c.run(ctx, append(strings.Fields(line), "--conf-dir", n.Path("net.d"), "--bin-dir", n.Path("bin"))), out.String()
 }
 
+func wantResult(t *testing.T, code int, output string, wantCode int, wantText string) {
+	t.Helper()
+	if code != wantCode {
+		t.Errorf("the exit code is %d, want %d:\n%s", code, wantCode, output)
+	}
+	if !strings.Contains(output, wantText) {
+		t.Errorf("the output lacks %q:\n%s", wantText, output)
+	}
+}
+
 func TestCommands(t *testing.T) {
 	for _, tc := range []struct {
 		fault hosttest.Fault
@@ -77,9 +87,8 @@ func TestCommands(t *testing.T) {
 	} {
 		t.Run(strings.TrimSpace(tc.line+" "+string(tc.fault)), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				if code, out := run(t.Context(), newNode(t, tc.fault), tc.line); code != tc.code || !strings.Contains(out, tc.want) {
-					t.Errorf("%s: exit code %d:\n%s", tc.line, code, out)
-				}
+code, out := run(t.Context(), newNode(t, tc.fault), tc.line)
+wantResult(t, code, out, tc.code, tc.want)
 			})
 		})
 	}
@@ -94,9 +103,15 @@ func TestWaitWaitsForTheConfigButNotForABadOne(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				n, began := hosttest.New(t), time.Now()
 				time.AfterFunc(5*time.Second, func() { n.Write("net.d/10.conf", n.Entry("flannel-win", tc.readiness)) })
-				if _, out := run(t.Context(), n, "wait"); !strings.Contains(out, "waiting on source: ") || !strings.Contains(out, tc.want) || time.Since(began) > 6*time.Second {
-					t.Errorf("after %s: %s", time.Since(began), out)
-				}
+_, out := run(t.Context(), n, "wait")
+for _, want := range []string{"waiting on source: ", tc.want} {
+if !strings.Contains(out, want) {
+t.Errorf("the output lacks %q: %s", want, out)
+}
+}
+if time.Since(began) > 6*time.Second {
+t.Errorf("it has waited for %s", time.Since(began))
+}
 			})
 		})
 	}
@@ -167,9 +182,10 @@ func TestTheOffSwitchHasNoHoles(t *testing.T) {
 			run(t.Context(), n, "install --observe --timeout 8s")
 			tc.spoil(n)
 			code, out := run(t.Context(), n, "install --observe")
-			if config := n.Read(ours); code != tc.code || !strings.Contains(out, tc.want) || config != "" && !strings.Contains(config, `"timeout": "0s"`) {
-				t.Errorf("exit code %d: %s\n%s", code, out, config)
-			}
+wantResult(t, code, out, tc.code, tc.want)
+if config := n.Read(ours); config != "" && !strings.Contains(config, `"timeout": "0s"`) {
+t.Errorf("our config still holds pods: %s", config)
+}
 		})
 	}
 }
@@ -179,9 +195,8 @@ func TestBrokenSettingsAreReplacedOnlyWithAMode(t *testing.T) {
 	n := newNode(t)
 	run(t.Context(), n, "install")
 	n.Write(settings, broken)
-	if code, out := run(t.Context(), n, "install --timeout 5"); code != 1 || !strings.Contains(out, "pass --observe or --enforce") {
-		t.Errorf("without a mode, the exit code is %d: %s", code, out)
-	}
+code, out := run(t.Context(), n, "install --timeout 5")
+wantResult(t, code, out, 1, "pass --observe or --enforce")
 
 	// An init system runs this at each boot.
 	n.Remove(ours)
@@ -203,9 +218,10 @@ func TestEveryCommandTakesTheFoldersFromTheSettings(t *testing.T) {
 	} {
 		var out strings.Builder
 		c := command{machine: n, profile: profile.Flannel, stdout: &out, stderr: &out}
-		if c.run(t.Context(), strings.Fields(step.line)); !strings.Contains(out.String(), step.want) {
-			t.Errorf("%s: %s", step.line, &out)
-		}
+c.run(t.Context(), strings.Fields(step.line))
+if !strings.Contains(out.String(), step.want) {
+t.Errorf("%s: %s", step.line, &out)
+}
 	}
 	if n.Read("settings/settings.json") != "" {
 		t.Error("the settings are left")
@@ -220,12 +236,13 @@ func TestTheProbeFailsWhileTheGateIsAbsentOrTheSettingsAreBroken(t *testing.T) {
 		},
 		"settings.json: line 2": func(n *hosttest.Node) { n.Write("settings/settings.json", "{\n,") },
 	} {
-		n := newNode(t)
-		run(t.Context(), n, "install")
-		spoil(n)
-		if code, out := run(t.Context(), n, "doctor --brief"); code != 1 || !strings.Contains(out, want) {
-			t.Errorf("exit code %d: %s", code, out)
-		}
+		t.Run(want, func(t *testing.T) {
+			n := newNode(t)
+			run(t.Context(), n, "install")
+			spoil(n)
+			code, out := run(t.Context(), n, "doctor --brief")
+			wantResult(t, code, out, 1, want)
+		})
 	}
 }
 
@@ -243,7 +260,6 @@ func TestStableNeedsLooksThatCoverTheWholeTime(t *testing.T) {
 func TestFromRefusesAFolder(t *testing.T) {
 	var out strings.Builder
 	c := command{machine: newNode(t), profile: profile.Flannel, stdout: &out, stderr: &out}
-	if code := c.run(t.Context(), []string{"doctor", "--from", t.TempDir()}); code != 2 || !strings.Contains(out.String(), "it is not a file") {
-		t.Errorf("exit code %d: %s", code, &out)
-	}
+code := c.run(t.Context(), []string{"doctor", "--from", t.TempDir()})
+wantResult(t, code, out.String(), 2, "it is not a file")
 }
