@@ -87,8 +87,8 @@ func TestCommands(t *testing.T) {
 	} {
 		t.Run(strings.TrimSpace(tc.line+" "+string(tc.fault)), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-code, out := run(t.Context(), newNode(t, tc.fault), tc.line)
-wantResult(t, code, out, tc.code, tc.want)
+				code, out := run(t.Context(), newNode(t, tc.fault), tc.line)
+				wantResult(t, code, out, tc.code, tc.want)
 			})
 		})
 	}
@@ -103,15 +103,15 @@ func TestWaitWaitsForTheConfigButNotForABadOne(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				n, began := hosttest.New(t), time.Now()
 				time.AfterFunc(5*time.Second, func() { n.Write("net.d/10.conf", n.Entry("flannel-win", tc.readiness)) })
-_, out := run(t.Context(), n, "wait")
-for _, want := range []string{"waiting on source: ", tc.want} {
-if !strings.Contains(out, want) {
-t.Errorf("the output lacks %q: %s", want, out)
-}
-}
-if time.Since(began) > 6*time.Second {
-t.Errorf("it has waited for %s", time.Since(began))
-}
+				_, out := run(t.Context(), n, "wait")
+				for _, want := range []string{"waiting on source: ", tc.want} {
+					if !strings.Contains(out, want) {
+						t.Errorf("the output lacks %q: %s", want, out)
+					}
+				}
+				if time.Since(began) > 6*time.Second {
+					t.Errorf("it has waited for %s", time.Since(began))
+				}
 			})
 		})
 	}
@@ -182,10 +182,10 @@ func TestTheOffSwitchHasNoHoles(t *testing.T) {
 			run(t.Context(), n, "install --observe --timeout 8s")
 			tc.spoil(n)
 			code, out := run(t.Context(), n, "install --observe")
-wantResult(t, code, out, tc.code, tc.want)
-if config := n.Read(ours); config != "" && !strings.Contains(config, `"timeout": "0s"`) {
-t.Errorf("our config still holds pods: %s", config)
-}
+			wantResult(t, code, out, tc.code, tc.want)
+			if config := n.Read(ours); config != "" && !strings.Contains(config, `"timeout": "0s"`) {
+				t.Errorf("our config still holds pods: %s", config)
+			}
 		})
 	}
 }
@@ -195,8 +195,8 @@ func TestBrokenSettingsAreReplacedOnlyWithAMode(t *testing.T) {
 	n := newNode(t)
 	run(t.Context(), n, "install")
 	n.Write(settings, broken)
-code, out := run(t.Context(), n, "install --timeout 5")
-wantResult(t, code, out, 1, "pass --observe or --enforce")
+	code, out := run(t.Context(), n, "install --timeout 5")
+	wantResult(t, code, out, 1, "pass --observe or --enforce")
 
 	// An init system runs this at each boot.
 	n.Remove(ours)
@@ -218,10 +218,10 @@ func TestEveryCommandTakesTheFoldersFromTheSettings(t *testing.T) {
 	} {
 		var out strings.Builder
 		c := command{machine: n, profile: profile.Flannel, stdout: &out, stderr: &out}
-c.run(t.Context(), strings.Fields(step.line))
-if !strings.Contains(out.String(), step.want) {
-t.Errorf("%s: %s", step.line, &out)
-}
+		c.run(t.Context(), strings.Fields(step.line))
+		if !strings.Contains(out.String(), step.want) {
+			t.Errorf("%s: %s", step.line, &out)
+		}
 	}
 	if n.Read("settings/settings.json") != "" {
 		t.Error("the settings are left")
@@ -260,6 +260,6 @@ func TestStableNeedsLooksThatCoverTheWholeTime(t *testing.T) {
 func TestFromRefusesAFolder(t *testing.T) {
 	var out strings.Builder
 	c := command{machine: newNode(t), profile: profile.Flannel, stdout: &out, stderr: &out}
-code := c.run(t.Context(), []string{"doctor", "--from", t.TempDir()})
-wantResult(t, code, out.String(), 2, "it is not a file")
+	code := c.run(t.Context(), []string{"doctor", "--from", t.TempDir()})
+	wantResult(t, code, out.String(), 2, "it is not a file")
 }
