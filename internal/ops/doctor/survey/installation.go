@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 	"github.com/hnsgate/hnsgate/internal/gate"
 	"github.com/hnsgate/hnsgate/internal/netconf"
-	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/ops/confdir"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
 	"github.com/hnsgate/hnsgate/internal/ops/install"
@@ -23,25 +21,24 @@ import (
 
 // Installation is the content of the runtime's config and bin folders.
 type Installation struct {
-	Configs   []Config      // in the order in which containerd would take them
+	// Configs are in the order in which containerd would take them.
+	Configs   []Config
 	ListFault *answer.Fault `json:",omitzero"`
 	Entry     Entry
 	Settings  Settings `json:",omitzero"`
 
 	Wrapper, RealPlugin Program
-	Plugins             []Program // all that an ADD runs, except the wrapper
-	BinIsLink           bool      `json:",omitzero"` // as RKE2's is, which an upgrade moves
-	Unwritable          []string  // why the state folder or the log's cannot be written
+	// Plugins are all that an ADD runs, except the wrapper.
+	Plugins []Program
+	// BinIsLink is set for a bin folder like RKE2's, which an upgrade moves.
+	BinIsLink bool `json:",omitzero"`
+	// Unwritable says why the state folder or the log's cannot be written.
+	Unwritable []string
 
-	secrets  []string  // that the configs have
-	wrappers []Program // There is one for each bin folder that needs a copy.
-}
-
-// Settings is the operator's file. It is zero if there is none.
-type Settings struct {
-	Path, Summary string
-	Fault         *answer.Fault `json:",omitzero"`
-	HasService    bool
+	// secrets are the credentials in the configs, which are blanked in the log.
+	secrets []string
+	// wrappers has one for each bin folder that needs a copy.
+	wrappers []Program
 }
 
 // Config is a file in the config folder.
@@ -51,33 +48,44 @@ type Config struct {
 	SavedAs      string        `json:",omitzero"`
 	FirstType    string
 	NamesWrapper bool
-	IsSource     bool // of Entry
+	// IsSource is set for the config that the installation's Entry follows.
+	IsSource bool
 }
 
 // Entry is the plugin entry whose checks were run.
 type Entry struct {
-	Path         string // of its file; empty if the folder has none
-	Mode         string
-	Fault        *answer.Fault `json:",omitzero"` // in its readiness block
-	Timeout      time.Duration
-	Flaws        []confdir.Flaw `json:",omitzero"`
-	BadAddresses []string       `json:",omitzero"` // in its policies
+	// Path is that of its file. It is empty if the folder has no such entry.
+	Path string
+	Mode string
+	// Fault is a mistake in its readiness block.
+	Fault   *answer.Fault `json:",omitzero"`
+	Timeout time.Duration
+	Flaws   []confdir.Flaw `json:",omitzero"`
+	// BadAddresses are those in its policies that are not valid.
+	BadAddresses []string `json:",omitzero"`
 	// LacksServiceRoute is for an overlay, whose plugins add no route to Services by themselves.
 	LacksServiceRoute bool `json:",omitzero"`
 
-	Chain     confdir.ChainMistake `json:",omitzero"`
-	Misplaced []string             `json:",omitzero"` // settings that stand beside the readiness block
+	Chain confdir.ChainMistake `json:",omitzero"`
+	// Misplaced are the settings that stand beside the readiness block, and not in it.
+	Misplaced []string `json:",omitzero"`
 
-	// Source is the config that it follows. For one that install wrote, NextStep is what the watcher would
-	// change, and Refusal is why nothing can be. For one written by hand, Differs is a key in which the two do.
-	Source, NextStep, Refusal, Differs string `json:",omitzero"`
+	// Source is the config that it follows.
+	Source string `json:",omitzero"`
+	// NextStep is what the watcher would change in a config that install wrote.
+	NextStep string `json:",omitzero"`
+	// Refusal is why install can wrap no source.
+	Refusal string `json:",omitzero"`
+	// Differs is a key in which a config that was written by hand differs from its source.
+	Differs string `json:",omitzero"`
 }
 
 // Program is a file in the bin folder.
 type Program struct {
-	Name       string
-	Path       string        `json:",omitzero"`
-	Fault      *answer.Fault `json:",omitzero"` // it was not found
+	Name string
+	Path string `json:",omitzero"`
+	// Fault is set if it was not found.
+	Fault      *answer.Fault `json:",omitzero"`
 	IsEmpty    bool          `json:",omitzero"`
 	StartFault *answer.Fault `json:",omitzero"`
 	Version    string        `json:",omitzero"`
@@ -85,31 +93,15 @@ type Program struct {
 	info os.FileInfo
 }
 
+// readInstallation reads the runtime's folders. followed is the entry that was found, after following its source.
 func (s *Surveyor) readInstallation(
 	ctx context.Context, found confdir.Found, followed profile.Entry, look gate.Look, r containerd.Runtime,
 ) Installation {
-	paths, err := confdir.List(r.Conf)
-	in := Installation{ListFault: files.FaultOf(err), BinIsLink: files.IsLink(r.Bin)}
-	for _, path := range paths {
-		file, err := confdir.Load(path)
-		c := Config{
-			Path: path, Fault: files.FaultOf(err), SavedAs: file.SavedAs,
-			NamesWrapper: s.Profile.WrapperIn(file) >= 0, IsSource: files.SamePath(path, found.Source),
-		}
-		if err == nil {
-			c.FirstType = netconf.Type(file.Entries[0])
-		}
-		in.Configs, in.secrets = append(in.Configs, c), append(in.secrets, netconf.SecretsIn("", file.Data)...)
+	in := Installation{
+		Entry:     s.describeEntry(found, followed, look),
+		BinIsLink: files.IsLink(r.Bin),
 	}
-	in.Entry = Entry{
-		Path: found.File.Path, Mode: found.Mode(), Fault: answer.FaultOf(found.Fault),
-		Timeout: found.Timeout, Flaws: confdir.Flaws(followed.Config, look.Reading.Needs),
-	}
-	if attaching := found.RealEntry(followed); attaching.Entry != nil && attaching.IsComplete() {
-		isOverlay := look.Reading.HasHNS && s.Profile.Needs(attaching).Type == hnsready.Overlay
-		in.Entry.BadAddresses = confdir.BadAddresses(attaching)
-		in.Entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching) == nil
-	}
+	s.readConfigs(&in, r.Conf, found.Source)
 	for _, name := range confdir.PluginNames(s.Profile, found.File, look.Reading.Needs) {
 		in.Plugins = append(in.Plugins, locate(name, r.BinDirs()...))
 	}
@@ -117,8 +109,6 @@ func (s *Surveyor) readInstallation(
 		in.RealPlugin = s.tryToStart(ctx, locate(followed.Plugin, r.BinDirs()...), s.last.Installation.RealPlugin)
 	}
 	if found.Wrapped {
-		in.Entry.Chain = confdir.ChainMistakeIn(s.Profile, found.File, followed.Config)
-		in.Entry.Misplaced = confdir.MisplacedKeys(found.Config)
 		in.wrappers = s.readWrappers(ctx, found.Config.Entry.Text("type"), followed.Plugin, r)
 		in.Wrapper = firstBroken(in.wrappers)
 		in.Wrapper.Version = s.versionOf(ctx, in.Wrapper)
@@ -127,11 +117,58 @@ func (s *Surveyor) readInstallation(
 	return in
 }
 
+// readConfigs fills in the configs in dir, and their secrets.
+func (s *Surveyor) readConfigs(in *Installation, dir, source string) {
+	paths, err := confdir.List(dir)
+	in.ListFault = files.FaultOf(err)
+	for _, path := range paths {
+		file, err := confdir.Load(path)
+		config := Config{
+			Path:         path,
+			Fault:        files.FaultOf(err),
+			SavedAs:      file.SavedAs,
+			NamesWrapper: s.Profile.WrapperIn(file) >= 0,
+			IsSource:     files.SamePath(path, source),
+		}
+		if err == nil {
+			config.FirstType = netconf.Type(file.Entries[0])
+		}
+		in.Configs = append(in.Configs, config)
+		in.secrets = append(in.secrets, netconf.SecretsIn("", file.Data)...)
+	}
+}
+
+// describeEntry returns the entry that was found, with the mistakes in it.
+func (s *Surveyor) describeEntry(found confdir.Found, followed profile.Entry, look gate.Look) Entry {
+	entry := Entry{
+		Path:    found.File.Path,
+		Mode:    found.Mode(),
+		Fault:   answer.FaultOf(found.Fault),
+		Timeout: found.Timeout,
+		Flaws:   confdir.Flaws(followed.Config, look.Reading.Needs),
+	}
+	attaching := found.RealEntry(followed)
+	if attaching.Entry != nil && attaching.IsComplete() {
+		isOverlay := look.Reading.HasHNS && s.Profile.Needs(attaching).Type == hnsready.Overlay
+		entry.BadAddresses = confdir.BadAddresses(attaching)
+		entry.LacksServiceRoute = isOverlay && confdir.ServiceRanges(attaching) == nil
+	}
+	if found.Wrapped {
+		entry.Chain = confdir.ChainMistakeIn(s.Profile, found.File, followed.Config)
+		entry.Misplaced = confdir.MisplacedKeys(found.Config)
+	}
+	return entry
+}
+
+// locate returns the program that a runtime would run for this name.
 func locate(name string, dirs ...string) Program {
 	path, err := gate.LocatePlugin(name, dirs)
-	info, _ := os.Stat(path)
+	if err != nil {
+		return Program{Name: name, Fault: answer.FaultOf(err)}
+	}
+	info, _ := os.Stat(path) // If it has just gone, the next survey says so.
 	isEmpty := info != nil && info.Size() == 0
-	return Program{Name: name, Path: path, Fault: answer.FaultOf(err), IsEmpty: isEmpty, info: info}
+	return Program{Name: name, Path: path, IsEmpty: isEmpty, info: info}
 }
 
 // tryToStart does not start a file again that could be started last time, unless it has changed or is locked.
@@ -139,12 +176,19 @@ func (s *Surveyor) tryToStart(ctx context.Context, p, last Program) Program {
 	if p.Fault != nil {
 		return p
 	}
-	f, err := textfile.Open(p.Path)
-	isLocked := err != nil || f.Close() != nil
-	if isLocked || last.StartFault != nil || !textfile.IsUnchanged(last.info, p.info) {
+	if isLocked(p.Path) || last.StartFault != nil || !textfile.IsUnchanged(last.info, p.info) {
 		p.StartFault = files.FaultOf(s.Machine.CanStart(ctx, p.Path))
 	}
 	return p
+}
+
+func isLocked(path string) bool {
+	f, err := textfile.Open(path)
+	if err != nil {
+		return true
+	}
+	err = f.Close()
+	return err != nil
 }
 
 // versionOf asks the wrapper that the runtime would run, which need not be this one.
@@ -155,7 +199,9 @@ func (s *Surveyor) versionOf(ctx context.Context, wrapper Program) string {
 	return install.VersionAt(ctx, s.Machine, s.Profile.Name, wrapper.Path, s.Timeout)
 }
 
-func unwritable(stateDir, logFile string) (obstacles []string) {
+// unwritable returns what keeps the state or the log from being written.
+func unwritable(stateDir, logFile string) []string {
+	var obstacles []string
 	dirs := []string{stateDir}
 	if logFile != "" {
 		dirs = append(dirs, filepath.Dir(logFile))
@@ -169,43 +215,4 @@ func unwritable(stateDir, logFile string) (obstacles []string) {
 		}
 	}
 	return obstacles
-}
-
-// compareWithSettings asks the same plan that install and the watcher do. Of a config written by
-// hand it compares only what containerd takes from that, and not from its source.
-func (s *Surveyor) compareWithSettings(n *Node, found confdir.Found, stored install.Stored) {
-	e := &n.Installation.Entry
-	if !stored.HasNeitherFile() {
-		n.Installation.Settings = Settings{
-			Path:       install.SettingsPath(s.Machine),
-			Summary:    stored.Settings.String(),
-			Fault:      answer.FaultOf(stored.SettingsFault),
-			HasService: stored.Settings.HasService(),
-		}
-	}
-	if stored.SettingsFault == nil && stored.Settings.HasService() {
-		n.Installation.Settings.Fault = answer.FaultOf(install.CheckSettingsOwner(s.Machine))
-	}
-	if stored.HasSettings() {
-		installer := install.Installer{Machine: s.Machine, Profile: s.Profile, Stored: stored, Runtime: n.Runtime}
-		plan := installer.Plan()
-		if plan.Problem != nil && plan.State != install.WrappedByHand {
-			e.Refusal = plan.Problem.Error()
-		}
-		if plan.Ours.Source != "" && plan.Ours.Path == found.File.Path {
-			if e.Source = cmp.Or(plan.Source.Path, plan.Ours.Source); len(plan.Steps) > 0 {
-				e.NextStep = plan.Steps[0].Description
-			}
-			return
-		}
-	}
-	source, err := confdir.Load(found.Source)
-	if i := s.Profile.WrappableIn(source); err == nil && i >= 0 {
-		e.Source = source.Path
-		for _, key := range []string{"capabilities", "cniVersion", "name"} {
-			if !jsonobj.Equal(found.Config.Entry.Get(key), source.Passed(i).Get(key)) {
-				e.Differs = key
-			}
-		}
-	}
 }
