@@ -222,8 +222,8 @@ func (in *Installer) withWrappableSource(s Status) Status {
 		return s.withdraw(refuse(reason, "give that file a name like 10-cni.conflist"))
 	}
 	if s.Runtime.AttachesTwice() {
-		reason := fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both hnsgate's config and %s",
-			s.Runtime.MaxConfigs, source.Path)
+		reason := fmt.Sprintf("containerd has max_conf_num = %d, so it would attach every pod to both "+
+			"hnsgate's config and %s", s.Runtime.MaxConfigs, source.Path)
 		return s.withdraw(refuse(reason, "set max_conf_num = 1, or wrap that config by hand"))
 	}
 

@@ -59,7 +59,8 @@ func (in *Installer) binDirs(runtime containerd.Runtime) []string {
 	return dirs
 }
 
-// isBinDirUnknown reports whether nothing shows where the runtime looks for the wrapper, so that we could not put it back.
+// isBinDirUnknown reports whether nothing shows where the runtime looks for the wrapper. We could then not
+// put it back.
 func (in *Installer) isBinDirUnknown(runtime containerd.Runtime) bool {
 	if runtime.Fault == nil || in.Settings.BinDir != "" || len(in.Record.Binaries) > 0 {
 		return false

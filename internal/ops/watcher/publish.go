@@ -39,7 +39,7 @@ func (w *Watcher) publishBrief(r doctor.Report, nextLookIn time.Duration) {
 	})
 }
 
-// FreshBrief returns the running watcher's brief, and whether that is fresh and is about this program and these folders.
+// FreshBrief returns the running watcher's brief, and whether it is fresh and about this program and these folders.
 func FreshBrief(ctx context.Context, m survey.Machine, program string, dirs containerd.Dirs) (survey.Brief, bool) {
 	w, isRunning := survey.RunningWatcher(ctx, m)
 	brief := w.Brief
