@@ -12,8 +12,9 @@ import (
 // The agent needs HNS just when pods are waiting for it. So the waiters take turns: one asks, and the others
 // rely on its answers for as long as those would hold them too. Only a pod's own look lets it start.
 //
-// A waiter may be killed or suspended in its turn, and its call may hang. That cannot be told from a slow HNS,
-// which every further caller slows down more. So a turn that runs out passes to one waiter, who gets a longer one.
+// A waiter's call may hang. That cannot be told from a slow HNS, which every further caller slows down more.
+// So a turn that runs out passes to one waiter, who gets a longer one. A waiter may also be killed or
+// suspended, so it keeps a turn for longer than spareTime only while it gives signs of life.
 const (
 	// recent is how old the answers of another waiter may be.
 	recent = 2 * time.Second
@@ -21,6 +22,8 @@ const (
 	spareTime = 3 * time.Second
 	// maxTurn leaves time for another turn within the default timeout.
 	maxTurn = 12 * time.Second
+	// signInterval is the time from one sign of life to the next.
+	signInterval = time.Second
 	// turnPoll is how often a waiter reads the shared look while it has nothing to rely on.
 	turnPoll = 20 * time.Millisecond
 	// borrowerPause is the pause of a waiter that has relied on another.
@@ -38,6 +41,8 @@ type sharedLook struct {
 	Took time.Duration `json:",omitzero"`
 	// Turn is the ID of the turn that is under way. It is 0 between two turns.
 	Turn uint64 `json:",omitzero"`
+	// Began is when that turn was taken.
+	Began time.Duration `json:",omitzero"`
 	// Next is when the next turn may be taken.
 	Next time.Duration
 }
@@ -54,6 +59,23 @@ func (s sharedLook) write(m Machine, network string) error {
 		return err
 	}
 	return m.SetVolatileText("look "+network, string(text))
+}
+
+// isAbandoned reports whether a turn is under way whose waiter has given no sign of life for spareTime.
+func (s sharedLook) isAbandoned(m Machine, network string, now time.Duration) bool {
+	if s.Turn == 0 || now-s.Began < spareTime {
+		return false
+	}
+	lastSign, _ := time.ParseDuration(m.VolatileText("alive " + network)) // Without a text, there has been no sign.
+	return now-lastSign >= spareTime
+}
+
+// giveSignsOfLife notes the uptime again and again, until the look's context ends.
+// It has a text of its own, so that it cannot undo another waiter's change to the shared look.
+func giveSignsOfLife(ctx context.Context, m Machine, network string) {
+	for answer.Sleep(ctx, signInterval) {
+		_ = m.SetVolatileText("alive "+network, m.Clock().Uptime.String()) // If this fails, the turn passes on early.
+	}
 }
 
 // turn is how the wait for a turn has ended. With the zero value, the waiter asks HNS out of turn.
@@ -74,8 +96,8 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 		shared := readSharedLook(m, network)
 		now := m.Clock().Uptime
 		switch {
-		case now >= shared.Next:
-			if taken, ok := takeTurn(m, network, shared, now); ok {
+		case now >= shared.Next, shared.isAbandoned(m, network, now):
+			if taken, ok := takeTurn(ctx, m, network, shared, now); ok {
 				return taken
 			}
 		case shared.Failed != nil && now-shared.At <= recent:
@@ -93,7 +115,7 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 }
 
 // takeTurn starts the next turn. It returns false if another waiter has taken it in the same moment.
-func takeTurn(m Machine, network string, shared sharedLook, now time.Duration) (_ turn, ok bool) {
+func takeTurn(ctx context.Context, m Machine, network string, shared sharedLook, now time.Duration) (_ turn, ok bool) {
 	switch {
 	case now-shared.Next > maxTurn:
 		// Nobody has been waiting, so what is known of HNS's speed is old.
@@ -103,6 +125,7 @@ func takeTurn(m Machine, network string, shared sharedLook, now time.Duration) (
 		shared.Took += spareTime
 	}
 	shared.Turn = rand.Uint64()
+	shared.Began = now
 	shared.Next = now + min(shared.Took+spareTime, maxTurn)
 	if err := shared.write(m, network); err != nil {
 		// Nothing can be shared, so each waiter looks for itself.
@@ -111,6 +134,7 @@ func takeTurn(m Machine, network string, shared sharedLook, now time.Duration) (
 	if holder := readSharedLook(m, network).Turn; holder != 0 && holder != shared.Turn {
 		return turn{}, false
 	}
+	go giveSignsOfLife(ctx, m, network)
 	return turn{id: shared.Turn}, true
 }
 
@@ -122,7 +146,7 @@ func (t turn) end(m Machine, l Look) {
 	}
 	network := l.Reading.Needs.Network
 	now := m.Clock().Uptime
-	isSilent := read.Networks.Fault.Has(answer.Silence)
+	isSilent := read.Networks.Fault.Has(answer.Silence) || read.Endpoints.Fault.Has(answer.Silence)
 	if !isSilent && !l.Verdict().Failed() {
 		// There is nothing to wait for, and so no reason to take turns. If this fails, the turn runs out.
 		_ = sharedLook{At: now, Next: now}.write(m, network)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hnsgate/hnsgate/internal/gate"
+	"github.com/hnsgate/hnsgate/internal/hns"
 	"github.com/hnsgate/hnsgate/internal/host/hosttest"
 	"github.com/hnsgate/hnsgate/internal/profile"
 	"github.com/hnsgate/hnsgate/pkg/hnsready"
@@ -37,22 +38,40 @@ func (h *serialHNS) occupy(work time.Duration) time.Time {
 	return h.freeAt
 }
 
-// Networks takes one call for a network that is complete. For any other, HNS's second API takes three more.
-func (h *serialHNS) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
-	for call := range 4 {
-		if call == 1 && !h.Has(hosttest.Unbound) {
-			break
-		}
+// call waits until HNS has served so many calls, one after the other.
+func (h *serialHNS) call(ctx context.Context, calls int) error {
+	for range calls {
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 		select {
 		case <-time.After(time.Until(h.occupy(h.perCall))):
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// Networks takes one call for a network that is complete. For any other, HNS's second API takes three more.
+func (h *serialHNS) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
+	if err := h.call(ctx, 1); err != nil {
+		return nil, err
+	}
+	if h.Has(hosttest.Unbound) {
+		if err := h.call(ctx, 3); err != nil {
+			return nil, err
 		}
 	}
 	return h.Node.Networks(ctx, name)
+}
+
+// EndpointsOn takes three calls, as it does for an endpoint that is missing.
+func (h *serialHNS) EndpointsOn(ctx context.Context, networkID, name string) ([]hns.Endpoint, error) {
+	if err := h.call(ctx, 3); err != nil {
+		return nil, err
+	}
+	return h.Node.EndpointsOn(ctx, networkID, name)
 }
 
 // shareDuring waits for a span, and returns the percentage of it in which HNS was serving calls.
@@ -72,7 +91,12 @@ func (h *serialHNS) shareDuring(span time.Duration) float64 {
 
 // lookOn returns what an ADD does for one look at a machine.
 func lookOn(t *testing.T, n *hosttest.Node, m gate.Machine) func(context.Context, gate.Limits) gate.Look {
-	s := gate.Subject{Machine: m, Needs: subject(t, n, profile.Flannel, "").Needs()}
+	p := profile.Flannel
+	if n.Has(hosttest.NoEndpoint) {
+		// Only Calico needs that endpoint.
+		p = profile.Calico
+	}
+	s := gate.Subject{Machine: m, Needs: subject(t, n, p, "").Needs()}
 	return func(ctx context.Context, limits gate.Limits) gate.Look {
 		look := s.Look(ctx, limits)
 		gate.Record(ctx, n, look)
@@ -171,6 +195,52 @@ func TestACrowdLeavesHNSAloneAgainAfterAStall(t *testing.T) {
 	}
 }
 
+// Each pod's timeout can cut a query for the endpoint short. That does not show the node to be ready.
+func TestACrowdThatMissesTheHostEndpointKeepsTakingTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &serialHNS{Node: hosttest.New(t, hosttest.NoEndpoint), perCall: 250 * time.Millisecond}
+		stop := hold(t, h, 20, 700*time.Millisecond+together)
+		before := h.shareDuring(18 * time.Second)
+		h.occupy(5 * time.Second)
+		time.Sleep(25 * time.Second)
+		after := h.shareDuring(22 * time.Second)
+		if started := stop(); started > 0 {
+			t.Errorf("%d pods have started without the host's endpoint", started)
+		}
+		if after > before+10 {
+			t.Errorf("their share of HNS was %.0f%% before the stall, and is %.0f%% after it", before, after)
+		}
+	})
+}
+
+func TestAWaiterThatIsKilledAfterAStallCostsOnlyAFewSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &serialHNS{Node: hosttest.New(t, hosttest.Unbound), perCall: 10 * time.Millisecond}
+		h.occupy(9 * time.Second)
+		look := lookOn(t, h.Node, h)
+		// This look leaves word that HNS is slow.
+		ctx, endLook := context.WithCancel(t.Context())
+		look(ctx, gate.Limits{Deadline: time.Now().Add(20 * time.Second), Shares: true})
+		endLook()
+		time.Sleep(3 * time.Second)
+
+		m := &suspending{serialHNS: h, isFrozen: true, resumed: make(chan struct{})}
+		var killed sync.WaitGroup
+		killed.Go(func() { waitWith(t.Context(), lookOn(t, h.Node, m)) })
+		time.Sleep(together)
+		began := time.Now()
+		o := waitWith(t.Context(), look)
+		if took := time.Since(began); took > 4*time.Second {
+			t.Errorf("the next pod waited for %s", took)
+		}
+		if !o.Cause.Ready() {
+			t.Errorf("the next pod got %v", o.Cause)
+		}
+		close(m.resumed)
+		killed.Wait()
+	})
+}
+
 func TestACrowdStartsOnASlowNodeThatBecomesReady(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &serialHNS{Node: hosttest.New(t, hosttest.Unbound), perCall: 1500 * time.Millisecond}
@@ -241,6 +311,15 @@ type suspending struct {
 	from      time.Time
 	hasCaught atomic.Bool
 	resumed   chan struct{}
+	// isFrozen also stops all writes from then on. It is for a machine that only one waiter uses.
+	isFrozen bool
+}
+
+func (s *suspending) SetVolatileText(name, value string) error {
+	if s.isFrozen && s.hasCaught.Load() {
+		<-s.resumed
+	}
+	return s.serialHNS.SetVolatileText(name, value)
 }
 
 func (s *suspending) Networks(ctx context.Context, name string) ([]hnsready.Network, error) {
