@@ -47,6 +47,28 @@ func (n *node) hasMetric(line string) bool {
 	return strings.Contains(n.Read("metrics/hnsgate.prom"), "\n"+line+"\n")
 }
 
+func (n *node) wantStops(t *testing.T, want int) {
+	t.Helper()
+	if got := n.stopped(); len(got) != want {
+		t.Errorf("the sandboxes %v were stopped, want %d", got, want)
+	}
+}
+
+func (n *node) wantMetric(t *testing.T, line string) {
+	t.Helper()
+	if !n.hasMetric(line) {
+		t.Errorf("the metrics lack %q", line)
+	}
+}
+
+func (n *node) wantReadyProbe(t *testing.T) {
+	t.Helper()
+	if got := n.brief(t); got != "ready" {
+		t.Errorf("the probe says %q, want ready", got)
+	}
+}
+
+// replaced is a kubelet that makes a working sandbox in place of one that was stopped.
 func replaced(n *node, sandbox string) error {
 	time.AfterFunc(8*time.Second, func() { n.run(sandbox+"_", true, nil) })
 	return nil
@@ -55,32 +77,34 @@ func replaced(n *node, sandbox string) error {
 func notReplaced(*node, string) error { return nil }
 
 func TestRepairWaitsForAReadyNodeAndASecondLook(t *testing.T) {
-	var offsets []time.Duration
 	for offset := time.Duration(0); offset < 2*lookInterval; offset += 1300 * time.Millisecond {
-		offsets = append(offsets, offset)
-	}
-	for _, offset := range offsets {
-		watch(t, replaced, func(t *testing.T, n *node) {
-			n.during(offset)
-			n.run("deleted", false, nil)
-			n.during(10*time.Second - time.Millisecond)
-			n.Remove("results/n-deleted-eth0")
+		t.Run("from "+offset.String(), func(t *testing.T) {
+			watch(t, replaced, func(t *testing.T, n *node) {
+				n.during(offset)
+				n.run("deleted", false, nil)
+				n.during(10*time.Second - time.Millisecond)
+				n.Remove("results/n-deleted-eth0")
 
-			n.run("web", false, nil)
-			output := n.during(45 * time.Second)
-			if len(n.stopped()) != 1 || !strings.Contains(output, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
-				t.Fatalf("%v were stopped: %s", n.stopped(), output)
-			}
-			for i, fault := range []hosttest.Fault{hosttest.NoAddress, hosttest.Down} {
-				before := len(n.stopped())
-				n.Set(fault, true)
-				n.run(fmt.Sprint("pod", i), false, nil)
-				n.during(time.Minute)
-				n.Set(fault, false)
-				if held := len(n.stopped()); n.during(45*time.Second) == "" || held != before || len(n.stopped()) != before+1 {
-					t.Errorf("%s: %d stops before, %d while it lasted and %d after", fault, before, held, len(n.stopped()))
+				n.run("web", false, nil)
+				output := n.during(45 * time.Second)
+				n.wantStops(t, 1)
+				if !strings.Contains(output, "repaired ns/web (10.42.2.2): its HNS endpoint is gone") {
+					t.Fatalf("the repair is not reported: %s", output)
 				}
-			}
+				for i, fault := range []hosttest.Fault{hosttest.NoAddress, hosttest.Down} {
+					before := len(n.stopped())
+					n.Set(fault, true)
+					n.run(fmt.Sprint("pod", i), false, nil)
+					n.during(time.Minute)
+					n.wantStops(t, before)
+
+					n.Set(fault, false)
+					if output := n.during(45 * time.Second); output == "" {
+						t.Errorf("nothing was reported after the end of %s", fault)
+					}
+					n.wantStops(t, before+1)
+				}
+			})
 		})
 	}
 }
@@ -110,18 +134,21 @@ func TestOneAPIAloneCutsOffNoPod(t *testing.T) {
 		{hosttest.V1Empty}, {hosttest.V2Empty}, {hosttest.V1Empty, hosttest.V2Fails}, {hosttest.V2Empty, hosttest.V1Fails},
 	} {
 		for _, seenBefore := range []bool{true, false} {
-			watch(t, replaced, func(t *testing.T, n *node) {
-				n.runMany(20, true)
-				if seenBefore {
-					n.during(time.Minute)
-				}
-				for _, f := range faults {
-					n.Set(f, true)
-				}
-				output := n.during(11 * time.Minute)
-				if n.stopped() != nil || strings.Contains(output, "is cut off") {
-					t.Errorf("%v: %s", faults, output)
-				}
+			t.Run(fmt.Sprintf("%v, seen before: %t", faults, seenBefore), func(t *testing.T) {
+				watch(t, replaced, func(t *testing.T, n *node) {
+					n.runMany(20, true)
+					if seenBefore {
+						n.during(time.Minute)
+					}
+					for _, f := range faults {
+						n.Set(f, true)
+					}
+					output := n.during(11 * time.Minute)
+					n.wantStops(t, 0)
+					if strings.Contains(output, "is cut off") {
+						t.Errorf("a pod is called cut off: %s", output)
+					}
+				})
 			})
 		}
 	}
@@ -138,9 +165,10 @@ func TestEndpointsThatComeBackEndTheRepair(t *testing.T) {
 	watch(t, comeBack, func(t *testing.T, n *node) {
 		all.set(n.runMany(20, false))
 		n.during(5 * time.Minute)
-		if len(n.stopped()) == 0 || len(n.stopped()) > doctor.MaxUnverified || n.brief(t) != "ready" {
-			t.Errorf("%v were stopped: %s", n.stopped(), n.brief(t))
+		if stopped := n.stopped(); len(stopped) == 0 || len(stopped) > doctor.MaxUnverified {
+			t.Errorf("the sandboxes %v were stopped, want 1 to %d", stopped, doctor.MaxUnverified)
 		}
+		n.wantReadyProbe(t)
 	})
 }
 
@@ -150,9 +178,10 @@ func TestAnEndpointThatComesBackDuringTheGraceSavesTheSandbox(t *testing.T) {
 		n.during(30 * time.Second)
 		n.SetEndpoint("web", true)
 		output := n.during(time.Minute)
-		if len(n.runtime.Stops("stop")) != 1 || n.stopped() != nil {
-			t.Error(output)
+		if containers := n.runtime.Stops("stop"); len(containers) != 1 {
+			t.Errorf("the containers %v were stopped, want one: %s", containers, output)
 		}
+		n.wantStops(t, 0)
 	})
 }
 
@@ -161,8 +190,12 @@ func TestARecordWithoutARunningSandboxIsNoPod(t *testing.T) {
 		n.Attach("gone", "gone", "")
 		n.run("finished", false, func(s *hosttest.Sandbox) { s.State = "SANDBOX_NOTREADY" })
 		output := n.during(5 * time.Minute)
-		if output != "" || n.stopped() != nil || n.Counts().Lists > 0 {
-			t.Errorf("after %d lists: %s", n.Counts().Lists, output)
+		if output != "" {
+			t.Errorf("it reported %s", output)
+		}
+		n.wantStops(t, 0)
+		if lists := n.Counts().Lists; lists > 0 {
+			t.Errorf("it asked for %d lists of endpoints", lists)
 		}
 	})
 }
@@ -186,14 +219,19 @@ func TestRepairHaltsWhileItDoesNotHelp(t *testing.T) {
 				n.during(5 * time.Minute)
 				n.restart()
 				n.during(5 * time.Minute)
-				if len(n.stopped()) != 3 || !n.hasMetric("hnsgate_repair_halted 1") || n.brief(t) == "ready" {
-					t.Fatalf("%v were stopped: %s", n.stopped(), n.brief(t))
+				n.wantStops(t, 3)
+				n.wantMetric(t, "hnsgate_repair_halted 1")
+				if n.brief(t) == "ready" {
+					t.Error("the probe says ready")
 				}
+				if t.Failed() {
+					return
+				}
+
 				tc.goOn(n)
 				n.during(45 * time.Second)
-				if len(n.stopped()) != 6 || !n.hasMetric("hnsgate_repair_halted 0") {
-					t.Errorf("%s: %v were stopped", tc.name, n.stopped())
-				}
+				n.wantStops(t, 6)
+				n.wantMetric(t, "hnsgate_repair_halted 0")
 			})
 		})
 	}
@@ -209,9 +247,8 @@ func TestAVerifiedRepairSoonLetsTheNextStart(t *testing.T) {
 				t.Errorf("stop %d came %s after a place was free", i, sinceProof)
 			}
 		}
-		if len(stops) != 12 || n.brief(t) != "ready" {
-			t.Errorf("%d stops: %s", len(stops), n.brief(t))
-		}
+		n.wantStops(t, 12)
+		n.wantReadyProbe(t)
 	})
 }
 
@@ -226,30 +263,36 @@ func TestAStopThatFailsAfterItsDELIsTriedUntilItIsDone(t *testing.T) {
 	watch(t, failing, func(t *testing.T, n *node) {
 		n.run("web", false, nil)
 		output := n.during(2 * time.Minute)
-		if strings.Count(output, "could not repair ns/web") != 1 || !strings.Contains(n.brief(t), "ns/web") {
-			t.Fatalf("%s\n%s", n.brief(t), output)
+		if strings.Count(output, "could not repair ns/web") != 1 {
+			t.Fatalf("want the failure reported once: %s", output)
+		}
+		if brief := n.brief(t); !strings.Contains(brief, "ns/web") {
+			t.Fatalf("the probe does not name the pod: %s", brief)
 		}
 		n.restart()
 		works.Store(true)
 		output = n.during(time.Minute)
-		if !strings.Contains(output, "repaired ns/web") || n.brief(t) != "ready" {
-			t.Errorf("%s\n%s", n.brief(t), output)
+		if !strings.Contains(output, "repaired ns/web") {
+			t.Errorf("the repair is not reported: %s", output)
 		}
+		n.wantReadyProbe(t)
 	})
 }
 
 func TestWhatWasLastKnownStandsThroughAnOutage(t *testing.T) {
 	for _, fault := range []hosttest.Fault{hosttest.V1Fails, hosttest.V2Fails, hosttest.Down, hosttest.Hung} {
-		watch(t, replaced, func(t *testing.T, n *node) {
-			n.run("web", false, func(s *hosttest.Sandbox) { s.Labels = map[string]string{"keep": ""} })
-			n.during(time.Minute)
-			n.Set(fault, true)
-			for range 80 {
-				output := n.during(lookInterval)
-				if !n.hasMetric("hnsgate_pods_cut_off 1") {
-					t.Fatalf("%s: %s", fault, output)
+		t.Run(string(fault), func(t *testing.T) {
+			watch(t, replaced, func(t *testing.T, n *node) {
+				n.run("web", false, func(s *hosttest.Sandbox) { s.Labels = map[string]string{"keep": ""} })
+				n.during(time.Minute)
+				n.Set(fault, true)
+				for range 80 {
+					output := n.during(lookInterval)
+					if !n.hasMetric("hnsgate_pods_cut_off 1") {
+						t.Fatalf("the pod is no longer counted as cut off: %s", output)
+					}
 				}
-			}
+			})
 		})
 	}
 }
@@ -260,7 +303,8 @@ func TestWhichPodsAreStoppedInWhatOrderAndHow(t *testing.T) {
 			return func(s *hosttest.Sandbox) { s.Labels = map[string]string{key: value} }
 		}
 		n.run("a-job", false, func(s *hosttest.Sandbox) {
-			s.Labels, s.Annotations = map[string]string{"batch.kubernetes.io/job-name": "a"}, map[string]string{"hnsgate/repair": "true"}
+			s.Labels = map[string]string{"batch.kubernetes.io/job-name": "a"}
+			s.Annotations = map[string]string{"hnsgate/repair": "true"}
 		})
 		n.run("a-spared-job", false, labelled("job-name", "a"))
 		n.run("b-opted-out", false, func(s *hosttest.Sandbox) { s.Annotations = map[string]string{"hnsgate/repair": "false"} })
@@ -291,12 +335,17 @@ func TestWhichPodsAreStoppedInWhatOrderAndHow(t *testing.T) {
 		if want := []string{"a-job", "g-other"}; !slices.Equal(later, want) {
 			t.Errorf("after them came %v, want %v", later, want)
 		}
-		if graces["in-e-slow"] != time.Minute || graces["in-g-other"] != 2*time.Second || len(n.stopped()) != 5 {
-			t.Errorf("the graces were %v, and %v were stopped", graces, n.stopped())
+		if got := graces["in-e-slow"]; got != time.Minute {
+			t.Errorf("a grace of an hour became %s, want 1m", got)
 		}
-		if strings.Count(output, "is not repaired") != 4 || !n.hasMetric("hnsgate_pods_cut_off 4") {
-			t.Error(output)
+		if got := graces["in-g-other"]; got != 2*time.Second {
+			t.Errorf("a grace of 2s became %s", got)
 		}
+		n.wantStops(t, 5)
+		if strings.Count(output, "is not repaired") != 4 {
+			t.Errorf("want four pods reported as spared: %s", output)
+		}
+		n.wantMetric(t, "hnsgate_pods_cut_off 4")
 	})
 }
 
@@ -309,14 +358,18 @@ func TestRepairDoesNotActOnWhatIsSkipped(t *testing.T) {
 		{"cut-off", "", 0}, {"hns", hosttest.NoNetwork, 0}, {"network", hosttest.NoNetwork, 0},
 		{"management-ip", hosttest.Unbound, 0}, {"management-ip", "", 1}, {"dns", "", 1},
 	} {
-		watch(t, replaced, func(t *testing.T, n *node) {
-			n.set(fmt.Sprintf(`"repair": true, "readiness": {"skip": [%q], "logFile": %q}`, tc.skip, n.Path("log")))
-			n.Set(tc.fault, true)
-			n.run("web", false, nil)
-			output := n.during(time.Minute)
-			if len(n.stopped()) != tc.stops || strings.Contains(output, "repair stops no pod, because "+tc.skip) != (tc.stops == 0) {
-				t.Errorf("%+v: %s", tc, output)
-			}
+		t.Run(fmt.Sprintf("%s with the fault %q", tc.skip, tc.fault), func(t *testing.T) {
+			watch(t, replaced, func(t *testing.T, n *node) {
+				n.set(fmt.Sprintf(`"repair": true, "readiness": {"skip": [%q], "logFile": %q}`, tc.skip, n.Path("log")))
+				n.Set(tc.fault, true)
+				n.run("web", false, nil)
+				output := n.during(time.Minute)
+				n.wantStops(t, tc.stops)
+				isReported := strings.Contains(output, "repair stops no pod, because "+tc.skip)
+				if want := tc.stops == 0; isReported != want {
+					t.Errorf("the skip is reported as an obstacle: %t, want %t: %s", isReported, want, output)
+				}
+			})
 		})
 	}
 }
