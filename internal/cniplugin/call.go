@@ -50,6 +50,8 @@ type call struct {
 	entry profile.Entry
 	log   *eventlog.Log
 	began time.Time
+	// findPlugin searches the disk, and may be slow.
+	findPlugin func(name string, dirs []string) (string, error)
 	// heldBy is the latest check that did not pass while an ADD waited.
 	heldBy hnsready.Check
 }
@@ -73,7 +75,7 @@ func (r Request) Serve(ctx context.Context) error {
 		log.Add(eventlog.Warning, fault, 0)
 	}
 
-	c := call{Request: r, own: own, entry: own, log: log, began: began}
+	c := call{Request: r, own: own, entry: own, log: log, began: began, findPlugin: gate.FindPlugin}
 	switch r.Verb {
 	case "ADD":
 		return c.add(ctx)

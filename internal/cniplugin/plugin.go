@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/containernetworking/cni/pkg/types"
 
@@ -71,18 +72,23 @@ func (c *call) start(ctx context.Context, look gate.Look, limits gate.Limits) (*
 	return plugin, nil
 }
 
+// findTimeout is the least time that the search for the real plugin gets once a pod may start.
+const findTimeout = 5 * time.Second
+
 // pluginPath returns the real plugin's file. It searches only if the look has not found that.
 func (c *call) pluginPath(ctx context.Context, look gate.Look, limits gate.Limits) (string, error) {
 	if look.Of(gate.CheckPlugin).Ready() {
 		return look.Reading.Plugin.Path, nil
 	}
+	// A slow look may have used up the limits. Unwrapped, the pod would not fail for that.
+	limits.PerRead = findTimeout
 	return c.find(ctx, c.entry.Plugin, limits)
 }
 
 // find returns the path of a plugin in CNI_PATH.
 func (c *call) find(ctx context.Context, name string, limits gate.Limits) (string, error) {
 	dirs := c.own.BinDirs
-	return answer.Within(ctx, limits.ForRead(), func() (string, error) { return gate.FindPlugin(name, dirs) })
+	return answer.Within(ctx, limits.ForRead(), func() (string, error) { return c.findPlugin(name, dirs) })
 }
 
 // finish waits for the real plugin, and returns its result in the version that the runtime asked for.
