@@ -36,10 +36,14 @@ const (
 // These parts match a pair, such as {"name": "A", "value": "b"} or its like in YAML, Go and PowerShell.
 const (
 	pairName      = `(?:name|key)` + assignment + anyQuote + `?(?P<name>[\w.-]+)` + anyQuote + `?`
-	pairValue     = `value` + assignment + `(?P<value>` + enclosed + `|\S+?)`
 	pairSeparator = `(?:[,;]|` + space + `)+` + anyQuote + `?`
+	valueKey      = `value` + assignment
 	// A bare value ends at a space, or where the next field of a Go struct starts.
-	pairEnd = `(?:\s|$|,ValueFrom:|,\})`
+	bareValue = `(?P<value>[^\s"'\\\[]\S*?)(?:\s|$|,ValueFrom:|,\})`
+
+	nameThenEnclosed = `(?i)` + pairName + pairSeparator + valueKey + `(?P<value>` + enclosed + `)`
+	nameThenBare     = `(?i)` + pairName + pairSeparator + valueKey + bareValue
+	valueThenName    = `(?i)` + valueKey + `(?P<value>` + enclosed + `|\S+?)` + pairSeparator + pairName
 )
 
 // secretPatterns are all that [Redact] looks for.
@@ -72,9 +76,9 @@ var patterns = sync.OnceValue(func() secretPatterns {
 		userInfo: regexp.MustCompile(
 			`(://[^/\s:@"]*:)(?:[^\s"]|"[^\s,:}\]])*@|(://)[^/\s:@"]+@|(\w:)[^\s"/][^\s"]*@`),
 		pairs: []*regexp.Regexp{
-			regexp.MustCompile(`(?i)` + pairName + pairSeparator + `value` + assignment + `(?P<value>` + enclosed + `)`),
-			regexp.MustCompile(`(?i)` + pairName + pairSeparator + `value` + assignment + `(?P<value>[^\s"'\\\[]\S*?)` + pairEnd),
-			regexp.MustCompile(`(?i)` + pairValue + pairSeparator + pairName),
+			regexp.MustCompile(nameThenEnclosed),
+			regexp.MustCompile(nameThenBare),
+			regexp.MustCompile(valueThenName),
 		},
 		labels: compileLabels(),
 		credential: regexp.MustCompile(`\b(?:eyJ[\w-]+(?:\.[\w-]*)+|[a-z0-9]{6}\.[a-z0-9]{16}\b|K10[0-9a-f]+::\S+)|` +
