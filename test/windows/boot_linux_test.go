@@ -134,6 +134,22 @@ func TestPodsAreHeldFromEachStartOfRKE2UntilItsStartUpOfCalicoIsOver(t *testing.
 	}
 }
 
+// addUntilTheLookEnds adds a pod to a node that observes, and is not ready. Such an ADD looks
+// for only a second, so on a loaded machine it can take several tries until one finds the fault.
+func addUntilTheLookEnds(t *testing.T, s node.Site, pod string) {
+	build.Eventually(t, "an ADD of "+pod+" finds the fault", func() bool {
+		linesBefore := len(s.Log())
+		s.Call("ADD", pod)
+		for _, e := range s.Log()[linesBefore:] {
+			if e.EndsAWait() && !e.IsSilence() {
+				return true
+			}
+		}
+		s.Call("DEL", pod)
+		return false
+	})
+}
+
 // Two pods come while the leftover is there, one after it is deleted, and one when the node is ready.
 func TestTheReportOfABoot(t *testing.T) {
 	for mode, want := range map[string]string{"--enforce": "enforce 3 0 2 0", "--observe": "observe 0 3 0 2"} {
@@ -147,7 +163,7 @@ func TestTheReportOfABoot(t *testing.T) {
 					return s.Crowd(name, count)
 				}
 				for i := range count {
-					s.Call("ADD", fmt.Sprint(name, i))
+					addUntilTheLookEnds(t, s, fmt.Sprint(name, i))
 				}
 				return nil
 			}

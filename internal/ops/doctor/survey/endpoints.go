@@ -76,7 +76,7 @@ func (s *endpointScan) ask(ctx context.Context, p *Pod) {
 // NeedsList reports whether v2 lacks the endpoint of a running pod, and v1's list has yet to confirm that.
 func (p Pod) NeedsList() bool { return p.V2 == Absent && p.V1 == notKnown && !p.NotRunning }
 
-// listTimeout is for the list of all endpoints, which takes seconds on a large cluster.
+// listTimeout is for a long list, such as that of all endpoints, which takes seconds on a large cluster.
 const listTimeout = 20 * time.Second
 
 // endpointList is an index of v1's list of all endpoints.

@@ -52,7 +52,7 @@ func (s *Surveyor) readLeases(ctx context.Context, n Node, entry jsonobj.Object)
 		known[lease.Address] = lease
 	}
 	// The store is absent until the first pod. With no leases to show, the finding says nothing.
-	list, _ := answer.Within(ctx, s.Timeout, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
+	list, _ := answer.Within(ctx, listTimeout, func() ([]Lease, error) { return listLeases(pool.Dir, known) })
 	markInUse(list, n.Pods)
 	return Leases{Pool: pool, List: list, At: time.Now()}
 }
