@@ -1,10 +1,7 @@
 package containerd
 
 import (
-	"slices"
-
 	"github.com/hnsgate/hnsgate/internal/gate"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // BinDirs returns every bin folder that the runtime's config names or defaults to, with Bin first.
@@ -43,14 +40,12 @@ func (r *Runtime) setBinDirs(dirs []string) {
 	}
 	r.Bin = unique[0]
 	r.OtherBins = nil
-	r.OtherBins = append(r.OtherBins, unique[1:]...)
+	if len(unique) > 1 {
+		r.OtherBins = unique[1:]
+	}
 }
 
 // putPluginsFirst makes Bin a folder that has one of the plugins, if there is one.
 func (r *Runtime) putPluginsFirst(plugins []string) {
 	r.setBinDirs(append(r.BinDirsWith(plugins...), r.BinDirs()...))
-}
-
-func containsPath(paths []string, path string) bool {
-	return slices.ContainsFunc(paths, func(other string) bool { return files.SamePath(other, path) })
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
@@ -25,10 +24,31 @@ type containerdFile struct {
 	Imports []string
 	GRPC    struct{ Address string }
 	Plugins struct {
-		GRPC struct{ Address string } `toml:"io.containerd.server.v1.grpc"` // from version 4
+		// From version 4 on, the address is in this section.
+		GRPC struct{ Address string } `toml:"io.containerd.server.v1.grpc"`
 		V1   struct{ CNI cniSection } `toml:"cri"`
 		V2   struct{ CNI cniSection } `toml:"io.containerd.grpc.v1.cri"`
 		V3   struct{ CNI cniSection } `toml:"io.containerd.cri.v1.runtime"`
+	}
+
+	// isUsers is set if the file belongs to an ordinary user.
+	isUsers bool
+}
+
+// sections returns the CNI sections of all versions, from the oldest on.
+func (f containerdFile) sections() []cniSection {
+	return []cniSection{f.Plugins.V1.CNI, f.Plugins.V2.CNI, f.Plugins.V3.CNI}
+}
+
+// sectionsInForce leaves out those of earlier versions than the file's own, which containerd ignores.
+func (f containerdFile) sectionsInForce() []cniSection {
+	switch {
+	case f.Version <= 1:
+		return f.sections()
+	case f.Version == 2:
+		return f.sections()[1:]
+	default:
+		return f.sections()[2:]
 	}
 }
 
@@ -62,76 +82,112 @@ func (s cniSection) replacesDefaultBin(version int) bool {
 	}
 }
 
-// readContainerd reads a config and its imports, each overruling those before it, as
-// containerd 2 does. ok is false if there is no such file.
+// readContainerd returns the runtime that a config and its imports describe. Each file overrules
+// those before it, as in containerd 2. ok is false if there is no such config.
 func readContainerd(path string, defaults Dirs) (r Runtime, ok bool) {
-	r = Runtime{Dirs: defaults, From: "containerd's default, as " + path + " names none", MaxConfigs: 1, evidence: onDisk}
-	var bins []string
-	usesDefaultBin := true
-	for queue, i := []string{path}, 0; i < min(len(queue), maxImports); i++ {
-		file, isForeign, err := loadContainerdFile(queue[i])
+	config := mergedConfig{
+		runtime: Runtime{
+			Dirs:       defaults,
+			From:       "containerd's default, as " + path + " names none",
+			MaxConfigs: 1,
+			evidence:   onDisk,
+		},
+	}
+	queue := []string{path}
+	for i := 0; i < len(queue) && i < maxImports; i++ {
+		file, err := loadContainerdFile(queue[i])
 		if i == 0 && errors.Is(err, fs.ErrNotExist) {
 			return Runtime{}, false
-		} else if err != nil {
-			r.Fault = files.FaultOf(err)
+		}
+		if err != nil {
+			config.runtime.Fault = files.FaultOf(err)
 			break
 		}
-		r.hasForeignConfig = r.hasForeignConfig || isForeign
-		r.Endpoint = cmp.Or(endpointOf(cmp.Or(file.Plugins.GRPC.Address, file.GRPC.Address)), r.Endpoint)
-		// containerd migrates an older file's section, and ignores it in a newer file.
-		sections := []cniSection{file.Plugins.V1.CNI, file.Plugins.V2.CNI, file.Plugins.V3.CNI}
-		for _, s := range sections[min(max(file.Version, 1), len(sections))-1:] {
-			if s.ConfDir != "" {
-				r.Conf, r.From = s.ConfDir, "conf_dir in "+queue[i]
-			}
-			if s.replacesDefaultBin(file.Version) {
-				usesDefaultBin = false
-			}
-			if s.MaxConfNum != nil {
-				r.MaxConfigs = *s.MaxConfNum
-			}
-		}
-		for _, s := range sections {
-			bins = append(s.binDirs(), bins...)
-		}
+		config.add(queue[i], file)
 		for _, imported := range resolveImports(queue[i], file.Imports) {
 			if !slices.Contains(queue, imported) {
 				queue = append(queue, imported)
 			}
 		}
 	}
-	if usesDefaultBin || len(bins) == 0 {
-		bins = append(bins, defaults.Bin)
+
+	if !config.replacesDefaultBin || len(config.bins) == 0 {
+		config.bins = append(config.bins, defaults.Bin)
 	}
-	r.setBinDirs(bins)
-	return r, true
+	config.runtime.setBinDirs(config.bins)
+	return config.runtime, true
 }
 
-func loadContainerdFile(path string) (file containerdFile, isForeign bool, err error) {
-	data, isForeign, err := readWithOwner(path, netconf.MaxFileSize)
+// mergedConfig is what the files that have been read so far say together.
+type mergedConfig struct {
+	runtime Runtime
+	// bins are all bin folders that the files name, with those of the latest first.
+	bins               []string
+	replacesDefaultBin bool
+}
+
+func (m *mergedConfig) add(path string, file containerdFile) {
+	if file.isUsers {
+		m.runtime.hasUsersConfig = true
+	}
+	if address := cmp.Or(file.Plugins.GRPC.Address, file.GRPC.Address); address != "" {
+		m.runtime.Endpoint = endpointOf(address)
+	}
+	for _, s := range file.sectionsInForce() {
+		if s.ConfDir != "" {
+			m.runtime.Conf = s.ConfDir
+			m.runtime.From = "conf_dir in " + path
+		}
+		if s.MaxConfNum != nil {
+			m.runtime.MaxConfigs = *s.MaxConfNum
+		}
+		if s.replacesDefaultBin(file.Version) {
+			m.replacesDefaultBin = true
+		}
+	}
+	// Some releases also read an earlier version's section, and a wrapper too many does no harm.
+	for _, s := range file.sections() {
+		m.bins = append(s.binDirs(), m.bins...)
+	}
+}
+
+func loadContainerdFile(path string) (containerdFile, error) {
+	data, isUsers, err := readWithOwner(path)
 	if err != nil {
-		return file, isForeign, err
+		return containerdFile{}, err
 	}
-	text, _ := textfile.Decode(data)
-	if err = toml.Unmarshal(text, &file); err == nil {
-		return file, isForeign, nil
-	} else if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := at.Position()
-		err = fmt.Errorf("line %d: %w", line, err)
+	text, _ := textfile.Decode(data) // How the file was saved does not matter here.
+	var file containerdFile
+	if err := toml.Unmarshal(text, &file); err != nil {
+		return containerdFile{}, &fs.PathError{Op: "parse", Path: path, Err: withLine(err)}
 	}
-	return file, isForeign, &fs.PathError{Op: "parse", Path: path, Err: err}
+	file.isUsers = isUsers
+	return file, nil
 }
 
-func resolveImports(parent string, imports []string) (paths []string) {
+// withLine adds the line to an error of the TOML parser, if that knows it.
+func withLine(err error) error {
+	at, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return err
+	}
+	line, _ := at.Position()
+	return fmt.Errorf("line %d: %w", line, err)
+}
+
+// resolveImports returns the files that the config at parent imports.
+func resolveImports(parent string, imports []string) []string {
+	var paths []string
 	for _, path := range imports {
 		path = filepath.Clean(path)
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(parent), path)
 		}
-		matches := []string{path}
-		if strings.Contains(path, "*") {
-			matches, _ = filepath.Glob(path) // containerd does not start on a bad pattern
+		if !strings.Contains(path, "*") {
+			paths = append(paths, path)
+			continue
 		}
+		matches, _ := filepath.Glob(path) // containerd does not start with a bad pattern.
 		paths = append(paths, matches...)
 	}
 	return paths
@@ -139,11 +195,10 @@ func resolveImports(parent string, imports []string) (paths []string) {
 
 // endpointOf turns the address that containerd listens on into the URL that crictl takes.
 func endpointOf(address string) string {
-	slashed := strings.ReplaceAll(address, `\`, "/")
-	switch {
-	case address == "" || strings.Contains(address, "://"):
+	if strings.Contains(address, "://") {
 		return address
-	case strings.HasPrefix(slashed, "//./pipe/"):
+	}
+	if slashed := strings.ReplaceAll(address, `\`, "/"); strings.HasPrefix(slashed, "//./pipe/") {
 		return "npipe://" + slashed
 	}
 	return "unix://" + address

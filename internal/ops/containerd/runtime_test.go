@@ -2,7 +2,6 @@ package containerd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,13 +42,13 @@ func TestReadContainerd(t *testing.T) {
 			for name, content := range tc.files {
 				n.write(t, cmp.Or(name, "config.toml"), content)
 			}
-			r, _ := readContainerd(n.Path("config.toml"), Dirs{"conf", "bin"})
+			r, _ := readContainerd(n.Path("config.toml"), Dirs{Conf: "conf", Bin: "bin"})
 			got := fmt.Sprint(r.Conf, " ", r.Bin, " ", r.MaxConfigs)
 			if r.Fault != nil {
 				got += " " + regexp.MustCompile(`line \d+`).FindString(r.Fault.Error())
 			}
 			if got != tc.want {
-				t.Errorf("%q: got %s", tc.files, got)
+				t.Errorf("got %s, want %s", got, tc.want)
 			}
 		})
 	}
@@ -60,13 +59,13 @@ func TestChoose(t *testing.T) {
 	n.write(t, "a/1.conf", "{}")
 	n.write(t, "b/1.conf", "{}")
 	in := func(name string, e evidence) Runtime {
-		return Runtime{Dirs: Dirs{n.Path(name), n.Path(name + "-bin")}, evidence: e}
+		return Runtime{Dirs: Dirs{Conf: n.Path(name), Bin: n.Path(name + "-bin")}, evidence: e}
 	}
 	for _, tc := range []struct {
 		name  string
 		all   []Runtime
 		given Dirs
-		want  string // the folders, and how many rivals and others there are
+		want  string // This has the folders, and how many rivals and others there are.
 	}{
 		{"a config on disk beats the usual folder", []Runtime{in("a", usualPlace), in("empty", onDisk)}, Dirs{}, "empty empty-bin 0 1"},
 		{"a folder with a config beats an empty one", []Runtime{in("empty", onDisk), in("a", onDisk)}, Dirs{}, "a a-bin 0 0"},
@@ -91,15 +90,21 @@ type folder string
 func (f folder) Path(name string) string { return filepath.Join(string(f), name) }
 
 func (f folder) write(t *testing.T, name, content string) {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(f.Path(name)), 0o755), os.WriteFile(f.Path(name), []byte(content), 0o644)); err != nil {
+	if err := os.MkdirAll(filepath.Dir(f.Path(name)), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(f.Path(name), []byte(content), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }
 
 // The watcher detects every 5 s, a node has a shim for each pod, and each process that is listed is opened and read.
 func TestDetectLeavesThePodsShimsAlone(t *testing.T) {
-	if !process.IsOneOf("containerd", Programs) || process.IsOneOf("containerd-shim-runhcs-v1", Programs) {
-		t.Errorf("it asks for %q", Programs)
+	if !process.IsOneOf("containerd", Programs) {
+		t.Errorf("%q does not find containerd", Programs)
+	}
+	if process.IsOneOf("containerd-shim-runhcs-v1", Programs) {
+		t.Errorf("%q finds a shim", Programs)
 	}
 }
 
