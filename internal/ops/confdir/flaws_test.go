@@ -26,8 +26,12 @@ func TestFlaws(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			conf, _ := netconf.Parse([]byte(tc.entry), tc.profile.Plugins[0])
-			if got := Flaws(conf, tc.profile.Needs(conf)); (got == nil) != (tc.want == "") || !strings.Contains(fmt.Sprint(got), tc.want) {
-				t.Errorf("%s: got %v", tc.entry, got)
+			got := Flaws(conf, tc.profile.Needs(conf))
+			if tc.want == "" && got != nil {
+				t.Errorf("a good entry has the flaws %v", got)
+			}
+			if !strings.Contains(fmt.Sprint(got), tc.want) {
+				t.Errorf("the flaws are %v, want %q", got, tc.want)
 			}
 		})
 	}
