@@ -29,15 +29,16 @@ type Local struct {
 	services.Registry
 }
 
+// clusterClient lets Local embed a second type that is named Client.
 type clusterClient = cluster.Client
 
 // HasHNS reports whether this is Windows.
 func (Local) HasHNS() bool { return runtime.GOOS == "windows" }
 
-// StateDir implements [boot.Machine].
+// StateDir returns the folder for what pods must remember across a reboot.
 func (Local) StateDir() string { return boot.StateDir }
 
-// SettingsDir is where only administrators can write.
+// SettingsDir returns the folder of the settings, in which only administrators can write.
 func (l Local) SettingsDir() string {
 	if l.HasHNS() {
 		return cmp.Or(os.Getenv("ProgramFiles"), `C:\Program Files`) + `\hnsgate`
@@ -45,14 +46,16 @@ func (l Local) SettingsDir() string {
 	return "/var/lib/hnsgate"
 }
 
-// Path adds the current drive, which is the runtime's.
+// Path returns the whole path for one that starts at the root of the current drive, which is the runtime's.
 func (Local) Path(fromRoot string) string { return files.Abs(fromRoot) }
 
-// DefaultLog is the log of a config that names none.
+// DefaultLog returns the log of a config that names none.
 func (Local) DefaultLog() string { return netconf.DefaultLogFile }
 
 // New returns this machine.
 func New() Local {
-	return Local{Client: hns.Client{API: hns.Local, Cache: volatile.Store{}},
-		clusterClient: cluster.Client{Cache: volatile.Store{}}}
+	return Local{
+		Client:        hns.Client{API: hns.Local, Cache: volatile.Store{}},
+		clusterClient: cluster.Client{Cache: volatile.Store{}},
+	}
 }

@@ -1,4 +1,4 @@
 package host
 
-// System names the operating system.
+// System returns the name of the operating system.
 func (Local) System() string { return "Linux" }

@@ -8,9 +8,9 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-// System names the operating system with its monthly update, which is what changes HNS.
+// System returns the name of the operating system with its monthly update, which is what changes HNS.
 func (Local) System() string {
-	update, _ := osversion.BuildRevision() // 0 if it does not say
+	update, _ := osversion.BuildRevision() // It is 0 if Windows does not say.
 	return fmt.Sprintf("Windows %s.%d", osversion.Get(), update)
 }
 

@@ -1,7 +1,6 @@
 package hosttest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -23,11 +22,12 @@ func (n *Node) SetEndpoint(sandbox string, exists bool) {
 	}
 }
 
-// endpoints returns the pods' as one API shows them.
+// endpoints returns those of the pods, as one API shows them. empty and fails are the faults of that API.
 func (n *Node) endpoints(ctx context.Context, empty, fails Fault) ([]hns.Endpoint, error) {
 	if err := n.query(ctx); err != nil || n.Has(empty) {
 		return nil, err
-	} else if n.Has(fails) {
+	}
+	if n.Has(fails) {
 		return nil, errors.New(string(fails))
 	}
 	n.mu.Lock()
@@ -47,10 +47,13 @@ func (n *Node) EndpointsOn(ctx context.Context, _, name string) ([]hns.Endpoint,
 // Endpoint stands in for that of host.Local.
 func (n *Node) Endpoint(ctx context.Context, id string) (hns.Endpoint, error) {
 	endpoints, err := n.endpoints(ctx, V1Empty, V1Fails)
+	if err != nil {
+		return hns.Endpoint{}, err
+	}
 	if i := slices.IndexFunc(endpoints, func(e hns.Endpoint) bool { return e.ID == id }); i >= 0 {
 		return endpoints[i], nil
 	}
-	return hns.Endpoint{}, cmp.Or(err, hns.ErrNotFound)
+	return hns.Endpoint{}, hns.ErrNotFound
 }
 
 // ListEndpoints stands in for that of host.Local.

@@ -39,7 +39,7 @@ const (
 	Hung        Fault = "hung"
 	Down        Fault = "down"
 	NoNetwork   Fault = "no network"
-	Replaced    Fault = "replaced" // the network has another ID
+	Replaced    Fault = "replaced" // The network has another ID.
 	OtherSubnet Fault = "other subnet"
 	Unbound     Fault = "unbound"
 	NoAddress   Fault = "no address"
@@ -60,13 +60,13 @@ const (
 // Node is a machine whose HNS has a network of whatever name it is asked for.
 // Set its fields only while nothing runs on it.
 type Node struct {
-	Others     []hnsready.Network // in HNS beside the one that is asked for
+	Others     []hnsready.Network // These are in HNS beside the one that is asked for.
 	Pods       []hns.Endpoint
 	Routes     cluster.Routing
 	Registered []services.Service
-	Running    []process.Process                             // by default the network agents
-	Latency    time.Duration                                 // of a query to HNS
-	Program    func(process.Command) (process.Output, error) // if it is nil, every program prints Result
+	Running    []process.Process                             // By default the network agents run.
+	Latency    time.Duration                                 // Each query to HNS takes this long.
+	Program    func(process.Command) (process.Output, error) // If it is nil, every program prints Result.
 
 	t   testing.TB
 	dir string
@@ -74,7 +74,7 @@ type Node struct {
 	mu      sync.Mutex
 	faults  map[Fault]bool
 	counts  Counts
-	asked   string // the network's name
+	asked   string // This is the name of the network that was last asked for.
 	locks   map[string]chan struct{}
 	started []process.Command
 	memory
@@ -102,7 +102,14 @@ func (n *Node) Set(f Fault, on bool) {
 	n.mu.Lock()
 	n.faults[f] = on
 	n.mu.Unlock()
-	for _, file := range map[Fault][]string{NoFile: {"subnet.env"}, NoPlugin: {"bin/flannel", "bin/calico"}}[f] {
+	var files []string
+	switch f {
+	case NoFile:
+		files = []string{"subnet.env"}
+	case NoPlugin:
+		files = []string{"bin/flannel", "bin/calico"}
+	}
+	for _, file := range files {
 		if on {
 			n.Remove(file)
 		} else {
@@ -130,14 +137,19 @@ func (n *Node) Path(name string) string { return filepath.Join(n.dir, name) }
 
 // Read returns a file's content, or "" if there is none.
 func (n *Node) Read(name string) string {
-	data, _ := os.ReadFile(n.Path(name))
+	data, _ := os.ReadFile(n.Path(name)) // A file that cannot be read counts as empty.
 	return string(data)
 }
 
 // Write writes a file, with the time of the test's clock.
 func (n *Node) Write(name, content string) {
-	path, now := n.Path(name), time.Now()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755), os.Chtimes(path, now, now)); err != nil {
+	path := n.Path(name)
+	err := errors.Join(
+		os.MkdirAll(filepath.Dir(path), 0o755),
+		os.WriteFile(path, []byte(content), 0o755),
+		os.Chtimes(path, time.Now(), time.Now()),
+	)
+	if err != nil {
 		n.t.Error(err)
 	}
 }
@@ -147,7 +159,7 @@ func (n *Node) Remove(name string) {
 	if err := os.RemoveAll(n.Path(name)); err != nil {
 		n.t.Error(err)
 	}
-	_ = os.Chtimes(filepath.Dir(n.Path(name)), time.Now(), time.Now()) // it need not exist
+	_ = os.Chtimes(filepath.Dir(n.Path(name)), time.Now(), time.Now()) // That folder need not exist.
 }
 
 // Entry returns a plugin entry that fits the node, for flannel and for Calico,

@@ -1,7 +1,6 @@
 package hosttest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +23,7 @@ func (n *Node) HasHNS() bool { return !n.Has(Linux) }
 // DefaultLog stands in for that of host.Local.
 func (n *Node) DefaultLog() string { return n.Path("log") }
 
+// query is the cost of one call to HNS. It takes the latency, and then goes on for as long as HNS hangs.
 func (n *Node) query(ctx context.Context) error {
 	n.mu.Lock()
 	n.counts.Queries++
@@ -59,7 +59,8 @@ func (n *Node) Networks(ctx context.Context, name string) ([]hnsready.Network, e
 func (n *Node) networks(ctx context.Context) ([]hnsready.Network, error) {
 	if err := n.query(ctx); err != nil {
 		return nil, err
-	} else if n.Has(NoNetwork) {
+	}
+	if n.Has(NoNetwork) {
 		return slices.Clone(n.Others), nil
 	}
 	n.mu.Lock()
@@ -97,7 +98,8 @@ func (n *Node) Adapters(context.Context) ([]hnsready.Adapter, error) {
 func (n *Node) Start(_ context.Context, c process.Command) (wait func() process.Output, err error) {
 	out := process.Output{Stdout: []byte(Result)}
 	if n.Program != nil {
-		if out, err = n.Program(c); err != nil {
+		out, err = n.Program(c)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,8 +126,12 @@ func (n *Node) Processes(names ...string) ([]process.Process, error) {
 
 // CanStart stands in for that of host.Local. Any file that is not empty can.
 func (n *Node) CanStart(_ context.Context, path string) error {
-	if data, err := os.ReadFile(path); len(data) == 0 {
-		return cmp.Or(err, errors.New("exec format error"))
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return errors.New("exec format error")
 	}
 	return nil
 }

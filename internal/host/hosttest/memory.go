@@ -13,7 +13,7 @@ var errNoRegistry = errors.New("the registry cannot be written")
 type memory struct {
 	texts      map[string]string
 	cleanup    time.Time
-	booted     time.Time // in true time
+	booted     time.Time // This is in true time, without the skew.
 	skew       time.Duration
 	skewAtBoot time.Duration
 }
@@ -23,7 +23,8 @@ func (n *Node) Reboot() {
 	n.LoseVolatileValues()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.booted, n.skewAtBoot = time.Now(), n.skew
+	n.booted = time.Now()
+	n.skewAtBoot = n.skew
 }
 
 // StepClock sets the machine's clock forward or back.

@@ -1,7 +1,6 @@
 package hosttest
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -14,10 +13,10 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/process"
 )
 
-// Sandbox is a pod's, in a [Runtime]. It has one container.
+// Sandbox is a pod's sandbox in a [Runtime]. It has one container.
 type Sandbox struct {
 	containerd.Sandbox
-	Grace time.Duration // which its container takes whole
+	Grace time.Duration // Its container takes all of this time to stop.
 }
 
 // Stop is one call to stop a container or a sandbox.
@@ -65,9 +64,9 @@ func (r *Runtime) Stops(command string) []Stop {
 	return slices.DeleteFunc(slices.Clone(r.stops), func(s Stop) bool { return s.Command != command })
 }
 
-// Crictl is a run of that program.
+// Crictl returns what that program would print, and does what it would do.
 func (r *Runtime) Crictl(c process.Command) (process.Output, error) {
-	args := c.Args[2:] // after its own timeout
+	args := c.Args[2:] // The first two are crictl's own timeout.
 	stop := Stop{Command: args[0], ID: args[len(args)-1], At: time.Now()}
 	switch stop.Command {
 	case "pods", "ps":
@@ -83,7 +82,8 @@ func (r *Runtime) Crictl(c process.Command) (process.Output, error) {
 		}
 	}
 	r.mu.Unlock()
-	if time.Sleep(stop.Grace); stop.Command == "stop" {
+	time.Sleep(stop.Grace)
+	if stop.Command == "stop" {
 		return process.Output{}, nil
 	}
 	if err := r.TearDown(stop.ID); err != nil {
@@ -92,7 +92,7 @@ func (r *Runtime) Crictl(c process.Command) (process.Output, error) {
 	return process.Output{}, nil
 }
 
-// list has the sandboxes that fit the flags, and the container of the one that --pod names.
+// list prints the sandboxes that fit the flags, and the container of the one that --pod names.
 func (r *Runtime) list(args []string) (process.Output, error) {
 	flags := map[string]string{}
 	for pair := range slices.Chunk(args[1:], 2) {
@@ -100,7 +100,9 @@ func (r *Runtime) list(args []string) (process.Output, error) {
 	}
 	fits := func(s Sandbox) bool {
 		hasName := regexp.MustCompile(flags["--name"]).MatchString(s.Metadata.Name)
-		return hasName && cmp.Or(flags["--id"], s.ID) == s.ID && (flags["--state"] == "" || s.IsRunning())
+		hasID := flags["--id"] == "" || flags["--id"] == s.ID
+		hasState := flags["--state"] == "" || s.IsRunning()
+		return hasName && hasID && hasState
 	}
 	list := struct {
 		Items      []containerd.Sandbox
