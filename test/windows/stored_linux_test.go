@@ -75,7 +75,10 @@ func TestEveryStoredLogGivesAReport(t *testing.T) {
 				pods[e.Pod] = true
 			}
 		}
-		if report.Waits.Count != len(pods) || len(pods) == 0 {
+		if len(pods) == 0 {
+			t.Errorf("%s: the log has no wait", commit)
+		}
+		if report.Waits.Count != len(pods) {
 			t.Errorf("%s: %+v for the pods %v", commit, report, pods)
 		}
 	}
@@ -96,8 +99,11 @@ func TestEveryStoredNodeGivesItsFindings(t *testing.T) {
 				t.Errorf("%s: %+v is not in %+v", commit, finding, now.Findings)
 			}
 		}
-		if now.OK != then.OK || now.Ready != then.Ready || !slices.Equal(now.CutOff, then.CutOff) {
-			t.Errorf("%s:\n%s", commit, out)
+		if now.OK != then.OK || now.Ready != then.Ready {
+			t.Errorf("%s: the verdict has changed:\n%s", commit, out)
+		}
+		if !slices.Equal(now.CutOff, then.CutOff) {
+			t.Errorf("%s: the pods that are cut off are %v, want %v", commit, now.CutOff, then.CutOff)
 		}
 		containsAllMatches(t, out, `(?m)^ +"\w+": `, stored(t, commit, "doctor.json"))
 	}
@@ -117,7 +123,10 @@ func TestAnUpgradeKeepsEverySetting(t *testing.T) {
 			}
 			s.Write(serviceProgram(s), s.Read(tool(s))+"an earlier build")
 			s.Write(s.ConfPath(), stored(t, tc.commit, "10-calico.conflist"))
-			folder := map[bool]string{true: node.StateDir, false: s.Conf}[strings.HasSuffix(tc.config, ".backup")]
+			folder := s.Conf
+			if strings.HasSuffix(tc.config, ".backup") {
+				folder = node.StateDir
+			}
 			s.Write(folder+`\`+tc.config, stored(t, tc.commit, tc.config))
 			s.Write(s.Conf+`\hnsgate.skip`, stored(t, "58a0382", "hnsgate.skip"))
 			service := strings.TrimSpace(stored(t, tc.commit, "service.txt"))
@@ -136,13 +145,20 @@ func TestAnUpgradeKeepsEverySetting(t *testing.T) {
 			contains(t, settings, `"repair": true`, `"service": true`)
 			containsAllMatches(t, config, `"(onTimeout|interface)": "[^"]*"|"node-ip"`, stored(t, tc.commit, tc.config))
 			contains(t, config, `"dns",`, `"confirm"`)
-			if len(s.List(s.Conf)) != 2 || s.Read(node.StateDir+`\calico-win.conflist.backup`) != "" {
-				t.Errorf("the folders have %v and %v", s.List(s.Conf), s.List(node.StateDir))
+			if configs := s.List(s.Conf); len(configs) != 2 {
+				t.Errorf("the config folder has %v", configs)
+			}
+			if s.Read(node.StateDir+`\calico-win.conflist.backup`) != "" {
+				t.Error("the backup is left")
 			}
 			if tc.commit == "6d7a402" && folder == s.Conf {
 				contains(t, config, "istio-cni")
 			}
-			exits(t, s.Run(tool(s), "install", "--enforce"), 0, map[bool]string{true: "for up to 7s", false: "for up to 1s"}[tc.commit == "6d7a402"])
+			timeout := "1s"
+			if tc.commit == "6d7a402" {
+				timeout = "7s"
+			}
+			exits(t, s.Run(tool(s), "install", "--enforce"), 0, "for up to "+timeout)
 			exits(t, s.Run(tool(s), "uninstall"), 0, "remove the service")
 		})
 	}
