@@ -140,7 +140,20 @@ func (s *site) uninstall() {
 	s.command("uninstall")
 	s.mode = ""
 	s.settingsAreDamaged = false
+	if s.recordWasLost {
+		s.removeForgottenWrappers()
+	}
 	s.checkPods()
+}
+
+// removeForgottenWrappers removes the copies that only a lost record knew of, as config.toml no longer names their folders.
+func (s *site) removeForgottenWrappers() {
+	for _, dir := range binDirs {
+		if !slices.Contains(s.bins.inUse, dir) {
+			s.Remove(dir + "/flannel-win")
+		}
+	}
+	s.recordWasLost = false
 }
 
 // editSettings saves the file by hand, which also mends a damaged one.
@@ -165,6 +178,7 @@ func (s *site) deleteSettings() {
 func (s *site) damageRecord() {
 	s.settle()
 	s.damage(recordFile)
+	s.recordWasLost = true
 	if !s.runtimeConfigIsBroken && s.random.IntN(2) == 0 {
 		s.reboot()
 	}
@@ -176,12 +190,12 @@ func (s *site) damageSettingsAndRecord() {
 	s.settle()
 	s.damage(settingsFile)
 	s.damage(recordFile)
+	s.recordWasLost = true
 	if s.random.IntN(2) == 0 {
 		s.reboot()
 	}
 	oneOf(s.random, s.removeWrappers, s.renameSource)()
-	time.Sleep(watcherFollows)
-	synctest.Wait()
+	s.pass(watcherFollows)
 	s.checkThatPodsStart()
 	if s.random.IntN(3) == 0 {
 		s.uninstall()
@@ -237,7 +251,7 @@ func (s *site) removeWrappers() {
 func (s *site) replaceBinDir() {
 	dir := oneOf(s.random, s.bins.inUse...)
 	s.Remove(dir)
-	time.Sleep(oneOf(s.random, 0, watcherFollows, watcherDetects))
+	s.pass(oneOf(s.random, 0, watcherFollows, watcherDetects))
 	s.writePlugins(dir)
 }
 
@@ -246,8 +260,7 @@ func (s *site) takeRealPluginAway() {
 	s.settle()
 	dir := oneOf(s.random, s.bins.inUse...)
 	s.Remove(dir + "/flannel")
-	time.Sleep(watcherDetects)
-	synctest.Wait()
+	s.pass(watcherDetects)
 	s.writePlugins(dir)
 	s.checkPods()
 }
@@ -262,8 +275,7 @@ func (s *site) renameSource() {
 func (s *site) takeSourceAway() {
 	s.settle()
 	s.removeSources()
-	time.Sleep(time.Minute + watcherFollows)
-	synctest.Wait()
+	s.pass(time.Minute + watcherFollows)
 	if s.hasOurConfig(s.wantedConfDir()) {
 		s.fail("our config has outlived its source")
 	}

@@ -68,6 +68,7 @@ type site struct {
 	timeout            time.Duration
 	givenConfDir       string
 	settingsAreDamaged bool
+	recordWasLost      bool
 }
 
 type runningWatcher struct {
@@ -168,6 +169,7 @@ func (s *site) run(args ...string) (int, string) {
 	var out strings.Builder
 	c := command{machine: s.Node, profile: profile.Flannel, stdout: &out, stderr: &out}
 	code := c.run(s.t.Context(), args)
+	synctest.Wait() // The watcher may have been waiting for the command's lock.
 	return code, out.String()
 }
 
@@ -194,7 +196,8 @@ func (s *site) startWatcher() {
 	ended := make(chan error)
 	go func() { ended <- c.newWatcher(installer).Run(ctx) }()
 	s.watcher = &runningWatcher{cancel: cancel, ended: ended}
-	synctest.Wait()
+	// From now on the test and the watcher never wake at the same instant, so a seed always gives the same run.
+	s.pass(time.Millisecond)
 }
 
 func (s *site) stopWatcher() {
@@ -208,12 +211,17 @@ func (s *site) stopWatcher() {
 	s.watcher = nil
 }
 
+// pass lets time pass, and then lets the watcher finish what it is doing.
+func (s *site) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
 // settle gives the watcher its time, and then checks the pods and what doctor says.
 func (s *site) settle() {
 	s.t.Helper()
 	s.note("the watcher gets its time")
-	time.Sleep(max(watcherFollows, time.Until(s.detectedAt)))
-	synctest.Wait()
+	s.pass(max(watcherFollows, time.Until(s.detectedAt)))
 	s.Remove("log") // Nothing may depend on it, and reading it again and again is slow.
 	s.checkPods()
 	if !s.isInstalled() || s.random.IntN(3) > 0 { // doctor takes longer than all the rest.
@@ -266,6 +274,7 @@ func (s *site) checkTheMode() {
 	began := time.Now()
 	err := s.addPod(s.unready, s.wantedConfDir(), s.bins.inUse[0])
 	held := time.Since(began)
+	synctest.Wait()
 	if s.mode == "observe" {
 		if err != nil || held > 0 {
 			s.fail("while observing, a pod is held for %s and gets the error %v", held, err)
