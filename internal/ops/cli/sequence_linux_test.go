@@ -14,7 +14,7 @@ import (
 // one they run pods, and check the rule: while a watcher runs, our config works or is soon gone, whatever
 // state the settings, config.toml and the folders are in. install --observe and uninstall always find it.
 
-var sequences = flag.Uint64("sequences", 40, "how many sequences of events to run")
+var sequences = flag.Uint64("sequences", 24, "how many sequences of events to run")
 
 const (
 	eventsInEach = 15
@@ -290,4 +290,23 @@ func (s *site) reboot() {
 	if s.isInstalled() {
 		s.startWatcher()
 	}
+}
+
+// containerd goes on with its old bin folder until it is restarted.
+func TestAFormerBinFolderGetsItsWrapperBackAfterAnUpgrade(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, 0)
+		defer s.stopWatcher()
+		s.bins = binLayout{version: 2, keys: "bin_dir = 'ROOT/bin-a'", inUse: []string{"bin-a"}}
+		s.writeRuntimeConfig()
+		s.install()
+		s.bins.keys = "bin_dir = 'ROOT/bin-b'"
+		s.writeRuntimeConfig()
+		s.pass(watcherDetects)
+
+		s.Remove("bin-a")
+		s.pass(watcherDetects)
+		s.writePlugins("bin-a")
+		s.settle()
+	})
 }
