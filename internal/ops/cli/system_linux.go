@@ -9,5 +9,5 @@ import (
 // onTerminal reports whether stdout takes escape sequences.
 func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb" }
 
-// flush has nothing to do: here what is in a pipe outlives its writer.
+// flush does nothing, because on Linux what is in a pipe outlives its writer.
 func flush(...*os.File) {}

@@ -10,27 +10,36 @@ import (
 	"github.com/hnsgate/hnsgate/internal/answer"
 )
 
-// onTerminal reports whether stdout takes escape sequences, which a console must be asked to.
-// x/term only detects a console.
+// onTerminal turns on escape sequences for stdout, and reports whether that has worked. A console takes them only on
+// request, which x/term does not make.
 func onTerminal() bool {
 	var mode uint32
-	return windows.GetConsoleMode(windows.Stdout, &mode) == nil &&
-		windows.SetConsoleMode(windows.Stdout, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+	if err := windows.GetConsoleMode(windows.Stdout, &mode); err != nil {
+		return false
+	}
+	err := windows.SetConsoleMode(windows.Stdout, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING)
+	return err == nil
 }
 
-// flushTimeout is what a caller loses who reads our output only after we have exited.
+// flushTimeout bounds the wait for a caller that reads our output only after we have exited.
 const flushTimeout = 2 * time.Second
 
 // flush waits until what was written to a pipe has been read. Up to containerd 1.7
 // the shim closes an exec's pipes as soon as the process exits, and the rest is lost.
 func flush(outputs ...*os.File) {
-	_, _ = answer.Within(context.Background(), flushTimeout, func() (none struct{}, _ error) {
+	// The only error is the timeout, and the process exits in either case.
+	_, _ = answer.Within(context.Background(), flushTimeout, func() (struct{}, error) {
 		for _, f := range outputs {
-			h := windows.Handle(f.Fd())
-			if kind, _ := windows.GetFileType(h); kind == windows.FILE_TYPE_PIPE {
-				_ = windows.FlushFileBuffers(h) // the reader may be gone
-			}
+			flushPipe(windows.Handle(f.Fd()))
 		}
-		return none, nil
+		return struct{}{}, nil
 	})
+}
+
+func flushPipe(h windows.Handle) {
+	kind, err := windows.GetFileType(h)
+	if err != nil || kind != windows.FILE_TYPE_PIPE {
+		return
+	}
+	_ = windows.FlushFileBuffers(h) // It fails if the reader is gone, and then there is nothing to wait for.
 }
