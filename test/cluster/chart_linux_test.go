@@ -63,9 +63,15 @@ func TestValues(t *testing.T) {
 
 // helm upgrade --reuse-values renders today's templates with the values of the released chart.
 func TestTheReleasedValuesKeepWorking(t *testing.T) {
+	for _, commit := range []string{"6d7a402", releasedCommit} {
+		t.Run(commit, func(t *testing.T) { rendersWithTheValuesOf(t, commit) })
+	}
+}
+
+func rendersWithTheValuesOf(t *testing.T, commit string) {
 	chart := filepath.Join(t.TempDir(), "chart")
 	build.Must(t, os.CopyFS(chart, os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
-	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", "6d7a402", "values.yaml"))
+	values, err := os.ReadFile(filepath.Join(build.Root(), "test", "windows", "testdata", commit, "values.yaml"))
 	build.Must(t, err)
 	build.Must(t, os.WriteFile(filepath.Join(chart, "values.yaml"), values, 0o644))
 
