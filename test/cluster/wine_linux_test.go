@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hnsgate/hnsgate/test/agent"
 	"github.com/hnsgate/hnsgate/test/build"
@@ -128,8 +129,15 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 	s.Remove(s.Exe("hnsgate-calico"))
 	s.Reboot()
 	build.Eventually(t, "the service restores the binary", func() bool { return s.Read(s.Exe("hnsgate-calico")) != "" })
-	if r := s.Call("ADD", "early"); !strings.Contains(r.Err, "not ready after 5s: boot: ") {
-		t.Errorf("an early pod: %+v", r)
+	early := s.Call("ADD", "early")
+	if !regexp.MustCompile(`not ready after \S+: boot: `).MatchString(early.Err) {
+		t.Errorf("an early pod: %+v", early)
+	}
+	if early.Took() < 5*time.Second {
+		t.Errorf("an early pod was held for only %s", early.Took())
+	}
+	if config := s.Read(s.Conf + `\00-hnsgate.conflist`); !strings.Contains(config, `"timeout": "5"`) {
+		t.Errorf("the timeout from extraArgs is not in %s", config)
 	}
 
 	// The manual's off switch outlasts the next pod.
