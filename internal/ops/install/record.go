@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
 	"github.com/hnsgate/hnsgate/internal/ops/containerd"
+	"github.com/hnsgate/hnsgate/internal/sys/admin"
 	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
@@ -84,7 +86,8 @@ func (r Record) overrule(runtime containerd.Runtime, given containerd.Dirs) cont
 	}
 	if dirs := r.binDirs(); len(dirs) > 0 && given.Bin == "" {
 		runtime.Bin = dirs[0]
-		runtime.OtherBins = dirs[1:]
+		// The others may be long out of use, and an ordinary user may have made one anew.
+		runtime.OtherBins = slices.DeleteFunc(dirs[1:], func(dir string) bool { return !admin.OwnsFile(dir) })
 	}
 	return runtime
 }
