@@ -84,7 +84,8 @@ func TestALeftoverIsAcceptedInTheEnd(t *testing.T) {
 func TestLostMemoryHoldsNoPod(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.BringUp()
-	s.Wrap(`"timeout": 0`)
+	// A pod that was held for a leftover would fail, since that hold is longer than this timeout.
+	s.Wrap(long)
 	getsAddress(t, s.Call("ADD", "a"))
 	s.DeleteMarks()
 	getsAddress(t, s.Call("ADD", "b"))
@@ -93,7 +94,7 @@ func TestLostMemoryHoldsNoPod(t *testing.T) {
 	s.Reboot()
 	getsAddress(t, s.Call("ADD", "c"))
 	s.Reboot()
-	fails(t, s.Call("ADD", "d"), 11, "not ready: boot: ")
+	startCalico(t, s, "d", false)
 }
 
 func TestInstallTeachesTheBootCheckOnADrainedNode(t *testing.T) {

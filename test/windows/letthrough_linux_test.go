@@ -30,11 +30,11 @@ func TestLettingPodsThroughIsNotBeingReady(t *testing.T) {
 	const metrics = `C:\metrics\hnsgate.prom`
 	s.Start(agent.Command{Args: []string{tool(s), "install", "--watch", "--metrics-file", metrics}})
 	build.Eventually(t, "the metrics name the fault", func() bool {
+		s.AgeMarks(10 * time.Minute)
 		return strings.Contains(s.Read(metrics), `hnsgate_failing_check{check="network",reason="handed-over"} 1`)
 	})
 	contains(t, s.Read(metrics), "hnsgate_ready 0")
 
-	s.AgeMarks(10 * time.Minute)
 	getsAddress(t, s.Call("ADD", "makes-it"))
 	build.Eventually(t, "the node is ready", func() bool { return strings.Contains(s.Read(metrics), "hnsgate_ready 1") })
 }
