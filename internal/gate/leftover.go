@@ -83,7 +83,8 @@ func notLeftover(r Reading) hnsready.Verdict {
 	if cleanup.IsUnderWay() {
 		return hnsready.Fail(hnsready.Leftover, fmt.Sprintf("%s may still be deleted: %s", r.title(), why), remedy)
 	}
-	return hnsready.Fail(hnsready.Leftover, fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why), remedy)
+	seen := fmt.Sprintf("%s is left over from before this boot (%s)", r.title(), why)
+	return hnsready.Fail(hnsready.Leftover, seen, remedy)
 }
 
 // whyLeftover returns why the network may still be deleted, or "" if it is there to stay.

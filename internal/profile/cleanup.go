@@ -114,7 +114,7 @@ func felixStarts(running []process.Process) []time.Time {
 	return starts
 }
 
-// rke2Start returns when the latest RKE2 agent started, since an older one may still be exiting. It is zero if none runs.
+// rke2Start returns when the latest RKE2 agent started, or zero if none runs. An older one may still be exiting.
 func rke2Start(running []process.Process) time.Time {
 	var latest time.Time
 	for _, p := range running {
