@@ -15,7 +15,7 @@ import (
 )
 
 // add waits until the node is ready, runs the real plugin, confirms that the network is still there, and prints
-// the result. Like every call, it writes nothing but the log and the notes of this boot.
+// the result. It writes only the log, this boot's notes, the state file and, if needed, a clean copy of subnet.env.
 func (c *call) add(ctx context.Context) error {
 	look, plugin, err := c.waitAndStart(ctx)
 	if err != nil {

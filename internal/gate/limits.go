@@ -23,7 +23,7 @@ type Limits struct {
 	PastFailures bool
 	// PastFiles goes on after a file has failed. That is mostly a symptom, and the network says more.
 	PastFiles bool
-	// Shares lets the look rely on another's that has failed, and others on this one.
+	// Shares lets this look reuse the answers of another waiter's failed look, and lets others reuse its own.
 	Shares bool
 }
 

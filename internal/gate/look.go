@@ -29,7 +29,7 @@ type Subject struct {
 	Source File
 }
 
-// Look is all checks, run once. Taking one leaves no note: see [Record].
+// Look is one run of the checks, as far as its [Limits] allow. It changes no notes: [Record] does that.
 type Look struct {
 	Verdicts
 	Reading Reading

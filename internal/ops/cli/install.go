@@ -70,7 +70,7 @@ func (i *installation) keepRunning(ctx context.Context) error {
 	return nil
 }
 
-// run changes the settings, and then does what the watcher does in one round.
+// run stores the settings. Unless this process becomes the watcher, it then makes the node match them.
 func (i *installation) run(ctx context.Context) error {
 	unlock, err := install.Lock(ctx, i.machine, lockTimeout)
 	if err != nil {

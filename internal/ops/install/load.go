@@ -51,8 +51,9 @@ func (s Stored) HasBrokenSettings() bool {
 	return s.SettingsFault != nil && !isAbsent
 }
 
-// Load uses the stored settings. If neither the settings file nor the record has any, it takes over what the node
-// shows of them. given are the folders to look in if nothing names any. Load returns a warning for each setting that is
+// Load uses the stored settings.
+// If neither the settings file nor the record has settings, it rebuilds them from what is installed on the node.
+// It looks in the given folders if no others are known. Load returns a warning for each setting that is
 // lost, and fails only if a config of ours cannot be read.
 func (in *Installer) Load(given containerd.Dirs) (warnings []string, err error) {
 	stored := in.readStored()

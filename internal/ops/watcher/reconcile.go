@@ -36,7 +36,8 @@ type reconciler struct {
 	saidSettings    string
 }
 
-// start takes over what an earlier release has stored. It also has a round, so that the first look is of our config.
+// start takes over what an earlier release has stored.
+// It then runs one round, so that our config is in place before the watcher first checks the node.
 func (r *reconciler) start(ctx context.Context) time.Duration {
 	r.load(ctx)
 	return r.reconcile(ctx)
