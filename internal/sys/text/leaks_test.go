@@ -79,6 +79,13 @@ func TestEachFormOfANamedSecretIsBlanked(t *testing.T) {
 		"invalid bearer token hunter2",
 		"authorization: failed, and the Cookie: a=b; id=hunter2",
 		"WWW-Authenticate: Custom hunter2",
+		"Authorization: OAuth2 hunter2",
+		"authorization: Signature hunter2",
+		"Authorization: Client hunter2",
+		"credentials: [user hunter2]",
+		"sent\nBearer\thunter2",
+		`{"file":"C:\\k\\config","header":"Bearer\thunter2"}`,
+		"C:\\k\\token:\nhunter2",
 	} {
 		t.Run(said, func(t *testing.T) { wantBlanked(t, said, "hunter2") })
 	}
@@ -97,6 +104,9 @@ func TestTheCauseOfAnOrdinaryErrorSurvives(t *testing.T) {
 			`error getting ClusterInformation: Get "https://10.43.0.1:443/apis": net/http: TLS handshake timeout`,
 			`Unable to create token for CNI kubeconfig error=serviceaccounts "calico-cni-plugin" not found`,
 			`Failed to update CNI token, retrying... error=context deadline exceeded`,
+			`open C:\var\lib\kubelet\pods\p\volumes\kubernetes.io~secret\node-certs\tls.crt: Access is denied.`,
+			`open C:\token\root.pem: Access is denied.`,
+			`error="open \\etc\\calico-secrets\\tls.crt: Access is denied."`,
 			`cannot allocate new block due to per host block limit`,
 			`resource does not exist: Node(win-1) with error: nodes "win-1" not found`,
 			`failed to update key: resource does not exist`,

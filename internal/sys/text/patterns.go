@@ -10,7 +10,7 @@ const (
 	// After a secretWord or a scheme even a space may lead to a secret, as in: invalid token "x", or Negotiate x.
 	secretWord = `passw(?:or)?d|passphrase|pwd|secret|token|credential|authorization|securestring|` +
 		`(?:api|private|access|account)[_-]?key|key[_-]?data`
-	scheme = `\b(?:bearer|basic|negotiate|ntlm|digest|kerberos)`
+	scheme = `(?:\b|\\[nrt])(?:bearer|basic|negotiate|ntlm|digest|kerberos)`
 	// A name with a secretEnding counts only where it is given a value, as in DB_PASS=x.
 	secretEnding = `(?:pass|pw|key|auth|sig|signature|cookie|session(?:id)?|creds?|psk|jwt|passcode)\b`
 	secretName   = `(?i:(?:` + secretWord + `)[\w.-]*|` + secretEnding + `)`
@@ -63,6 +63,9 @@ type secretPatterns struct {
 	secretName  *regexp.Regexp
 	endsInSpace *regexp.Regexp
 	firstWord   *regexp.Regexp
+	oneEscape   *regexp.Regexp
+	// endsInPath matches a last word that has a drive, or a backslash that escapes nothing.
+	endsInPath *regexp.Regexp
 }
 
 // patterns compiles them on their first use, so that a pod that starts never pays for that.
@@ -86,7 +89,9 @@ var patterns = sync.OnceValue(func() secretPatterns {
 		base64Run:   regexp.MustCompile(`[\w+/-]{16,}=*`),
 		secretName:  regexp.MustCompile(secretName),
 		endsInSpace: regexp.MustCompile(space + `$`),
-		firstWord:   regexp.MustCompile(`^\S{1,40}`),
+		firstWord:   regexp.MustCompile(`^\S+`),
+		oneEscape:   regexp.MustCompile(`^\\+[nrt]$`),
+		endsInPath:  regexp.MustCompile(`(?:\b[A-Za-z]:\\|\\[^nrtu"'\\\s])[^\s"']*$`),
 	}
 })
 

@@ -95,9 +95,10 @@ func (l label) blank(s string) string {
 		}
 		name := s[at[2]:at[3]]
 		separator := s[at[4]:at[5]]
+		isFolder := continuesPath(s[:at[3]], separator)
 		out.WriteString(s[:at[1]])
 		s = s[at[1]:]
-		if namesAPlace(name) || continuesSentence(separator, s) {
+		if isFolder || namesAPlace(name) || continuesSentence(separator, s) {
 			continue
 		}
 		if secret := l.secret.FindString(s); secret != "" {
@@ -107,22 +108,35 @@ func (l label) blank(s string) string {
 	}
 }
 
+// continuesPath reports whether a separator only looks like an escaped tab or line break, as in C:\secrets\tls.crt.
+func continuesPath(before, separator string) bool {
+	p := patterns()
+	return p.oneEscape.MatchString(separator) && p.endsInPath.MatchString(before)
+}
+
 // continuesSentence reports whether the rest of a text starts with an ordinary word, and not with a secret.
 func continuesSentence(separator, rest string) bool {
 	p := patterns()
 	if strings.Contains(separator, "=") || !p.endsInSpace.MatchString(separator) {
 		return false
 	}
-	word := strings.ToLower(p.firstWord.FindString(rest))
-	return slices.Contains(proseWords, strings.Trim(word, "[]():,."))
+	const longEnough = 40
+	start := strings.ToLower(rest[:min(len(rest), longEnough)])
+	if slices.ContainsFunc(prosePhrases, func(phrase string) bool { return strings.HasPrefix(start, phrase) }) {
+		return true
+	}
+	return slices.Contains(proseWords, strings.Trim(p.firstWord.FindString(start), "[]():,."))
 }
 
+// prosePhrases go on with a sentence too. Their first word alone may lead to a secret, as in "Authorization: OAuth2 x".
+var prosePhrases = []string{"auth: ", "client: ", "http: ", "oauth2: ", "signature is ", "user name "}
+
 // proseWords go on with a sentence, as in "reading the token: open C:\token: access denied".
-var proseWords = strings.Fields(`400 401 403 404 500 502 503 a access an and auth authentication basicauth cannot
-	client connection context could createfile denied dial does empty eof error etcdserver exec expired failed file for
-	forbidden from get has http http2 illegal in invalid lookup missing must net/http no not oauth2 of open or
-	permission post read refresh request required resource rpc secrets serviceaccounts signature stat the timed timeout
-	tls to token unable unauthorized unexpected unknown used user with x509`)
+var proseWords = strings.Fields(`400 401 403 404 500 502 503 a access an and authentication basicauth cannot
+	connection context could createfile denied dial does empty eof error etcdserver exec expired failed file for
+	forbidden from get has http2 illegal in invalid lookup missing must net/http no not of open or permission post
+	read refresh request required resource rpc secrets serviceaccounts stat the timed timeout tls to token unable
+	unauthorized unexpected unknown used with x509`)
 
 // namesAPlace reports whether a key says only where a secret is, as tokenFile does.
 func namesAPlace(key string) bool {
