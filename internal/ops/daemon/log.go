@@ -80,21 +80,28 @@ func (d Daemon) Read(logs []File, running []process.Process, clock volatile.Cloc
 	if len(runs) == 0 {
 		return Log{File: logs[0]}, false
 	}
-	log = toQuote(runs, d.isUnderWay(runs[0], running))
+	log = d.toQuote(runs, running)
 	log.IsRepeated = log.IsRepeated && d.StaysRunning()
 	log.Text = quote(log.Text, maxQuote)
 	log.Warning = quote(log.Warning, maxQuote)
 	return log, d.isInCrashLoop(runs, running, clock)
 }
 
-// isUnderWay reports whether the daemon's newest start has not ended.
-func (d Daemon) isUnderWay(newest run, running []process.Process) bool {
+// isRunning reports whether a process of the daemon is running. Of a step of the start-up only the log says which
+// process that is, and Windows soon gives its ID to another.
+func (d Daemon) isRunning(newest run, running []process.Process) bool {
 	if d.StaysRunning() {
 		return len(running) > 0
 	}
-	// A step of the start-up may be a script, whose process we cannot tell from others.
+	return newest.isOfOneOf(slices.DeleteFunc(slices.Clone(running), newest.endedBefore))
+}
+
+// mayBeStarting reports whether a step of the start-up may be under way, although no process shows that.
+// It may be a script, whose process we cannot tell from others. Felix starts only once the start-up has succeeded.
+func (d Daemon) mayBeStarting(newest run, running []process.Process) bool {
 	hasJustLogged := time.Since(newest.last().at) < StableAfter
-	return hasJustLogged || newest.isOfOneOf(running)
+	hasSucceeded := slices.ContainsFunc(felix.Among(running), newest.endedBefore)
+	return !d.StaysRunning() && hasJustLogged && !hasSucceeded
 }
 
 // isInCrashLoop reports whether several of the runs have just ended in an error. They are the newest first.

@@ -180,6 +180,41 @@ func TestAStepOfTheStartUpThatHasJustLoggedMayBeUnderWay(t *testing.T) {
 	}
 }
 
+func TestAStepOfTheStartUpThatHasEndedIsNotTakenForOneUnderWay(t *testing.T) {
+	felixSince := func(ago time.Duration, pid int) []process.Process {
+		args := []string{"calico-node.exe", "-felix"}
+		return []process.Process{{Name: "calico-node", PID: pid, Args: args, Started: time.Now().Add(-ago)}}
+	}
+	secondTry := func(ago time.Duration) string {
+		return klog("F", ago+5*time.Second, 1, "no address") + klog("I", ago, 2, "done")
+	}
+	var slow string
+	for ago := 100 * time.Second; ago > 0; ago -= 10 * time.Second {
+		slow += klog("E", ago, 1, "slow")
+	}
+	for _, tc := range []struct {
+		name, log string
+		running   []process.Process
+		want      string
+	}{
+		{"Felix has started since", secondTry(20 * time.Second), felixSince(10*time.Second, 3), "done"},
+		{"a later process has its ID", secondTry(time.Hour), felixSince(time.Minute, 2), "done"},
+		{"its script goes on", klog("E", 0, 1, "no IPv6") + klog("I", 0, 1, "done") + "a\nb\n", nil, "done | a | b"},
+		{"it died after a repeated error", slow + klog("F", 0, 1, "no address"), nil, "no address"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			dir := t.TempDir()
+			if err := os.WriteFile(filepath.Join(dir, "log"), []byte(tc.log), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			log, _ := calicoStartUp.Read(newest(matching(dir, "*")), tc.running, volatile.Clock{})
+			if log.Text != tc.want {
+				t.Errorf("got %q, want %q", log.Text, tc.want)
+			}
+		})
+	}
+}
+
 func TestOnlyAFewOtherErrorsAreQuotedAndWithoutSecrets(t *testing.T) {
 	var lines string
 	for _, text := range []string{"a", "b", "c password=hunter2", "d 1", "d 2", "e"} {

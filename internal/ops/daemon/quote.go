@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hnsgate/hnsgate/internal/sys/process"
 	"github.com/hnsgate/hnsgate/internal/sys/text"
 )
 
@@ -34,9 +35,10 @@ func quote(said string, limit int) string {
 
 // toQuote picks what says most about the daemon's state. The runs are the newest first.
 // Of a process that has ended, an error counts only if its log ends in it.
-func toQuote(runs []run, isUnderWay bool) Log {
+func (d Daemon) toQuote(runs []run, running []process.Process) Log {
 	newest := runs[0]
-	if isUnderWay {
+	isRunning := d.isRunning(newest, running)
+	if isRunning {
 		if log := newest.errorsSoFar(); log.IsError {
 			return log
 		}
@@ -44,6 +46,7 @@ func toQuote(runs []run, isUnderWay bool) Log {
 	if log := newest.endingError(); log.IsError {
 		return log
 	}
+	isUnderWay := isRunning || d.mayBeStarting(newest, running)
 	for _, earlier := range runs[1:] {
 		// A process that has no error yet is likely to end as the one before it did.
 		isPreviousTry := isUnderWay && newest[0].at.Sub(earlier.last().at) <= restartGap

@@ -22,6 +22,11 @@ func (r run) isOfOneOf(processes []process.Process) bool {
 	return slices.ContainsFunc(processes, func(p process.Process) bool { return strconv.Itoa(p.PID) == r.last().pid })
 }
 
+// endedBefore reports whether p was started after the run's last line.
+func (r run) endedBefore(p process.Process) bool {
+	return p.Started.After(r.last().at)
+}
+
 // excerpt matches the files into which klog copies only its errors or warnings.
 // Such a file ends in an error whatever happened next.
 var excerpt = regexp.MustCompile(`\.(ERROR|WARNING)\b`)

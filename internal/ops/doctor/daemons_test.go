@@ -329,6 +329,15 @@ func TestAnOldErrorOfTheRunningAgentExplainsMissingRoutes(t *testing.T) {
 	})
 }
 
+func TestAnOldErrorIsNotQuotedIfTheAgentsStartIsUnknown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := nodeWithLog(t, flanneldLog, func(now time.Time) string { return klogError(now.Add(-250*time.Hour), "old") })
+		n.Running[0].Started = time.Time{}
+		n.Routes.Routes = nil
+		wants(t, "routes", finding(surveyOf(t, n), "routes"), "^warn.*the log of flanneld is .*flanneld.log$")
+	})
+}
+
 func TestAStartUpThatIsUnderWayIsExplainedByTheTryBefore(t *testing.T) {
 	tries := func(now time.Time) (log string) {
 		line := func(ago time.Duration, level string, pid int, text string) {

@@ -139,6 +139,9 @@ func (d daemonState) explanation(now time.Time) daemon.Log {
 	}
 	// While a fault lasts, any error of the running process may be its cause, however old.
 	started := d.Started.Truncate(time.Second)
+	if started.IsZero() { // The process cannot be opened, so an old error may be of any earlier one.
+		started = now.Add(-recentError)
+	}
 	if !d.Log.At.Before(started) {
 		log := d.Log
 		isOfEarlierProcess := func(other daemon.OtherError) bool { return other.At.Before(started) }
