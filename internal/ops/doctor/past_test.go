@@ -368,6 +368,10 @@ func TestAWaitRunsThroughSlowDELs(t *testing.T) {
 		{"the node was never ready in it", new(night).state(1, Fails, "network").try(20, timedOut, "ns/a", "network", "").try(1240, ready, "ns/a", "network", ""), 1240},
 		{"the next try found the node ready, and so logged nothing", withRecord(first(), 60), 60},
 		{"the pod's sandbox is from much later", withRecord(first(), 2000), 20},
+		{"the node became ready just before so late a start", withRecord(first().state(200, OK, ""), 205), 205},
+		{"the watcher ended before the node was ready", withRecord(new(night).state(1, Fails, "network").try(20, timedOut, "ns/a", "network", ""), 2000), 20},
+		{"the real plugin then failed the pod", withRecord(first().fails(35, "ns/a").fails(90, "ns/a"), 130), 35},
+		{"the pod was held again after that", first().fails(35, "ns/a").try(70, ready, "ns/a", "network", ""), 70},
 		{"the pod's sandbox is from before its wait", withRecord(first(), 1), 20},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -17,11 +17,11 @@ type podWait struct {
 	start, end time.Time
 	// notBefore is the end of the pod's previous wait.
 	notBefore time.Time
-	// startedAt is when the pod got its network, if only the runtime's record shows that.
-	startedAt time.Time
-	last      eventlog.Event
-	wasHeld   bool
-	checks    []string
+	// passedAt is when the pod got past the gate, if that try found the node ready and so logged no wait.
+	passedAt time.Time
+	last     eventlog.Event
+	wasHeld  bool
+	checks   []string
 
 	// network is the one that the pod would have joined without the gate, or has joined while observing.
 	// It is empty if the real plugin would have failed, or has. joinsAt is when the pod would have joined it.
@@ -44,8 +44,8 @@ func (w *podWait) hasStarted() bool {
 // length returns how long the pod was kept from starting.
 func (w *podWait) length() time.Duration {
 	switch {
-	case !w.startedAt.IsZero():
-		return w.startedAt.Sub(w.start)
+	case !w.passedAt.IsZero():
+		return w.passedAt.Sub(w.start)
 	case w.wasHeld:
 		return w.end.Sub(w.start)
 	}
@@ -78,6 +78,7 @@ func (b *bootLog) addTry(e eventlog.Event, needs gate.Needs) {
 		w.start = w.notBefore
 	}
 	w.end = e.Time
+	w.passedAt = time.Time{}
 	w.last = e
 	w.checks = withName(w.checks, string(e.Check))
 
@@ -93,7 +94,7 @@ func (b *bootLog) addTry(e eventlog.Event, needs gate.Needs) {
 func (b *bootLog) waitOf(try eventlog.Event) *podWait {
 	pod := podOf(try)
 	latest := b.latestWait[pod]
-	if latest != nil && b.isSameWait(latest, try.Began()) {
+	if latest != nil && b.isSameWait(latest, try.Began(), b.isFailingSince(latest.end)) {
 		return latest
 	}
 	w := &podWait{pod: pod, start: try.Began()}
@@ -108,7 +109,8 @@ func (b *bootLog) waitOf(try eventlog.Event) *podWait {
 // isSameWait reports whether the pod was still waiting when its next try began. A try that finds the node ready
 // logs nothing, so a pause may mean that the pod has run. But a DEL follows each failed try, and can take minutes.
 // In doubt the wait goes on, because the cost of the gate must not be shown too low.
-func (b *bootLog) isSameWait(w *podWait, nextTry time.Time) bool {
+// faultLasted is whether the node was not ready for all of the pause.
+func (b *bootLog) isSameWait(w *podWait, nextTry time.Time, faultLasted bool) bool {
 	if w.hasStarted() {
 		return false
 	}
@@ -120,11 +122,11 @@ func (b *bootLog) isSameWait(w *podWait, nextTry time.Time) bool {
 		return true
 	}
 	// After a longer pause, what the watcher saw in it decides.
-	isInPause := func(t time.Time) bool { return t.After(w.end) && t.Before(nextTry) }
-	if slices.ContainsFunc(b.readyAt, isInPause) {
+	leftTimeToRun := func(ready time.Time) bool { return ready.After(w.end) && nextTry.Sub(ready) > eventlog.Gap }
+	if slices.ContainsFunc(b.readyAt, leftTimeToRun) {
 		return false
 	}
-	return b.isFailingSince(w.end) || pause <= longestADD
+	return faultLasted || pause <= longestADD
 }
 
 // modeOf returns the mode of the ADD that logged a line, or "" if that is unknown.
@@ -188,17 +190,26 @@ func (b *bootLog) addFailure(e eventlog.Event) {
 	if w.last.Container == e.Container && w.last.Msg == eventlog.Delegated {
 		w.pluginFailed = true
 	}
+	if w.last.IsRefusal() {
+		b.notePassing(w, e.Began())
+	}
+}
+
+// notePassing ends a wait at the first try that found the node ready, if that try belongs to it.
+func (b *bootLog) notePassing(w *podWait, at time.Time) {
+	// If the watcher's last line says that the fault lasts, the watcher has missed its end.
+	const faultLasted = false
+	if w.passedAt.IsZero() && at.After(w.end) && b.isSameWait(w, at, faultLasted) {
+		w.passedAt = at
+	}
 }
 
 // addStarts ends the waits of running pods whose last try logged nothing, by the runtime's records.
 func (b *bootLog) addStarts(running []survey.Pod) {
 	for _, p := range running {
 		w := b.latestWait[p.Namespace+"/"+p.Name]
-		if w == nil || !w.wasHeld {
-			continue
-		}
-		if p.Written.After(w.end) && b.isSameWait(w, p.Written) {
-			w.startedAt = p.Written
+		if w != nil && w.wasHeld {
+			b.notePassing(w, p.Written)
 		}
 	}
 }
