@@ -26,7 +26,7 @@ func (c *command) parseDoctorFlags() (doctorFlags, error) {
 	var f doctorFlags
 	c.flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	c.flags.BoolVar(&f.brief, "brief", false, "print one line: the first thing wrong, or ready")
-	c.flags.StringVar(&f.expect, "expect", "", "with --brief, fail unless hnsgate is in this `state`: installed or removed")
+	c.flags.StringVar(&f.expect, "expect", "", "with --brief, the `state` that hnsgate must be in: installed or removed")
 	c.durationFlag(&f.Since, "since", "add a timeline of this last `duration`, such as 7d, and whether enforcing is safe")
 	c.flags.StringVar(&f.nodes, "nodes", "", "also check against this `file` from kubectl get nodes -o json; - is stdin")
 	c.flags.StringVar(&f.NodeName, "node-name", "",

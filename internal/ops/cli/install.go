@@ -102,6 +102,7 @@ func (i *installation) run(ctx context.Context) error {
 		return i.observeAnyway(err, true)
 	}
 	i.mayWatch = true
+	i.sayVersions(ctx, i.in.Self, i.in.Plan().Binary)
 	if i.isWatcher() {
 		return nil
 	}
@@ -186,7 +187,6 @@ func (i *installation) apply(ctx context.Context, settingsChanged bool) error {
 	case len(service.Steps) == 0 && !settingsChanged:
 		i.say("nothing to change: already installed")
 	}
-	i.sayVersions(ctx, i.in.Self, plan.Binary)
 
 	// The folders are brought up to date even if the service cannot be.
 	errService := i.carryOut(i.in, service, i.dryRun)
