@@ -63,7 +63,7 @@ func TestValues(t *testing.T) {
 
 // helm upgrade --reuse-values renders today's templates with the values of the released chart.
 func TestTheReleasedValuesKeepWorking(t *testing.T) {
-	for _, commit := range []string{"6d7a402", releasedCommit} {
+	for _, commit := range []string{"6d7a402", "e057d3a"} {
 		t.Run(commit, func(t *testing.T) { rendersWithTheValuesOf(t, commit) })
 	}
 }

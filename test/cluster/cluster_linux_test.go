@@ -34,10 +34,6 @@ const (
 	nodeName   = "node-1"
 	image      = "localhost/hnsgate:test" // also the pause image
 
-	// releasedCommit is the release from which users upgrade, and to which they roll back.
-	releasedCommit = "e057d3a"
-	releasedImage  = "localhost/hnsgate:" + releasedCommit
-
 	// STATUS is sent only for this version.
 	flannelConfig = `{"name": "cbr0", "cniVersion": "1.1.0", "plugins": [{"type": "flannel", "delegate": {"isDefaultGateway": true}}]}`
 

@@ -16,12 +16,13 @@ const (
 	folderValues = "extraArgs={--conf-dir," + confDir + ",--bin-dir," + binDir + "}"
 )
 
-// chartForLinux copies a checkout's chart to the folder name, and returns its path. It patches only what is particular
+// chartForLinux copies the chart, and returns its path. It patches only what is particular
 // to Windows: the program's path, the selector, how the pod reaches the host, and the service. So here the pod is the
 // watcher. It also probes more often, to spare the test half a minute at each change.
-func (c *cluster) chartForLinux(checkout, name string) string {
+func (c *cluster) chartForLinux() string {
+	const name = "chart"
 	file := name + "/templates/daemonset.yaml"
-	build.Must(c.t, os.CopyFS(c.files.Path(name), os.DirFS(filepath.Join(checkout, "deploy", "chart"))))
+	build.Must(c.t, os.CopyFS(c.files.Path(name), os.DirFS(filepath.Join(build.Root(), "deploy", "chart"))))
 	original, err := os.ReadFile(c.files.Path(file))
 	build.Must(c.t, err)
 	template := regexp.MustCompile(`%%CONTAINER_SANDBOX_MOUNT_POINT%%\S*\.exe`).ReplaceAllString(string(original), "/%s-win")
@@ -89,7 +90,7 @@ func (c *cluster) awaitLog(pattern string) {
 
 // rollsOutTheChart runs the commands of docs/fleet.md.
 func (c *cluster) rollsOutTheChart() {
-	c.helm("install", "hnsgate", c.chartForLinux(build.Root(), "chart"), "--set", "image="+image+","+folderValues)
+	c.helm("install", "hnsgate", c.chartForLinux(), "--set", "image="+image+","+folderValues)
 	c.awaitProbe("true")
 	c.kubectl("wait -n kube-system pod -l app.kubernetes.io/part-of=hnsgate --field-selector spec.nodeName=" + nodeName + " --for=condition=Ready --timeout=90s")
 
