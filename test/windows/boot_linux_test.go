@@ -137,8 +137,10 @@ func TestPodsAreHeldFromEachStartOfRKE2UntilItsStartUpOfCalicoIsOver(t *testing.
 
 // addUntilTheLookEnds adds a pod to a node that observes, and is not ready. Such an ADD looks
 // for only a second, so on a loaded machine it can take several tries until one finds the fault.
-func addUntilTheLookEnds(t *testing.T, s node.Site, pod string) {
+// spoil runs before each try, because the real plugin of the last one may have mended the node.
+func addUntilTheLookEnds(t *testing.T, s node.Site, pod string, spoil func()) {
 	build.Eventually(t, "an ADD of "+pod+" finds the fault", func() bool {
+		spoil()
 		linesBefore := len(s.Log())
 		s.Call("ADD", pod)
 		for _, e := range s.Log()[linesBefore:] {
@@ -159,19 +161,19 @@ func TestTheReportOfABoot(t *testing.T) {
 			s.BringUp()
 			install(t, s, mode)
 			s.Reboot()
-			come := func(name string, count int) (adds []<-chan agent.Result) {
+			come := func(name string, count int, spoil func()) []<-chan agent.Result {
 				if mode == "--enforce" {
+					spoil()
 					return s.Crowd(name, count)
 				}
 				for i := range count {
-					addUntilTheLookEnds(t, s, fmt.Sprint(name, i))
+					addUntilTheLookEnds(t, s, fmt.Sprint(name, i), spoil)
 				}
 				return nil
 			}
-			adds := come("early", 2)
+			adds := come("early", 2, func() {})
 			time.Sleep(3500 * time.Millisecond) // one may have relied on the other's look, which is no evidence of when it came
-			s.HNS.DeleteNetworks(hnssim.All)
-			adds = append(adds, come("between", 1)...)
+			adds = append(adds, come("between", 1, func() { s.HNS.DeleteNetworks(hnssim.All) })...)
 			if mode == "--enforce" {
 				s.BringUp()
 			}
