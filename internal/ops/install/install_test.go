@@ -190,6 +190,7 @@ func TestASettingStaysUntilItIsChanged(t *testing.T) {
 
 func TestWhatWasAddedByHandStaysAndTheSkipFileIsFoldedIn(t *testing.T) {
 	n := newNode(t)
+	n.write("bin/calico-v3"+exe, "calico")
 	n.write("conf/00-hnsgate.conflist", `{"plugins": [{"type": "hnsgate-calico", "readiness": {"plugin": "calico-v3", "skip": ["bot"]}}, {"type": "istio-cni"}]}`)
 	n.write("conf/hnsgate.skip", "dns\r\nbot\r\n")
 	n.do(n.plan("v1", nil))

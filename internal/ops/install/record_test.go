@@ -307,3 +307,19 @@ func TestAWatcherHasNoSettingsAfterUninstall(t *testing.T) {
 		t.Errorf("the fault is %v", in.SettingsFault)
 	}
 }
+
+func TestOurConfigGoesWhileTheSettingsNameAnAbsentPlugin(t *testing.T) {
+	n := newNode(t)
+	in := n.installer("v1", nil)
+	n.round(in)
+	n.Write("settings/settings.json", `{"format": 1, "mode": "observe", "readiness": {"plugin": "calico2"}}`)
+	plan := n.round(in)
+	n.mustLack(ourConfig)
+	if plan.Problem == nil || !strings.Contains(plan.Problem.Error(), "correct readiness.plugin") {
+		t.Errorf("the problem is %v", plan.Problem)
+	}
+
+	n.write("bin/calico2"+exe, "calico")
+	n.round(in)
+	n.mustHave(ourConfig)
+}

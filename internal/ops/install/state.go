@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -229,15 +230,17 @@ func (in *Installer) withWrappableSource(s Status) Status {
 
 	index := in.Profile.WrappableIn(source)
 	block := in.readinessFor(source.Path, netconf.Type(source.Entries[index]))
-	// A config that is there already stays while an upgrade replaces the real plugin.
-	if s.Ours.Path == "" {
-		plugin := block.Text("plugin")
-		if plugin == "" {
-			plugin = source.Entries[index].Text("type")
+	sourcePlugin := source.Entries[index].Text("type")
+	plugin := cmp.Or(block.Text("plugin"), sourcePlugin)
+	if _, absence := gate.FindPlugin(plugin, s.Runtime.BinDirs()); absence != nil {
+		reason := "the real plugin is absent: " + absence.Error()
+		// Pods would work with the source's own plugin, so it is the settings that fail them.
+		if _, err := gate.FindPlugin(sourcePlugin, s.Runtime.BinDirs()); err == nil {
+			return s.withdraw(refuse(reason, "correct readiness.plugin in "+SettingsPath(in.Machine)))
 		}
-		if _, err := gate.FindPlugin(plugin, s.Runtime.BinDirs()); err != nil {
-			remedy := "let the distribution install it first, or pass --bin-dir"
-			return s.keep(refuse("the real plugin is absent: "+err.Error(), remedy))
+		// A config that is there already stays while an upgrade replaces the real plugin.
+		if s.Ours.Path == "" {
+			return s.keep(refuse(reason, "let the distribution install it first, or pass --bin-dir"))
 		}
 	}
 
