@@ -24,6 +24,10 @@ func (in *Installer) PlanChange(s Settings) Plan {
 	if isFileLost {
 		plan.Warnings = []string{fmt.Sprintf("install starts from what was last applied: %v", in.SettingsFault)}
 	}
+	// An earlier release's uninstall leaves the record, so these may be settings that the operator has long forgotten.
+	if isFileLost && in.HasSettings() {
+		plan.Warnings = append(plan.Warnings, "what was last applied is: "+in.Settings.String())
+	}
 	if in.HasBrokenSettings() {
 		plan.Steps = append(plan.Steps, keepBroken(path))
 	}

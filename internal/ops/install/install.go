@@ -6,6 +6,7 @@ package install
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -56,7 +57,7 @@ func (in *Installer) Use(s Settings) {
 
 // ConfDirs returns every folder that may have a config of ours, with the runtime's first.
 func (in *Installer) ConfDirs() []string {
-	return uniquePaths([]string{in.Runtime.Conf}, in.Record.ConfDirs)
+	return uniqueFolders([]string{in.Runtime.Conf}, in.Record.ConfDirs)
 }
 
 // ownPaths returns the paths that our config may have in the runtime's folder, each with a suffix.
@@ -81,6 +82,30 @@ func uniquePaths(lists ...[]string) []string {
 
 func hasPath(paths []string, path string) bool {
 	return slices.ContainsFunc(paths, func(other string) bool { return files.SamePath(other, path) })
+}
+
+// uniqueFolders is [uniquePaths] for config folders. Through a link, one of those can have two names.
+func uniqueFolders(lists ...[]string) []string {
+	var unique []string
+	for _, dir := range slices.Concat(lists...) {
+		if !hasFolder(unique, dir) {
+			unique = append(unique, dir)
+		}
+	}
+	return unique
+}
+
+func hasFolder(dirs []string, dir string) bool {
+	return slices.ContainsFunc(dirs, func(other string) bool { return isSameFolder(other, dir) })
+}
+
+func isSameFolder(a, b string) bool {
+	if files.SamePath(a, b) {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // refusal is why nothing was installed or removed.

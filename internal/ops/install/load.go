@@ -57,9 +57,7 @@ func (s Stored) HasBrokenSettings() bool {
 // lost, and fails only if a config of ours cannot be read.
 func (in *Installer) Load(given containerd.Dirs) (warnings []string, err error) {
 	stored := in.readStored()
-	if len(in.Record.ConfDirs) == 0 {
-		in.recoverRecord()
-	}
+	in.recoverRecord()
 	if stored.HasSettings() {
 		in.Use(stored.Settings)
 	} else {
@@ -67,7 +65,7 @@ func (in *Installer) Load(given containerd.Dirs) (warnings []string, err error) 
 	}
 	// A config that nothing has recorded is recorded now, before other settings lead away from it.
 	if len(in.configsIn(in.Runtime.Conf)) > 0 {
-		in.Record.ConfDirs = uniquePaths(in.Record.ConfDirs, []string{in.Runtime.Conf})
+		in.Record.ConfDirs = uniqueFolders(in.Record.ConfDirs, []string{in.Runtime.Conf})
 	}
 	return warnings, err
 }

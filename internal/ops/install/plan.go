@@ -8,7 +8,6 @@ import (
 
 	"github.com/hnsgate/hnsgate/internal/netconf"
 	"github.com/hnsgate/hnsgate/internal/netconf/jsonobj"
-	"github.com/hnsgate/hnsgate/internal/sys/files"
 )
 
 // Plan is what a run would change, and what it found. It has no steps if all is as it should be.
@@ -104,7 +103,7 @@ func brokenConfigRemovals(ownFiles []string) []Step {
 func (in *Installer) formerConfigRemovals(inUse string) []Step {
 	var steps []Step
 	for _, dir := range in.Record.ConfDirs {
-		if files.SamePath(dir, inUse) {
+		if isSameFolder(dir, inUse) {
 			continue
 		}
 		for _, path := range in.configsIn(dir) {

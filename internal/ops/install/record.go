@@ -100,7 +100,7 @@ func (in *Installer) recordSteps(s Status, binaries []string) []Step {
 	r := in.Record
 	r.Settings = in.Settings
 	if len(binaries) > 0 {
-		r.ConfDirs = uniquePaths([]string{s.Runtime.Conf}, r.ConfDirs)
+		r.ConfDirs = uniqueFolders([]string{s.Runtime.Conf}, r.ConfDirs)
 		r.Binaries = uniquePaths(binaries, in.stillRecorded(s.Runtime))
 	}
 	hasFormerFolders := len(r.ConfDirs) > 1

@@ -14,7 +14,8 @@ import (
 	"github.com/hnsgate/hnsgate/internal/sys/textfile"
 )
 
-// This file finds our folders on a node that has no record, such as one that has just been upgraded.
+// This file finds the folders that the record lacks. A node that has just been upgraded has no record, and one that
+// was rolled back for a while has an old one.
 
 // loggedWrite matches the log's line for a step that has written a file, and captures the path.
 var loggedWrite = regexp.MustCompile(`^(?:done: )?(?:write|replace) (.+?)(?:, with \{.*)?$`)
@@ -44,16 +45,22 @@ func (in *Installer) recordInLog() Record {
 }
 
 // recoverRecord records each folder that has a config of ours, of those that the log names or a runtime might use.
-// The log outlives uninstall, so its binaries count only if there is such a config.
+// The log outlives uninstall, so its binaries count only if there is such a config that the record lacks.
 func (in *Installer) recoverRecord() {
 	logged := in.recordInLog()
 	detected := in.Detect(containerd.Dirs{})
-	for _, dir := range uniquePaths(logged.ConfDirs, []string{detected.Conf}, detected.OtherConfs) {
-		if len(in.configsIn(dir)) > 0 {
-			in.Record.ConfDirs = append(in.Record.ConfDirs, dir)
-			in.Record.Binaries = logged.Binaries
+	var unrecorded []string
+	for _, dir := range uniqueFolders(logged.ConfDirs, []string{detected.Conf}, detected.OtherConfs) {
+		if !hasFolder(in.Record.ConfDirs, dir) && len(in.configsIn(dir)) > 0 {
+			unrecorded = append(unrecorded, dir)
 		}
 	}
+	if len(unrecorded) == 0 {
+		return
+	}
+	// What the record lacks was written after it, and so comes first.
+	in.Record.ConfDirs = slices.Concat(unrecorded, in.Record.ConfDirs)
+	in.Record.Binaries = uniquePaths(logged.Binaries, in.Record.Binaries)
 }
 
 // dirsInBrokenSettings returns the folders that a broken settings file still shows, and the given ones where it does
