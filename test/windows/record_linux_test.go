@@ -33,7 +33,7 @@ func TestTheServiceGoesOnWithBrokenSettingsAndABrokenRuntimeConfig(t *testing.T)
 		t.Errorf("the broken settings are kept as %q", kept)
 	}
 
-	s.Write(containerdConfig, cniSection(`conf_dir = 'C:\other\conf'`+"\n"+`bin_dir = 'C:\other\bin'`))
+	s.Write(containerdConfig, cniSection(`conf_dir = 'C:\second\conf'`+"\n"+`bin_dir = 'C:\second\bin'`))
 	exits(t, s.Run(tool(s), "uninstall"), 0)
 	for _, path := range []string{s.Conf + ours, installed(s), settingsFile, settingsFile + ".broken"} {
 		if s.Read(path) != "" {
