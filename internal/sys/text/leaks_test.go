@@ -97,6 +97,8 @@ func TestTheCauseOfAnOrdinaryErrorSurvives(t *testing.T) {
 		"Calico": {
 			`failed to authenticate: etcdserver: no such user`,
 			`Failed to Authenticate: the datastore is starting`,
+			`failed to get token: i/o timeout`,
+			`failed authorization: RBAC: clusterrole "calico-node" not found`,
 			`failed to get a token: etcdserver: authentication failed, invalid user ID or password`,
 			`failed to renew the token: rpc error: code = Unauthenticated desc = etcdserver: invalid auth token`,
 			`could not load the etcd key: tls: private key does not match public key`,

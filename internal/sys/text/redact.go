@@ -134,8 +134,8 @@ var prosePhrases = []string{"auth: ", "client: ", "http: ", "oauth2: ", "signatu
 // proseWords go on with a sentence, as in "reading the token: open C:\token: access denied".
 var proseWords = strings.Fields(`400 401 403 404 500 502 503 a access an and authentication basicauth cannot
 	connection context could createfile denied dial does empty eof error etcdserver exec expired failed file for
-	forbidden from get has http2 illegal in invalid lookup missing must net/http no not of open or permission post
-	read refresh request required resource rpc secrets serviceaccounts stat the timed timeout tls to token unable
+	forbidden from get has http2 i/o illegal in invalid lookup missing must net/http no not of open or permission post
+	rbac read refresh request required resource rpc secrets serviceaccounts stat the timed timeout tls to token unable
 	unauthorized unexpected unknown used with x509`)
 
 // namesAPlace reports whether a key says only where a secret is, as tokenFile does.
