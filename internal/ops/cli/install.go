@@ -172,6 +172,10 @@ func (i *installation) observeAnyway(cause error, removeService bool) error {
 	if err := i.carryOut(i.in, plan, false); err != nil {
 		return fmt.Errorf("%w; %w", cause, err)
 	}
+	if i.hasOtherWatcher() {
+		return fmt.Errorf("%w; hnsgate's config is removed, but %s will put it back: stop that, and run this again",
+			cause, i.other)
+	}
 	return fmt.Errorf("%w; hnsgate's config is removed, so that no pod is held: correct that, and run this again", cause)
 }
 
@@ -184,7 +188,7 @@ func (i *installation) apply(ctx context.Context, settingsChanged bool) error {
 	case len(plan.Steps) > 0:
 		r := plan.Runtime
 		i.say(fmt.Sprintf("config in %s, plugins in %s, from %s", r.Conf, strings.Join(r.BinDirs(), " and "), r.From))
-	case len(service.Steps) == 0 && !settingsChanged:
+	case len(service.Steps) == 0 && !settingsChanged && plan.State != install.Withdraw:
 		i.say("nothing to change: already installed")
 	}
 

@@ -83,3 +83,6 @@ func removeAtReboot(path string) {
 	// If Windows refuses, the file only wastes room until the next change removes it.
 	_ = windows.MoveFileEx(windows.StringToUTF16Ptr(path), nil, windows.MOVEFILE_DELAY_UNTIL_REBOOT)
 }
+
+// isExecutable is always true, since Windows has no such mode.
+func isExecutable(os.FileInfo) bool { return true }

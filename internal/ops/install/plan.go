@@ -123,10 +123,9 @@ func (in *Installer) planWrite(plan *Plan, wanted config) {
 	if isUpToDate {
 		return
 	}
-	settings := SettingsPath(in.Machine)
-	if !isSameExcept(ours.Readiness, wanted.readiness, "source", "plugin") && isNewer(ours.Path, settings) {
+	if in.wasEdited(ours, wanted) {
 		plan.Warnings = append(plan.Warnings,
-			"an edit to the readiness block of "+ours.Path+" is undone: make it in "+settings)
+			"an edit to the readiness block of "+ours.Path+" is undone: make it in "+SettingsPath(in.Machine))
 	}
 	step := writeConfig(wanted.path, wanted.content, wanted.readiness, wanted.list.Path)
 	if ours.isFromInstall() && !canStandIn(ours, wanted) {
@@ -135,6 +134,18 @@ func (in *Installer) planWrite(plan *Plan, wanted config) {
 		}
 	}
 	plan.Steps = append(plan.Steps, step)
+}
+
+// wasEdited reports whether somebody has changed the readiness block of our config since the settings were stored.
+func (in *Installer) wasEdited(ours Installed, wanted config) bool {
+	if isSameExcept(ours.Readiness, wanted.readiness, "source", "plugin") {
+		return false
+	}
+	if len(changes(ReadStored(in.Machine).Settings, in.Settings)) > 0 {
+		// It is the settings that differ, as in a dry run, which has not stored them.
+		return false
+	}
+	return isNewer(ours.Path, SettingsPath(in.Machine))
 }
 
 // canStandIn reports whether our config may stay if the wanted one cannot be written. Each ADD reads the source's own

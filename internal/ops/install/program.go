@@ -53,11 +53,14 @@ func (p *Program) copyTo(path string, around func(swap func() error) error) erro
 	return around(func() error { return swap(staged, path) })
 }
 
-// IsAt reports whether path is a copy of p. The watcher asks every second, so a file that has not
+// IsAt reports whether path is a copy of p that can be run. The watcher asks every second, so a file that has not
 // changed is not read again.
 func (p *Program) IsAt(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || info.Size() != p.content.Size() {
+		return false
+	}
+	if !isExecutable(info) {
 		return false
 	}
 	if textfile.IsUnchanged(p.copies[path], info) {
