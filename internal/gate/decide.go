@@ -181,8 +181,8 @@ func (s *step) wasLastKnownGood() bool {
 	if s.awaitsCleanup() && s.leftoverHoldEnd() > s.now {
 		return false
 	}
-	// The notes have only the network's failures, so that of a file stands just for this wait.
-	if failure := s.progress.Failure; failure.Failed() && !isOfNetwork(failure.Check) {
+	// A failure that the notes do not keep stands just for this wait.
+	if failure := s.progress.Failure; failure.Failed() && !s.keepsFailure(failure) {
 		return false
 	}
 	for _, until := range s.notes.Failing {

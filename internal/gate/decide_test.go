@@ -143,6 +143,12 @@ var facts = map[string]fact{
 	"after-plugin":  func(s *situation) { s.PluginHasRun = true },
 	"was-unbound":   failedInThisWait(hnsready.CheckManagementIP),
 	"lacked-a-file": failedInThisWait(gate.CheckFiles),
+
+	"lacked-endpoint": failedInThisWait(hnsready.CheckEndpoint),
+	"got-an-error": func(s *situation) {
+		failedInThisWait(hnsready.CheckHNS)(s)
+		s.Failure.Reason = hnsready.Unreadable
+	},
 }
 
 // play returns the last decision of a story, which begins an hour after the boot. Its parts are separated by commas.
@@ -262,7 +268,9 @@ func TestDecide(t *testing.T) {
 		{"or has been mended", "unbound, slow-endpoint, slow-hns timeout", "start hns"},
 		{"or was another network's", "no-address, network-b slow-adapters timeout", "start interface"},
 		{"or that of a check which is now skipped", "no-address, skip-interface, slow-hns timeout", "start hns"},
-		{"an error of HNS stands like any failure", "ready, hns-down, slow-hns timeout", "give up hns"},
+		{"an error of HNS does not undo a pass", "ready, hns-down, slow-hns timeout", "start hns"},
+		{"but it stands for the wait that got it", "ready, hns-down, slow-hns got-an-error timeout", "give up hns"},
+		{"as any failure does on a node without notes", "unwritable slow-endpoint lacked-endpoint timeout", "give up endpoint"},
 		{"each check's failure stands", "no-address, hns-down, slow-adapters timeout", "give up interface"},
 		{"also that of a leftover", "old-marker, 9m59s, slow-hns timeout", "give up hns"},
 		{"until its hold ends", "old-marker, 9m, old-marker, 1m, slow-hns timeout", "start hns"},
@@ -303,6 +311,8 @@ func TestDecide(t *testing.T) {
 		{"unlike one that is missing", "ready, bgp no-network, 45s, bgp no-network", "start, warn network"},
 		{"what the real plugin has not made stays a fault", "ready, no-network, 45s, no-network after-plugin, no-network", "start, fail network"},
 		{"letting pods through is no pass", "no-endpoint marked-45s, 10s, no-endpoint marked-45s, no-endpoint marked-45s", "start, fail endpoint"},
+		{"nor is a leftover whose hold ran out", "old-marker, 10m, old-marker, no-network marked-45s, 10s, no-network marked-45s", "start, fail network"},
+		{"which does not undo an earlier pass", "ready, start-1, no-network marked-45s, 10s, no-network marked-45s", "start, warn network"},
 		{"nor is a look that skips the network", "no-network skip-network, no-network, 45s, no-network", "wait network"},
 		{"each loss has its own time", "ready, no-network, 45s, no-plugin, no-network", "wait network"},
 		{"also if the endpoint is skipped", "ready, no-network, 45s, skip-endpoint, no-network", "wait network"},

@@ -18,6 +18,10 @@ func (s *step) noteCleanup() {
 	wasOver := last.State == boot.Over && last.Start.Equal(s.cleanup.Start)
 	if s.cleanup.State == boot.Over && !wasOver {
 		s.notes.OverAt = s.now - s.cleanup.Ago
+		if s.notes.Hold.NetworkID != "" && s.notes.AcceptedID == "" {
+			// Pods have had only a leftover, which says nothing of what the start-up makes.
+			s.notes.Passed = false
+		}
 	}
 	s.notes.Cleanup = s.cleanup
 	s.notes.Cleanup.Ago = 0
@@ -120,9 +124,15 @@ func (s *step) noteResult(r ruling) {
 		delete(s.notes.Failing, check)
 		return
 	}
-	if r.verdict.Failed() && isOfNetwork(check) {
+	if r.verdict.Failed() && s.keepsFailure(r.verdict) {
 		s.notes.Failing[check] = r.until
 	}
+}
+
+// keepsFailure reports whether the notes tell later pods of this failure. They have
+// only what was seen of the network, and a query that gave an error has seen nothing.
+func (s *step) keepsFailure(v hnsready.Verdict) bool {
+	return isOfNetwork(v.Check) && v.Reason != hnsready.Unreadable && !s.look.Reading.History.IsUnwritable
 }
 
 // noteReady notes a look that lets pods start. If it leaves a loss to the real plugin, the network has not passed.

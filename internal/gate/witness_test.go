@@ -13,8 +13,9 @@ type witness struct {
 	// networkID is what HNS last showed. It is empty if that was no network.
 	networkID string
 
+	// isDown is whether the latest look got an error from HNS.
+	isDown bool
 	// A failure that has no bounded hold stands for 10 minutes after it was last seen.
-	downUntil    time.Duration
 	unboundUntil time.Duration
 
 	// start, isCleanedUp and cleanedUpAt are what the evidence last showed of the agent.
@@ -45,8 +46,8 @@ func (w witness) reasonToHold(now time.Duration) string {
 	switch {
 	case !w.hasHNSAnswered:
 		return "HNS has never answered"
-	case now < w.downUntil:
-		return "HNS was last seen down"
+	case w.isDown:
+		return "HNS is down"
 	case now < w.unboundUntil:
 		return "the network was last seen without a management IP"
 	case now < w.cleanUpUntil && w.isStartUpRunning():
@@ -86,12 +87,12 @@ func (w *witness) see(truth world, words string) {
 		w.loss = seenLoss{}
 	}
 
+	w.isDown = has("hns-down")
 	switch {
 	case has("slow-hns"):
 		w.loss.lastLook = now
 		return
-	case has("hns-down"):
-		w.downUntil = now + 10*time.Minute
+	case w.isDown:
 		return
 	case has("no-network"):
 		w.seeNetwork("")
@@ -139,7 +140,6 @@ func (w *witness) seeNetwork(id string) {
 	}
 	w.networkID = id
 	w.hasHNSAnswered = true
-	w.downUntil = 0
 }
 
 func (w *witness) seeWhetherLeftOver(truth world, isEvidenceSlow, isStateSlow bool) {
