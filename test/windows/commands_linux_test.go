@@ -216,7 +216,11 @@ func TestTheOperatorsCleanUpSparesTheWrapper(t *testing.T) {
 	exits(t, s.Run(tool(s), "install", "--timeout", "200"), 0)
 	succeeds(t, s.Call("RELOAD", ""))
 
-	exits(t, s.Run(`C:\windows\system32\cmd.exe`, "/c", "del", s.Bin+`\calico*.exe`), 0)
+	// A program cannot be deleted in the moment in which the watcher tries whether it starts.
+	build.Eventually(t, "the operator has deleted the real plugin", func() bool {
+		out := s.Run(`C:\windows\system32\cmd.exe`, "/c", "del", s.Bin+`\calico*.exe`)
+		return out.ExitCode == 0 && s.Read(s.Exe("calico")) == ""
+	})
 	if s.Read(s.Exe("calico-win")) != "" {
 		t.Error("a copy under its own name should have been deleted")
 	}
@@ -339,8 +343,13 @@ func TestTheREADMEShowsRealOutput(t *testing.T) {
 
 	readme, err := os.ReadFile(filepath.Join(build.Root(), "README.md"))
 	build.Must(t, err)
+	date := regexp.MustCompile(`\d{4}-\d\d-\d\d [\d:]+`)
+	// The pod waited for its timeout, for kubelet's 2 s, and for as long as this machine took over the steps between.
+	wait := regexp.MustCompile(`(median|longest) (2[2-9]|[3-5]\d)s`)
 	plain := func(text string) string {
-		return regexp.MustCompile(`\d{4}-\d\d-\d\d [\d:]+`).ReplaceAllString(strings.Join(strings.Fields(text), " "), "")
+		text = strings.Join(strings.Fields(text), " ")
+		text = date.ReplaceAllString(text, "")
+		return wait.ReplaceAllString(text, "$1 22s")
 	}
 	for _, output := range []string{event, report} {
 		if output == "" || !strings.Contains(plain(string(readme)), plain(output)) {

@@ -42,8 +42,12 @@ func TestUnderBGPAnOverlayStaysAFault(t *testing.T) {
 
 func TestANetworkThatThePluginHasNotMadeAgainStaysAFault(t *testing.T) {
 	s := deploy(t, node.Operator)
-	s.Wrap(`"timeout": 0`)
+	s.BringUp()
+	s.Wrap(`"timeout": 2`)
 	build.Must(t, s.Recorder("calico").SetScript(recorder.Script{}))
+	getsAddress(t, s.Call("ADD", "before"))
+	succeeds(t, s.Call("DEL", "before"))
+	s.HNS.DeleteNetworks(hnssim.All)
 	fails(t, s.Call("ADD", "held"), 11, "network: ")
 	s.AgeMarks(10 * time.Minute)
 	exits(t, doctor(s, "--brief"), 0, "ready")
