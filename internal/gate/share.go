@@ -30,8 +30,7 @@ const (
 	borrowerPause = 250 * time.Millisecond
 )
 
-// sharedLook is the latest look of any waiter at one network, and whose turn it is. It is kept in a volatile
-// text, and its times are in uptime. Nothing locks it: at worst, two waiters ask HNS at once.
+// sharedLook is the latest look of any waiter at one network. It is kept in a volatile text, and its times are in uptime.
 type sharedLook struct {
 	// At is when the latest look with an answer from HNS ended.
 	At time.Duration
@@ -39,31 +38,49 @@ type sharedLook struct {
 	Failed *Answers `json:",omitzero"`
 	// Took is how long HNS has lately kept a waiter.
 	Took time.Duration `json:",omitzero"`
-	// Turn is the ID of the turn that is under way. It is 0 between two turns.
-	Turn uint64 `json:",omitzero"`
+}
+
+func readSharedLook(m Machine, network string) sharedLook {
+	var s sharedLook
+	_ = json.Unmarshal([]byte(m.VolatileText("look "+network)), &s) // Without a text, nobody has looked.
+	return s
+}
+
+func (s sharedLook) write(m Machine, network string) {
+	text, _ := json.Marshal(s)                           // It is a plain value.
+	_ = m.SetVolatileText("look "+network, string(text)) // If this fails, each waiter looks in its own turn.
+}
+
+// sharedTurn says whose turn it is to look at one network. Its times are in uptime.
+//
+// Nothing locks it, so at worst two waiters ask HNS at once. It has a volatile text of its own, and only the waiter
+// that takes a turn writes its ID. A waiter that wrote back what it had read could revive a turn that nobody will end.
+type sharedTurn struct {
+	// ID is that of the turn that is under way. It is 0 between two turns.
+	ID uint64 `json:",omitzero"`
 	// Began is when that turn was taken.
 	Began time.Duration `json:",omitzero"`
 	// Next is when the next turn may be taken.
 	Next time.Duration
 }
 
-func readSharedLook(m Machine, network string) sharedLook {
-	var s sharedLook
-	_ = json.Unmarshal([]byte(m.VolatileText("look "+network)), &s) // Without a text, the turn is free.
+func readSharedTurn(m Machine, network string) sharedTurn {
+	var s sharedTurn
+	_ = json.Unmarshal([]byte(m.VolatileText("turn "+network)), &s) // Without a text, the turn is free.
 	return s
 }
 
-func (s sharedLook) write(m Machine, network string) error {
+func (s sharedTurn) write(m Machine, network string) error {
 	text, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	return m.SetVolatileText("look "+network, string(text))
+	return m.SetVolatileText("turn "+network, string(text))
 }
 
 // isAbandoned reports whether a turn is under way whose waiter has given no sign of life for spareTime.
-func (s sharedLook) isAbandoned(m Machine, network string, now time.Duration) bool {
-	if s.Turn == 0 || now-s.Began < spareTime {
+func (s sharedTurn) isAbandoned(m Machine, network string, now time.Duration) bool {
+	if s.ID == 0 || now-s.Began < spareTime {
 		return false
 	}
 	lastSign, _ := time.ParseDuration(m.VolatileText("alive " + network)) // Without a text, there has been no sign.
@@ -71,7 +88,7 @@ func (s sharedLook) isAbandoned(m Machine, network string, now time.Duration) bo
 }
 
 // giveSignsOfLife notes the uptime again and again, until the look's context ends.
-// It has a text of its own, so that it cannot undo another waiter's change to the shared look.
+// It has a text of its own, so that it cannot undo another waiter's change to the shared turn.
 func giveSignsOfLife(ctx context.Context, m Machine, network string) {
 	for answer.Sleep(ctx, signInterval) {
 		_ = m.SetVolatileText("alive "+network, m.Clock().Uptime.String()) // If this fails, the turn passes on early.
@@ -94,10 +111,11 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 	came := m.Clock().Uptime
 	for {
 		shared := readSharedLook(m, network)
+		current := readSharedTurn(m, network)
 		now := m.Clock().Uptime
 		switch {
-		case now >= shared.Next, shared.isAbandoned(m, network, now):
-			if taken, ok := takeTurn(ctx, m, network, shared, now); ok {
+		case now >= current.Next, current.isAbandoned(m, network, now):
+			if taken, ok := takeTurn(ctx, m, network, current, shared, now); ok {
 				return taken
 			}
 		case shared.Failed != nil && now-shared.At <= recent:
@@ -114,28 +132,31 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 	}
 }
 
-// takeTurn starts the next turn. It returns false if another waiter has taken it in the same moment.
-func takeTurn(ctx context.Context, m Machine, network string, shared sharedLook, now time.Duration) (_ turn, ok bool) {
+// takeTurn starts the turn after last. It returns false if another waiter has taken it in the same moment.
+func takeTurn(ctx context.Context, m Machine, network string, last sharedTurn, shared sharedLook, now time.Duration) (_ turn, ok bool) {
+	took := shared.Took
 	switch {
-	case now-shared.Next > maxTurn:
+	case now-last.Next > maxTurn:
 		// Nobody has been waiting, so what is known of HNS's speed is old.
-		shared.Took = 0
-	case shared.Turn != 0:
+		took = 0
+	case last.ID != 0:
 		// The last turn has run out.
-		shared.Took += spareTime
+		took += spareTime
 	}
-	shared.Turn = rand.Uint64()
-	shared.Began = now
-	shared.Next = now + min(shared.Took+spareTime, maxTurn)
-	if err := shared.write(m, network); err != nil {
+	mine := sharedTurn{ID: rand.Uint64(), Began: now, Next: now + min(took+spareTime, maxTurn)}
+	if err := mine.write(m, network); err != nil {
 		// Nothing can be shared, so each waiter looks for itself.
 		return turn{}, true
 	}
-	if holder := readSharedLook(m, network).Turn; holder != 0 && holder != shared.Turn {
+	if holder := readSharedTurn(m, network).ID; holder != 0 && holder != mine.ID {
 		return turn{}, false
 	}
+	if took != shared.Took {
+		shared.Took = took
+		shared.write(m, network)
+	}
 	go giveSignsOfLife(ctx, m, network)
-	return turn{id: shared.Turn}, true
+	return turn{id: mine.ID}, true
 }
 
 // end shares what a waiter's own look has found, and frees the turn if it is still this waiter's.
@@ -148,8 +169,9 @@ func (t turn) end(m Machine, l Look) {
 	now := m.Clock().Uptime
 	isSilent := read.Networks.Fault.Has(answer.Silence) || read.Endpoints.Fault.Has(answer.Silence)
 	if !isSilent && !l.Verdict().Failed() {
-		// There is nothing to wait for, and so no reason to take turns. If this fails, the turn runs out.
-		_ = sharedLook{At: now, Next: now}.write(m, network)
+		// There is nothing to wait for, and so no reason to take turns.
+		sharedLook{At: now}.write(m, network)
+		_ = sharedTurn{Next: now}.write(m, network) // If this fails, the turn runs out.
 		return
 	}
 
@@ -162,10 +184,10 @@ func (t turn) end(m Machine, l Look) {
 		shared.Failed = &l.Reading.Answers
 		shared.Took = took
 	}
+	shared.write(m, network)
+
 	// A waiter that is late must not cut the next one's turn short, or both would go on asking side by side.
-	if shared.Turn == t.id || shared.Turn == 0 {
-		shared.Turn = 0
-		shared.Next = now + answer.PauseAfter(took)
+	if holder := readSharedTurn(m, network).ID; holder == t.id || holder == 0 {
+		_ = sharedTurn{Next: now + answer.PauseAfter(took)}.write(m, network) // If this fails, the turn runs out.
 	}
-	_ = shared.write(m, network) // If this fails, the turn runs out.
 }

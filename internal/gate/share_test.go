@@ -3,6 +3,7 @@ package gate_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -257,6 +258,50 @@ func TestACrowdStartsOnASlowNodeThatBecomesReady(t *testing.T) {
 		}
 		all.Wait()
 	})
+}
+
+// unhurried is a node on which each read and write of a volatile text takes time, so that other waiters can get in between.
+type unhurried struct {
+	*hosttest.Node
+	perAccess time.Duration
+}
+
+func (u unhurried) VolatileText(name string) string {
+	time.Sleep(u.perAccess)
+	return u.Node.VolatileText(name)
+}
+
+func (u unhurried) SetVolatileText(name, value string) error {
+	time.Sleep(u.perAccess)
+	return u.Node.SetVolatileText(name, value)
+}
+
+// Nothing locks what the waiters share. In whatever order they read and write it, no turn may be left without a waiter.
+func TestWaitersThatOvertakeEachOtherAllStartSoonAfterTheNodeIsReady(t *testing.T) {
+	const pods, reaction = 8, time.Second / 2
+	for seed := range uint64(100) {
+		synctest.Test(t, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			upTo := func(limit time.Duration) time.Duration { return time.Duration(random.Int64N(int64(limit))) }
+			n := hosttest.New(t, hosttest.Unbound)
+			readyAfter := upTo(time.Second)
+			time.AfterFunc(readyAfter, func() { n.Set(hosttest.Unbound, false) })
+			var all sync.WaitGroup
+			for range pods {
+				look := lookOn(t, n, unhurried{Node: n, perAccess: upTo(2 * time.Millisecond)})
+				all.Go(func() {
+					o := waitWith(t.Context(), look)
+					if !o.Cause.Ready() {
+						t.Errorf("seed %d: a pod got %v", seed, o.Cause)
+					}
+					if late := o.Waited - readyAfter; late > reaction {
+						t.Errorf("seed %d: a pod started %s after the node was ready", seed, late)
+					}
+				})
+			}
+			all.Wait()
+		})
+	}
 }
 
 // A pod that is suspended in its query is like one that was killed there: it never ends its turn.
