@@ -23,7 +23,7 @@ const (
 	anyQuote     = `(?:\\*["'])`
 	yamlBlock    = `(?:[|>][+-]?` + space + `+)`
 	assignment   = anyQuote + `?\]?` + space + `*(?:=>|:=|[=:>])` + space + `*` + yamlBlock + `?`
-	betweenWords = space + `+(?:(?:is|was)(?:` + space + `*[:=]` + space + `*|` + space + `+))?`
+	betweenWords = space + `+(?:(?:is|was|value)(?:` + space + `*[:=]` + space + `*|` + space + `+))*`
 
 	// An enclosed value is in quotes or brackets, which may never be closed.
 	enclosed = `\\\\\\"(?:\\{7}.|\\{1,2}[^"\\]|\\{4}|[^\\])*(?:\\\\\\")?|` + // It is quoted in a quote in a quote.
@@ -99,7 +99,7 @@ func compileLabels() []label {
 	oneValue := regexp.MustCompile(`^` + value)
 	return []label{
 		{ // An HTTP header of any scheme is a secret up to the end of its line.
-			start:  regexp.MustCompile(`(?i)(authorization|(?:www|proxy)-authenticate|cookie)(` + assignment + `)`),
+			start:  regexp.MustCompile(`(?i)(authorization|(?:www|proxy|x)-authenticate|cookie)(` + assignment + `)`),
 			secret: regexp.MustCompile(`^(?:` + enclosed + `|.+)`),
 		},
 		{ // Any part of a URL's query may be a secret.
@@ -116,6 +116,10 @@ func compileLabels() []label {
 		},
 		{ // A flag has a value, as in --token x.
 			start:  regexp.MustCompile(`((?:^|\s)--?[\w-]*` + secretName + `)(` + space + `+)`),
+			secret: oneValue,
+		},
+		{ // A prompt says whose password follows, as in "password for bob: x".
+			start:  regexp.MustCompile(`(?i)(passw(?:or)?d|passphrase)( for \S+:` + space + `+)`),
 			secret: oneValue,
 		},
 		{ // A sentence names a secret, as in "invalid token x" and "the password is: x".
