@@ -167,26 +167,36 @@ func TestACrowdGetsTheVerdictOfOnePod(t *testing.T) {
 	}
 }
 
+// withoutHostEndpoint returns a node whose network has never had the host's endpoint.
+func withoutHostEndpoint(t *testing.T, perCall time.Duration) *serialHNS {
+	return &serialHNS{Node: hosttest.New(t, hosttest.NoEndpoint), perCall: perCall}
+}
+
 func TestACrowdLeavesHNSAloneAgainAfterAStall(t *testing.T) {
+	const oneByOne = 700*time.Millisecond + together
 	for _, tc := range []struct {
 		name    string
+		node    func(*testing.T, time.Duration) *serialHNS
+		pods    int
 		gap     time.Duration
 		stallAt time.Duration
 	}{
-		{name: "in the middle of their wait", gap: together, stallAt: 28 * time.Second},
-		{name: "at their timeout", gap: together, stallAt: 39 * time.Second},
-		{name: "while they time out one by one", gap: 700*time.Millisecond + together, stallAt: 28 * time.Second},
+		{name: "in the middle of their wait", node: brokenAfterAPass, pods: 30, gap: together, stallAt: 28 * time.Second},
+		{name: "at their timeout", node: brokenAfterAPass, pods: 30, gap: together, stallAt: 39 * time.Second},
+		{name: "while they time out one by one", node: brokenAfterAPass, pods: 30, gap: oneByOne, stallAt: 28 * time.Second},
+		// Each pod's timeout can cut a query for the endpoint short. That does not show the node to be ready.
+		{name: "while they miss the host's endpoint", node: withoutHostEndpoint, pods: 20, gap: oneByOne, stallAt: 18 * time.Second},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				h := brokenAfterAPass(t, 250*time.Millisecond)
-				stop := hold(t, h, 30, tc.gap)
+				h := tc.node(t, 250*time.Millisecond)
+				stop := hold(t, h, tc.pods, tc.gap)
 				before := h.shareDuring(tc.stallAt)
 				h.occupy(5 * time.Second)
 				time.Sleep(25 * time.Second)
 				after := h.shareDuring(22 * time.Second)
 				if started := stop(); started > 0 {
-					t.Errorf("%d pods have started on a network with no management IP", started)
+					t.Errorf("%d pods have started on a network that is not ready", started)
 				}
 				if after > before+10 {
 					t.Errorf("their share of HNS was %.0f%% before the stall, and is %.0f%% after it", before, after)
@@ -194,24 +204,6 @@ func TestACrowdLeavesHNSAloneAgainAfterAStall(t *testing.T) {
 			})
 		})
 	}
-}
-
-// Each pod's timeout can cut a query for the endpoint short. That does not show the node to be ready.
-func TestACrowdThatMissesTheHostEndpointKeepsTakingTurns(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := &serialHNS{Node: hosttest.New(t, hosttest.NoEndpoint), perCall: 250 * time.Millisecond}
-		stop := hold(t, h, 20, 700*time.Millisecond+together)
-		before := h.shareDuring(18 * time.Second)
-		h.occupy(5 * time.Second)
-		time.Sleep(25 * time.Second)
-		after := h.shareDuring(22 * time.Second)
-		if started := stop(); started > 0 {
-			t.Errorf("%d pods have started without the host's endpoint", started)
-		}
-		if after > before+10 {
-			t.Errorf("their share of HNS was %.0f%% before the stall, and is %.0f%% after it", before, after)
-		}
-	})
 }
 
 func TestAWaiterThatIsKilledAfterAStallCostsOnlyAFewSeconds(t *testing.T) {

@@ -362,7 +362,7 @@ func TestHeldPodsThatAreTriedAgainCostHNSWhatOneDoes(t *testing.T) {
 			var wg sync.WaitGroup
 			for i := range pods {
 				wg.Go(func() {
-					time.Sleep(time.Duration(i) * 7 * time.Millisecond)
+					time.Sleep(time.Duration(i) * (7*time.Millisecond + together))
 					for range 3 {
 						if o := request(t, n, "").Wait(t.Context()); o.Action != gate.GiveUp || o.Cause.Check != "management-ip" {
 							t.Errorf("got %+v", o.Decision)
@@ -385,13 +385,19 @@ func TestNoWaiterOfACrowdFailsOnANetworkThatHasPassed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := hosttest.New(t, hosttest.Unbound)
 		n.Latency = 900 * time.Millisecond // too slow for 30 turns, and for a look in the grace
-		time.AfterFunc(8*time.Second, func() { n.Set(hosttest.Unbound, false) })
+		const readyAfter = 8 * time.Second
+		began := time.Now()
+		time.AfterFunc(readyAfter, func() { n.Set(hosttest.Unbound, false) })
 		var wg sync.WaitGroup
 		for range 30 {
+			time.Sleep(together)
 			w := request(t, n, "")
 			wg.Go(func() {
-				if o := w.Wait(t.Context()); o.Action != gate.Start || o.Waited < 8*time.Second {
-					t.Errorf("%v after %s", o.Cause, o.Waited)
+				if o := w.Wait(t.Context()); o.Action != gate.Start {
+					t.Errorf("a pod has given up: %v", o.Cause)
+				}
+				if took := time.Since(began); took < readyAfter {
+					t.Errorf("a pod started after %s, before the network was ready", took)
 				}
 			})
 		}
@@ -406,6 +412,7 @@ func TestAHundredWaitersPollLikeOneAndAllPassAtOnce(t *testing.T) {
 		time.AfterFunc(readyAfter, func() { n.Set(hosttest.Unbound, false) })
 		var wg sync.WaitGroup
 		for range waiters {
+			time.Sleep(together)
 			w := request(t, n, "")
 			wg.Go(func() {
 				o := w.Wait(t.Context())
