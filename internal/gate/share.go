@@ -24,6 +24,8 @@ const (
 	maxTurn = 12 * time.Second
 	// signInterval is the time from one sign of life to the next.
 	signInterval = time.Second
+	// claimTime is far longer than a waiter needs from finding the turn free to writing that it takes it.
+	claimTime = 5 * time.Millisecond
 	// turnPoll is how often a waiter reads the shared look while it has nothing to rely on.
 	turnPoll = 20 * time.Millisecond
 	// borrowerPause is the pause of a waiter that has relied on another.
@@ -78,6 +80,11 @@ func (s sharedTurn) write(m Machine, network string) error {
 	return m.SetVolatileText("turn "+network, string(text))
 }
 
+// hasEnded reports whether the next turn may be taken. A turn that would last for longer than any does is a damaged text.
+func (s sharedTurn) hasEnded(now time.Duration) bool {
+	return now >= s.Next || s.Next-now > maxTurn
+}
+
 // isAbandoned reports whether a turn is under way whose waiter has given no sign of life for spareTime.
 func (s sharedTurn) isAbandoned(m Machine, network string, now time.Duration) bool {
 	if s.ID == 0 || now-s.Began < spareTime {
@@ -114,7 +121,7 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 		current := readSharedTurn(m, network)
 		now := m.Clock().Uptime
 		switch {
-		case now >= current.Next, current.isAbandoned(m, network, now):
+		case current.hasEnded(now), current.isAbandoned(m, network, now):
 			if taken, ok := takeTurn(ctx, m, network, current, shared, now); ok {
 				return taken
 			}
@@ -147,6 +154,10 @@ func takeTurn(ctx context.Context, m Machine, network string, last sharedTurn, s
 	if err := mine.write(m, network); err != nil {
 		// Nothing can be shared, so each waiter looks for itself.
 		return turn{}, true
+	}
+	// Of the waiters that have found the turn free, the last to write gets it. On a ready node nobody waits to see that.
+	if shared.Failed != nil || last.ID != 0 {
+		answer.Sleep(ctx, claimTime)
 	}
 	if holder := readSharedTurn(m, network).ID; holder != 0 && holder != mine.ID {
 		return turn{}, false

@@ -296,6 +296,62 @@ func TestWaitersThatOvertakeEachOtherAllStartSoonAfterTheNodeIsReady(t *testing.
 	}
 }
 
+// slowToWrite is a node on which other waiters can read a volatile text while a write to it is on its way.
+type slowToWrite struct {
+	*hosttest.Node
+	delay time.Duration
+}
+
+func (s slowToWrite) SetVolatileText(name, value string) error {
+	time.Sleep(s.delay)
+	return s.Node.SetVolatileText(name, value)
+}
+
+func TestOnlyOneOfTheWaitersThatFindTheTurnFreeAsks(t *testing.T) {
+	queries := func(pods int) (count int) {
+		synctest.Test(t, func(t *testing.T) {
+			n := hosttest.New(t, hosttest.Unbound)
+			n.Latency = 250 * time.Millisecond
+			waitWith(t.Context(), lookOn(t, n, n))
+			time.Sleep(2 * time.Second)
+			before := n.Counts().Queries
+			var all sync.WaitGroup
+			for i := range pods {
+				look := lookOn(t, n, slowToWrite{Node: n, delay: time.Duration(1+i) * 100 * time.Microsecond})
+				all.Go(func() { look(t.Context(), gate.Limits{Deadline: time.Now().Add(20 * time.Second), Shares: true}) })
+			}
+			all.Wait()
+			count = n.Counts().Queries - before
+		})
+		return count
+	}
+	if one, ten := queries(1), queries(10); ten != one {
+		t.Errorf("%d queries for 10 pods, and %d for one", ten, one)
+	}
+}
+
+func TestADamagedTurnHoldsNoPod(t *testing.T) {
+	for _, damaged := range []string{`{`, `{"Next": 9000000000000000000}`, `{"ID": 4, "Began": 9000000000000000000, "Next": 9000000000000000000}`} {
+		t.Run(damaged, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := hosttest.New(t)
+				time.Sleep(time.Minute) // At an uptime of 0, a look that never was would count as a new one.
+				network := subject(t, n, profile.Flannel, "").Needs().Network
+				if err := n.SetVolatileText("turn "+network, damaged); err != nil {
+					t.Fatal(err)
+				}
+				began := time.Now()
+				if o := waitWith(t.Context(), lookOn(t, n, n)); !o.Cause.Ready() {
+					t.Errorf("the pod got %v", o.Cause)
+				}
+				if took := time.Since(began); took > time.Second {
+					t.Errorf("the pod waited for %s", took)
+				}
+			})
+		})
+	}
+}
+
 // A pod that is suspended in its query is like one that was killed there: it never ends its turn.
 func TestATurnThatNeverEndsFailsNoPodOnAReadyNode(t *testing.T) {
 	for _, tc := range []struct {
