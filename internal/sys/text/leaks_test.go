@@ -67,6 +67,9 @@ func TestEachFormOfANamedSecretIsBlanked(t *testing.T) {
 		`token value: hunter2`,
 		`the secret value is hunter2`,
 		`password for bob: hunter2`,
+		`password for bob: password is hunter2`,
+		"secret: -----BEGIN EC PRIVATE KEY-----\nhunter2==",
+		"secret value: -----BEGIN EC PRIVATE KEY-----\nhunter2==",
 		`Password for 'https://proxy.example': hunter2`,
 		"token:\thunter2",
 		"token:\nhunter2",
@@ -143,6 +146,7 @@ func TestTheCauseOfAnOrdinaryErrorSurvives(t *testing.T) {
 			"failed to read token:\n\topen C:\\k\\token: Access is denied.",
 			`the password is: empty`,
 			`the token value is missing`,
+			`the token value was rejected`,
 			`failed to read the password for admin: permission denied`,
 			`the server has asked for the client to provide credentials (get nodes win-1)`,
 			`getting credentials: exec: executable aws not found`,
@@ -172,6 +176,12 @@ func TestWhatIsWrongWithAProxysURLSurvives(t *testing.T) {
 	got := Redact(`parse "http://bob:a/b@proxy.example:3128": invalid port ":a" after host`)
 	const want = `parse "http://bob:[blank]@proxy.example:3128": invalid port ":[blank]" after host`
 	if got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOnlyOneWordIsLostAfterASecretsName(t *testing.T) {
+	if got := Redact("secret value mismatch"); got != "secret [blank] mismatch" {
 		t.Errorf("got %s", got)
 	}
 }

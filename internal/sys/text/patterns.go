@@ -23,7 +23,9 @@ const (
 	anyQuote     = `(?:\\*["'])`
 	yamlBlock    = `(?:[|>][+-]?` + space + `+)`
 	assignment   = anyQuote + `?\]?` + space + `*(?:=>|:=|[=:>])` + space + `*` + yamlBlock + `?`
-	betweenWords = space + `+(?:(?:is|was|value)(?:` + space + `*[:=]` + space + `*|` + space + `+))*`
+	colon        = space + `*[:=]` + space + `*`
+	isOrWas      = `(?:value` + space + `+)?(?:is|was)(?:` + colon + `|` + space + `+)`
+	betweenWords = space + `+(?:` + isOrWas + `|value` + colon + `)?`
 
 	// An enclosed value is in quotes or brackets, which may never be closed.
 	enclosed = `\\\\\\"(?:\\{7}.|\\{1,2}[^"\\]|\\{4}|[^\\])*(?:\\\\\\")?|` + // It is quoted in a quote in a quote.
@@ -53,10 +55,11 @@ type secretPatterns struct {
 	// Each of refusedParts has a group on either side of the part of a URL that Go quotes again.
 	refusedParts []*regexp.Regexp
 	// userInfo matches user:password@ with a scheme or without, and scheme://token@. Its groups are no secrets.
-	userInfo *regexp.Regexp
-	pairs    []*regexp.Regexp
-	labels   []label
-	// credential matches a JWT, a bootstrap token, RKE2's token and a private key.
+	userInfo   *regexp.Regexp
+	pairs      []*regexp.Regexp
+	labels     []label
+	privateKey *regexp.Regexp
+	// credential matches a JWT, a bootstrap token and RKE2's token.
 	credential *regexp.Regexp
 	base64Run  *regexp.Regexp
 
@@ -83,9 +86,9 @@ var patterns = sync.OnceValue(func() secretPatterns {
 			regexp.MustCompile(nameThenBare),
 			regexp.MustCompile(valueThenName),
 		},
-		labels: compileLabels(),
-		credential: regexp.MustCompile(`\b(?:eyJ[\w-]+(?:\.[\w-]*)+|[a-z0-9]{6}\.[a-z0-9]{16}\b|K10[0-9a-f]+::\S+)|` +
-			`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`),
+		labels:      compileLabels(),
+		credential:  regexp.MustCompile(`\b(?:eyJ[\w-]+(?:\.[\w-]*)+|[a-z0-9]{6}\.[a-z0-9]{16}\b|K10[0-9a-f]+::\S+)`),
+		privateKey:  regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*`),
 		base64Run:   regexp.MustCompile(`[\w+/-]{16,}=*`),
 		secretName:  regexp.MustCompile(secretName),
 		endsInSpace: regexp.MustCompile(space + `$`),
@@ -118,12 +121,12 @@ func compileLabels() []label {
 			start:  regexp.MustCompile(`((?:^|\s)--?[\w-]*` + secretName + `)(` + space + `+)`),
 			secret: oneValue,
 		},
-		{ // A prompt says whose password follows, as in "password for bob: x".
-			start:  regexp.MustCompile(`(?i)(passw(?:or)?d|passphrase)( for \S+:` + space + `+)`),
-			secret: oneValue,
-		},
 		{ // A sentence names a secret, as in "invalid token x" and "the password is: x".
 			start:  regexp.MustCompile(`(?i)((?:` + secretWord + `)s?|` + scheme + `)(` + betweenWords + `)`),
+			secret: oneValue,
+		},
+		{ // A prompt says whose password follows, as in "password for bob: x".
+			start:  regexp.MustCompile(`(?i)(passw(?:or)?d|passphrase)( for \S+:` + space + `+)`),
 			secret: oneValue,
 		},
 	}

@@ -22,6 +22,8 @@ func Redact(s string) string {
 			s = blankPairs(s, pair)
 		}
 	}
+	// This goes first, or a label would take away the word by which a private key is recognised.
+	s = p.privateKey.ReplaceAllString(s, Blank)
 	for _, label := range p.labels {
 		s = label.blank(s)
 	}
@@ -135,8 +137,8 @@ var prosePhrases = []string{"auth: ", "client: ", "http: ", "oauth2: ", "signatu
 var proseWords = strings.Fields(`400 401 403 404 500 502 503 a access an and authentication basicauth cannot
 	connection context could createfile denied dial does empty eof error etcdserver exec expired failed file for
 	forbidden from get has http2 i/o illegal in invalid lookup missing must net/http no not of open or permission post
-	rbac read refresh request required resource rpc secrets serviceaccounts stat the timed timeout tls to token unable
-	unauthorized unexpected unknown used with x509`)
+	rbac read refresh rejected request required resource rpc secrets serviceaccounts stat the timed timeout tls to token
+	unable unauthorized unexpected unknown used with x509`)
 
 // namesAPlace reports whether a key says only where a secret is, as tokenFile does.
 func namesAPlace(key string) bool {
