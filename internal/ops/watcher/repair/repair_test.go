@@ -2,6 +2,8 @@ package repair
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,14 +14,18 @@ import (
 	"github.com/hnsgate/hnsgate/internal/ops/doctor/survey"
 )
 
-// repairFor gives a repairer, for a minute, reports that name the pod ns/web as cut off.
-func repairFor(t *testing.T, n *hosttest.Node, runtime *hosttest.Runtime, left []survey.Repair, skip ...string) {
+// newRepairer returns one that is on, and tells nobody what it does.
+func newRepairer(n *hosttest.Node, runtime *hosttest.Runtime, skip ...string) *Repairer {
 	n.Program = runtime.Crictl
-	r := Repairer{
+	return &Repairer{
 		Machine: n, Settings: func() (bool, []string) { return true, skip },
 		FindRuntime: func() (containerd.Crictl, error) { return containerd.Crictl{Path: "crictl", Starter: n}, nil },
 		Notify:      func(string, doctor.Pod, string) {}, Count: func(Counts) {}, Save: func(survey.Repairs) {},
 	}
+}
+
+// repairFor gives a repairer, for a minute, reports that name the pod ns/web as cut off.
+func repairFor(t *testing.T, r *Repairer, left []survey.Repair) {
 	ctx, cancel := context.WithCancel(t.Context())
 	reports := make(chan doctor.Report)
 	go r.Run(ctx, left, reports)
@@ -57,7 +63,7 @@ func TestNothingIsStoppedUnlessHNSConfirmsTheReport(t *testing.T) {
 				n.SetEndpoint("web", tc.hasEndpoint)
 				runtime := &hosttest.Runtime{TearDown: func(string) error { return nil }}
 				runtime.Run("web", "ns/web", nil)
-				repairFor(t, n, runtime, nil)
+				repairFor(t, newRepairer(n, runtime), nil)
 				if containers := runtime.Stops("stop"); len(containers) != tc.wantStops {
 					t.Errorf("it stopped the containers %v, want %d", containers, tc.wantStops)
 				}
@@ -75,9 +81,41 @@ func TestARepairThatAnEarlierWatcherBeganStillSparesPods(t *testing.T) {
 		begun := []survey.Repair{{Pod: survey.Pod{Record: containerd.Record{Namespace: "ns", Name: "web", Sandbox: "web", Network: "n"}}}}
 		runtime := &hosttest.Runtime{TearDown: func(string) error { return nil }}
 		runtime.Run("web", "ns/web", func(s *hosttest.Sandbox) { s.Labels = map[string]string{"app": "db"} })
-		repairFor(t, n, runtime, begun, "app=db")
+		repairFor(t, newRepairer(n, runtime, "app=db"), begun)
 		if stops := append(runtime.Stops("stop"), runtime.Stops("stopp")...); len(stops) > 0 {
 			t.Errorf("it stopped %v", stops)
 		}
 	})
+}
+
+// A watcher may be killed at any time, and doctor and the next watcher know only what it has saved.
+func TestTheEndOfAStopIsSavedBeforeItIsReported(t *testing.T) {
+	for _, tc := range []struct {
+		name     string
+		tearDown error
+		report   string
+		isSaved  func(survey.Repair) bool
+	}{
+		{name: "it works", report: "repaired ", isSaved: func(r survey.Repair) bool { return r.Stopped }},
+		{name: "it fails", tearDown: errors.New("busy"), report: "could not repair ", isSaved: func(r survey.Repair) bool { return r.Failure != "" }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				runtime := &hosttest.Runtime{TearDown: func(string) error { return tc.tearDown }}
+				runtime.Run("web", "ns/web", nil)
+				r := newRepairer(hosttest.New(t), runtime)
+				var saved, savedAtReport []survey.Repair
+				r.Save = func(state survey.Repairs) { saved = state.Unverified }
+				r.Notify = func(_ string, _ doctor.Pod, text string) {
+					if strings.HasPrefix(text, tc.report) {
+						savedAtReport = saved
+					}
+				}
+				repairFor(t, r, nil)
+				if len(savedAtReport) != 1 || !tc.isSaved(savedAtReport[0]) {
+					t.Errorf("when it reported %q, it had saved %+v", tc.report, savedAtReport)
+				}
+			})
+		})
+	}
 }

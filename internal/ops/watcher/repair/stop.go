@@ -124,7 +124,8 @@ func (r *Repairer) confirm(ctx context.Context, pod survey.Pod) error {
 	return errNoNeed
 }
 
-// conclude records and reports how a stop has ended.
+// conclude records and reports how a stop has ended. A stop or a failure is saved first, so that
+// doctor and the next watcher know of it if this one is killed.
 func (r *Repairer) conclude(o outcome) {
 	p := o.repair
 	p.isStopping = false
@@ -162,20 +163,23 @@ func (r *Repairer) noteStopped(p *repair) {
 	p.sawNetwork = false
 	doubled := max(2*r.pauses[name].length, firstPause)
 	r.pauses[name] = pause{from: time.Now(), length: min(doubled, longestPause)}
-	r.Notify(eventlog.Repaired, pod, fmt.Sprintf("repaired %s; its sandbox is stopped, and kubelet makes a new one", pod))
 	r.startTimeout(p)
+	r.save()
+	r.Notify(eventlog.Repaired, pod, fmt.Sprintf("repaired %s; its sandbox is stopped, and kubelet makes a new one", pod))
 	r.counts.Stopped++
 	r.Count(r.counts)
 }
 
 func (r *Repairer) noteFailure(p *repair, err error) {
-	if p.Failure != err.Error() {
+	isNew := p.Failure != err.Error()
+	p.Failure = err.Error()
+	r.startTimeout(p)
+	r.save()
+	if isNew {
 		pod := p.pod()
 		r.Notify(eventlog.Warning, pod,
 			fmt.Sprintf("could not repair %s; %v; it is tried again every %s", pod, err, retryPause))
 	}
-	p.Failure = err.Error()
-	r.startTimeout(p)
 	r.counts.Failed++
 	r.Count(r.counts)
 }
