@@ -73,7 +73,7 @@ unit:
 
 SUITES ?= $$(go -C test list ./... | grep -v /cluster)
 e2e: deps
-	$(ROOT) go -C test test -count=1 -p 1 -parallel 6 -timeout 45m $(SUITES)
+	$(ROOT) go -C test test -count=1 -p 1 -parallel 4 -timeout 45m $(SUITES)
 
 ifneq ($(shell command -v micromamba),)
 cluster: deps $(KUBERNETES)/bin/helm $(TOOLS)/containerd $(TOOLS)/crictl $(TOOLS)/promtool

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -88,7 +89,10 @@ func (p *windowsPod) awaitOutput(what string, get func() agent.Output, isWanted 
 // end kills cmd's children too, as the runtime does.
 func (p *windowsPod) end() {
 	for _, pid := range p.site.Processes(`C:\hpc`) {
-		build.Must(p.t, syscall.Kill(pid, syscall.SIGKILL))
+		// The last probe may be about to exit.
+		if err := syscall.Kill(pid, syscall.SIGKILL); !errors.Is(err, syscall.ESRCH) {
+			build.Must(p.t, err)
+		}
 	}
 	p.process.Wait()
 }
@@ -185,6 +189,7 @@ func TestTheWindowsCommandLinesUnderWine(t *testing.T) {
 			t.Errorf("%s is left:\n%s", path, pod.process.Peek())
 		}
 	}
+	build.Eventually(t, "the last probe has exited", func() bool { return len(s.Processes(`C:\hpc`)) <= 1 })
 	if len(s.Processes(`C:\hpc`)) != 1 {
 		t.Errorf("the pod does not keep running:\n%s", pod.process.Peek())
 	}

@@ -85,7 +85,7 @@ func TestDoctorSaysWhatIsThere(t *testing.T) {
 	s.BringUp()
 	s.StartAgent()
 	s.Put("flannel-win", s.Exe("flannel-win"))
-	s.Activate(strings.NewReplacer("flannel.4096", "vxlan0", `"flannel-win",`, `"flannel-win", "readiness": {"timeout": 0},`).Replace(s.Config()))
+	s.Activate(strings.NewReplacer("flannel.4096", "vxlan0", `"flannel-win",`, `"flannel-win", "readiness": {"timeout": 2},`).Replace(s.Config()))
 	const there = "vxlan0 does not exist, only flannel.4096 (Overlay, 10.42.2.0/24, on 192.0.2.10)"
 	fails(t, s.Call("ADD", "web"), 11, there, "under another name")
 	exits(t, unwrapLines(doctor(s)), 1, there, "under another name")

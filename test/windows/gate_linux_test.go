@@ -253,7 +253,7 @@ func TestHostGatewayWaitsForItsBridgeEndpoint(t *testing.T) {
 func TestWhatOnlyOneAPIShowsHoldsNoPod(t *testing.T) {
 	s := deploy(t, node.RKE2Calico)
 	s.WriteFile()
-	s.Wrap(`"timeout": 0, "gateOnly": true`)
+	s.Wrap(`"timeout": 2, "gateOnly": true`)
 	for _, only := range []string{"v1", "v2"} {
 		s.HNS.DeleteNetworks(hnssim.All)
 		id := s.HNS.AddNetwork(with(func(n *hnssim.Network) { n.Name, n.V1Only, n.V2Only = "Calico", only == "v1", only == "v2" }))

@@ -16,7 +16,7 @@ func TestAnHNSThatIgnoresFilters(t *testing.T) {
 	s := deploy(t, node.Operator)
 	s.HNS.AddEndpoint(s.HNS.AddNetwork(with(func(n *hnssim.Network) { n.Name, n.V2Only = "External", true })), "External_ep")
 	s.HNS.IgnoreFilters(isOwn)
-	s.Wrap(`"timeout": 0`)
+	s.Wrap(`"timeout": 2`)
 	fails(t, s.Call("ADD", "early"), 11, "network: HNS network Calico does not exist")
 	s.HNS.DeleteNetworks(hnssim.All)
 	s.AddPods(s.BringUp(), 3, 10)

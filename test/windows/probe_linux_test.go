@@ -29,7 +29,7 @@ func TestUnderBGPAnOverlayStaysAFault(t *testing.T) {
 	s := deploy(t, deployment("calico-bgp.conf"))
 	s.WriteFile()
 	s.HNS.AddEndpoint(s.HNS.AddNetwork(with(func(n *hnssim.Network) { n.Name = "Calico" })), "Calico_ep")
-	s.Wrap(`"timeout": 0`)
+	s.Wrap(`"timeout": 2`)
 	fails(t, s.Call("ADD", "held"), 11, "of type Overlay")
 	s.AgeMarks(10 * time.Minute)
 	exits(t, doctor(s, "--brief"), 1, "network: HNS network Calico is of type Overlay, not L2Bridge")

@@ -30,7 +30,8 @@ func TestTheWatcherFollowsTheSourceAndNoPodDoes(t *testing.T) {
 		t.Helper()
 		build.Eventually(t, "our config has "+text, func() bool { return strings.Contains(s.Read(s.Conf+ours), text) })
 		contains(t, s.Read(s.Conf+ours), `"timeout": "2"`, "node-ip")
-		succeeds(t, s.Call("RELOAD", ""))
+		// The file may still be locked by its rename. The service then makes containerd load it again.
+		build.Eventually(t, "the runtime loads it", func() bool { return s.Call("RELOAD", "").Err == "" })
 	}
 	s.Remove(s.ConfPath())
 	s.Write(s.ConfPath()+"list", `{"name": "Calico", "cniVersion": "0.3.1", "plugins": [`+s.Unwrapped()+`, {"type": "portmap"}]}`)

@@ -211,8 +211,16 @@ func TestASlowHNSDoesNotStretchTheTimeout(t *testing.T) {
 		return nil
 	})
 	getsAddress(t, s.Call("ADD", "web"))
-	if last := s.Log()[len(s.Log())-1]; last.Msg != "delegated" || last.Check != "endpoint" || len(ownCalls(s)) > 3 {
-		t.Errorf("after %d calls the log ends with %+v", len(ownCalls(s)), last)
+	// The query for the endpoint is cut off. On a loaded machine, so is the last read of the adapters.
+	last := s.Log()[len(s.Log())-1]
+	if last.Msg != "delegated" || !last.IsSilence() {
+		t.Errorf("the log ends with %+v", last)
+	}
+	if last.Check != "endpoint" && last.Check != "interface" {
+		t.Errorf("the check without an answer is %s", last.Check)
+	}
+	if calls := ownCalls(s); len(calls) > 3 {
+		t.Errorf("it made %d calls", len(calls))
 	}
 }
 

@@ -23,8 +23,8 @@ func init() { deleteatFallback = true }
 `
 
 // The product's unit tests, those for Windows alone among them, as Windows programs.
+// They need both cores for minutes, which would starve the other tests' reads that have a time limit.
 func TestUnitTests(t *testing.T) {
-	t.Parallel()
 	goCommand := func(args ...string) string {
 		out, err := build.Run(build.Root(), []string{"GOOS=windows", "GOARCH=amd64"}, "go", args...)
 		build.Must(t, err)

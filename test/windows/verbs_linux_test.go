@@ -46,7 +46,7 @@ func TestGateOnlyAtEveryVersion(t *testing.T) {
 	getsAddress(t, <-add)
 
 	const (
-		gate    = `{"type": "flannel-win", "readiness": {"gateOnly": true, "timeout": 0}}`
+		gate    = `{"type": "flannel-win", "readiness": {"gateOnly": true, "timeout": 2}}`
 		flannel = `{"type": "flannel", "delegate": {"type": "win-overlay", "apiVersion": 2}}`
 	)
 	for _, version := range []string{"0.2.0", "0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0"} {

@@ -145,9 +145,16 @@ func (n *Node) Lock(ctx context.Context, name string, timeout time.Duration) (un
 	held := n.locks[name]
 	n.counts.Locks++
 	n.mu.Unlock()
+	unlock = func() { <-held }
+	// A free lock is taken even if the timeout has passed, as the real one is.
 	select {
 	case held <- struct{}{}:
-		return func() { <-held }, true
+		return unlock, true
+	default:
+	}
+	select {
+	case held <- struct{}{}:
+		return unlock, true
 	case <-time.After(max(timeout, time.Millisecond)):
 	case <-ctx.Done():
 	}
