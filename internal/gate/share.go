@@ -32,7 +32,7 @@ const (
 	borrowerPause = 250 * time.Millisecond
 )
 
-// sharedLook is the latest look of any waiter at one network. It is kept in a volatile text, and its times are in uptime.
+// sharedLook is the latest look of any waiter at one network, kept in a volatile text. Its times are in uptime.
 type sharedLook struct {
 	// At is when the latest look with an answer from HNS ended.
 	At time.Duration
@@ -80,7 +80,7 @@ func (s sharedTurn) write(m Machine, network string) error {
 	return m.SetVolatileText("turn "+network, string(text))
 }
 
-// hasEnded reports whether the next turn may be taken. A turn that would last for longer than any does is a damaged text.
+// hasEnded reports whether the next turn may be taken. Only a damaged text has a turn beyond maxTurn.
 func (s sharedTurn) hasEnded(now time.Duration) bool {
 	return now >= s.Next || s.Next-now > maxTurn
 }
@@ -140,7 +140,9 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 }
 
 // takeTurn starts the turn after last. It returns false if another waiter has taken it in the same moment.
-func takeTurn(ctx context.Context, m Machine, network string, last sharedTurn, shared sharedLook, now time.Duration) (_ turn, ok bool) {
+func takeTurn(
+	ctx context.Context, m Machine, network string, last sharedTurn, shared sharedLook, now time.Duration,
+) (_ turn, ok bool) {
 	took := shared.Took
 	switch {
 	case now-last.Next > maxTurn:
