@@ -108,7 +108,8 @@ type turn struct {
 	id uint64
 	// borrowed is set if another waiter's recent look has failed.
 	borrowed *Answers
-	// isMissed is set if the time is up, and HNS is too slow to answer within the grace.
+	// isMissed is set if the time is up, and HNS is too slow to answer within the grace,
+	// or another waiter has just begun to check the last failure again.
 	// The waiter then has no answer, as it would if it asked, but leaves no call in HNS's queue.
 	isMissed bool
 }
@@ -120,18 +121,24 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 		shared := readSharedLook(m, network)
 		current := readSharedTurn(m, network)
 		now := m.Clock().Uptime
+		canBorrow := shared.Failed != nil && now-shared.At <= recent
+		hasTimeToLook := Limits{Deadline: deadline}.ForRead() >= shared.Took
 		switch {
+		case canBorrow && !hasTimeToLook:
+			// This waiter's deadline would cut its turn off, so it leaves that to another.
+			return turn{borrowed: shared.Failed}
 		case current.hasEnded(now), current.isAbandoned(m, network, now):
 			if taken, ok := takeTurn(ctx, m, network, current, shared, now); ok {
 				return taken
 			}
-		case shared.Failed != nil && now-shared.At <= recent:
+		case canBorrow:
 			return turn{borrowed: shared.Failed}
 		case shared.Failed == nil && shared.At >= came:
 			// Another waiter has just found no fault, so each now looks for itself.
 			return turn{}
 		case !time.Now().Before(deadline):
-			return turn{isMissed: shared.Took > recent}
+			isBeingChecked := shared.Failed != nil && current.ID != 0 && now-current.Began <= recent
+			return turn{isMissed: shared.Took > recent || isBeingChecked}
 		}
 		if !answer.Sleep(ctx, turnPoll) {
 			return turn{}

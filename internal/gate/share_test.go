@@ -206,6 +206,26 @@ func TestACrowdLeavesHNSAloneAgainAfterAStall(t *testing.T) {
 	}
 }
 
+// A look that a pod's timeout cuts off has taken HNS's time, and tells the others nothing.
+func TestPodsThatTimeOutOneByOneLeaveHNSItsPauses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const (
+			perCall = 350 * time.Millisecond
+			// steady is the share of one look of four calls, with a pause of a second after each.
+			steady = 58
+		)
+		h := brokenAfterAPass(t, perCall)
+		stop := hold(t, h, 30, 700*time.Millisecond+together)
+		share := h.shareDuring(2 * time.Minute)
+		if started := stop(); started > 0 {
+			t.Errorf("%d pods have started on a network that is not ready", started)
+		}
+		if share > steady+3 {
+			t.Errorf("their share of HNS is %.0f%%, want about %d%%", share, steady)
+		}
+	})
+}
+
 func TestAWaiterThatIsKilledAfterAStallCostsOnlyAFewSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &serialHNS{Node: hosttest.New(t, hosttest.Unbound), perCall: 10 * time.Millisecond}
