@@ -122,10 +122,11 @@ func awaitTurn(ctx context.Context, m Machine, network string, deadline time.Tim
 		current := readSharedTurn(m, network)
 		now := m.Clock().Uptime
 		canBorrow := shared.Failed != nil && now-shared.At <= recent
-		hasTimeToLook := Limits{Deadline: deadline}.ForRead() >= shared.Took
+		wouldBeCutOff := Limits{Deadline: deadline}.ForRead() < shared.Took
+		othersMayTakeIt := now < current.Next+borrowerPause
 		switch {
-		case canBorrow && !hasTimeToLook:
-			// This waiter's deadline would cut its turn off, so it leaves that to another.
+		case canBorrow && wouldBeCutOff && othersMayTakeIt:
+			// A waiter whose deadline is near takes the turn only if no other does.
 			return turn{borrowed: shared.Failed}
 		case current.hasEnded(now), current.isAbandoned(m, network, now):
 			if taken, ok := takeTurn(ctx, m, network, current, shared, now); ok {

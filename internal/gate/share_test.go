@@ -226,6 +226,17 @@ func TestPodsThatTimeOutOneByOneLeaveHNSItsPauses(t *testing.T) {
 	})
 }
 
+// Its last turn begins too late for a look that fails, but a network that is ready takes only one call.
+func TestAPodThatIsAloneTakesItsLastTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := brokenAfterAPass(t, 450*time.Millisecond)
+		time.AfterFunc(19*time.Second, func() { h.Set(hosttest.Unbound, false) })
+		if o := waitWith(t.Context(), lookOn(t, h.Node, h)); !o.Cause.Ready() {
+			t.Errorf("the pod got %v", o.Cause)
+		}
+	})
+}
+
 func TestAWaiterThatIsKilledAfterAStallCostsOnlyAFewSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &serialHNS{Node: hosttest.New(t, hosttest.Unbound), perCall: 10 * time.Millisecond}
