@@ -112,6 +112,9 @@ func waitWith(ctx context.Context, look func(context.Context, gate.Limits) gate.
 // together is a gap between pods at which no two of them read the shared look in the same instant.
 const together = 137 * time.Microsecond
 
+// oneByOne is a gap at which some pod of a crowd is always about to time out.
+const oneByOne = 700*time.Millisecond + together
+
 // hold starts some pods, each tried again after 2 s as kubelet does. stop returns how many have started.
 func hold(t *testing.T, h *serialHNS, pods int, gap time.Duration) (stop func() (started int)) {
 	look := lookOn(t, h.Node, h)
@@ -173,7 +176,6 @@ func withoutHostEndpoint(t *testing.T, perCall time.Duration) *serialHNS {
 }
 
 func TestACrowdLeavesHNSAloneAgainAfterAStall(t *testing.T) {
-	const oneByOne = 700*time.Millisecond + together
 	for _, tc := range []struct {
 		name    string
 		node    func(*testing.T, time.Duration) *serialHNS
@@ -215,7 +217,7 @@ func TestPodsThatTimeOutOneByOneLeaveHNSItsPauses(t *testing.T) {
 			steady = 58
 		)
 		h := brokenAfterAPass(t, perCall)
-		stop := hold(t, h, 30, 700*time.Millisecond+together)
+		stop := hold(t, h, 30, oneByOne)
 		share := h.shareDuring(2 * time.Minute)
 		if started := stop(); started > 0 {
 			t.Errorf("%d pods have started on a network that is not ready", started)
@@ -283,19 +285,20 @@ func TestACrowdStartsOnASlowNodeThatBecomesReady(t *testing.T) {
 	})
 }
 
-// unhurried is a node on which each read and write of a volatile text takes time, so that other waiters can get in between.
+// unhurried is a node on which reading or writing a volatile text takes time, so that other waiters can get in between.
 type unhurried struct {
 	*hosttest.Node
-	perAccess time.Duration
+	perRead  time.Duration
+	perWrite time.Duration
 }
 
 func (u unhurried) VolatileText(name string) string {
-	time.Sleep(u.perAccess)
+	time.Sleep(u.perRead)
 	return u.Node.VolatileText(name)
 }
 
 func (u unhurried) SetVolatileText(name, value string) error {
-	time.Sleep(u.perAccess)
+	time.Sleep(u.perWrite)
 	return u.Node.SetVolatileText(name, value)
 }
 
@@ -311,7 +314,8 @@ func TestWaitersThatOvertakeEachOtherAllStartSoonAfterTheNodeIsReady(t *testing.
 			time.AfterFunc(readyAfter, func() { n.Set(hosttest.Unbound, false) })
 			var all sync.WaitGroup
 			for range pods {
-				look := lookOn(t, n, unhurried{Node: n, perAccess: upTo(2 * time.Millisecond)})
+				perAccess := upTo(2 * time.Millisecond)
+				look := lookOn(t, n, unhurried{Node: n, perRead: perAccess, perWrite: perAccess})
 				all.Go(func() {
 					o := waitWith(t.Context(), look)
 					if !o.Cause.Ready() {
@@ -327,17 +331,6 @@ func TestWaitersThatOvertakeEachOtherAllStartSoonAfterTheNodeIsReady(t *testing.
 	}
 }
 
-// slowToWrite is a node on which other waiters can read a volatile text while a write to it is on its way.
-type slowToWrite struct {
-	*hosttest.Node
-	delay time.Duration
-}
-
-func (s slowToWrite) SetVolatileText(name, value string) error {
-	time.Sleep(s.delay)
-	return s.Node.SetVolatileText(name, value)
-}
-
 func TestOnlyOneOfTheWaitersThatFindTheTurnFreeAsks(t *testing.T) {
 	queries := func(pods int) (count int) {
 		synctest.Test(t, func(t *testing.T) {
@@ -348,7 +341,7 @@ func TestOnlyOneOfTheWaitersThatFindTheTurnFreeAsks(t *testing.T) {
 			before := n.Counts().Queries
 			var all sync.WaitGroup
 			for i := range pods {
-				look := lookOn(t, n, slowToWrite{Node: n, delay: time.Duration(1+i) * 100 * time.Microsecond})
+				look := lookOn(t, n, unhurried{Node: n, perWrite: time.Duration(1+i) * 100 * time.Microsecond})
 				all.Go(func() { look(t.Context(), gate.Limits{Deadline: time.Now().Add(20 * time.Second), Shares: true}) })
 			}
 			all.Wait()
